@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+EXTRAS ?= dev,validate
+BIN := $(abspath $(VENV))/bin
+
+.PHONY: demo test lint docs
+
+demo: $(VENV)/.has-base
+	@cd fixtures/demo && { $(BIN)/reviewer check; test $$? -eq 1; }
+	@echo
+	@cd fixtures/demo && { $(BIN)/reviewer fix --unsafe-fixes --diff; test $$? -eq 1; }
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.has-$(EXTRAS)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/reviewer check
+
+docs: $(VENV)/.has-base
+	$(BIN)/python -m reviewer.report.rule_page > docs/rules.md
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-base: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.has-$(EXTRAS): pyproject.toml tests/constraints.txt | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]' --constraint tests/constraints.txt
+	@touch $@
