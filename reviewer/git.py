@@ -1,0 +1,162 @@
+"""The few things that are asked of git."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from reviewer.errors import ReviewerError
+
+
+class GitError(ReviewerError):
+    """git is missing, or refused."""
+
+
+class FileChange(NamedTuple):
+    """Blob ids. `old` is None for a new file, and follows a rename."""
+
+    old: str | None
+    new: str
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> Repository:
+        top = cls(folder).run("rev-parse", "--show-toplevel")
+        return cls(Path(os.fsdecode(top.rstrip(b"\n"))))
+
+    def run(self, *arguments: str, environment: Mapping[str, str] | None = None) -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=self.root,
+                env=environment and {**os.environ, **environment},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+        except FileNotFoundError:
+            raise GitError("this needs git, which is not on PATH") from None
+        if done.returncode:
+            complaint = " ".join(done.stderr.decode(errors="replace").split())
+            raise GitError(f"git {arguments[0]} failed in {self.root}: {complaint}")
+        return done.stdout
+
+    def commit(self, revision: str) -> str:
+        """The full hash of `revision`."""
+        try:
+            name = f"{revision}^{{commit}}"
+            return self.run("rev-parse", "--verify", "--end-of-options", name).decode().strip()
+        except GitError:
+            raise GitError(f"`{revision}` is not a commit here{self._shallow_hint()}") from None
+
+    def has_commit(self, revision: str) -> bool:
+        try:
+            return bool(self.commit(revision))
+        except GitError:
+            return False
+
+    def merge_base(self, first: str, second: str) -> str:
+        commits = self.commit(first), self.commit(second)
+        try:
+            return self.run("merge-base", *commits).decode().strip()
+        except GitError:
+            raise GitError(
+                f"`{first}` and `{second}` have no common ancestor{self._shallow_hint()}"
+            ) from None
+
+    def blobs(self, commit: str) -> dict[str, str]:
+        """The object id of each regular file, by path. Symlinks and submodules are left out."""
+        entries = (e.split("\t", 1) for e in self._records("ls-tree", "-r", "-z", commit))
+        return {path: facts.split()[2] for facts, path in entries if facts.startswith("100")}
+
+    def read_blob(self, id_: str, at_most: int | None = None) -> bytes:
+        """Raises OverflowError, from its size alone, if it has more bytes than `at_most`."""
+        return _blob_reader(self.root, os.getpid()).read(id_, at_most)
+
+    def changed_paths(self, base: str, head: str | None = None) -> list[Path]:
+        """Files that differ between `base` and `head`, which defaults to the working tree."""
+        diff = ("diff", "--name-only", "--no-renames", "-z", base)
+        if head:
+            names = self._records(*diff, head, "--")
+        else:
+            untracked = self._records("ls-files", "--others", "--exclude-standard", "-z")
+            names = self._records(*diff, "--") + untracked
+        return [self.root / name for name in names]
+
+    def changed_files(self, base: str, head: str) -> dict[Path, FileChange]:
+        """The regular files at `head` that are new, edited or renamed since `base`."""
+        records = iter(self._records("diff-tree", "-r", "-z", "--find-renames", base, head))
+        changes = {}
+        for record in records:
+            old_mode, new_mode, old, new, status = record.removeprefix(":").split()
+            names = [next(records) for _ in range(1 + status.startswith("R"))]
+            if new_mode.startswith("100"):
+                was_file = old_mode.startswith("100")
+                changes[self.root / names[-1]] = FileChange(old if was_file else None, new)
+        return changes
+
+    def patch(self, change: FileChange) -> str:
+        """The hunks that git prints by default, whatever it is configured to do here."""
+        if change.old is None:
+            lines = self.read_blob(change.new).removesuffix(b"\n").count(b"\n") + 1
+            return f"@@ -0,0 +1,{lines} @@"
+        plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--indent-heuristic")
+        shape = ("--diff-algorithm=myers", "--unified=3", "--inter-hunk-context=0")
+        return self.run("diff", *plain, *shape, change.old, change.new).decode(errors="replace")
+
+    def is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository").strip() == b"true"
+
+    def is_partial(self) -> bool:
+        option = "--type=bool", "--default=false", "remote.origin.promisor"
+        return self.run("config", *option).strip() == b"true"
+
+    def _records(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+    def _shallow_hint(self) -> str:
+        return "; the clone is shallow, so try `git fetch --unshallow`" if self.is_shallow() else ""
+
+
+class _BlobReader:
+    """One `git cat-file` for many blobs: starting one for each would double a review's time."""
+
+    def __init__(self, root: Path) -> None:
+        command, pipe = ["git", "cat-file", "--batch"], subprocess.PIPE
+        self._process = subprocess.Popen(command, cwd=root, stdin=pipe, stdout=pipe)
+        self._stop = weakref.finalize(self, self._close, self._process, os.getpid())
+
+    @staticmethod
+    def _close(process: subprocess.Popen[bytes], owner: int) -> None:
+        if os.getpid() == owner:
+            process.kill()  # A forked worker may hold its input open.
+            process.communicate()
+
+    def read(self, id_: str, at_most: int | None) -> bytes:
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        requests.write(f"{id_}\n".encode())
+        requests.flush()
+        match answers.readline().split():
+            case [_, b"blob", size] if at_most is not None and int(size) > at_most:
+                self._stop()  # Its bytes would come before the next answer.
+                _blob_reader.cache_clear()
+                raise OverflowError
+            case [_, b"blob", size]:
+                return answers.read(int(size) + 1)[:-1]
+        raise GitError(f"git cannot read the object {id_}; the clone is incomplete or damaged")
+
+
+@lru_cache(maxsize=8)
+def _blob_reader(root: Path, process: int) -> _BlobReader:
+    """A forked worker must not share its parent's pipes, hence `process`."""
+    return _BlobReader(root)

@@ -1,0 +1,102 @@
+"""Where files come from: the disk, a commit, or fixes that are not written yet."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from reviewer.git import Repository
+
+# Over ten times TVM's largest file. Checking one takes up to 120 times its size in memory.
+MAX_FILE_BYTES = 6_000_000
+
+
+class Tree(Protocol):
+    """Files by absolute path."""
+
+    def read(self, path: Path) -> bytes:
+        """The file's bytes. Raises OSError, as for one with more than MAX_FILE_BYTES."""
+
+    def is_file(self, path: Path) -> bool: ...
+
+    def children(self, folder: Path) -> list[Path]:
+        """The files and folders directly in `folder`, sorted; none if it is missing."""
+
+
+class DiskTree:
+    def read(self, path: Path) -> bytes:
+        facts = path.stat()
+        if not stat.S_ISREG(facts.st_mode):  # Reading a pipe would wait for ever.
+            raise OSError(errno.EINVAL, "Not a regular file")
+        if facts.st_size > MAX_FILE_BYTES:
+            raise _too_large()
+        return path.read_bytes()
+
+    def is_file(self, path: Path) -> bool:
+        return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises in an unreadable folder
+
+    def children(self, folder: Path) -> list[Path]:
+        try:
+            return sorted(folder.iterdir())
+        except OSError:
+            return []
+
+
+class CommitTree:
+    """A commit's regular files, read from git's objects without a checkout."""
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        self._blobs = {
+            repository.root / name: id_ for name, id_ in repository.blobs(commit).items()
+        }
+        self._children: defaultdict[Path, set[Path]] = defaultdict(set)
+        for path in self._blobs:
+            while path != repository.root and path not in (siblings := self._children[path.parent]):
+                siblings.add(path)
+                path = path.parent
+
+    def files(self) -> list[Path]:
+        return list(self._blobs)
+
+    def read(self, path: Path) -> bytes:
+        if path not in self._blobs:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        try:
+            return self._repository.read_blob(self._blobs[path], MAX_FILE_BYTES)
+        except OverflowError:
+            raise _too_large() from None
+
+    def is_file(self, path: Path) -> bool:
+        return path in self._blobs
+
+    def children(self, folder: Path) -> list[Path]:
+        return sorted(self._children.get(folder, ()))
+
+
+class OverlayTree:
+    """Another tree, with some files replaced or added in memory."""
+
+    def __init__(self, below: Tree, files: Mapping[Path, bytes]) -> None:
+        self._below = below
+        self._files = files
+
+    def read(self, path: Path) -> bytes:
+        return self._files[path] if path in self._files else self._below.read(path)
+
+    def is_file(self, path: Path) -> bool:
+        return path in self._files or self._below.is_file(path)
+
+    def children(self, folder: Path) -> list[Path]:
+        added = (path for path in self._files if path.parent == folder)
+        return sorted({*self._below.children(folder), *added})
+
+
+def _too_large() -> OSError:
+    return OSError(errno.EFBIG, f"Larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
