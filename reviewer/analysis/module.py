@@ -1,0 +1,68 @@
+"""One parsed file, and the door to everything that is known about it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from reviewer.analysis.names import Names
+from reviewer.analysis.syntax import SyntaxIndex
+from reviewer.source import Source
+
+if TYPE_CHECKING:
+    from reviewer.analysis.project import Project
+
+T = TypeVar("T")
+
+
+class Module:
+    """A file that parses. Each analysis of it runs on first use."""
+
+    def __init__(self, source: Source, project: Project) -> None:
+        self.source = source
+        self.project = project
+        self.tree = source.parse()
+        self._facts: dict[object, object] = {}
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+    @cached_property
+    def package(self) -> str:
+        """The dotted name of the package that holds the file, or "" outside any."""
+        return self.project.package_name(self.path.parent)
+
+    @cached_property
+    def name(self) -> str:
+        """The dotted name that imports the file."""
+        if self.path.stem == "__init__":
+            return self.package
+        return f"{self.package}.{self.path.stem}".lstrip(".")
+
+    @cached_property
+    def syntax(self) -> SyntaxIndex:
+        return SyntaxIndex(self.tree)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.syntax, self.name, self.package)
+
+    def code(self, node: ast.AST) -> str:
+        """`node` as it is written."""
+        return self.source.read(self.source.span(node))
+
+
+def per_module(compute: Callable[[Module], T]) -> Callable[[Module], T]:
+    """Remember a function's result for as long as its module is in memory."""
+
+    @wraps(compute)
+    def remembered(module: Module) -> T:
+        if compute not in module._facts:
+            module._facts[compute] = compute(module)
+        return cast(T, module._facts[compute])
+
+    return remembered

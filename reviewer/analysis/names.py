@@ -1,0 +1,291 @@
+"""What a name refers to: scopes, aliases and imports, within one file."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from reviewer.analysis.syntax import Definition, Function, SyntaxIndex, last_line, last_name
+
+_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_MAX_ALIAS_HOPS = 8
+_line = attrgetter("lineno")
+_SCOPES = frozenset({*Definition.__args__, ast.Lambda, *_Comprehension.__args__})
+
+
+class Binding(NamedTuple):
+    """One place that gives a name its value.
+
+    `node` is a stored `Name`, an `arg`, an import's `alias`, a definition, a handler or a pattern.
+    `value` is the right-hand side when the name is plainly assigned to, and otherwise None.
+    """
+
+    node: ast.AST
+    value: ast.expr | None
+
+
+class Names:
+    """Python's scoping rules, worked out one name at a time, when asked."""
+
+    def __init__(self, syntax: SyntaxIndex, module_name: str, package: str) -> None:
+        self._syntax = syntax
+        self._module_name = module_name
+        self._package = package
+        self._meanings: dict[tuple[ast.AST, int], str | None] = {}
+        self._statement_scopes: dict[ast.AST, ast.AST] = {}  # `elif` nests, a thousand deep.
+        self._variable_reads: dict[ast.AST | str, list[ast.Name]] = {}
+        self._sorted: set[str] = set()
+        self._scoped: dict[str, dict[ast.AST, list[Binding]]] = {}
+
+    def qualified(self, expression: ast.AST) -> str | None:
+        """The dotted name behind `expression`, through aliases and relative imports.
+
+        In tvm/relay/frontend/onnx.py `_op.cast` is "tvm.relay.op.cast" and `len` "builtins.len".
+        It is None for a variable, and where bindings disagree. A relative import that leaves the
+        known packages keeps its dots.
+        """
+        return self._qualify(expression, _MAX_ALIAS_HOPS)
+
+    def bindings(self, name: str, at: ast.AST | None = None) -> list[Binding]:
+        """Every binding, in source order, of `name` as seen from `at` or from the top level."""
+        scopes = self._bindings_by_scope(name)
+        if at is None or not scopes:
+            return scopes.get(self._syntax.tree, [])
+        if len(scopes) == 1 and self._syntax.tree in scopes:  # As with most imports.
+            return scopes[self._syntax.tree]
+        scope = innermost = self.scope(at)
+        while not isinstance(scope, ast.Module) and self._declared(name, scope) is not ast.Global:
+            # A class's names are not visible from the functions in it.
+            if scope in scopes and (scope is innermost or not isinstance(scope, ast.ClassDef)):
+                return scopes[scope]
+            scope = self.scope(scope)
+        return scopes.get(self._syntax.tree, [])
+
+    def reads(self, name: str, at: ast.AST | None = None) -> list[ast.Name]:
+        """Every read, in source order, of the variable that `name` means at `at`."""
+        variable = self.bindings(name, at)
+        key = variable[0].node if variable else name
+        if key not in self._variable_reads:
+            self._variable_reads[key] = self._find_reads(name, variable)
+        return list(self._variable_reads[key])
+
+    def is_taken(self, name: str) -> bool:
+        """Whether anything in the file binds or reads `name`."""
+        return name in self._binders or name in self._reads
+
+    def calls(self, *names: str) -> list[ast.Call]:
+        """Calls, in source order, whose callee ends in one of `names` or is an alias of one."""
+        spellings = {*names, *(alias for name in names for alias in self._aliases.get(name, ()))}
+        for spelling in list(spellings):
+            spellings.update(self._aliases.get(spelling, ()))
+        found = [
+            call
+            for spelling in spellings
+            for call in self._calls.get(spelling, ())
+            if spelling in names or (self.qualified(call.func) or "").rpartition(".")[2] in names
+        ]
+        return sorted(found, key=source_order)
+
+    def scope(self, node: ast.AST) -> ast.AST:
+        """The module, class, function, lambda or comprehension in which `node` is evaluated."""
+        below, child = node, node
+        parent, known = self._syntax.parent, self._statement_scopes
+        passed = []
+        while child not in known and (above := parent(child)):
+            if isinstance(child, ast.stmt):
+                passed.append(child)
+            if type(above) in _SCOPES and _is_inside(above, child, below, node):
+                break
+            below, child = child, above
+        else:
+            above = known.get(child, self._syntax.tree)
+        known.update(dict.fromkeys(passed, above))
+        return above
+
+    def imported(self, alias: ast.alias) -> str:
+        """The dotted name of what an import binds."""
+        statement = self._syntax.parent(alias)
+        if isinstance(statement, ast.ImportFrom):
+            return join_dotted(self.import_source(statement), alias.name)
+        return alias.name if alias.asname else alias.name.partition(".")[0]
+
+    def import_source(self, statement: ast.ImportFrom) -> str:
+        """The module after `from`, made absolute where the packages around the file allow."""
+        packages = self._package.split(".") if self._package else []
+        base = "." * statement.level
+        if 0 < statement.level <= len(packages):
+            base = ".".join(packages[: len(packages) - statement.level + 1])
+        return join_dotted(base, statement.module) if statement.module else base
+
+    @cached_property
+    def imports(self) -> frozenset[str]:
+        """The dotted name of everything that the file imports, anywhere."""
+        plain = (a.name for statement in self._syntax.nodes(ast.Import) for a in statement.names)
+        return frozenset([*plain, *map(self.imported, self._syntax.nodes(ast.alias))])
+
+    @cached_property
+    def star_imports(self) -> list[str]:
+        """The modules of `from ... import *`, in source order."""
+        statements = sorted(self._syntax.nodes(ast.ImportFrom), key=source_order)
+        return [self.import_source(each) for each in statements if each.names[0].name == "*"]
+
+    def _find_reads(self, name: str, variable: list[Binding]) -> list[ast.Name]:
+        nearby = self._reads.get(name, [])
+        if name not in self._sorted:
+            self._sorted.add(name)
+            nearby.sort(key=_line)
+        scope = self._owning_scope(name, variable[0].node) if variable else None
+        if isinstance(scope, Function):  # A frontend has thousands of other `inputs`.
+            first, last = scope.lineno, last_line(scope)
+            nearby = nearby[
+                bisect_left(nearby, first, key=_line) : bisect_right(nearby, last, key=_line)
+            ]
+        same = [each for each in nearby if self.bindings(name, each)[:1] == variable[:1]]
+        return sorted(same, key=source_order)
+
+    def _qualify(self, expression: ast.AST, hops: int) -> str | None:
+        attributes: list[str] = []
+        while isinstance(expression, ast.Attribute):
+            attributes.insert(0, expression.attr)
+            expression = expression.value
+        if not isinstance(expression, ast.Name) or not hops:
+            return None
+        name = expression.id
+        if bindings := self.bindings(name, expression):
+            base = self._agreed_meaning(bindings, hops)
+        else:
+            base = f"builtins.{name}" if hasattr(builtins, name) else None
+        return base and ".".join([base, *attributes])
+
+    def _agreed_meaning(self, bindings: list[Binding], hops: int) -> str | None:
+        # Remembered, or ten lines of `node = node.parent` would be followed 10**8 ways.
+        key = bindings[0].node, hops
+        if key not in self._meanings:
+            meanings = {self._meaning(each, hops) for each in bindings}
+            self._meanings[key] = meanings.pop() if len(meanings) == 1 else None
+        return self._meanings[key]
+
+    def _meaning(self, binding: Binding, hops: int) -> str | None:
+        if isinstance(binding.node, ast.alias):
+            return self.imported(binding.node)
+        if isinstance(binding.node, Definition) and self.scope(binding.node) is self._syntax.tree:
+            return f"{self._module_name}.{binding.node.name}"
+        return self._qualify(binding.value, hops - 1) if binding.value else None
+
+    def _bindings_by_scope(self, name: str) -> dict[ast.AST, list[Binding]]:
+        if name not in self._scoped:
+            scopes = self._scoped[name] = {}
+            for node in sorted(self._binders.get(name, ()), key=source_order):
+                binding = Binding(node, self._assigned_value(node))
+                scopes.setdefault(self._owning_scope(name, node), []).append(binding)
+        return self._scoped[name]
+
+    def _owning_scope(self, name: str, binder: ast.AST) -> ast.AST:
+        scope = self.scope(binder)
+        if isinstance(self._syntax.parent(binder), ast.NamedExpr):
+            while isinstance(scope, _Comprehension):
+                scope = self.scope(scope)
+        declaration = self._declared(name, scope)
+        if declaration is ast.Nonlocal:
+            owners = set(map(self.scope, self._binders[name]))
+            for outer in self._syntax.ancestors(scope):
+                if (
+                    isinstance(outer, Function)
+                    and outer in owners
+                    and not self._declared(name, outer)
+                ):
+                    return outer
+        return self._syntax.tree if declaration else scope
+
+    def _assigned_value(self, binder: ast.AST) -> ast.expr | None:
+        parent = self._syntax.parent(binder)
+        if isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr):
+            return parent.value
+        return None
+
+    def _declared(self, name: str, scope: ast.AST) -> type[ast.stmt] | None:
+        return self._declarations.get((name, scope))
+
+    @cached_property
+    def _declarations(self) -> dict[tuple[str, ast.AST], type[ast.stmt]]:
+        statements = [*self._syntax.nodes(ast.Global), *self._syntax.nodes(ast.Nonlocal)]
+        return {
+            (name, self.scope(statement)): type(statement)
+            for statement in statements
+            for name in vars(statement)["names"]
+        }
+
+    @cached_property
+    def _binders(self) -> dict[str, list[ast.AST]]:
+        nodes = self._syntax.nodes
+        binders: defaultdict[str, list[ast.AST]] = defaultdict(list)
+        for name in nodes(ast.Name):
+            if type(name.ctx) is not ast.Load:
+                binders[name.id].append(name)
+        for parameter in nodes(ast.arg):
+            binders[parameter.arg].append(parameter)
+        for alias in nodes(ast.alias):
+            binders[bound_name(alias)].append(alias)
+        for node in nodes(*Definition.__args__, ast.ExceptHandler, ast.pattern):
+            if bound := getattr(node, "name", None) or getattr(node, "rest", None):
+                binders[bound].append(node)
+        return dict(binders)
+
+    @cached_property
+    def _reads(self) -> dict[str, list[ast.Name]]:
+        reads = defaultdict(list)
+        for name in self._syntax.nodes(ast.Name):
+            if type(name.ctx) is not ast.Store:
+                reads[name.id].append(name)
+        for update in self._syntax.nodes(ast.AugAssign):
+            if isinstance(update.target, ast.Name):
+                reads[update.target.id].append(update.target)
+        return dict(reads)
+
+    @cached_property
+    def _calls(self) -> dict[str | None, list[ast.Call]]:
+        calls = defaultdict(list)
+        for call in self._syntax.nodes(ast.Call):
+            calls[last_name(call.func)].append(call)
+        return dict(calls)
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str]]:
+        """For each name, the other names that an import or an assignment gives it."""
+        aliases = defaultdict(set)
+        for alias in self._syntax.nodes(ast.alias):
+            if alias.asname:
+                aliases[alias.name].add(alias.asname)
+        for assignment in self._syntax.nodes(ast.Assign):
+            target = assignment.targets[0]
+            if (original := last_name(assignment.value)) and isinstance(target, ast.Name):
+                aliases[original].add(target.id)
+        return dict(aliases)
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def join_dotted(module: str, name: str) -> str:
+    return f"{module}.{name}" if module.strip(".") else module + name
+
+
+def _is_inside(scope: ast.AST, child: ast.AST, below: ast.AST, node: ast.AST) -> bool:
+    """Whether `node`, reached through `child` and then `below`, is evaluated in `scope`."""
+    if isinstance(scope, Function | ast.ClassDef | ast.Lambda):
+        if isinstance(child, ast.arguments):  # Defaults and annotations are evaluated outside.
+            return below is node and isinstance(node, ast.arg)
+        return isinstance(child, ast.stmt) or isinstance(scope, ast.Lambda)
+    if isinstance(scope, _Comprehension):
+        return below is not scope.generators[0].iter
+    return False
+
+
+def source_order(node: ast.AST) -> tuple[int, int]:
+    return vars(node)["lineno"], vars(node)["col_offset"]

@@ -1,0 +1,1 @@
+"""What pytest would collect and supply, worked out without running it."""

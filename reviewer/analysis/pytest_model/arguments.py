@@ -1,0 +1,63 @@
+"""The arguments of a test that nothing supplies."""
+
+from __future__ import annotations
+
+import ast
+
+from reviewer.analysis.module import Module
+from reviewer.analysis.pytest_model.collection import CollectedTest, pytest_collection
+from reviewer.analysis.pytest_model.decorators import Effect
+from reviewer.analysis.syntax import Definition, Function, last_name
+
+
+def unsupplied_arguments(test: CollectedTest, module: Module) -> list[str]:
+    """The required arguments for which pytest has no value. Any doubt leaves one out."""
+    function = test.function
+    positional, keyword_only = _required(function, is_method=bool(test.classes))
+    if not positional and not keyword_only:
+        return []
+    effect = _effect_on(test, module)
+    if effect.is_opaque or effect.skips or not all(each.is_complete for each in test.classes):
+        return []
+    unfilled = positional[effect.leading : max(len(positional) - effect.trailing, 0)]
+    missing = [each for each in (*unfilled, *keyword_only) if each.arg not in effect.names]
+    if missing and not test.is_unittest:  # pytest passes nothing to the methods of a TestCase.
+        from reviewer.analysis.pytest_model.suppliers import without_fixture
+
+        missing = without_fixture(missing, test, module)
+    classes = [family.ancestors[0].node for family in test.classes]
+    markable: list[Definition] = [function, *classes]
+    if missing and any(_is_handed_over(each, module) for each in markable):
+        return []
+    return [each.arg for each in missing]
+
+
+def _required(function: Function, is_method: bool) -> tuple[list[ast.arg], list[ast.arg]]:
+    signature = function.args
+    positional = [*signature.posonlyargs, *signature.args]
+    has_self = is_method and "staticmethod" not in map(last_name, function.decorator_list)
+    defaults = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+    return (
+        positional[has_self : len(positional) - len(signature.defaults)],
+        [each for each, default in defaults if default is None],
+    )
+
+
+def _effect_on(test: CollectedTest, module: Module) -> Effect:
+    effect = Effect().add(test.function.decorator_list, module).add_namespace(module.tree, module)
+    for family in test.classes:
+        for owner, node in family.ancestors:
+            effect.add_namespace(node, owner)
+    return effect
+
+
+def _is_handed_over(node: Definition, module: Module) -> bool:
+    """Whether the import may mark it, as in `parametrize(...)(test)` or `test.pytestmark = ...`."""
+    for read in module.names.reads(node.name, node):
+        parent = module.syntax.parent(read)
+        is_called = isinstance(parent, ast.Call) and parent.func is read
+        if is_called or isinstance(parent, ast.ClassDef) or module.syntax.function(read):
+            continue
+        if not pytest_collection(module).under_main(read):
+            return True
+    return False

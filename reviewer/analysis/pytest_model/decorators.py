@@ -1,0 +1,121 @@
+"""What a decorator or mark does to a test's arguments."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+
+from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.pytest_model.reading import Namespace, assigned, elements, mentions, strings
+from reviewer.analysis.syntax import Function, argument, last_name
+from reviewer.regex import regex
+
+_MAX_ALIAS_HOPS = 5
+_MARK = regex(
+    r"pytest\.mark\.\w+"
+    r"|tvm\.testing\.(utils\.)?"
+    r"(requires_\w+|uses_\w+|skip_\w+|xfail_\w+|slow|\w+_targets)(\.marks)?"
+)
+_INERT = regex(
+    r"builtins\.(static|class)method|unittest\.(skip\w*|expectedFailure)"
+    r"|hypothesis\.(settings|example|seed)|(unittest\.)?mock\.patch\.dict"
+    r"|torch\.(no_grad|inference_mode)"
+)
+_PATCH = regex(r"(unittest\.)?mock\.patch(?P<object>\.object)?")
+# Marks that plugins turn into parameters.
+_PLUGIN_MARK = regex(r"pytest\.mark\.\w*(param|cases|matrix|combin)\w*")
+
+
+class Effect:
+    """The sum of some decorators. `leading` and `trailing` count arguments filled by position."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.leading = self.trailing = 0
+        self.marks = self.skips = self.is_opaque = False
+
+    def add(self, decorators: Iterable[ast.expr], module: Module) -> Effect:
+        for decorator in decorators:
+            self._add(decorator, module, _MAX_ALIAS_HOPS)
+        return self
+
+    def add_namespace(self, namespace: Namespace, module: Module) -> Effect:
+        """A class's decorators, and `pytestmark`."""
+        effects = _namespace_effects(module)
+        if namespace not in effects:
+            values = assigned(namespace, "pytestmark") if mentions(module, "pytestmark") else ()
+            marks = [mark for value in values for mark in elements(value)]
+            marks += getattr(namespace, "decorator_list", ())
+            effects[namespace] = Effect().add(marks, module)
+        other = effects[namespace]
+        self.names |= other.names
+        self.leading += other.leading
+        self.trailing += other.trailing
+        self.marks |= other.marks
+        self.skips |= other.skips
+        self.is_opaque |= other.is_opaque
+        return self
+
+    def _add(self, decorator: ast.expr, module: Module, hops: int) -> None:
+        call = decorator if isinstance(decorator, ast.Call) else None
+        name = module.names.qualified(call.func if call else decorator) or ""
+        if _MARK.fullmatch(name):
+            self._add_mark(name, call, module)
+        elif _INERT.fullmatch(name):
+            self.skips |= name == "unittest.skip"
+        elif call and (patch := _PATCH.fullmatch(name)):
+            self.leading += _passes_mock(call, new_at=2 if patch["object"] else 1)
+        elif call and name == "hypothesis.given":
+            self.names.update(each.arg for each in call.keywords if each.arg)
+            self.trailing += len(call.args)
+            self.is_opaque |= _is_unpacked(call) or any(
+                isinstance(each, ast.Constant) for each in call.args
+            )
+        else:
+            symbol = module.project.definition(decorator, module) if hops and not call else None
+            if symbol and symbol.binding.value:
+                self._add(symbol.binding.value, symbol.module, hops - 1)
+            else:
+                self.is_opaque = True
+
+    def _add_mark(self, name: str, call: ast.Call | None, module: Module) -> None:
+        self.marks = True
+        if name == "pytest.mark.parametrize" and call:
+            listed = strings(argument(call, 0, "argnames"), module)
+            self.is_opaque |= listed is None
+            self.names.update(re.findall(r"\w+", ",".join(listed or ())))
+        elif name.endswith(".parametrize_targets"):
+            self.names |= {"target", "dev", "ctx"}  # Until TVM 0.7 the device was `ctx`.
+        elif name == "pytest.mark.skipif" and call:
+            condition = argument(call, 0, "condition")
+            self.skips |= isinstance(condition, ast.Constant) and condition.value is True
+        else:
+            self.skips |= name == "pytest.mark.skip"
+            self.is_opaque |= bool(_PLUGIN_MARK.fullmatch(name))
+
+
+@per_module
+def _namespace_effects(_: Module) -> dict[Namespace, Effect]:
+    return {}
+
+
+def is_fixture(function: Function, module: Module) -> bool:
+    decorators = function.decorator_list if mentions(module, "fixture") else ()
+    return any(makes_fixture(each, module) for each in decorators)
+
+
+def makes_fixture(decorator: ast.expr, module: Module) -> bool:
+    """Whether this is pytest's `fixture`, or TVM's or a plugin's version of it."""
+    callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return (module.names.qualified(callee) or last_name(callee) or "").endswith("fixture")
+
+
+def _passes_mock(patch: ast.Call, new_at: int) -> bool:
+    new = argument(patch, new_at, "new")
+    return new is None or last_name(new) == "DEFAULT"
+
+
+def _is_unpacked(call: ast.Call) -> bool:
+    starred = any(isinstance(each, ast.Starred) for each in call.args)
+    return starred or any(each.arg is None for each in call.keywords)

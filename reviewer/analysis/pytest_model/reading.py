@@ -1,0 +1,94 @@
+"""Small questions about a namespace that the rest of the model asks."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.syntax import Definition
+
+Namespace = ast.Module | ast.ClassDef
+_NOT_ENTERED = (*Definition.__args__, ast.Assign, ast.Expr, ast.Import, ast.ImportFrom)
+
+
+def mentions(module: Module, word: str) -> bool:
+    """A search of the text that rules out most files, done once for all of a file's tests."""
+    known = _mentioned(module)
+    if word not in known:
+        known[word] = word in module.source.text
+    return known[word]
+
+
+@per_module
+def _mentioned(_: Module) -> dict[str, bool]:
+    return {}
+
+
+def statements(namespace: Namespace) -> Iterator[ast.stmt]:
+    """What a module or class runs, in order, through its `if`s, `try`s, `with`s and loops."""
+    pending: list[ast.AST] = list(reversed(namespace.body))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.stmt):
+            yield node
+        if not isinstance(node, _NOT_ENTERED):
+            for field in ("finalbody", "orelse", "handlers", "cases", "body"):
+                pending += reversed(getattr(node, field, ()))
+
+
+def assigned(namespace: Namespace, name: str) -> list[ast.expr]:
+    """Every value that is assigned, added or appended to a variable."""
+    values = []
+    for statement in statements(namespace):
+        match statement:
+            case ast.Assign(targets, value):
+                if any(isinstance(each, ast.Name) and each.id == name for each in targets):
+                    values.append(value)
+            case (
+                ast.AnnAssign(target=ast.Name(target), value=ast.expr() as value)
+                | ast.AugAssign(target=ast.Name(target), value=value)
+                | ast.Expr(ast.Call(ast.Attribute(ast.Name(target)), [value]))
+            ) if target == name:
+                values.append(value)
+    return values
+
+
+def elements(value: ast.expr) -> list[ast.expr]:
+    return value.elts if isinstance(value, ast.List | ast.Tuple) else [value]
+
+
+def strings(value: ast.expr | None, module: Module) -> list[str] | None:
+    """A literal string or list of strings, directly or by one name. None for anything else."""
+    if isinstance(value, ast.Name):
+        bindings = module.names.bindings(value.id, value)
+        is_constant = len(bindings) == 1 and not any(
+            isinstance(module.syntax.parent(read), ast.Attribute)
+            for read in module.names.reads(value.id, value)
+        )
+        value = bindings[0].value if is_constant else None
+    if value is None:
+        return None
+    found = [each.value if isinstance(each, ast.Constant) else None for each in elements(value)]
+    texts = [each for each in found if isinstance(each, str)]
+    return texts if len(texts) == len(found) else None
+
+
+def under_main(module: Module, node: ast.AST) -> bool:
+    """Whether `node` is in the body of an `if __name__ == "__main__":`."""
+    return node in _script_nodes(module)
+
+
+@per_module
+def _script_nodes(module: Module) -> set[ast.AST]:
+    found: set[ast.AST] = set()
+    for branch in module.syntax.nodes(ast.If) if mentions(module, "__main__") else ():
+        match branch.test:
+            case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
+                pass
+            case ast.Compare(ast.Constant("__main__"), [ast.Eq()], [ast.Name("__name__")]):
+                pass
+            case _:
+                continue
+        found.update(node for each in branch.body for node in ast.walk(each))
+    return found

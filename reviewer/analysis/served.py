@@ -1,0 +1,168 @@
+"""Which operators a function serves: as a hook of TVM's, or as the converter of a model's node."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from reviewer.analysis.converters import CONTEXT, ONNX_VERSION, converter_parameters
+from reviewer.analysis.flow import reaching
+from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.registrations import listed_under, registered_elsewhere, registered_name
+from reviewer.analysis.syntax import Definition, Function, last_name, walk_scope
+
+_Names = frozenset[str]
+_Reference = ast.Name | ast.Attribute
+_UNKNOWN: _Names = frozenset()
+
+
+def served_operators(module: Module, function: Function) -> frozenset[str]:
+    """The operators that `function` works for, spelt as they are where it is registered.
+
+    That is "nn.pad" or "relax.nn.pad" for a hook, and "aten::pad" or "Pad" for a converter.
+    A helper serves what its callers do, if each hands it the call or the node that it was given.
+    The set is empty where the source does not show it.
+    """
+    return _served(module, function)
+
+
+def _served(module: Module, definition: Definition) -> _Names:
+    known = _known(module)
+    if definition not in known:
+        known[definition] = _UNKNOWN  # Ends recursion.
+        known[definition] = _work_out(module, definition)
+    return known[definition]
+
+
+def _work_out(module: Module, definition: Definition) -> _Names:
+    references = _references(module, definition)
+    declared = _declared(module, definition).union(
+        *(listed_under(module, each) for each in references)
+    )
+    if declared:
+        return declared.union(*(_lent(module, each, definition) for each in references))
+    by_use = [
+        listed_under(user, reference) or _lent(user, reference, definition)
+        for user, reference in [
+            *((module, each) for each in references),
+            *_neighbours_references(module, definition),
+        ]
+    ]
+    if not by_use and isinstance(definition, ast.ClassDef) and _is_onnx_converter(definition):
+        return frozenset({definition.name})
+    return _UNKNOWN.union(*by_use) if all(by_use) else _UNKNOWN
+
+
+def _declared(module: Module, definition: Definition) -> _Names:
+    """What the definition's own decorators, or the class that it is in, say."""
+    owner = module.syntax.parent(definition)
+    names = set(_served(module, owner) if isinstance(owner, ast.ClassDef) else ())
+    for decorator in definition.decorator_list:
+        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if name := registered_name(decorator):
+            names.add(name)
+        elif (last_name(callee) or "").endswith("generic_func"):
+            names |= registered_elsewhere(module, definition.name)
+        elif isinstance(callee, ast.Attribute) and callee.attr == "register":
+            generic = module.project.definition(callee.value, module)
+            if generic and isinstance(generic.binding.node, Function):
+                names |= _served(generic.module, generic.binding.node)
+    return frozenset(names)
+
+
+def _lent(module: Module, reference: _Reference, definition: Definition) -> _Names:
+    """The operators of the code around `reference`, if `definition` does that code's work."""
+    parent = module.syntax.parent(reference)
+    if isinstance(parent, ast.ClassDef):
+        return _served(module, parent) if reference in parent.bases else _UNKNOWN
+    user = module.syntax.function(reference)
+    if user is None or isinstance(definition, ast.ClassDef):
+        return _UNKNOWN
+    is_lent = isinstance(parent, ast.Return) or (
+        isinstance(parent, ast.Call)
+        and parent.func is reference
+        and (_hands_on(module, parent, user) or _is_factory(definition))
+    )
+    return _served(module, user) if is_lent else _UNKNOWN
+
+
+def _hands_on(module: Module, call: ast.Call, caller: Function) -> bool:
+    """Whether the first argument is what the caller was given first, or the `attrs` of that."""
+    given = next(iter(converter_parameters(caller)), None)
+    match next((each for each in call.args if last_name(each) not in CONTEXT), None):
+        case (ast.Name() as passed) | ast.Attribute(ast.Name() as passed, "attrs"):
+            return [binding.node for binding in reaching(module, passed)] == [given]
+    return False
+
+
+def _is_factory(function: Function) -> bool:
+    inner = {each.name for each in function.body if isinstance(each, Function)}
+    returns = (each for each in walk_scope(*function.body) if isinstance(each, ast.Return))
+    return bool(inner) and any(each.value and last_name(each.value) in inner for each in returns)
+
+
+def _is_onnx_converter(definition: ast.ClassDef) -> bool:
+    methods = (each.name for each in definition.body if isinstance(each, Function))
+    return any(map(ONNX_VERSION.fullmatch, methods))
+
+
+def _references(module: Module, definition: Definition) -> list[_Reference]:
+    if isinstance(owner := module.syntax.parent(definition), ast.ClassDef):
+        return [
+            each
+            for each in _attributes(module).get(definition.name, ())
+            if last_name(each.value) == owner.name or _is_own_method(module, each, owner)
+        ]
+    reads = module.names.reads(definition.name, definition)
+    return [each for each in reads if any(b.node is definition for b in reaching(module, each))]
+
+
+def _is_own_method(module: Module, reference: ast.Attribute, owner: ast.ClassDef) -> bool:
+    """Whether this is `self.name`, in `owner` or in a class that names it as a base."""
+    around = module.syntax.enclosing(reference, ast.ClassDef)
+    if around is None or last_name(reference.value) not in ("self", "cls"):
+        return False
+    return around is owner or owner.name in map(last_name, around.bases)
+
+
+def _neighbours_references(
+    module: Module, definition: Definition
+) -> Iterator[tuple[Module, _Reference]]:
+    """Uses in the files beside this one, where TVM keeps each target's strategies."""
+    owner, name = module.syntax.parent(definition), definition.name
+    if module.syntax.function(definition):
+        return
+    for path, text in _importers_beside(module).items():
+        if name not in text or not (user := module.project.module(path)):
+            continue
+        attributes = _attributes(user).get(name, [])
+        if isinstance(owner, ast.ClassDef):
+            yield from ((user, each) for each in attributes if _is_own_method(user, each, owner))
+            continue
+        references: list[_Reference] = [*user.names.reads(name), *attributes]
+        for each in references:
+            symbol = module.project.definition(each, user)
+            if symbol and (symbol.module.path, symbol.name) == (module.path, name):
+                yield user, each
+
+
+@per_module
+def _importers_beside(module: Module) -> dict[Path, str]:
+    project, path = module.project, module.path
+    importers = project.files_naming(path.parent, path.stem, r"(?m)^(?:from|import) .*")
+    return {each: project.text(each) or "" for each in importers if each != path}
+
+
+@per_module
+def _attributes(module: Module) -> dict[str, list[ast.Attribute]]:
+    by_name = defaultdict(list)
+    for node in module.syntax.nodes(ast.Attribute):
+        by_name[node.attr].append(node)
+    return dict(by_name)
+
+
+@per_module
+def _known(module: Module) -> dict[Definition, _Names]:
+    return {}

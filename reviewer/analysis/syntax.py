@@ -1,0 +1,144 @@
+"""One walk of a syntax tree, after which nodes are found by type and by parent."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+N = TypeVar("N", bound=ast.AST)
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+# These hold strings, or singletons such as ast.Load() that have no one parent.
+_LEAF_FIELDS = frozenset({"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment"})
+
+
+class _ChildFields(dict[type, tuple[str, ...]]):
+    def __missing__(self, node_type: Any) -> tuple[str, ...]:
+        fields = tuple(f for f in node_type._fields if f not in _LEAF_FIELDS)
+        return self.setdefault(node_type, fields)
+
+
+_CHILD_FIELDS = _ChildFields()
+
+
+class SyntaxIndex:
+    """A tree's nodes by type, and each node's parent."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        # This loop visits every node of every file, so it avoids ast.walk and recursion, and
+        # spells out the four kinds that make up most of a tree.
+        parents: dict[Any, ast.AST] = {}
+        by_type: defaultdict[type, list[Any]] = defaultdict(list)
+        queue: list[Any] = [tree]
+        node_class, name, constant = ast.AST, ast.Name, ast.Constant
+        attribute, call = ast.Attribute, ast.Call
+        for node in queue:
+            node_type = type(node)
+            by_type[node_type].append(node)
+            if node_type is name or node_type is constant:
+                continue
+            if node_type is attribute:
+                parents[node.value] = node
+                queue.append(node.value)
+            elif node_type is call:
+                for child in (node.func, *node.args, *node.keywords):
+                    parents[child] = node
+                    queue.append(child)
+            else:
+                for field in _CHILD_FIELDS[node_type]:
+                    value = getattr(node, field)
+                    for child in value if type(value) is list else (value,):
+                        if isinstance(child, node_class):
+                            parents[child] = node
+                            queue.append(child)
+        self.tree = tree
+        self._parents = parents
+        self._by_type = dict(by_type)
+        self._walked: dict[tuple[Function, tuple[type, ...]], list[Any]] = {}
+
+    def nodes(self, *types: type[N]) -> list[N]:
+        """Every node of these types, in no promised order."""
+        found: list[N] = []
+        for node_type, nodes in self._by_type.items():
+            if issubclass(node_type, types):
+                found += nodes
+        return found
+
+    def nodes_in(self, function: Function | None, *types: type[N]) -> Sequence[N]:
+        """The nodes of these types in a function's own body, in order. None has none."""
+        if function is None:
+            return ()
+        if (function, types) not in self._walked:
+            nodes = walk_scope(*function.body)
+            self._walked[function, types] = [each for each in nodes if isinstance(each, types)]
+        return self._walked[function, types]
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """From the parent outwards, ending with the module."""
+        while parent := self._parents.get(node):
+            yield parent
+            node = parent
+
+    def enclosing(self, node: ast.AST, *types: type[N]) -> N | None:
+        return next((above for above in self.ancestors(node) if isinstance(above, types)), None)
+
+    def function(self, node: ast.AST) -> Function | None:
+        """The innermost `def` around `node`."""
+        return next((above for above in self.ancestors(node) if isinstance(above, Function)), None)
+
+    def statement(self, node: ast.AST) -> ast.stmt:
+        """`node` if it is a statement, or else the innermost one around it."""
+        while not isinstance(node, ast.stmt):
+            node = self._parents[node]
+        return node
+
+    def block(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The run of statements that `statement` is one of."""
+        owner = self._parents[statement]
+        blocks: Iterator[list[ast.stmt]] = (
+            getattr(owner, field, []) for field in ("body", "orelse", "finalbody")
+        )
+        return next(block for block in blocks if statement in block)
+
+
+def walk_scope(*nodes: ast.AST) -> Iterator[ast.AST]:
+    """`nodes` and all below them, in order, without entering a def, class or lambda."""
+    stack = list(reversed(nodes))
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, Definition | ast.Lambda):
+            stack.extend(reversed(list(ast.iter_child_nodes(node))))
+
+
+def last_name(expression: ast.AST) -> str | None:
+    """`c` for both `c` and `a.b.c`."""
+    if isinstance(expression, ast.Attribute):
+        return expression.attr
+    return expression.id if isinstance(expression, ast.Name) else None
+
+
+def argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | None:
+    """What `call` passes for a parameter, by position or by keyword."""
+    if position is not None and position < len(call.args):
+        unpacked = any(isinstance(each, ast.Starred) for each in call.args[: position + 1])
+        if not unpacked:
+            return call.args[position]
+    return next((each.value for each in call.keywords if each.arg == keyword), None)
+
+
+def first_line(statement: ast.stmt) -> int:
+    """The line that a statement starts on, counting its decorators."""
+    if isinstance(statement, Definition) and statement.decorator_list:
+        return statement.decorator_list[0].lineno
+    return statement.lineno
+
+
+def last_line(node: ast.stmt | ast.expr) -> int:
+    return node.end_lineno or node.lineno
