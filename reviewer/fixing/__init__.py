@@ -1,0 +1,1 @@
+"""Private. Builds edits, and writes them safely."""
