@@ -1,0 +1,110 @@
+"""All that a rule may import, and the only module whose names are kept stable."""
+
+from reviewer.analysis.converters import (
+    IR,
+    Framework,
+    Frontend,
+    Operator,
+    converter_parameters,
+    frontend,
+    is_converter,
+    operator,
+)
+from reviewer.analysis.flow import only_value, reaching, uses
+from reviewer.analysis.guards import (
+    Guard,
+    always_exits,
+    always_raises,
+    caught_names,
+    guards,
+    handlers,
+    is_caught,
+)
+from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.names import Binding, Names
+from reviewer.analysis.operands import Operand, operand
+from reviewer.analysis.project import Project, Symbol, per_project
+from reviewer.analysis.pytest_model.arguments import unsupplied_arguments
+from reviewer.analysis.pytest_model.collection import pytest_collection
+from reviewer.analysis.served import served_operators
+from reviewer.analysis.syntax import (
+    Definition,
+    Function,
+    SyntaxIndex,
+    argument,
+    first_line,
+    last_line,
+    last_name,
+    walk_scope,
+)
+from reviewer.findings import Edit, Finding, Fix, NoFix, Position, Severity, Span
+from reviewer.fixing.edits import delete_statement, insert, insert_above, replace
+from reviewer.fixing.fragments import rewrite_statement
+from reviewer.fixing.imports import add_import, extend_import, import_below
+from reviewer.regex import regex
+from reviewer.rule import Example, Rule, calls_to, rule
+from reviewer.settings import Settings
+from reviewer.source import Source
+
+__all__ = [
+    "IR",
+    "Binding",
+    "Definition",
+    "Edit",
+    "Example",
+    "Finding",
+    "Fix",
+    "Framework",
+    "Frontend",
+    "Function",
+    "Guard",
+    "Module",
+    "Names",
+    "NoFix",
+    "Operand",
+    "Operator",
+    "Position",
+    "Project",
+    "Rule",
+    "Settings",
+    "Severity",
+    "Source",
+    "Span",
+    "Symbol",
+    "SyntaxIndex",
+    "add_import",
+    "always_exits",
+    "always_raises",
+    "argument",
+    "calls_to",
+    "caught_names",
+    "converter_parameters",
+    "delete_statement",
+    "extend_import",
+    "first_line",
+    "frontend",
+    "guards",
+    "handlers",
+    "import_below",
+    "insert",
+    "insert_above",
+    "is_caught",
+    "is_converter",
+    "last_line",
+    "last_name",
+    "only_value",
+    "operand",
+    "operator",
+    "per_module",
+    "per_project",
+    "pytest_collection",
+    "reaching",
+    "regex",
+    "replace",
+    "rewrite_statement",
+    "rule",
+    "served_operators",
+    "unsupplied_arguments",
+    "uses",
+    "walk_scope",
+]

@@ -1,0 +1,80 @@
+"""Turns the paths on the command line into the Python files to check."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from reviewer.engine.gitignore import is_ignored, patterns_above, patterns_in
+from reviewer.findings import FileError
+from reviewer.settings import Settings
+
+_FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+
+
+def absolute(path: str | Path) -> Path:
+    """`path` without `..` or linked folders. A link to a file keeps its own name."""
+    path = Path(path)
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises in an unreadable folder
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent)) / path.name
+
+
+def find_files(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], list[FileError]]:
+    """The files, each once, and the folders that could not be listed.
+
+    A path that is named is checked even if git ignores it, but not if the settings exclude it.
+    """
+    found: list[Path] = []
+    errors: list[FileError] = []
+    for path in paths:
+        if os.path.isdir(path):  # noqa: PTH112
+            found += _walk(path, settings, errors)
+        elif not settings.excludes(path):
+            found.append(path)
+    by_target: dict[str, Path] = {}
+    for path in sorted(found, key=os.path.islink):
+        by_target.setdefault(os.path.realpath(path), path)
+    # A link must not lead `fix` into an excluded file.
+    kept = (path for target, path in by_target.items() if not settings.excludes(Path(target)))
+    return sorted(kept), errors
+
+
+def is_searched(file: Path, top: Path) -> bool:
+    """Whether a search of `top` would come to `file`, judging by their names alone."""
+    return (
+        file.suffix == ".py"
+        and file.is_relative_to(top)
+        and not any(n.startswith(".") or n in _FOREIGN_FOLDERS for n in file.relative_to(top).parts)
+    )
+
+
+def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Path]:
+    pending = [(top, patterns_above(top, settings.root))]
+    while pending:
+        folder, ignores = pending.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+        except OSError as error:
+            errors.append(FileError(folder, f"it cannot be listed: {error.strerror}"))
+            continue
+        ignores = ignores + patterns_in(folder)
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".py")):
+                continue
+            path = folder / entry.name
+            if settings.excludes(path, is_folder=is_folder) or is_ignored(path, is_folder, ignores):
+                continue
+            if not is_folder:
+                yield path
+            elif not _is_foreign(path):
+                pending.append((path, ignores))
+
+
+def _is_foreign(folder: Path) -> bool:
+    markers = (folder / name for name in _ENVIRONMENT_MARKERS)
+    return folder.name in _FOREIGN_FOLDERS or any(map(os.path.lexists, markers))

@@ -1,0 +1,49 @@
+"""A finding's identity, which outlives moves, reformatting and new versions of Python.
+
+Fingerprints are stored in saved reports and posted comments, so this recipe must not change.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.analysis.module import Module
+from reviewer.analysis.syntax import Definition
+from reviewer.findings import Finding
+
+_IGNORED_FIELDS = frozenset({"ctx", "kind", "type_comment"})
+
+
+def fingerprint(rule: str, finding: Finding, module: Module) -> str:
+    ancestors = module.syntax.ancestors(finding.node)
+    around = [each.name for each in ancestors if isinstance(each, Definition)]
+    identity = finding.identity or finding.node
+    if finding.identity is None and isinstance(identity, Definition):
+        identity = identity.name
+    return digest(rule, ".".join(reversed(around)), *_tokens(identity))
+
+
+def digest(*parts: str) -> str:
+    import hashlib  # It loads OpenSSL, which a clean run can do without.
+
+    return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def _tokens(root: ast.AST | str) -> Iterator[str]:
+    """Like ast.dump, but without the empty fields that differ between versions of Python."""
+    pending: list[object] = [root]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, ast.Constant):
+            yield hex(item.value) if type(item.value) is int else ascii(item.value)
+        elif isinstance(item, ast.AST):
+            yield type(item).__name__
+            pending.append(")")
+            for field, value in reversed(list(ast.iter_fields(item))):
+                if field not in _IGNORED_FIELDS and value not in (None, []):
+                    pending += [value, field]
+        elif isinstance(item, list):
+            pending += reversed(item)
+        else:
+            yield str(item)

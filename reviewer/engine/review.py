@@ -1,0 +1,77 @@
+"""One run of `check`, from the command line's words to a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from reviewer.engine.checker import FileResult, Job
+from reviewer.engine.config import find_root, load_settings
+from reviewer.engine.discovery import absolute, find_files
+from reviewer.engine.registry import choose_rules
+from reviewer.engine.runner import Progress, check_files
+from reviewer.findings import Diagnostic, FileError
+from reviewer.trees import DiskTree, Tree
+
+if TYPE_CHECKING:
+    from reviewer.engine.baseline import Baseline
+
+
+class Report(NamedTuple):
+    """`tree` holds the files as the diagnostics saw them."""
+
+    diagnostics: Sequence[Diagnostic]
+    errors: Sequence[FileError]
+    files: int
+    tree: Tree
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.errors else 1 if self.diagnostics else 0
+
+
+class Review(NamedTuple):
+    """Which files to check, how, and against what."""
+
+    job: Job
+    files: Sequence[Path]
+    baseline: Baseline | None = None
+    discovery_errors: Sequence[FileError] = ()
+
+    @classmethod
+    def of_working_tree(
+        cls,
+        paths: Sequence[str],
+        *,
+        select: Sequence[str] | None = None,
+        ignore: Sequence[str] = (),
+        since: str | None = None,
+        with_fixes: bool = False,
+    ) -> Review:
+        tree = DiskTree()
+        named = [absolute(path) for path in paths or ["."]]
+        settings = load_settings(find_root(named, tree), tree)
+        rules = choose_rules(settings, select, ignore)
+        files, errors = find_files(named, settings)
+        baseline = None
+        if since is not None:
+            from reviewer.engine.baseline import Baseline
+
+            baseline = Baseline.since(since, settings.root)
+        return cls(Job(settings, tree, rules, with_fixes), files, baseline, errors)
+
+    def check(self, progress: Progress | None = None) -> Report:
+        # Against a baseline most findings are dropped, so their fixes are not built.
+        job = replace(self.job, with_fixes=False) if self.baseline else self.job
+        results = {each.path: each for each in check_files(job, self.files, progress)}
+        if job != self.job:
+            paths = sorted({diagnostic.path for diagnostic in self._reportable(results.values())})
+            results |= {each.path: each for each in check_files(self.job, paths)}
+        errors = [*self.discovery_errors, *(e for each in results.values() for e in each.errors)]
+        return Report(self._reportable(results.values()), errors, len(self.files), self.job.tree)
+
+    def _reportable(self, results: Iterable[FileResult]) -> list[Diagnostic]:
+        found = [diagnostic for result in results for diagnostic in result.diagnostics]
+        return self.baseline.new_among(found, self.job) if self.baseline else found

@@ -1,0 +1,107 @@
+"""Checks many files, in several processes when that pays."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from reviewer.analysis.project import Project
+from reviewer.engine.checker import FileResult, Job, check_file
+from reviewer.errors import ReviewerError
+
+Progress = Callable[[int, int], None]
+
+_FILES_PER_PROCESS = 50
+# Neighbours share a process, and so the modules that they both import.
+_FILES_PER_BATCH = 16
+_FILES_PER_COLLECTION = 100
+
+
+def check_files(
+    job: Job, paths: Sequence[Path], progress: Progress | None = None
+) -> list[FileResult]:
+    """One result for each path, in order. `progress` is told how many are done, of how many."""
+    processes = min(_usable_cores(), len(paths) // _FILES_PER_PROCESS)
+    results: list[FileResult] = []
+    with collector_paused():
+        each_result = _in_pool(job, paths, processes) if processes > 1 else map(_Worker(job), paths)
+        for result in each_result:
+            results.append(result)
+            if progress:
+                progress(len(results), len(paths))
+    return results
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Syntax trees have no cycles, and searching them for some would take a third of the run."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class _Worker:
+    current: _Worker
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._project = Project(job.settings, job.tree)
+        self._checked = 0
+
+    def __call__(self, path: Path) -> FileResult:
+        self._project._trim()
+        self._checked += 1
+        if self._checked % _FILES_PER_COLLECTION == 0:
+            gc.collect(0)  # A rule may still leave cycles behind.
+        return check_file(self._job, self._project, path)
+
+
+def _in_pool(job: Job, paths: Sequence[Path], processes: int) -> Iterator[FileResult]:
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    try:
+        pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(job,))
+    except (OSError, NotImplementedError):  # Some sandboxes have no semaphores.
+        yield from map(_Worker(job), paths)
+        return
+    try:
+        yield from pool.map(_check_in_worker, paths, chunksize=_FILES_PER_BATCH)
+    except BrokenProcessPool:
+        raise ReviewerError("a worker process was killed, perhaps for want of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(job: Job) -> None:
+    import signal
+    import threading
+
+    with suppress(RuntimeError):  # A tight cap on memory leaves no room for a thread.
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    gc.disable()
+    _Worker.current = _Worker(job)
+
+
+def _exit_with_parent() -> None:
+    """The pool would leave its workers waiting for ever after a kill."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _check_in_worker(path: Path) -> FileResult:
+    return _Worker.current(path)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
