@@ -1,0 +1,1 @@
+"""Private. The built-in rule pack: every module below this one is searched for rules."""

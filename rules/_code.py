@@ -1,0 +1,68 @@
+"""Small readings of syntax that rules of several subjects share."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.api import Function, Module, last_name, reaching, uses
+
+
+def same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
+    """Whether both are there, and differ in layout at most."""
+    return bool(first and second and ast.unparse(first) == ast.unparse(second))
+
+
+def names_in(*nodes: ast.AST) -> list[ast.Name]:
+    return [each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)]
+
+
+def later_reads(module: Module, container: ast.expr) -> list[ast.Name]:
+    """The reads of a variable, below this one, that may see what is put in it here."""
+    bindings = reaching(module, container) if isinstance(container, ast.Name) else []
+    targets = (each.node for each in bindings if isinstance(each.node, ast.Name | ast.arg))
+    reads = {read for each in targets for read in uses(module, each)}
+    below = (each for each in reads if each.lineno > container.lineno)
+    return sorted(below, key=lambda each: (each.lineno, each.col_offset))
+
+
+def table_entries(module: Module, *, named: str = "") -> Iterator[tuple[str, ast.expr]]:
+    """Each `{"key": value}`, and each `table["key"] = value` where the table's name has `named`."""
+    for display in module.syntax.nodes(ast.Dict):
+        for key, value in zip(display.keys, display.values, strict=True):
+            if isinstance(key, ast.Constant) and isinstance(key.value, str):
+                yield key.value, value
+    for assignment in module.syntax.nodes(ast.Assign):
+        match assignment.targets:
+            case [ast.Subscript(table, ast.Constant(str(name))), *_]:
+                if named in (last_name(table) or "").lower():
+                    yield name, assignment.value
+
+
+def open_positions(function: Function, call: ast.Call) -> list[ast.arg]:
+    """The parameters that the positional arguments of `call` fill, so not a bound `self`."""
+    decorators = set(map(last_name, function.decorator_list))
+    # A receiver without a name is `super()` or another call's result.
+    receiver = last_name(call.func.value) if isinstance(call.func, ast.Attribute) else ""
+    is_on_instance = receiver in ("self", None) and "staticmethod" not in decorators
+    is_bound = is_on_instance or "classmethod" in decorators
+    return [*function.args.posonlyargs, *function.args.args][is_bound:]
+
+
+def tested_types(test: ast.AST | None) -> tuple[ast.expr, set[str]] | None:
+    """For a call of `isinstance`, what it tests and each class's last name, or "" if computed."""
+    match test:
+        case ast.Call(ast.Name("isinstance"), [subject, classes]):
+            return subject, _class_names(classes)
+    return None
+
+
+def _class_names(classes: ast.expr) -> set[str]:
+    match classes:
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _class_names(left) | _class_names(right)
+        case ast.Tuple(members):
+            return {name for each in members for name in _class_names(each)}
+        case ast.Call(ast.Name("type"), [ast.Constant(None)]) | ast.Constant(None):
+            return {"NoneType"}
+    return {last_name(classes) or ""}

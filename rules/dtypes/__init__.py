@@ -1,0 +1,1 @@
+"""Rules about the dtypes that converters choose."""

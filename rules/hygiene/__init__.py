@@ -1,0 +1,1 @@
+"""Rules about what development leaves behind."""

@@ -1,0 +1,51 @@
+"""What is lost, besides the output, when a print is deleted."""
+
+import ast
+from collections.abc import Callable
+
+from reviewer.api import Module
+
+# `list`, `sum`, `max` and their like are missing because they use up an iterator.
+_READERS = {
+    f"builtins.{name}"
+    for name in ("dir", "format", "hasattr", "id", "isinstance", "len", "repr", "str", "type")
+}
+_VIEWS = {"items", "keys", "values"}
+_ACTIVE = ast.Await | ast.NamedExpr | ast.Starred | ast.Yield | ast.YieldFrom | ast.comprehension
+
+
+def has_effects(call: ast.Call, module: Module) -> bool:
+    """Whether working out the arguments of `call` may do more than read."""
+    arguments = (*call.args, *call.keywords)
+    return any(_acts(node, module) for each in arguments for node in ast.walk(each))
+
+
+def orphaned_local(
+    statement: ast.stmt, module: Module, is_deleted_too: Callable[[ast.stmt], bool]
+) -> str | None:
+    """A local variable that nothing would read once `statement` and its like are gone."""
+    names, inside = module.names, list(ast.walk(statement))
+    for name in (node for node in inside if isinstance(node, ast.Name)):
+        binders = [each.node for each in names.bindings(name.id, name) if each.node not in inside]
+        if not binders or any(_may_go_unread(each, module) for each in binders):
+            continue
+        reads = (each for each in names.reads(name.id, name) if isinstance(each.ctx, ast.Load))
+        if all(each in inside or is_deleted_too(module.syntax.statement(each)) for each in reads):
+            return name.id
+    return None
+
+
+def _acts(node: ast.AST, module: Module) -> bool:
+    match node:
+        case ast.Call(ast.Attribute(ast.Constant(str()), "format")):
+            return False
+        case ast.Call(ast.Attribute(_, method), [], []) if method in _VIEWS:
+            return False
+        case ast.Call(callee):
+            return module.names.qualified(callee) not in _READERS
+    return isinstance(node, _ACTIVE)
+
+
+def _may_go_unread(binder: ast.AST, module: Module) -> bool:
+    """Parameters and globals have other users, and an unused import is dropped with the fix."""
+    return isinstance(binder, ast.arg | ast.alias) or module.names.scope(binder) is module.tree

@@ -1,0 +1,238 @@
+"""Tells output that is meant from a dump that was left behind."""
+
+import ast
+import re
+from itertools import pairwise
+
+from reviewer.api import (
+    Definition,
+    Guard,
+    Module,
+    always_raises,
+    frontend,
+    guards,
+    last_name,
+    per_module,
+    regex,
+    walk_scope,
+)
+
+from ._commands import runs_as_command
+from ._tests import is_test, is_test_file
+from ._wording import Tone, as_print, tone, words, words_in
+
+_DEBUGGING = {"debug", "debugger", "debugging", "dbg", "pdb", "breakpoint", "interactive", "repl"}
+_PRINTING = _DEBUGGING | {
+    *("print", "prints", "pprint", "printer", "printing", "show", "dump", "display", "echo"),
+    *("summary", "summarize", "summarise", "report", "reporter", "describe", "explain", "usage"),
+    *("verbose", "verbosity", "progress", "logger", "bench", "benchmark", "profile", "stdout"),
+    "disp",
+}
+# These also name operators, whose converters return a value.
+_PRINTING_IF_NOTHING_RETURNED = {
+    *("log", "list", "info", "trace", "warn", "warning", "error", "write", "emit", "assert"),
+    *("help", "stats", "status", "callback", "inspect", "notify"),
+}
+_SWITCHES = _PRINTING | {"quiet", "silent", "logging", "environ", "getenv", "dry", "isatty"}
+_FAILURES = {"returncode", "allclose", "equal", "fail", "failed", "error", "errors", "mismatch"}
+_EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
+_CAPTURES = regex(r"\b(cap(sys|fd)\w*|redirect_stdout|sys\.stdout|builtins\.print)\b")
+_VOUCHES = regex(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
+_DOCUMENTED = regex(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
+
+
+def is_debugger_meant(call: ast.Call, module: Module) -> bool:
+    around = _definitions_around(call, module)
+    return (
+        any(words(each.name) & _DEBUGGING for each in around)
+        or _is_switched(call, module)
+        or _is_vouched_for(call, module)
+    )
+
+
+def is_print_meant(call: ast.Call, module: Module) -> bool:
+    if any(each.arg in ("file", "stream", "end", None) for each in call.keywords):
+        return True
+    if words(module.path.stem) & {"bench", "benchmark"}:
+        return True
+    around = _definitions_around(call, module)
+    return (
+        not _reads_as_leftover(call, module)
+        or any(_is_there_to_print(each, module) for each in around)
+        or _is_switched(call, module)
+        or _reports_failure(module.syntax.statement(call), module)
+        or runs_as_command(call, module)
+        or _is_tested(call, module)
+        or _is_vouched_for(call, module)
+        or _echoes_command(call, module)
+    )
+
+
+def _is_vouched_for(call: ast.Call, module: Module) -> bool:
+    """Whether a comment on its line or the one above says that it is meant."""
+    lines = module.source.lines[max(call.lineno - 2, 0) : call.lineno]
+    comments = [line for line in lines[:-1] if line.lstrip().startswith("#")]
+    return any(map(_VOUCHES.search, [*comments, lines[-1].partition("#")[2]]))
+
+
+def _echoes_command(call: ast.Call, module: Module) -> bool:
+    """Whether it shows a command line that the next statement runs."""
+    statement = module.syntax.statement(call)
+    block = module.syntax.block(statement)
+    following = block[block.index(statement) + 1 :][:1]
+    printed = {
+        node.id for each in call.args for node in ast.walk(each) if isinstance(node, ast.Name)
+    }
+    return any(
+        (module.names.qualified(node.func) or "").startswith(("subprocess.", "os.system"))
+        and any(last_name(each) in printed for each in node.args)
+        for node in walk_scope(*following)
+        if isinstance(node, ast.Call)
+    )
+
+
+def _definitions_around(node: ast.AST, module: Module) -> list[Definition]:
+    return [each for each in module.syntax.ancestors(node) if isinstance(each, Definition)]
+
+
+def _reads_as_leftover(call: ast.Call, module: Module) -> bool:
+    if _is_beside_notice(call, module):
+        return False
+    its_tone = tone(_message(call, module))
+    if its_tone is Tone.DUMP:
+        return True
+    # Tests announce their cases, and a sentence under a condition tells the user something.
+    if is_test_file(module) or any(guards(module, call, earlier_exits=False)):
+        return False
+    return its_tone is not Tone.NOTICE and frontend(module) is not None
+
+
+def _message(call: ast.Call, module: Module) -> list[ast.expr]:
+    """What `call` prints, with the heading above it or the value below it: they go together."""
+    prints = map(as_print, module.syntax.block(module.syntax.statement(call)))
+    for above, below in pairwise(prints):
+        if above and below and call in (above, below) and _is_text(above) and not _is_text(below):
+            return [*above.args, *below.args]
+    return call.args
+
+
+def _is_text(call: ast.Call) -> bool:
+    return all(isinstance(each, ast.Constant) for each in call.args)
+
+
+def _is_beside_notice(call: ast.Call, module: Module) -> bool:
+    """The prints of one block are one message, so a value next to a notice is part of it."""
+    prints = filter(None, map(as_print, module.syntax.block(module.syntax.statement(call))))
+    return any(tone(each.args) is Tone.NOTICE for each in prints)
+
+
+def _is_there_to_print(definition: Definition, module: Module) -> bool:
+    name = words(definition.name)
+    if name & _PRINTING:
+        return True
+    if isinstance(definition, ast.ClassDef):
+        return False
+    if _DOCUMENTED.search(ast.get_docstring(definition, clean=False) or ""):
+        return True
+    if is_test(definition, module):
+        return bool(name & {"repr", "str"})
+    statements = (node for node in walk_scope(*definition.body) if isinstance(node, ast.stmt))
+    if name & _PRINTING_IF_NOTHING_RETURNED and all(
+        isinstance(each, ast.For | ast.If) or as_print(each) for each in statements
+    ):
+        return True
+    verb = definition.name.lstrip("_").partition("_")[0]
+    return verb in _PRINTING_IF_NOTHING_RETURNED and not any(
+        isinstance(node, ast.Return) and node.value for node in walk_scope(*definition.body)
+    )
+
+
+def _is_switched(call: ast.Call, module: Module) -> bool:
+    """Whether an option turns the call on, here or around a function that holds it."""
+    return any(
+        words_in(guard.test) & _SWITCHES
+        for node in (call, *_definitions_around(call, module))
+        for guard in guards(module, node, earlier_exits=module.syntax.function(node) is not None)
+        if not isinstance(guard.owner, ast.Assert) and not _rules_out_a_mode(guard)
+    )
+
+
+def _rules_out_a_mode(guard: Guard) -> bool:
+    """True in the `else` of `if mode == "debug"`."""
+    match guard:
+        case Guard(ast.Compare(_, [ast.Eq()], [ast.Constant(str())]), False):
+            return True
+    return False
+
+
+def _reports_failure(statement: ast.stmt, module: Module) -> bool:
+    conditions = guards(module, statement, earlier_exits=False)
+    return (
+        module.syntax.enclosing(statement, ast.ExceptHandler) is not None
+        or any(words_in(guard.test) & _FAILURES for guard in conditions)
+        or _explains_failed_check(statement, module)
+        or _leads_to_failure(statement, module)
+    )
+
+
+def _explains_failed_check(statement: ast.stmt, module: Module) -> bool:
+    """Whether a test's `if not ...:` holds nothing but prints and assertions."""
+    match module.syntax.parent(statement):
+        case ast.If(ast.UnaryOp(ast.Not()), body, []):
+            reports = all(as_print(each) or isinstance(each, ast.Assert) for each in body)
+            return reports and is_test_file(module)
+    return False
+
+
+def _leads_to_failure(statement: ast.stmt, module: Module) -> bool:
+    """Whether the code that follows, other than more prints, raises or exits."""
+    for node in (statement, *module.syntax.ancestors(statement)):
+        if isinstance(node, Definition):
+            break
+        if isinstance(node, ast.stmt):
+            block = module.syntax.block(node)
+            rest = [each for each in block[block.index(node) + 1 :] if not as_print(each)]
+            match rest:
+                case [ast.Expr(ast.Call(callee)), *_] if last_name(callee) in _EXITS:
+                    return True
+                case [_, *_]:
+                    return always_raises(rest)
+    return False
+
+
+def _is_tested(call: ast.Call, module: Module) -> bool:
+    """Whether a test reads the output, expects the print to raise, or ends by printing a result."""
+    around = _definitions_around(call, module)
+    if not around:
+        return False
+    blocks = (each for each in module.syntax.ancestors(call) if isinstance(each, ast.With))
+    managers = (item.context_expr for block in blocks for item in block.items)
+    if any("raises" in words_in(each) for each in managers):
+        return True
+    if around[-1] in _capturing_definitions(module):
+        return True
+    if not is_test(around[0], module):
+        return False
+    statements = [node for node in walk_scope(*around[0].body) if isinstance(node, ast.stmt)]
+    checks_more = any(
+        isinstance(each, ast.Assert) or (each.lineno > call.lineno and not as_print(each))
+        for each in statements
+    )
+    printed = (node for each in call.args for node in ast.walk(each))
+    return not checks_more and any(_is_computed(node, module) for node in printed)
+
+
+@per_module
+def _capturing_definitions(module: Module) -> set[ast.AST]:
+    definitions = (each for each in walk_scope(*module.tree.body) if isinstance(each, Definition))
+    return {each for each in definitions if _CAPTURES.search(module.code(each))}
+
+
+def _is_computed(node: ast.AST, module: Module) -> bool:
+    if not isinstance(node, ast.Name):
+        return isinstance(node, ast.Call)
+    return any(
+        isinstance(each.node, Definition)
+        or (each.value and not isinstance(each.value, ast.Constant))
+        for each in module.names.bindings(node.id, node)
+    )

@@ -1,0 +1,42 @@
+"""The fix that deletes a print or a debugger call, and whether it is safe."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from reviewer.api import Fix, Module, NoFix, delete_statement, is_caught, last_name
+
+from ._effects import has_effects, orphaned_local
+from ._tests import is_test_code
+from ._wording import Tone, tone
+
+
+def remove(
+    call: ast.Call, module: Module, is_debugger: bool, is_deleted_too: Callable[[ast.stmt], bool]
+) -> Fix:
+    statement = module.syntax.statement(call)
+    title, risk = f"Remove the `{last_name(call.func)}` call", _risk(call, module, is_debugger)
+    if any(isinstance(node, ast.NamedExpr) for node in ast.walk(call)):
+        raise NoFix("Its arguments assign to a variable.")
+    loop = module.syntax.parent(statement)
+    if isinstance(loop, ast.For) and loop.body == [statement] and not loop.orelse:
+        statement, title = loop, f"{title} and its loop"
+        risk = "Running the loop may have effects, such as using up an iterator."
+    if name := orphaned_local(statement, module, is_deleted_too):
+        raise NoFix(f"Nothing else reads `{name}`: remove it too, or assert something about it.")
+    edit = delete_statement(module, statement)
+    return Fix.unsafe(title, edit, risk=risk) if risk else Fix.safe(title, edit)
+
+
+def _risk(call: ast.Call, module: Module, is_debugger: bool) -> str | None:
+    if has_effects(call, module):
+        return "Its arguments run code that may have effects."
+    if is_debugger:
+        return None
+    if is_caught(module, call):
+        return "The `try` around it may be waiting for its arguments to raise."
+    # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only when the test fails.
+    if is_test_code(module) and not any(n.split(".")[0] == "tvm" for n in module.names.imports):
+        return "It may be there to explain a failure."
+    return None if tone(call.args) is Tone.DUMP else "Someone may rely on the message."

@@ -1,0 +1,24 @@
+"""Tells tests from library code."""
+
+from __future__ import annotations
+
+from reviewer.api import Definition, Module, per_module
+
+from ._wording import words
+
+
+@per_module
+def is_test_file(module: Module) -> bool:
+    is_named_so = words(module.path.stem) & {"test", "tests", "conftest"}
+    return bool(is_named_so or {"pytest", "unittest"} & module.names.imports)
+
+
+def is_test(definition: Definition, module: Module) -> bool:
+    return definition.name.lower().startswith("test") and is_test_file(module)
+
+
+@per_module
+def is_test_code(module: Module) -> bool:
+    """Whether this is a test file, or a helper that lies among them."""
+    folders = (each for each in module.path.parents if module.project.root in each.parents)
+    return is_test_file(module) or any(each.name in ("test", "tests") for each in folders)

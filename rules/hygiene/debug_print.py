@@ -1,0 +1,149 @@
+import ast
+from collections.abc import Iterator
+
+from reviewer.api import (
+    Example,
+    Finding,
+    Fix,
+    Module,
+    calls_to,
+    last_name,
+    rule,
+)
+
+_PRINTERS = {"builtins.print", "pprint.pprint", "pprint.pp", "rich.print", "rich.pretty.pprint"}
+_DEBUGGERS = {
+    "builtins.breakpoint",
+    "IPython.embed",
+    "IPython.core.debugger.set_trace",
+    "debugpy.breakpoint",
+    *(f"{name}.set_trace" for name in ("pdb", "ipdb", "pudb", "pdbpp", "pytest")),
+}
+
+
+@rule(
+    "debug-print",
+    on=calls_to(*{name.rpartition(".")[2] for name in _PRINTERS | _DEBUGGERS}),
+    bad=[
+        Example(
+            """
+            from tvm import relay
+
+
+            def convert_pad(inputs, widths):
+                print("widths", widths)
+                return relay.nn.pad(inputs[0], widths)
+            """,
+            fixed="""
+            from tvm import relay
+
+
+            def convert_pad(inputs, widths):
+                return relay.nn.pad(inputs[0], widths)
+            """,
+        ),
+        Example(
+            """
+            def test_pad():
+                import pdb; pdb.set_trace()
+                assert pad([], 0) == []
+            """,
+            fixed="""
+            def test_pad():
+                assert pad([], 0) == []
+            """,
+            path="test_pad.py",
+        ),
+    ],
+    good=[
+        Example(
+            """
+            from tvm import relay
+
+
+            def convert_pad(inputs, widths, verbose=False):
+                if verbose:
+                    print("widths", widths)
+                return relay.nn.pad(inputs[0], widths)
+            """
+        ),
+        Example(
+            """
+            from tvm.driver import tvmc
+
+            def main():
+                print(tvmc.load("model.onnx"))
+
+            if __name__ == "__main__":
+                main()
+            """
+        ),
+    ],
+)
+def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
+    """A `print`, `pprint` or debugger call left behind in library or test code.
+
+    ## Why it matters
+
+    A converter that prints writes into the output of every program that imports a model, and
+    printing a large graph is slow. TVM runs its tests with `pytest -s`, so a print in one fills
+    the CI log. A debugger call stops the program, or hangs CI.
+
+    Output that is meant is not reported:
+
+    - that of a script, a benchmark or a command, and of the functions that it calls
+    - that of a function named or documented as printing, such as `show`, `dump` or `summary`
+    - a print to a chosen file, or under a verbose or debug switch
+    - a notice in words: of a skip, a warning, progress or a measurement; outside a converter,
+      any sentence or captioned value
+    - a report in an `except` block, or before a raise or an exit
+    - a print whose output a test captures, or that is all that a test does with a value
+    - the echo of a command line, and a call under `# noqa: T201` or a comment like "intentional"
+
+    Some projects print in tests on purpose, for pytest to show on failure. Turn the rule off
+    there with `per-path-ignores`.
+
+    ## Fix
+
+    Deletes the call, and an import that only it used. The fix is safe for a debugger call, and for
+    a plain dump whose arguments only read values, unless it is in a test that does not use TVM.
+    There is no fix when nothing else reads a local variable, since the code that computes it may
+    have to go too.
+    """
+    statement = module.syntax.statement(call)
+    if not _is_leftover(statement, module) or call is not getattr(statement, "value", None):
+        return
+    name = last_name(call.func)
+    if _callee(call, module) in _DEBUGGERS:
+        message = f"This `{name}` stops the program to wait for a debugger. Remove it."
+    else:
+        message = (
+            f"This `{name}` looks left over from debugging, and writes to stdout on every run. "
+            "Remove it, or use `logging.debug`."
+        )
+    yield Finding(call, message, lambda: _remove(call, module))
+
+
+def _callee(call: ast.Call, module: Module) -> str | None:
+    match call.func:
+        case ast.Attribute(ast.Call(ast.Name("__import__"), [ast.Constant(str(package))]), name):
+            return f"{package}.{name}"
+    return module.names.qualified(call.func)
+
+
+def _is_leftover(statement: ast.stmt, module: Module) -> bool:
+    from ._output import is_debugger_meant, is_print_meant
+
+    match statement:
+        case ast.Expr(ast.Call() as call) if _callee(call, module) in _DEBUGGERS:
+            return not is_debugger_meant(call, module)
+        case ast.Expr(ast.Call() as call) if _callee(call, module) in _PRINTERS:
+            return not is_print_meant(call, module)
+    return False
+
+
+def _remove(call: ast.Call, module: Module) -> Fix:
+    from ._removal import remove
+
+    is_debugger = _callee(call, module) in _DEBUGGERS
+    return remove(call, module, is_debugger, lambda other: _is_leftover(other, module))

@@ -1,0 +1,1 @@
+"""Rules about evaluating graph values while a model is imported."""

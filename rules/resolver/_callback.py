@@ -1,0 +1,152 @@
+"""Turns the statements that work on an inferred value into the helper's `on_success`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from reviewer.api import NoFix, Span, last_name, walk_scope
+
+from .._code import names_in
+from ._block import Block, Sink, endings, sink_of
+from ._effects import needs_its_frame, runs_first
+from ._text import BlockText
+from ._variables import always_sets, fresh_name, is_observed, stores_in
+
+_MOVABLE = (ast.Assign, ast.AugAssign, ast.Assert, ast.Expr, ast.If, ast.Pass, ast.Raise)
+_TIGHT = (ast.Call, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.Tuple)
+
+
+class Callback:
+    """The first statements of a block, which end by handing one value to `sink`.
+
+    Raises NoFix if they would not do the same inside a function of their own.
+    """
+
+    def __init__(self, block: Block, statements: Sequence[ast.stmt]) -> None:
+        self._block = block
+        self._module = block.module
+        self._endings = list(endings(statements))
+        sinks = [sink_of(statement) for statement in self._endings]
+        if sinks[0] is None or not all(map(sinks[0].is_like, sinks)):
+            raise NoFix("It does not end in one value that the helper could return.")
+        self.sink: Sink = sinks[0]
+        self.statements = statements
+        self._moved, self.numpy_call = self._find_array(statements)
+        outside = set(ast.walk(block.call)).union(
+            *(ast.walk(sink.target) for sink in sinks if sink and sink.target)
+        )
+        self._names = [each for each in names_in(*statements) if each not in outside]
+        self.temporaries = {n.id for n in stores_in(self._module, statements) if n not in outside}
+        self._check_movable()
+        self.parameter = fresh_name(["ret", "value", "array"], self._other_names())
+
+    def as_lambda(self, text: BlockText) -> str | None:
+        """The callback as an expression: "" if it changes nothing, None if it needs a `def`."""
+        *steps, last = self._moved
+        known: dict[ast.AST, str] = {self.numpy_call: self.parameter}
+        for index, step in enumerate(steps):
+            sink, following = sink_of(step), self._moved[index + 1]
+            if not (sink and sink.variable):
+                return None
+            uses = self._uses(sink.variable, self._moved[index + 1 :])
+            if len(uses) != 1 or not runs_first(uses[0], following):
+                return None
+            code = text.one_line(sink.value, known)
+            known[uses[0]] = code if isinstance(sink.value, _TIGHT) else f"({code})"
+        result = self._expression(last, text, known)
+        return None if result is None else self._shorten(result)
+
+    def as_def(self, name: str, text: BlockText) -> list[str]:
+        span = self._module.source.span
+        replacements = {span(self.numpy_call): self.parameter}
+        for statement in self._endings:
+            if (sink := sink_of(statement)) and sink.target:
+                # What is left of `sizes.append(value)` is the value in brackets.
+                method = self._module.syntax.parent(sink.target) if sink.kind is ast.Expr else None
+                after = span(method or sink.target)
+                rest = self._module.source.read(Span(after.end, span(statement).end))
+                gap = len(rest) - len(rest.lstrip(" \t="))
+                end = after.end._replace(column=after.end.column + gap)
+                replacements[Span(span(statement).start, end)] = "return "
+        return [f"{text.outer}def {name}({self.parameter}):", *text.copy(self._moved, replacements)]
+
+    def _find_array(self, statements: Sequence[ast.stmt]) -> tuple[Sequence[ast.stmt], ast.Call]:
+        """What the callback does, and the call in it that its parameter stands for."""
+        block, first = self._block, sink_of(statements[0])
+        if first and first.value is block.call and first.variable and len(statements) > 1:
+            uses = self._uses(first.variable, statements[1:])
+            if len(uses) == 1 and runs_first(uses[0], statements[1]):
+                return statements[1:], block.numpy_call(uses[0])
+        converted = block.numpy_call(block.call)
+        if not runs_first(block.call, statements[0]):
+            raise NoFix("The inference is not the first thing that the `try` does.")
+        return statements, converted
+
+    def _check_movable(self) -> None:
+        inner = (each for each in walk_scope(*self.statements) if isinstance(each, ast.stmt))
+        if any(map(needs_its_frame, self.statements)) or not all(
+            isinstance(each, _MOVABLE) or each in self._endings for each in inner
+        ):
+            raise NoFix("Its body would not work inside a callback.")
+        if self.sink.target and self.temporaries & {
+            each.id for each in names_in(self.sink.target) if isinstance(each.ctx, ast.Load)
+        }:
+            raise NoFix("Its target depends on the inferred value.")
+        for name in self.temporaries:
+            is_shared = is_observed(self._module, name, self._block.node, self._names)
+            if (is_shared and name != self.sink.variable) or self._reads_old_value(name):
+                raise NoFix(f"It sets `{name}`, which a callback would keep to itself.")
+
+    def _reads_old_value(self, name: str) -> bool:
+        reads = self._module.names.reads(name, self._block.node)
+        return any(not self._is_set_before(read) for read in reads if read in self._names)
+
+    def _is_set_before(self, read: ast.Name) -> bool:
+        statement = self._module.syntax.statement(read)
+        while statement not in self.statements:
+            siblings = self._module.syntax.block(statement)
+            if always_sets(siblings[: siblings.index(statement)], read.id):
+                return True
+            statement = self._module.syntax.statement(self._module.syntax.parent(statement) or read)
+        return always_sets(self.statements[: self.statements.index(statement)], read.id)
+
+    def _uses(self, name: str, statements: Sequence[ast.stmt]) -> list[ast.Name]:
+        """The reads of `name` in `statements`, until it is set again."""
+        uses: list[ast.Name] = []
+        for statement in statements:
+            reads = self._module.names.reads(name, statement)
+            uses += [each for each in names_in(statement) if each in reads]
+            if always_sets([statement], name):
+                break
+        return uses
+
+    def _other_names(self) -> set[str]:
+        """A temporary's name is free if it stands for the array itself."""
+        first = sink_of(self._moved[0])
+        names = {each.id for each in self._names}
+        if first and first.value is self.numpy_call and first.variable in self.temporaries:
+            names.discard(first.variable or "")
+        return names
+
+    def _expression(self, last: ast.stmt, text: BlockText, known: dict[ast.AST, str]) -> str | None:
+        if sink := sink_of(last):
+            return text.one_line(sink.value, known)
+        match last:
+            case ast.If(test, [if_true], [if_false]):
+                parts = [test, *(s.value for s in map(sink_of, (if_true, if_false)) if s)]
+                if len(parts) == 3 and not any(
+                    isinstance(p, ast.IfExp | ast.Lambda) for p in parts
+                ):
+                    return "{1} if {0} else {2}".format(*(text.one_line(p, known) for p in parts))
+        return None
+
+    def _shorten(self, code: str) -> str:
+        if code == self.parameter:
+            return ""
+        function = code.removesuffix(f"({self.parameter})")
+        # An attribute such as `np.asscalar` may be missing, which has to happen under protection.
+        named = (each for each in self._names if last_name(each) == function)
+        if function != code and any(map(self._module.names.qualified, named)):
+            return function
+        return f"lambda {self.parameter}: {code}"

@@ -1,0 +1,113 @@
+"""How a file names the helper, and the import that this takes."""
+
+from __future__ import annotations
+
+import ast
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from reviewer.api import Edit, Module, NoFix, add_import, extend_import, import_below
+
+from ._variables import fresh_name
+
+_IMPORT_ROOTS = (".", "src", "python")
+
+
+class Reference(NamedTuple):
+    spelling: str
+    edit: Edit | None = None
+    risk: str | None = None
+
+
+def refer_to_helper(module: Module, call: ast.Call, home: Path) -> Reference:
+    """Follow the way that `call` names the inferring function."""
+    name = module.project.settings.resolver.helper
+    if home == module.path:
+        if module.names.bindings(name, call) != module.names.bindings(name):
+            raise NoFix(f"`{name}` means something else here.")
+        return Reference(name)
+    if spelling := _imported_as(module, call, home):
+        return Reference(spelling)
+    if isinstance(call.func, ast.Attribute) and _is_module(module, call.func.value, home):
+        return Reference(f"{module.code(call.func.value)}.{name}")
+
+    model = _import_behind(module, call)
+    statement = model and module.syntax.parent(model)
+    is_private = bool(
+        model and model.asname == f"_{model.name}" and isinstance(call.func, ast.Name)
+    )
+    wishes = [f"_{name}"] if is_private else [name, f"_{name}"]
+    spelling = fresh_name(wishes, filter(module.names.is_taken, wishes))
+    clause = name if spelling == name else f"{name} as {spelling}"
+    source, risk = _source_for(module, home)
+    if isinstance(statement, ast.ImportFrom):
+        if _resolves_to(module, module.names.import_source(statement), home):
+            if len(statement.names) > 1 and spelling == name:
+                return Reference(name, extend_import(module, statement, name))
+            source, risk = "." * statement.level + (statement.module or ""), None
+        elif statement in module.tree.body:
+            statement = None
+    line = f"from {source} import {clause}"
+    if isinstance(statement, ast.ImportFrom):
+        return Reference(spelling, import_below(module, statement, line), risk)
+    return Reference(spelling, add_import(module, line), risk)
+
+
+def _imported_as(module: Module, call: ast.Call, home: Path) -> str | None:
+    name = module.project.settings.resolver.helper
+    for alias in module.syntax.nodes(ast.alias):
+        spelling = alias.asname or alias.name
+        if alias.name == name and [b.node for b in module.names.bindings(spelling, call)] == [
+            alias
+        ]:
+            symbol = module.project.lookup(module.names.imported(alias), module)
+            is_bound = alias.lineno < call.lineno or module.names.scope(alias) is module.tree
+            if symbol and symbol.module.path == home and is_bound:
+                return spelling
+    return None
+
+
+def _import_behind(module: Module, call: ast.Call) -> ast.alias | None:
+    if not isinstance(call.func, ast.Name):
+        return None
+    binders = [binding.node for binding in module.names.bindings(call.func.id, call)]
+    return binders[0] if len(binders) == 1 and isinstance(binders[0], ast.alias) else None
+
+
+def _is_module(module: Module, expression: ast.expr, path: Path) -> bool:
+    return _resolves_to(module, module.names.qualified(expression) or "", path)
+
+
+def _resolves_to(module: Module, dotted: str, path: Path) -> bool:
+    found = module.project.find_module(dotted, module) if dotted else None
+    return found is not None and found.path == path
+
+
+def _source_for(module: Module, home: Path) -> tuple[str, str | None]:
+    """What goes between `from` and `import`, and the risk in it if it is a guess."""
+    project = module.project
+    stem = [] if home.stem == "__init__" else [home.stem]
+    package = project.package_name(home.parent)
+    top = module.package.partition(".")[0]
+    has_dots = any(statement.level for statement in module.syntax.nodes(ast.ImportFrom))
+    is_near = package.partition(".")[0] == top if package else home.parent == module.path.parent
+    prefers_absolute = not has_dots and any(d.startswith(f"{top}.") for d in module.names.imports)
+    if is_near and (has_dots or (package and not prefers_absolute and not _is_script(module))):
+        steps = Path(os.path.relpath(home.parent, module.path.parent)).parts
+        down = [step for step in steps if step != ".."]
+        return "." * (1 + len(steps) - len(down)) + ".".join([*down, *stem]), None
+    dotted = ".".join(filter(None, [package, *stem]))
+    roots = [project.root / name for name in _IMPORT_ROOTS]
+    is_certain = prefers_absolute if package else home.parent in roots or _imports_sibling(module)
+    is_certain |= bool(package) and not _is_script(module)
+    return dotted, None if is_certain else f"`{dotted}` has to be importable from this file."
+
+
+def _is_script(module: Module) -> bool:
+    return "__main__" in module.source.text
+
+
+def _imports_sibling(module: Module) -> bool:
+    tops = {dotted.partition(".")[0] for dotted in module.names.imports}
+    return any(module.project.is_file(module.path.with_name(f"{top}.py")) for top in tops if top)

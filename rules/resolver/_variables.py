@@ -1,0 +1,86 @@
+"""Which variables a `try` sets, who reads them, and names for new ones."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, count, takewhile
+
+from reviewer.api import Module, walk_scope
+
+
+def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
+    """Assignments to the function's own variables, which leaves out a comprehension's."""
+    return [
+        node
+        for node in walk_scope(*statements)
+        if isinstance(node, ast.Name)
+        and not isinstance(node.ctx, ast.Load)
+        and module.names.scope(node) is module.names.scope(statements[0])
+    ]
+
+
+def always_sets(statements: Sequence[ast.stmt], name: str) -> bool:
+    """Whether every path sets `name` or leaves the function."""
+    for statement in statements:
+        if _assigns(statement, name) or isinstance(statement, ast.Return | ast.Raise):
+            return True
+        if any(isinstance(each, ast.Break | ast.Continue) for each in ast.walk(statement)):
+            return False
+        if isinstance(statement, ast.If) and all(
+            always_sets(branch, name) for branch in (statement.body, statement.orelse)
+        ):
+            return True
+    return False
+
+
+def is_observed(module: Module, name: str, block: ast.Try, ignoring: Collection[ast.AST]) -> bool:
+    """Whether a read other than those in `ignoring` may see what `block` puts in `name`."""
+    scope = module.names.scope(block)
+    declared = (n for n in ast.walk(scope) if isinstance(n, ast.Global | ast.Nonlocal))
+    if scope is module.tree or any(name in each.names for each in declared):
+        return True
+    reads = (read for read in module.names.reads(name, block) if read not in ignoring)
+    return any(_may_follow(module, read, block) for read in reads)
+
+
+def fresh_name(wishes: Sequence[str], taken: Iterable[str]) -> str:
+    used = set(taken)
+    numbered = (f"{wishes[0]}_{number}" for number in count(2))
+    return next(name for name in chain(wishes, numbered) if name not in used)
+
+
+def names_around(module: Module, block: ast.Try) -> set[str]:
+    """Every name that a new variable beside `block` must avoid."""
+    nodes = ast.walk(module.names.scope(block))
+    fields = ("id", "arg", "name", "asname")
+    return {
+        name for n in nodes for field in fields if isinstance(name := getattr(n, field, 0), str)
+    }
+
+
+def _may_follow(module: Module, read: ast.Name, block: ast.Try) -> bool:
+    deferred = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
+    function = module.syntax.function(block)
+    if module.syntax.enclosing(read, *deferred) is not function:
+        return True
+    around_block = set(module.syntax.ancestors(block))
+    is_later = module.source.span(read).start >= module.source.span(block.body[0]).end
+    for above in takewhile(lambda node: node is not function, module.syntax.ancestors(read)):
+        is_shared = above is block or above in around_block
+        if is_shared and (is_later or isinstance(above, ast.For | ast.AsyncFor | ast.While)):
+            return True
+        if not isinstance(above, ast.stmt):
+            continue
+        siblings = module.syntax.block(above)
+        for earlier in reversed(siblings[: siblings.index(above)]):
+            if earlier is block or earlier in around_block or earlier in block.body:
+                return True
+            if _assigns(earlier, read.id):
+                return False
+    return is_later
+
+
+def _assigns(statement: ast.stmt, name: str) -> bool:
+    targets = statement.targets if isinstance(statement, ast.Assign) else []
+    return any(isinstance(target, ast.Name) and target.id == name for target in targets)

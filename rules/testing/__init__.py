@@ -1,0 +1,1 @@
+"""Rules about tests that do not run as their authors believe."""

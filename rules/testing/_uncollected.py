@@ -1,0 +1,296 @@
+"""The ways in which a test comes to be left out."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.api import (
+    Definition,
+    Finding,
+    Function,
+    Module,
+    last_line,
+    per_module,
+    pytest_collection,
+    regex,
+)
+
+from . import _intent as intent
+from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
+
+_KEEPS_EARLIER_DEFINITION = regex(r"overload|register|dispatch|property|setter")
+
+
+def in_collected_file(module: Module) -> Iterator[Finding]:
+    collection = pytest_collection(module)
+    for node in collection.definitions():
+        if not collection.is_switched_off(node) and (message := _why_never_run(node, module)):
+            yield Finding(node, message)
+    for outer in _test_functions(module):
+        for inner in outer.body:
+            if isinstance(inner, Function) and (message := _nested(inner, outer, module)):
+                yield Finding(inner, message)
+
+
+def _why_never_run(node: Definition, module: Module) -> str | None:
+    if isinstance(node, ast.ClassDef):
+        return _left_out_class(node, module) if _test_methods(node, module) else None
+    if _has_test_name(node, module):
+        message = _left_out_test(node, module)
+        return None if message is None or pytest_collection(module).is_fixture(node) else message
+    if owner := module.syntax.enclosing(node, ast.ClassDef):
+        return _misnamed_method(node, owner, module)
+    return _misnamed_function(node, module)
+
+
+def in_misnamed_file(module: Module) -> Iterator[Finding]:
+    collection, path = pytest_collection(module), module.path
+    if path.name == "conftest.py":
+        return
+    if intent.names_other_purpose(path.stem) or not collection.is_visited:
+        return
+    siblings = module.project.children(path.parent)
+    if not (intent.resembles_test(path.stem) or any(map(collection.config.names_file, siblings))):
+        return
+    tests = {
+        test.function: None
+        for test in collection.tests
+        if not intent.is_explained(test.function, [], module)
+        and _was_written_as_test(test.function, bool(test.classes), module)
+    }
+    if tests and importers(module, module.project.root) == []:
+        patterns = _either(collection.config.patterns("python_files"))
+        for function in tests:
+            yield Finding(
+                function,
+                f"pytest never runs `{function.name}`, because it does not collect {path.name}. "
+                f"Rename the file to match {patterns}.",
+            )
+
+
+def _left_out_test(function: Function, module: Module) -> str | None:
+    if message := _replaced(function, module):
+        return message
+    if pytest_collection(module).under_main(function) and not intent.is_explained(
+        function, uses(function, module), module
+    ):
+        return (
+            f"pytest never runs `{function.name}`, because it is defined in the `__main__` block. "
+            "Move it to the top level."
+        )
+    return None
+
+
+def _replaced(node: Definition, module: Module) -> str | None:
+    bindings = module.names.bindings(node.name, node)
+    if len(bindings) < 2:
+        return None
+    later = (module.syntax.statement(each.node) for each in bindings)
+    around = {module.syntax.parent(each): each for each in _statements_around(node, module)}
+    winner = next(
+        (
+            each
+            for each in later
+            if each.lineno > node.lineno
+            and isinstance(each, Definition | ast.ImportFrom)
+            and _share_a_block(each, around.get(module.syntax.parent(each)), module)
+        ),
+        None,
+    )
+    if winner is None or _KEEPS_EARLIER_DEFINITION.search(_decorators(node, module)):
+        return None
+    for read in module.names.reads(node.name, node):
+        if node.lineno < read.lineno <= last_line(winner) and not module.syntax.function(read):
+            return None
+    owner = module.syntax.enclosing(node, ast.ClassDef)
+    if owner and not (_is_collected_class(owner, module) or uses(owner, module)):
+        return None
+    return (
+        f"pytest never runs this `{node.name}`: the one on line {winner.lineno} replaces it. "
+        "Give each its own name, or delete one if they are the same."
+    )
+
+
+def _nested(function: Function, outer: Function, module: Module) -> str | None:
+    collection = pytest_collection(module)
+    if not collection.config.names_function(function.name) or collection.is_switched_off(function):
+        return None
+    if (
+        collection.decorators(function).is_opaque
+        or uses(function, module)
+        or not _was_written_as_test(
+            function, module.syntax.parent(outer) is not module.tree, module
+        )
+        or may_be_found_by_name(function, module)
+        or intent.is_explained(function, [], module)
+    ):
+        return None
+    return (
+        f"`{function.name}` never runs: it is defined inside `{outer.name}`, which does not call "
+        "it. Move it out, or call it."
+    )
+
+
+def _left_out_class(node: ast.ClassDef, module: Module) -> str | None:
+    collection = pytest_collection(module)
+    family = collection.lineage(node)
+    is_named = collection.config.names_class(node.name)
+    if (is_named or family.is_unittest) and (message := _replaced(node, module)):
+        return message
+    if family.is_unittest or not family.is_complete or family.switch is not None:
+        return None
+    if is_named and family.has_constructor():
+        cause = "it has a constructor. Move that work to `setup_method` or a fixture"
+    elif not is_named and not intent.names_other_purpose(node.name):
+        cause = (
+            f"of its name. Make that match {_either(collection.config.patterns('python_classes'))}"
+        )
+    else:
+        return None
+    if (
+        family.is_abstract()
+        or collection.decorators(node).is_opaque
+        or not any(intent.checks_something(each, module) for each in _test_methods(node, module))
+        or not _is_unused(node, module)
+    ):
+        return None
+    return f"pytest never runs the tests in `{node.name}`, because {cause}."
+
+
+def _misnamed_method(method: Function, owner: ast.ClassDef, module: Module) -> str | None:
+    if (
+        not intent.resembles_test(method.name)
+        or intent.names_other_purpose(method.name)
+        or not _is_collected_class(owner, module)
+        or pytest_collection(module).decorators(method).is_opaque
+        or not _was_written_as_test(method, True, module)
+        or method.name in _attribute_names(module)
+        or not pytest_collection(module).lineage(owner).is_complete
+        or any(each is not module for each, _ in pytest_collection(module).lineage(owner).ancestors)
+        or not _is_unused(method, module)
+    ):
+        return None
+    return _rename_advice(method, module)
+
+
+def _misnamed_function(function: Function, module: Module) -> str | None:
+    if intent.required_count(function) and not function.decorator_list:
+        return None
+    collection = pytest_collection(module)
+    effect = collection.decorators(function)
+    if effect.is_opaque or effect.skips or intent.names_other_purpose(function.name):
+        return None
+    if intent.required_count(function) and not effect.marks:
+        return None
+    reads = uses(function, module)
+    if not all(is_script_code(read, module) for read in reads) or intent.gives_result(function):
+        return None
+    signs = [effect.marks, intent.resembles_test(function.name), any(map(bool, reads))]
+    if not any(signs) or (sum(signs) < 2 and not intent.checks_something(function, module)):
+        return None
+    if function in _test_functions(module) or function in _test_runners(module):
+        return None
+    return _rename_advice(function, module) if _is_unused(function, module) else None
+
+
+def _rename_advice(function: Function, module: Module) -> str:
+    patterns = _either(pytest_collection(module).config.patterns("python_functions"))
+    cause = "only the `__main__` block calls it" if uses(function, module) else "nothing calls it"
+    return (
+        f"pytest never runs `{function.name}`: its name does not match {patterns}, and {cause}. "
+        "Rename it, or say in its docstring that it is run by hand."
+    )
+
+
+def _is_unused(node: Definition, module: Module) -> bool:
+    """Whether only scripts use it, and nothing says that this is meant."""
+    reads = uses(node, module)
+    if not all(is_script_code(read, module) for read in reads):
+        return False
+    if may_be_found_by_name(node, module) or intent.is_explained(node, reads, module):
+        return False
+    others = importers(module, module.project.root)
+    return others is not None and all(
+        _only_script_uses(other, node.name) for other in others if may_use(other, node.name, module)
+    )
+
+
+def _only_script_uses(importer: Module, name: str) -> bool:
+    sites: list[ast.AST] = [*importer.names.calls(name)]
+    sites += (each for each in importer.syntax.nodes(ast.Name) if each.id == name)
+    sites += (each for each in importer.syntax.nodes(ast.Attribute) if each.attr == name)
+    return bool(sites) and all(is_script_code(site, importer) for site in sites)
+
+
+def _was_written_as_test(function: Function, is_method: bool, module: Module) -> bool:
+    effect = pytest_collection(module).decorators(function)
+    if effect.skips or intent.gives_result(function):
+        return False
+    takes_nothing = intent.required_count(function) <= is_method
+    return effect.marks or (takes_nothing and intent.checks_something(function, module))
+
+
+@per_module
+def _test_functions(module: Module) -> set[Function]:
+    return {test.function for test in pytest_collection(module).tests}
+
+
+@per_module
+def _test_runners(module: Module) -> set[ast.AST]:
+    """Whatever holds a use of a test."""
+    reads = (read for test in _test_functions(module) for read in uses(test, module))
+    return {above for read in reads for above in module.syntax.ancestors(read)}
+
+
+@per_module
+def _attribute_names(module: Module) -> set[str]:
+    return {each.attr for each in module.syntax.nodes(ast.Attribute)}
+
+
+def _has_test_name(function: Function, module: Module) -> bool:
+    collection = pytest_collection(module)
+    if collection.config.names_function(function.name):
+        return True
+    owner = module.syntax.enclosing(function, ast.ClassDef)
+    is_prefixed = function.name.startswith("test")
+    return is_prefixed and owner is not None and collection.lineage(owner).is_unittest
+
+
+def _test_methods(node: ast.ClassDef, module: Module) -> list[Function]:
+    return [
+        each for each in node.body if isinstance(each, Function) and _has_test_name(each, module)
+    ]
+
+
+def _is_collected_class(node: ast.ClassDef, module: Module) -> bool:
+    collection = pytest_collection(module)
+    family = collection.lineage(node)
+    is_named = collection.config.names_class(node.name) or family.is_unittest
+    return is_named and family.switch is not False
+
+
+def _statements_around(node: ast.stmt, module: Module) -> Iterator[ast.stmt]:
+    """`node` and the compound statements that hold it, within its class or module."""
+    yield node
+    for above in module.syntax.ancestors(node):
+        if isinstance(above, Definition):
+            return
+        if isinstance(above, ast.stmt):
+            yield above
+
+
+def _share_a_block(one: ast.stmt, other: ast.stmt | None, module: Module) -> bool:
+    """Of two statements with one parent."""
+    if other is None:
+        return False
+    parent = module.syntax.parent(one)
+    return isinstance(parent, ast.Module | ast.ClassDef) or one in module.syntax.block(other)
+
+
+def _decorators(node: Definition, module: Module) -> str:
+    return " ".join(map(module.code, node.decorator_list))
+
+
+def _either(patterns: list[str]) -> str:
+    return " or ".join(f"`{each}`" for each in patterns)

@@ -1,0 +1,214 @@
+"""What is reported, and what one block is rewritten to."""
+
+from textwrap import dedent, indent
+
+import pytest
+
+RULE = ("--select", "infer-value-try")
+COMMON = "def infer_value(input_val, params, mod=None): ...\n"
+HEAD = "from .common import infer_value, infer_value_simulated\n\n\n"
+SIGNATURE = "def convert(self, x, inputs, params, mod):\n"
+
+
+def write(workspace, body, head=HEAD):
+    code = head + SIGNATURE + indent(dedent(body).lstrip("\n"), "    ")
+    workspace.write({"pkg/__init__.py": "", "pkg/common.py": COMMON, "pkg/a.py": code})
+
+
+def block(body, handler="k = x", catch="Exception"):
+    return f"try:\n{indent(body, '    ')}\nexcept {catch}:\n{indent(handler, '    ')}\nreturn k\n"
+
+
+PLAIN = "k = infer_value(x, params).numpy()"
+
+
+@pytest.mark.parametrize(
+    ("head", "call"),
+    [
+        ("from .common import infer_value as evaluate\n", "evaluate(x, params)"),
+        ("from . import common\n", "common.infer_value(x, params)"),
+        ("from . import common\nfold = common.infer_value\n", "fold(x, params)"),
+        ("from .common import infer_value_simulated as guess\n", "guess(x, params)"),
+        ("", "self.infer_value(x, params)"),
+    ],
+)
+def test_any_alias_is_reported(workspace, head, call):
+    write(workspace, block(f"k = {call}.numpy()"), head)
+    assert len(workspace.findings(*RULE)) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        block(PLAIN, "log(x)\nraise"),
+        block(PLAIN, catch="(KeyError, IndexError)"),
+        block("k = lambda: infer_value(x, params)"),
+        block("k = infer_value(x)"),
+        block("k = params[x]", PLAIN),
+        f"try:\n    {PLAIN}\nfinally:\n    params.clear()\n",
+    ],
+)
+def test_other_uses_of_try_are_not_reported(workspace, body):
+    write(workspace, body)
+    assert workspace.findings(*RULE) == []
+
+
+def test_only_the_try_that_catches_is_reported(workspace):
+    write(workspace, block(block(PLAIN)))
+    assert [finding["line"] for finding in workspace.findings(*RULE)] == [6]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (block("k = int(infer_value(x, {}).numpy())"), "k, _ = try_infer_value(x, int)"),
+        (
+            block(PLAIN, "k = 0"),
+            "k, _ = try_infer_value(x, on_failure=lambda: 0, parameters=params)",
+        ),
+        (
+            block("k = np.asscalar(\n    infer_value(x, {}).numpy(),\n)"),
+            "k, _ = try_infer_value(x, lambda ret: np.asscalar(ret))",
+        ),
+        (
+            block("k = (\n    infer_value(x, {})\n    .numpy()\n    .tolist()\n)"),
+            "k, _ = try_infer_value(x, lambda ret: ret.tolist())",
+        ),
+        (
+            block("k = infer_value(mod=mod, input_val=x, params={}).numpy()"),
+            "k, _ = try_infer_value(x, mod=mod)",
+        ),
+        (
+            block("k = infer_value(x, {}).numpy()  # may be static"),
+            "# may be static\nk, _ = try_infer_value(x)",
+        ),
+        (block("x = infer_value(x, {}).numpy()", "pass"), "x, _ = try_infer_value(x)"),
+        (block("return infer_value(x, {}).numpy()", "return x"), "return try_infer_value(x)[0]"),
+        (
+            block("k.append(int(infer_value(x, {}).numpy()))", "k.append(x)"),
+            "k.append(try_infer_value(x, int)[0])",
+        ),
+        (
+            block("k = infer_value(x, {}).numpy()", "pass"),
+            "value, success = try_infer_value(x)\nif success:\n    k = value",
+        ),
+        (
+            block("k = infer_value(x, {}).numpy()", "# dynamic\nreturn None"),
+            "k, success = try_infer_value(x)\nif not success:\n    # dynamic\n    return None",
+        ),
+        (
+            "try: k = infer_value(x, {}).numpy()\nexcept Exception: k = x\nreturn k\n",
+            "k, _ = try_infer_value(x)",
+        ),
+    ],
+)
+def test_safe_rewrite(workspace, body, expected):
+    write(workspace, body)
+    workspace.fix(*RULE)
+    assert dedent(workspace.read("pkg/a.py").partition(SIGNATURE)[2]) == f"{expected}\nreturn k\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "risk"),
+    [
+        (block(PLAIN, catch="TVMError"), "catches only some"),
+        (block(PLAIN, catch="BaseException"), "KeyboardInterrupt"),
+        (block("k = infer_value(inputs[2], params).numpy()", "k = 0"), "`inputs[2]` itself"),
+        (block("k = infer_value(x.data, params).numpy()"), "`x.data` itself"),
+        (block("k, j = infer_value(x, params).numpy()", "k, j = x, x"), "wrong length"),
+        (block(f"x = inputs[2]\n{PLAIN}"), "above the inference"),
+        (block(f"{PLAIN}\nfor j in k:\n    use(j)"), "line 7"),
+        (block("k = [infer_value(j, {}).numpy() for j in x]"), "Every element"),
+        (
+            "use(inputs[2])\ninputs.pop()\n" + block("k = infer_value(inputs[2], {}).numpy()"),
+            "itself",
+        ),
+    ],
+)
+def test_what_is_not_exact_is_unsafe(workspace, body, risk):
+    write(workspace, body)
+    before = workspace.snapshot()
+    (finding,) = workspace.findings(*RULE)
+    assert risk in finding["fix"]["risk"]
+
+    workspace.fix(*RULE)
+    assert workspace.snapshot() == before
+    assert workspace.fix(*RULE, "--unsafe-fixes").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (block("k = infer_value_simulated(x, params).numpy()"), "another one"),
+        (block("k = self.infer_value(x, params).numpy()"), "another one"),
+        (block("k = infer_value(x, params)"), "NDArray"),
+        (block("k = infer_value(x, params).shape"), "NDArray"),
+        (block(PLAIN, "k = error", "Exception as error"), "uses the exception"),
+        (block(PLAIN, "logger.exception('dynamic')\nk = x"), "uses the exception"),
+        (block(f"{PLAIN}\n{PLAIN}"), "several values"),
+        (block(f"if x:\n    {PLAIN}"), "first thing"),
+        (block("k = infer_value(*inputs, mod).numpy()"), "these arguments"),
+        (block("k = super().wrap(infer_value(x, params).numpy())"), "first thing"),
+        (block("k = (yield infer_value(x, params).numpy())"), "inside a callback"),
+    ],
+)
+def test_a_missing_fix_is_explained(workspace, body, reason):
+    write(workspace, body)
+    (finding,) = workspace.findings(*RULE)
+    assert finding["fix"] is None
+    assert reason in finding["why_no_fix"]
+
+
+@pytest.mark.parametrize(("sizes", "expected"), [([2, 3], [4, 6]), ([2, None], "dynamic")])
+def test_a_comprehension_stays_all_or_nothing(workspace, sizes, expected):
+    code = """
+        import types
+
+        def infer_value(value, params):
+            return types.SimpleNamespace(numpy=lambda: value + 0)
+
+        def convert(sizes):
+            try:
+                arrays = [infer_value(size, {}) for size in sizes]
+                result = [2 * array.numpy() for array in arrays]
+            except Exception:
+                result = "dynamic"
+            return result
+        """
+    workspace.write({"a.py": code})
+    assert workspace.fix(*RULE, "--unsafe-fixes").exit_code == 0
+    exec(workspace.read("a.py"), namespace := {})
+    assert namespace["convert"](sizes) == expected
+
+
+@pytest.mark.parametrize("limit", [60, 79, 100])
+def test_the_result_fits_the_line_length(workspace, limit):
+    body = (
+        "array = infer_value(x, params, mod).numpy()\nk = array.astype('int64').flatten().tolist()"
+    )
+    write(workspace, block(body, "k = reshape_like(inputs[0], x)"))
+    workspace.write({"pyproject.toml": f"[tool.black]\nline-length = {limit}\n"})
+    assert workspace.fix(*RULE, "--unsafe-fixes").exit_code == 0
+    assert max(map(len, workspace.read("pkg/a.py").split("\n"))) <= limit
+
+
+def test_an_import_after_a_form_feed_is_dropped_too(workspace):
+    code = """\ffrom common import infer_value, other
+
+def convert(x):
+    try:
+        x = infer_value(x, {}).numpy()
+    except Exception:
+        pass
+    return x
+"""
+    workspace.write(
+        {
+            "common.py": "def infer_value(input_val, params, mod=None): ...\n",
+            "converter.py": code,
+        }
+    )
+    workspace.fix("--select", "infer-value-try", "--unsafe-fixes")
+    assert workspace.read("converter.py").startswith(
+        "\ffrom common import other, try_infer_value\n"
+    )

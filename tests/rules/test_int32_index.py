@@ -1,0 +1,182 @@
+from textwrap import dedent, indent
+
+import pytest
+
+SELECT = ("--select", "int32-index")
+
+
+def converter(body, framework="torch"):
+    header = f"import numpy as np\nimport {framework}\nfrom tvm import relax, relay as r\n"
+    body = indent(dedent(body).strip("\n"), "    ")
+    return f"{header}\ndef convert(inputs, attr, params):\n    x, i = inputs\n{body}\n"
+
+
+@pytest.fixture
+def check(workspace):
+    def check(body, framework="torch"):
+        workspace.write({"src/converter.py": converter(body, framework)})
+        return workspace.findings(*SELECT)
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'return r.take(x, r.cast(i, "int32"))',
+        'return r.take(x, indices=i.astype(dtype="int32"))',
+        "return r.gather(x, 0, r.cast(i, np.int32))",
+        'return relax.op.take(x, bb.emit(relax.op.astype(i, "int32")))',
+        'return r.strided_slice(x, r.const(attr["from"], "int32"), [9])',
+        'return r.reshape(x, r.const(np.array(attr["to"], dtype="int32")))',
+        'dtype = "int32"\nreturn r.take(x, r.cast(i, dtype))',
+        'a, b = x, r.cast(i, "int32")\nreturn r.take(a, b)',
+        'ds = []\nfor d in i:\n    ds.append(r.cast(d, "int32"))\nreturn r.zeros(r.stack(ds))',
+        'def narrow(v):\n    return r.cast(v, "int32")\nreturn r.take(x, narrow(i))',
+        'size, ok = try_infer_value(r.cast(i, "int32"))\nreturn r.reshape(x, size)',
+        'assert kind in ("int32", "int64")\nreturn r.take(x, r.cast(i, "int32"))',
+        'if kind == "int64":\n    i = r.cast(i, "int32")\nreturn r.take(x, i)',
+        'return r.take(x, r.cumsum(r.greater(i, x), dtype="int32"))',
+        'return r.shape_of(x, dtype="int32")',
+        'return relax.const(x.struct_info.shape[0].value, "int32")',
+        'return r.cast(r.argmax(x), "int32")',
+        "return r.topk(x, 3)",
+        "return r.topk(x, 3)[1]",
+        "best, where = r.topk(x, 3)\ngraph.add_node(name, where)",
+        'return r.argsort(x, dtype="int32")',
+    ],
+)
+def test_reported_once(check, body):
+    assert len(check(body)) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'return r.cast(x, "int32")',
+        'return r.take(r.cast(x, "int32"), i)',
+        'return r.take(x, r.const([0, -1], "int32"))',
+        'return [r.take(x, r.const(n * 2, "int32")) for n in range(attr["n"])]',
+        'return [r.take(v, r.const(n, "int32")) for n, v in enumerate(inputs)]',
+        'return r.const(len(x.shape), "int32")',
+        'return r.strided_slice(x, [0], r.const([np.iinfo(np.int32).max], "int32"))',
+        'return r.take(x, r.cast(r.floor(i), "int32"))',
+        'return r.take(x, r.cast(r.less(i, x), "int32"))',
+        'return r.zeros((r.shape_of(x).astype("float32") * i).astype("int32"))',
+        'return r.take(x, i + r.const(attr["offset"], "int32"))',
+        'n = r.cast(i, "int32")\nn = i\nreturn r.take(x, n)',
+        'n = r.cast(i, "int32")\nreturn r.take(x, n), r.vision.non_max_suppression(x, x, n)',
+        'return r.reshape(x, tuple(params[i].numpy().astype("int32")))',
+        'if attr["out_int32"]:\n    return r.shape_of(x, "int32")',
+        'if kind == "int32":\n    return r.take(x, r.cast(i, "int32"))',
+        'if "float" in kind:\n    i = r.cast(i, "int32")\nreturn r.take(x, i)',
+        'assert size < 2**31\nreturn r.take(x, r.cast(i, "int32"))',
+        'log.warning("32-bit only")\nreturn r.take(x, r.cast(i, "int32"))',
+        'return r.topk(x, 3, ret_type="values")',
+        "return r.topk(x, 3, **attr)",
+        "return r.topk(x, 3)[0]",
+        "return relax.TupleGetItem(bb.emit(relax.op.topk(x, 3)), 0)",
+        "best, where = r.topk(x, 3)\nreturn best",
+        'return r.cast(r.argsort(x), "int64")',
+        "return r.gather(x, 0, r.argsort(x))",
+        "def order(v):\n    return r.argsort(v)\nreturn r.take(x, order(x))",
+        "return np.argsort(attr)",
+    ],
+)
+def test_not_reported(check, body):
+    assert check(body) == []
+
+
+@pytest.mark.parametrize(
+    ("framework", "body", "count"),
+    [
+        ("onnx", "return r.topk(x, 3)", 1),
+        ("tensorflow", "return r.topk(x, 3)", 0),
+        ("unheard_of", "return r.topk(x, 3)", 0),
+        ("unheard_of", 'return r.take(x, r.cast(i, "int32"))', 1),
+        ("mxnet", 'return r.take(x, r.cast(i, "int32"))', 0),
+        ("paddle", 'return r.shape_of(x, "int32")', 0),
+        ("tflite", 'return r.take(x, r.cast(i, "int32"))', 0),
+        ("tflite", 'assert t in (T.INT32, T.INT64)\nreturn r.take(x, r.cast(i, "int32"))', 1),
+    ],
+)
+def test_the_framework_decides(check, framework, body, count):
+    assert len(check(body, framework)) == count
+
+
+def test_code_that_is_no_converter_is_not_reported(workspace):
+    code = 'from tvm import relay\ndef net(x, i):\n    return relay.take(x, i.astype("int32"))\n'
+    workspace.write({"frontend/converter.py": code})
+
+    assert workspace.findings(*SELECT) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("return r.take(x, r.cast(i, 'int32'))", "return r.take(x, r.cast(i, 'int64'))"),
+        ("return r.take(x, i.astype(np.int32))", "return r.take(x, i.astype(np.int64))"),
+        ("return r.topk(x, attr['k'])", "return r.topk(x, attr['k'], dtype='int64')"),
+        (
+            "return r.topk(\n    x,\n    3,  # few\n)",
+            'return r.topk(\n    x,\n    3,  # few\n    dtype="int64",\n)',
+        ),
+        (
+            f"return r.topk(x, {'k' * 70})",
+            f'return r.topk(\n    x, {"k" * 70}, dtype="int64"\n)',
+        ),
+        (
+            't = "int32"\nreturn r.take(x, r.cast(i, t))',
+            't = "int64"\nreturn r.take(x, r.cast(i, t))',
+        ),
+        (
+            't = kind(i)\nif t != "int32":\n    i = r.cast(i, "int32")\n    f()\nr.take(x, i)',
+            't = kind(i)\nif t != "int64":\n    i = r.cast(i, "int64")\n    f()\nr.take(x, i)',
+        ),
+        (
+            'if kind(x) != "int32":\n    i = r.cast(i, "int32")\n    f()\nr.take(x, i)',
+            'if kind(x) != "int32":\n    i = r.cast(i, "int64")\n    f()\nr.take(x, i)',
+        ),
+        (
+            'r.take(x, r.cast(i, "int32") - r.const(1) + r.const(2, "int32"))',
+            'r.take(x, r.cast(i, "int64") - r.const(1, dtype="int64") + r.const(2, "int64"))',
+        ),
+        (
+            'r.zeros(r.scatter(r.shape_of(x), r.const([0]), r.cast(i, "int32"), 0))',
+            'r.zeros(r.scatter(r.shape_of(x, dtype="int64"), r.const([0]), r.cast(i, "int64"), 0))',
+        ),
+        (
+            'if t != "int32":\n    i = r.cast(i, "int32")\nr.zeros(r.shape_of(x) - i)',
+            'if t != "int64":\n    i = r.cast(i, "int64")\n'
+            'r.zeros(r.shape_of(x, dtype="int64") - i)',
+        ),
+        (
+            'r.take(x, r.arange(r.const(0), r.cast(i, "int32"), dtype="int32"))',
+            'r.take(x, r.arange(r.const(0, dtype="int64"), r.cast(i, "int64"), dtype="int64"))',
+        ),
+    ],
+)
+def test_fix(workspace, before, after):
+    workspace.write({"a.py": converter(before)})
+
+    workspace.fix(*SELECT)
+    assert workspace.read("a.py") == converter(before)
+
+    workspace.fix(*SELECT, "--unsafe-fixes")
+    assert workspace.read("a.py") == converter(after)
+    assert workspace.findings(*SELECT) == []
+
+
+@pytest.mark.parametrize(
+    ("framework", "body"),
+    [
+        ("tensorflow", 'return r.shape_of(x, "int32")'),
+        ("torch", 'return r.take(x, r.cast(i, "int32") + offsets(x))'),
+        ("torch", 't = "int32"\nreturn r.take(r.cast(x, t), r.cast(i, t))'),
+        ("torch", 'INT32 = "int32"\nreturn r.take(x, r.cast(i, INT32))'),
+        ("torch", "return r.topk(x, (i + 1))"),
+        ("torch", 'return r.take(r.shape_of(x, dtype="int32"), r.const(0))'),
+    ],
+)
+def test_no_fix_where_int64_could_be_wrong(check, framework, body):
+    assert [finding["fix"] for finding in check(body, framework)] == [None]

@@ -1,0 +1,151 @@
+from textwrap import indent
+
+import pytest
+
+SELECT = ("--select", "numpy-int-shape")
+BOTH = ("numpy-int-shape", "int32-index")
+HEADER = """\
+import numpy as np
+import onnx
+from tvm import relax, relay as r
+from tvm.relay.frontend.common import AttrCvt, try_infer_value
+"""
+
+
+def converter(body):
+    return f"{HEADER}\ndef convert(inputs, attr, params):\n{indent(body, '    ')}\n"
+
+
+@pytest.fixture
+def check(workspace):
+    def check(body):
+        workspace.write({"converter.py": converter(body)})
+        return workspace.findings(*SELECT)
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("template", "before", "after"),
+    [
+        ("r.ones({})", "list(c.numpy())", "c.numpy().tolist()"),
+        ("r.tile(x, reps=tuple({}))", "c.asnumpy().ravel()", "c.asnumpy().ravel().tolist()"),
+        ("r.zeros({})", "list(c.numpy() + 1)", "(c.numpy() + 1).tolist()"),
+        ("r.zeros([1, *{}])", "c.numpy()[1:]", "c.numpy()[1:].tolist()"),
+        ("r.zeros([1, {} * 2])", "c.numpy()[0]", "c.numpy()[0].item()"),
+        ("r.zeros(list({}))", "c.numpy()[0]", "c.numpy()[0].tolist()"),
+        ("r.sum(x, {})", "c.numpy().astype(int)[0]", "c.numpy().astype(int)[0].item()"),
+        ("r.tile(x, [list(p) for p in {}])", "c.numpy()", "c.numpy().tolist()"),
+        ("h, w = {}\nr.image.resize2d(x, (h, w))", "c.numpy()", "c.numpy().tolist()"),
+        ("a = c.numpy()\nr.full(x, {})", "list(a)", "a.tolist()"),
+        ("AttrCvt('tile', extras={{'reps': {}}})", "list(c.numpy())", "c.numpy().tolist()"),
+        ("s, _ = try_infer_value(c, lambda a: {})\nr.ones(s)", "list(a)", "a.tolist()"),
+        ("def read():\n    return {}\nr.ones(read())", "list(c.numpy())", "c.numpy().tolist()"),
+        (
+            "cuts, at = [], 0\nfor n in {}:\n    at += n\n    cuts.append(at)\nr.split(x, cuts)",
+            "c.numpy()",
+            "c.numpy().tolist()",
+        ),
+        (
+            "s = {}\nif isinstance(s, int):\n    s = [s]\nr.ones(s)\nr.zeros(s)",
+            "list(c.numpy())",
+            "c.numpy().tolist()",
+        ),
+    ],
+)
+def test_reported_once_and_fixed(workspace, check, template, before, after):
+    assert [each["fix"]["safety"] for each in check(template.format(before))] == ["unsafe"]
+    assert workspace.fix(*SELECT, "--unsafe-fixes").exit_code == 0
+    assert workspace.read("converter.py") == converter(template.format(after))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "relax.op.broadcast_to(x, list(c.numpy()))",
+        "np.ones(list(c.numpy()))",
+        "r.ones(c.numpy().tolist())",
+        "r.ones([int(d) for d in c.numpy()])",
+        "r.ones(list(map(int, c.numpy())))",
+        "r.ones(list(c.numpy().astype('int32')))",
+        "r.ones(list(c.numpy().shape))",
+        "r.ones([1] * c.numpy()[0])",
+        "r.ones([sizes[c.numpy()[0]]])",
+        "r.full(r.const(list(c.numpy())), [2])",
+        "r.expand_dims(x, c.numpy()[0])",
+        "r.sum(x, list(c.numpy()))",
+        "r.reshape(x, list(c.numpy()))",
+        "r.strided_slice(x, [0], list(c.numpy().astype('int64')))",
+        "pair = (size, c.numpy()[0])\nr.ones([pair[0]])",
+        "s = list(c.numpy())\ns = [int(d) for d in s]\nr.ones(s)",
+        "s = list(c.numpy())\nfor k, d in enumerate(s):\n    s[k] = int(d)\nr.ones(s)",
+        "s = list(c.numpy())\nif isinstance(s, list):\n    s = converted\nr.ones(s)",
+        "s = list(c.numpy())\nif isinstance(s, list | tuple):\n    s = converted\nr.ones(s)",
+        "s = list(c.numpy()) if static else c\nif isinstance(s, r.Expr):\n    r.ones(s)",
+        "s, ok = try_infer_value(c)\nif ok:\n    s = s.tolist()\nr.ones(list(s))",
+        "s, _ = try_infer_value(c, to_ints)\nr.ones(list(s))",
+    ],
+)
+def test_not_reported(check, body):
+    assert check(body) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("s = c.numpy() if static else c\nr.ones(list(s))", "every path"),
+        ("s, ok = try_infer_value(c, parameters=params)\nr.ones(list(s))", "every path"),
+        ("s = list(c.numpy())\nr.ones(s)\nr.const(s)", "dtype"),
+        ("n = c.numpy()[0]\nr.ones([n], n.dtype)", "dtype"),
+        ("r.tile(x, [list(row * 2) for row in c.numpy()])", "row"),
+    ],
+)
+def test_a_missing_fix_is_explained(check, body, reason):
+    [finding] = check(body)
+    assert reason in finding["why_no_fix"]
+
+
+@pytest.mark.parametrize(("items", "count"), [("list(shape)", 1), ("[int(d) for d in shape]", 0)])
+def test_reshape_depends_on_the_checkout(workspace, check, items, count):
+    wrapper = f"def reshape(data, shape):\n    return make(data, {items})\n"
+    workspace.write({"python/tvm/relay/op/transform.py": wrapper})
+    assert len(check("r.reshape(x, list(c.numpy()))")) == count
+
+
+def test_operator_wrappers_are_checked_too(workspace):
+    packages = ("tvm", "tvm/relay", "tvm/relay/op")
+    workspace.write({f"{each}/__init__.py": "" for each in packages})
+    wrapper = """
+        from . import _make
+        from .dyn import _make as _dyn_make
+
+        def tile(data, times, other):
+            _dyn_make.tile(data, list(other.data.numpy()))
+            return _make.tile(data, list(times.data.numpy()))
+    """
+    workspace.write({"tvm/relay/op/tiling.py": wrapper})
+    assert [each["line"] for each in workspace.findings(*SELECT)] == [6]
+
+
+@pytest.mark.parametrize("order", [BOTH, BOTH[::-1]])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a = inputs[1].data.numpy()\nreturn r.take(r.ones(list(a)), r.const(a, 'int32'))",
+        "s = list(inputs[1].data.numpy())\nreturn r.take(r.ones(s), r.const(s, 'int32'))",
+        "a = inputs[1].data.numpy().astype('int32')\nreturn r.take(r.ones(list(a)), r.const(a))",
+    ],
+)
+def test_it_and_int32_index_never_undo_each_other(workspace, body, order):
+    workspace.write({"converter.py": converter(body)})
+    versions = [workspace.read("converter.py")]
+    for name in order * 3:
+        workspace.fix("--select", name, "--unsafe-fixes")
+        versions.append(workspace.read("converter.py"))
+
+    for mark in ("int64", ".tolist()"):
+        is_present = [mark in each for each in versions]
+        assert is_present == sorted(is_present)
+        assert is_present[-1]
+    assert versions[-1] == versions[-3]
+    assert workspace.findings("--select", ",".join(order)) == []

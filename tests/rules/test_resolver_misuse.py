@@ -1,0 +1,134 @@
+import random
+from textwrap import indent
+
+import pytest
+
+from .test_resolver_equivalence import HELPERS, INFER
+from .test_resolver_equivalence import converter as generated_converter
+
+SELECT = ("--select", "resolver-misuse")
+USUAL = """
+def try_infer_value(val, on_success=None, on_failure=None, parameters=None):
+    try:
+        array = infer_value(val, parameters or {}).numpy()
+        return (on_success(array) if on_success else array), True
+    except Exception:
+        return (on_failure() if on_failure else val), False
+"""
+
+
+def converter(body):
+    header = "from tvm import relay\nfrom common import infer_value, try_infer_value as attempt\n"
+    return f"{header}\ndef convert(g, x, params):\n{indent(body, '    ')}\n"
+
+
+@pytest.fixture
+def check(workspace):
+    def check(body, helper=USUAL):
+        workspace.write({"common.py": INFER + helper, "converter.py": converter(body)})
+        return workspace.findings(*SELECT)
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("x, params", "x, parameters=params"),
+        ("g.node(1), g.get_params()", "g.node(1), parameters=g.get_params()"),
+        ("x, int, g._params", "x, int, parameters=g._params"),
+        ("x, {'w': 1}, on_failure=list", "x, parameters={'w': 1}, on_failure=list"),
+        ("x, on_success=params", "x, parameters=params"),
+        ("infer_value(x, g.table), g.table", "infer_value(x, g.table), parameters=g.table"),
+    ],
+)
+def test_parameters_get_their_keyword(workspace, check, before, after):
+    assert [each["fix"]["safety"] for each in check(f"attempt({before})")] == ["unsafe"]
+    assert workspace.fix(*SELECT, "--unsafe-fixes").exit_code == 0
+    assert workspace.read("converter.py") == converter(f"attempt({after})")
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("attempt(x, params, g.mod)", "parameters are passed"),
+        ("attempt(x, (params))", "parameters are passed"),
+        ("attempt(x, lambda: 1)", "one argument"),
+        ("def both(a, b): ...\nattempt(x, both)", "one argument"),
+        ("attempt(x, int, lambda error: 0)", "no arguments"),
+        ("attempt(x, int, 0)", "no arguments"),
+        ("attempt(x, int, x)", "no arguments"),
+        ("attempt(x, on_failure=relay.abs(x))", "no arguments"),
+        ("attempt(x, None, None, lambda a: a)", "is a dict"),
+        ("attempt(x, params=params)", "no `params`"),
+        ("attempt(x, int, on_success=int)", "twice"),
+        ("attempt(x, int, list, params, g.mod)", "at most 4"),
+        ("attempt(parameters=params)", "needs `val`"),
+        ("attempt(x).tolist()", "single value"),
+        ("if attempt(x):\n    return 1", "single value"),
+        ("a, b, c = attempt(x)", "single value"),
+        ("n = attempt(x)\nreturn int(n)", "`n` is used"),
+        ("n = attempt(x)\nreturn n - 1", "`n` is used"),
+        ("n = attempt(x)\nreturn isinstance(n, list)", "`n` is used"),
+        ("if g:\n    x = attempt(x)\nreturn relay.ones([1, x])", "`x` is used"),
+    ],
+)
+def test_reported_without_a_fix(check, body, words):
+    [finding] = check(body)
+    assert words in finding["message"]
+    assert finding["fix"] is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "attempt(x, None, None, params)",
+        "attempt(x, {})",
+        "attempt(x, g.callback, g.make_fallback())",
+        "attempt(x, lambda a, scale=2: a, lambda *_: 0)",
+        "def get_params(a): ...\nattempt(x, get_params)",
+        "attempt(*x, params)",
+        "attempt(**x)",
+        "g.try_infer_value(x, params)",
+        "return attempt(x)",
+        "return relay.ones(attempt(x)[0])",
+        "pair = attempt(x)\nreturn pair[0] if pair else None",
+        "pair = None\nif g:\n    pair = attempt(x)\nif pair:\n    g.keep(pair)",
+        "value, *rest = attempt(x)",
+    ],
+)
+def test_not_reported(check, body):
+    assert check(body) == []
+
+
+def test_the_helper_is_read_from_its_definition(workspace, check):
+    reordered = HELPERS["renamed and reordered"]
+    assert check("attempt(x, params, then=int)", reordered) == []
+    assert "needs `known`" in check("attempt(x)", reordered)[0]["message"]
+    [finding] = check("attempt(x, params)", HELPERS["without parameters"])
+    assert "takes no parameters" in finding["why_no_fix"]
+    assert check("int(attempt(x, params))", "def try_infer_value(a, b):\n    return a\n") == []
+
+
+@pytest.mark.parametrize("helper", HELPERS)
+def test_what_infer_value_try_writes_is_never_reported(workspace, helper):
+    chance = random.Random(helper)
+    functions = [generated_converter(chance, number) for number in range(80)]
+    code = "\n\n\n".join(["from common import infer_value as infer", *functions]) + "\n"
+    workspace.write({"common.py": INFER + HELPERS[helper], "converter.py": code})
+
+    workspace.fix("--select", "infer-value-try", "--unsafe-fixes")
+
+    fixed = workspace.read("converter.py")
+    assert fixed.count("try_infer_value(") > 30
+    assert workspace.findings(*SELECT) == []
+    # The silence counts only if the rule understands this helper.
+    workspace.write({"converter.py": fixed + "int(try_infer_value(1, None))\n"})
+    assert len(workspace.findings(*SELECT)) == 1
+
+
+@pytest.mark.parametrize(("arguments", "count"), [("x, mod=g.mod", 0), ("x, params", 1)])
+def test_an_assumed_signature_refuses_no_keyword(workspace, arguments, count):
+    code = converter(f"attempt({arguments})").replace("common", "tvm.relay.frontend.common")
+    workspace.write({"converter.py": code})
+    assert len(workspace.findings(*SELECT)) == count
