@@ -1,0 +1,1 @@
+"""Rules about how converters read the operands of a node."""

@@ -1,0 +1,1 @@
+"""Rules about what TVM's operators take and hold."""
