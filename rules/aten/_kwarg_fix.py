@@ -1,0 +1,91 @@
+"""Rewrites `node.kwargs["x"]` to find the argument wherever PyTorch puts it."""
+
+from __future__ import annotations
+
+import ast
+
+from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace, uses
+
+from ._schemas import Target
+
+_TITLE = "Read the argument as PyTorch passes it"
+# For these, `dtype=None` means PyTorch's default dtype, whatever the other arguments are.
+_FLOAT_FACTORIES = {"empty", "empty_permuted", "eye", "ones", "rand", "randn", "zeros"}
+
+
+def read_as_passed(
+    module: Module, place: ast.Subscript, name: str, targets: list[Target], is_fallback: bool
+) -> Fix:
+    """`is_fallback` says that the code has tried the argument's position already."""
+    ways = {
+        (None if is_fallback else each.position, each.default)
+        for target in targets
+        for each in target.parameters(name)
+    }
+    if len(ways) > 1 or not all(each.parameters(name) for each in targets):
+        raise NoFix("The operators that this converts disagree on the position or the default.")
+    position, default = ways.pop()
+    if name == "dtype" and all(each.name in _FLOAT_FACTORIES for each in targets):
+        edit = _rewrite(module, place, position, "torch.get_default_dtype()")
+        risk = "The default dtype may have changed since the model was traced."
+        return Fix.unsafe(_TITLE, *_import_torch(module, place), edit, risk=risk)
+    if default == "None" and not _is_tested_for_none(module, place):
+        raise NoFix("The default is `None`, which needs a branch of its own here.")
+    edit = _rewrite(module, place, position, default)
+    if default is not None and (default == "None" or default.startswith(("[", "("))):
+        return Fix.unsafe(_TITLE, edit, risk=f"The code that follows may not expect `{default}`.")
+    return Fix.safe(_TITLE, edit)
+
+
+def _is_tested_for_none(module: Module, value: ast.expr, *, follow: bool = True) -> bool:
+    """Whether the code has a branch for None, where `value` is read or in its variable."""
+    match parent := module.syntax.parent(value):
+        case ast.Compare(
+            _, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [ast.Constant(None)]
+        ):
+            return True
+        case ast.If(test) | ast.IfExp(test) | ast.BoolOp(_, [test, *_]) if test is value:
+            return True
+        case ast.UnaryOp(ast.Not()):
+            return True
+        case ast.IfExp():
+            return _is_tested_for_none(module, parent, follow=follow)
+        case ast.Assign([ast.Name() as name]) | ast.AnnAssign(ast.Name() as name) if follow:
+            reads = uses(module, name)
+            return any(_is_tested_for_none(module, each, follow=False) for each in reads)
+    return False
+
+
+def _rewrite(
+    module: Module, place: ast.Subscript, position: int | None, default: str | None
+) -> Edit:
+    text = module.code(place)
+    if default is not None:
+        fallback = "" if default == "None" else ", " + default.replace(",", ", ")
+        text = f"{module.code(place.value)}.get({module.code(place.slice)}{fallback})"
+    if position is None:
+        return replace(module, place, text)
+    match place.value:
+        case ast.Attribute(ast.Name(node), "kwargs"):
+            text = f"{node}.args[{position}] if len({node}.args) > {position} else {text}"
+        case _:
+            raise NoFix("The positional arguments have no name here.")
+    parent = module.syntax.parent(place)
+    is_whole = isinstance(parent, ast.Assign | ast.AnnAssign | ast.Return | ast.keyword) or (
+        isinstance(parent, ast.Call) and place in parent.args
+    )
+    return replace(module, place, text if is_whole else f"({text})")
+
+
+def _import_torch(module: Module, place: ast.expr) -> list[Edit]:
+    """Frontends import torch inside their functions, so that TVM does not depend on it."""
+    function = module.syntax.function(place)
+    if function is None or place.lineno == function.lineno:
+        raise NoFix("There is no line on which to import torch.")
+    for binding in module.names.bindings("torch", place):
+        statement = module.syntax.statement(binding.node)
+        is_above = statement in function.body and statement.lineno < place.lineno
+        if is_above or statement in module.tree.body:
+            return []
+    around = [place, *module.syntax.ancestors(place)]
+    return [insert_above(module, next(s for s in function.body if s in around), ["import torch"])]

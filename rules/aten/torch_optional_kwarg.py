@@ -1,0 +1,136 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from reviewer.api import (
+    Example,
+    Finding,
+    Module,
+    Severity,
+    guards,
+    is_caught,
+    rule,
+)
+
+from ._conversions import Conversion, readers
+from ._kwarg_fix import read_as_passed
+from ._schemas import Parameter, listed
+
+
+@rule(
+    "torch-optional-kwarg",
+    on=readers,
+    severity=Severity.ERROR,
+    bad=[
+        Example(
+            """
+            from torch import fx
+            from tvm import relax
+
+            def convert_join(node: fx.Node, importer):
+                parts = [importer.env[each] for each in node.args[0]]
+                axis = node.kwargs["dim"]
+                return relax.op.stack(parts, axis)
+
+            CONVERT_MAP = {"stack": convert_join}
+            """,
+            fixed="""
+            from torch import fx
+            from tvm import relax
+
+            def convert_join(node: fx.Node, importer):
+                parts = [importer.env[each] for each in node.args[0]]
+                axis = node.args[1] if len(node.args) > 1 else node.kwargs.get("dim", 0)
+                return relax.op.stack(parts, axis)
+
+            CONVERT_MAP = {"stack": convert_join}
+            """,
+        )
+    ],
+    good=[
+        Example(
+            """
+            from torch import fx
+            from tvm import relax
+
+            def convert_resize(node: fx.Node, importer):
+                size = node.args[1] if len(node.args) > 1 else node.kwargs["size"]
+                return relax.op.broadcast_to(importer.env[node.args[0]], size)
+
+            CONVERT_MAP = {"broadcast_to": convert_resize}
+            """
+        )
+    ],
+)
+def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
+    """A PyTorch converter subscripts `node.kwargs` for an argument that may not be there.
+
+    ## Why it matters
+
+    A node holds only the keywords that the call had. A model that keeps the default, or passes the
+    argument by position, fails to convert with a bare `KeyError`.
+
+    The rule is silent if the converter also tests for the key or catches the error, and for the
+    functions of `torch.nn.functional` that hand every argument to the tracer by keyword.
+
+    ## Fix
+
+    The fix reads the argument's position if the code does not yet, and then falls back on the
+    default from PyTorch's schema. It is safe when that is a number, a string or a boolean. It is
+    unsafe for `None` or a list, which the code that follows may not expect. For the `dtype` of
+    `ones`, `eye` and the like it writes `torch.get_default_dtype()`, which is what `None` means
+    there. There is no fix where the default is `None` and the code never tests for it, or where the
+    converter's operators disagree on the position or the default.
+    """
+    if not isinstance(place, ast.Subscript) or not isinstance(place.ctx, ast.Load):
+        return
+    found = readers(module)[place]
+    name = found[0][0].key
+    if not isinstance(name, str) or any(_is_prepared(each, name) for _, each in found):
+        return
+    if is_caught(module, place, KeyError):
+        return
+    counts = found[0][1].reads.counts
+    is_fallback = any(counts.intersection(ast.walk(each.test)) for each in guards(module, place))
+    failing = [each.target for _, each in found if _may_be_missing(each, name, is_fallback)]
+    if not failing:
+        return
+    how = _how_it_goes_missing(failing[0].parameters(name)[0], is_fallback)
+    yield Finding(
+        place,
+        f"A model that {how} gets a KeyError here, as `{name}` of "
+        f"{listed([each.key for each in failing])} is then not in `node.kwargs`.",
+        partial(
+            read_as_passed, module, place, name, [each.target for _, each in found], is_fallback
+        ),
+    )
+
+
+def _is_prepared(conversion: Conversion, name: str) -> bool:
+    """Whether the converter may have made sure of the key, in whatever way."""
+    reads = conversion.reads
+    if reads.is_normalized or reads.tells_overloads_apart or reads.reads_any_keyword:
+        return True
+    return not all(
+        isinstance(each.node, ast.Subscript) and isinstance(each.node.ctx, ast.Load)
+        for each in reads.of(name)
+    )
+
+
+def _may_be_missing(conversion: Conversion, name: str, is_fallback: bool) -> bool:
+    parameters = conversion.target.parameters(name)
+    return bool(parameters) and all(
+        not each.is_always_keyword
+        and (each.default is not None or (each.position is not None and not is_fallback))
+        for each in parameters
+    )
+
+
+def _how_it_goes_missing(parameter: Parameter, is_fallback: bool) -> str:
+    if parameter.default is None:
+        return "passes this argument by position"
+    if parameter.position is None or is_fallback:
+        return "leaves this argument out"
+    return "leaves this argument out, or passes it by position,"

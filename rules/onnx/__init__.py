@@ -1,0 +1,1 @@
+"""Rules that compare ONNX converters with the specification of their operators."""

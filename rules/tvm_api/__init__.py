@@ -1,0 +1,1 @@
+"""Uses of TVM's Python API, checked against TVM's own source."""

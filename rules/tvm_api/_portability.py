@@ -1,0 +1,49 @@
+"""Code that is written for several versions of TVM, and so may name what this one lacks."""
+
+from __future__ import annotations
+
+import ast
+
+from reviewer.api import Module, caught_names, guards, is_caught, last_name, regex
+
+_PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature", "vars"})
+_TELLS_OF_TVM = regex(
+    r"TYPE_CHECKING|find_spec|_?(HAS|HAVE)_\w+|\w*(TVM|RELA[XY])\w*|(?i:\w*tvm_?ver\w*)"
+)
+
+
+def allows_for_failure(module: Module, node: ast.AST, error: type[Exception]) -> bool:
+    """Whether `node` may raise `error` unharmed, or runs only on some versions."""
+    if is_caught(module, node, error):
+        return True
+    fallbacks = (e for e in module.syntax.ancestors(node) if isinstance(e, ast.ExceptHandler))
+    signs = {error.__name__, "AttributeError", "ImportError"}
+    if any(caught_names(each) & signs for each in fallbacks):
+        return True
+    scope: ast.AST | None = node
+    while scope:
+        if any(_asks_which_tvm(module, each.test) for each in guards(module, scope)):
+            return True
+        scope = module.syntax.enclosing(scope, ast.FunctionDef, ast.ClassDef, ast.Lambda)
+    return False
+
+
+def _asks_which_tvm(module: Module, test: ast.AST, follow_flags: bool = True) -> bool:
+    for node in ast.walk(test):
+        if _TELLS_OF_TVM.fullmatch(last_name(node) or ""):
+            return True
+        match node:
+            case ast.Attribute(subject, "__version__") if _is_tvm(module, subject):
+                return True
+            case ast.Call(probe, [subject, *_]) if last_name(probe) in _PROBES:
+                if _is_tvm(module, subject):
+                    return True
+            case ast.Name(flag) if follow_flags:
+                values = (each.value for each in module.names.bindings(flag, node) if each.value)
+                if any(_asks_which_tvm(module, each, follow_flags=False) for each in values):
+                    return True
+    return False
+
+
+def _is_tvm(module: Module, subject: ast.expr) -> bool:
+    return (module.names.qualified(subject) or "").partition(".")[0] == "tvm"
