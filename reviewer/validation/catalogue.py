@@ -1,0 +1,82 @@
+"""The models that can be asked for, and the routes by which they reach a frontend."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from reviewer.errors import ReviewerError, did_you_mean
+
+DETECTORS = {
+    "faster-rcnn-small": "Faster R-CNN with one block a stage and a 32-channel pyramid",
+    "mask-rcnn-small": "Mask R-CNN, likewise",
+    "faster-rcnn": "Faster R-CNN, ResNet-50 FPN",
+    "mask-rcnn": "Mask R-CNN, ResNet-50 FPN",
+    "ssdlite": "SSDlite, MobileNetV3, at 320 px",
+    "retinanet": "RetinaNet, ResNet-50 FPN",
+}
+PROBES = {
+    f"{operator}{suffix}": f"A probe of {operator}, with {shapes} shapes"
+    for operator in ("nms", "topk", "slice", "arange", "reshape", "full", "interpolate")
+    for suffix, shapes in (("", "static"), ("-dynamic", "dynamic"))
+}
+GROUPS = {
+    "default": [*PROBES, "faster-rcnn-small", "mask-rcnn-small"],
+    "probes": [*PROBES],
+    "all": [*PROBES, *DETECTORS],
+}
+
+
+class Case(NamedTuple):
+    """One model by one route. `model` is a name above, or starts with an absolute path."""
+
+    name: str
+    model: str
+    route: str
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.model in GROUPS["all"]
+
+
+def listing() -> str:
+    groups = {
+        "default": "The probes and the two small R-CNNs",
+        "probes": "Every probe",
+        "all": "Every model above",
+    }
+    rows = DETECTORS | PROBES | groups
+    width = max(map(len, rows))
+    return "".join(f"{name:<{width}}  {text}\n" for name, text in rows.items())
+
+
+def choose_cases(names: Sequence[str], routes: Sequence[str]) -> list[Case]:
+    chosen = [each for name in names or ["default"] for each in GROUPS.get(name, [name])]
+    return [
+        Case(name, _model(name), route)
+        for name in dict.fromkeys(chosen)
+        for route in (["onnx"] if name.endswith(".onnx") else routes)
+    ]
+
+
+def routes_through(files: Collection[str]) -> list[str]:
+    """For these changed files of a frontend. Shared code is on both routes."""
+    tops = {Path(Path(name).parts[0]).stem for name in files}
+    is_shared = any(top.startswith("_") or "common" in top for top in tops)
+    routes = [each for each in ("torch", "onnx") if is_shared or any(each in top for top in tops)]
+    return routes or ["torch"]
+
+
+def _model(name: str) -> str:
+    if name in GROUPS["all"]:
+        return name
+    file = name if name.endswith(".onnx") else name.rpartition(":")[0]
+    if not file.endswith((".onnx", ".py")):
+        if name.endswith(".py"):
+            raise ReviewerError(f"name the function that makes the model: {name}:function")
+        known = [*GROUPS["all"], *GROUPS]
+        raise ReviewerError(f"there is no model `{name}`; {did_you_mean(name, known)}")
+    if not Path(file).is_file():
+        raise ReviewerError(f"there is no file {file}")
+    return str(Path(name).absolute())

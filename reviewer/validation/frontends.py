@@ -1,0 +1,95 @@
+"""Finds the frontend packages in a tree, and copies them out for a worker to load."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from reviewer.errors import ReviewerError, UnreadableSourceError
+from reviewer.source import Source
+from reviewer.trees import Tree
+from reviewer.validation.cache import digest
+from reviewer.validation.places import Instrumented, instrument
+
+_USUAL_FOLDERS = ("python/tvm", "tvm", "src/tvm", "src", "")
+
+
+@dataclass(frozen=True)
+class FrontendPackage:
+    """One version of a frontend package. `files` are named from `folder`."""
+
+    ir: str
+    folder: Path
+    files: Mapping[str, bytes]
+    helper: str
+
+    @classmethod
+    def read(cls, folder: Path, tree: Tree, helper: str) -> FrontendPackage:
+        files = {f.relative_to(folder).as_posix(): tree.read(f) for f in _files_in(folder, tree)}
+        is_relay = folder.parent.name == "relay" or {"pytorch.py", "onnx.py"} & files.keys()
+        return cls("relay" if is_relay else "relax", folder, files, helper)
+
+    @property
+    def package(self) -> str:
+        return f"tvm.{self.ir}.frontend"
+
+    @cached_property
+    def identity(self) -> str:
+        return digest(self.ir, self.helper, *(p for f in sorted(self.files.items()) for p in f))
+
+    def source(self, name: str) -> Source:
+        return Source(self.folder / name, self.files.get(name, b""))
+
+    def instrumented(self, name: str) -> Instrumented | None:
+        """None for a file that is not Python, or that the worker will fail to load anyway."""
+        if name not in self._instrumented:
+            try:
+                found = instrument(self.source(name), self.helper) if name.endswith(".py") else None
+            except (UnreadableSourceError, RecursionError):
+                found = None
+            self._instrumented[name] = found
+        return self._instrumented[name]
+
+    def write_to(self, plain: Path, instrumented: Path, watched: Iterable[str]) -> None:
+        for name, data in self.files.items():
+            _write(plain / name, data)
+        for name in watched:
+            if found := self.instrumented(name):
+                _write(instrumented / name, found.text.encode())
+
+    @cached_property
+    def _instrumented(self) -> dict[str, Instrumented | None]:
+        return {}
+
+
+def find_frontends(root: Path, tree: Tree, named: Path | None) -> list[Path]:
+    if named:
+        if not tree.is_file(named / "__init__.py"):
+            raise ReviewerError(f"{named} is not a frontend package: it has no __init__.py")
+        return [named]
+    folders = (
+        root / each / ir / "frontend" for each in _USUAL_FOLDERS for ir in ("relax", "relay")
+    )
+    if found := [folder for folder in folders if tree.is_file(folder / "__init__.py")]:
+        return found
+    raise ReviewerError(
+        f"{root} has no python/tvm/relax/frontend or python/tvm/relay/frontend;"
+        " name your copy of that package with --frontend"
+    )
+
+
+def _files_in(folder: Path, tree: Tree) -> Iterator[Path]:
+    for child in tree.children(folder):
+        if child.name.startswith(".") or child.name == "__pycache__":
+            continue
+        if tree.is_file(child):
+            yield child
+        else:
+            yield from _files_in(child, tree)
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

@@ -1,0 +1,171 @@
+"""Starts a worker, gives it tasks, and turns a crash or a hang into a result."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reviewer.errors import ReviewerError
+
+OnStage = Callable[[str], None]
+
+_PACKAGE = "tvm_reviewer_worker"
+_LAUNCHER = f'''"""Runs the compiled models beside this file, and checks their outputs."""
+
+from pathlib import Path
+
+from {_PACKAGE}.main import main
+
+main(Path(__file__).parent)
+'''
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`is_accident` marks one that the machine may have caused, and that may not happen again."""
+
+    stage: str
+    message: str
+    frontend_line: str | None = None
+    missing_module: str | None = None
+    is_accident: bool = False
+
+
+@dataclass
+class Outcome:
+    """`facts` are all that the worker told before it finished or failed."""
+
+    facts: dict[str, Any] = field(default_factory=dict)
+    failure: Failure | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+    megabytes: int = 0
+
+
+def install_worker(folder: Path) -> Path:
+    """Copy the worker into `folder`, and return the script that starts it."""
+    source, ignored = Path(__file__).with_name("worker"), shutil.ignore_patterns("__pycache__")
+    shutil.copytree(source, folder / _PACKAGE, ignore=ignored, dirs_exist_ok=True)
+    (folder / "run.py").write_text(_LAUNCHER)
+    return folder / "run.py"
+
+
+class Worker:
+    """It starts when first needed, and again after it was stopped. `timeout` is for each stage."""
+
+    def __init__(
+        self, python: str, folder: Path, setup: Callable[[], Mapping[str, Any]], timeout: float
+    ) -> None:
+        self._python = python
+        self._folder = folder
+        self._setup = setup
+        self._timeout = timeout
+        self._process: subprocess.Popen[bytes] | None = None
+        self._unread = b""
+        self._cannot_start: Outcome | None = None
+
+    def call(self, task: str, on_stage: OnStage, **arguments: object) -> Outcome:
+        try:
+            if self._process is None and self._cannot_start is None:
+                self._start()
+                if (started := self._exchange(self._setup(), on_stage)).failure:
+                    self._cannot_start = started
+                    self.stop()
+            return self._cannot_start or self._exchange({"task": task, **arguments}, on_stage)
+        except BaseException:
+            self.stop()  # It would go on writing to folders that the callers now remove.
+            raise
+
+    def stop(self) -> int:
+        """End the worker and all that it started, such as a compiler. Returns its status."""
+        process, self._process, self._unread = self._process, None, b""
+        if process is None:
+            return 0
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        with suppress(BrokenPipeError), process:
+            pass
+        return process.wait()
+
+    def _start(self) -> None:
+        temporary = self._folder / "tmp"
+        temporary.mkdir(parents=True, exist_ok=True)
+        # A fixed hash seed makes a frontend that iterates over a set build the same IR twice.
+        variables = {
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONHASHSEED": "0",
+            "TMPDIR": str(temporary),
+        }
+        command = [self._python, str(install_worker(self._folder)), "--serve"]
+        with (self._folder / "log").open("wb") as log:
+            try:
+                self._process = subprocess.Popen(
+                    command,
+                    env={**os.environ, **variables},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise ReviewerError(f"{self._python} cannot be run: {error.strerror}") from None
+
+    def _exchange(self, request: Mapping[str, Any], on_stage: OnStage) -> Outcome:
+        assert self._process and self._process.stdin
+        with suppress(BrokenPipeError):  # Reading will find that it has died.
+            self._process.stdin.write(json.dumps(request, default=str).encode() + b"\n")
+            self._process.stdin.flush()
+        outcome, stage, began, is_finished = Outcome(), "load", time.monotonic(), False
+        while True:
+            event = self._next_event(began + self._timeout)
+            outcome.seconds[stage] = round(time.monotonic() - began, 1)
+            if event is None:
+                self.stop()
+                message = f"it took more than {self._timeout:g} s, and was stopped"
+                outcome.failure = Failure(stage, message, is_accident=True)
+                return outcome
+            if "stage" in event:
+                stage, began = event["stage"], time.monotonic()
+                on_stage(stage)
+            outcome.facts |= event.get("facts", {})
+            if "failure" in event:
+                outcome.failure = Failure(stage, **event["failure"])
+            is_finished |= "finished" in event
+            if "done" in event:
+                outcome.megabytes = event.get("megabytes", 0)
+                if not is_finished:
+                    outcome.failure = Failure(stage, self._death(event["done"]), is_accident=True)
+                return outcome
+
+    def _next_event(self, deadline: float) -> dict[str, Any] | None:
+        assert self._process and self._process.stdout
+        while True:
+            while b"\n" in self._unread:
+                line, _, self._unread = self._unread.partition(b"\n")
+                with suppress(ValueError, TypeError):  # Start-up noise, or cut short by a crash.
+                    return dict(json.loads(line))
+            pipe = self._process.stdout.fileno()
+            if not select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0]:
+                return None
+            if not (chunk := os.read(pipe, 1 << 16)):
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(5)  # Its own status says more than ours would.
+                return {"done": self.stop()}
+            self._unread += chunk
+
+    def _death(self, status: int) -> str:
+        if status == -signal.SIGKILL:
+            return "the worker was killed, probably for want of memory"
+        if status < 0:
+            return f"the worker crashed: {signal.strsignal(-status)}"
+        last_words = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
+        return f"the worker exited with status {status}. {last_words[:300]}".strip()

@@ -1,0 +1,47 @@
+"""Describes the interpreter's TVM, and everything about it that can change a result."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+from typing import Iterator
+
+import tvm
+
+from . import channel, cuda
+
+_PACKAGES = r"(apache_tvm\w*|numpy|onnx\w*|protobuf|torch|torchvision)-.*-info"
+
+
+def describe() -> None:
+    channel.tell(
+        gpu=cuda.gpu_architecture(),
+        why_no_cuda=cuda.why_unavailable(),
+        packages=sorted([sys.version, platform.machine(), *_packages()]),
+        build=sorted(_build()),
+    )
+
+
+def _packages() -> Iterator[str]:
+    """Read from folder names: Python 3.7 has no importlib.metadata, and importing is slow."""
+    for folder in filter(os.path.isdir, sys.path):
+        yield from (e.name for e in Path(folder).iterdir() if re.fullmatch(_PACKAGES, e.name))
+
+
+def _build() -> Iterator[str]:
+    """A build from source keeps its version when it changes, so its files are looked at."""
+    package = Path(tvm.__file__).parent
+    files = {
+        each
+        for each in package.rglob("*.py")
+        if each.relative_to(package).parts[1:2] != ("frontend",)
+    }
+    for module in ("tvm.base", "tvm._ffi.base"):
+        names = vars(sys.modules[module]) if module in sys.modules else {}
+        libraries = [names.get("_LIB"), *names.get("_LOADED_LIBS", {}).values()]
+        files.update(Path(each._name) for each in libraries if each and "cuda" not in each._name)
+    yield from (f"{each} {each.stat().st_size} {each.stat().st_mtime_ns}" for each in files)
+    yield from (f"{name}={value}" for name, value in os.environ.items() if name.startswith("TVM_"))

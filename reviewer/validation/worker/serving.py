@@ -1,0 +1,82 @@
+"""Serves a copy of a frontend in place of the installed TVM's own."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import traceback
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from .channel import Refusal
+from .recording import Recorder
+
+
+class _Finder:
+    def __init__(self, package: str, folder: Path, instrumented: Path) -> None:
+        self.package = package
+        self.folder = folder
+        self.instrumented = instrumented
+
+    def owns(self, name: str) -> bool:
+        return f"{name}.".startswith(f"{self.package}.")
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if not self.owns(name):
+            return None
+        stem = self.folder.joinpath(*name[len(self.package) :].split("."))
+        for file in (stem / "__init__.py", stem.with_suffix(".py")):
+            if file.is_file():
+                return spec_from_file_location(name, file, loader=_Loader(name, file, self))
+        if stem.is_dir():
+            return None  # A namespace package, which Python finds by its parent's path.
+        # Were the search to go on, the installed TVM could fill in for a deleted file.
+        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
+class _Loader(SourceFileLoader):
+    """Runs the instrumented text under the real file's name: TVMScript reads source by name."""
+
+    def __init__(self, name: str, file: Path, finder: _Finder) -> None:
+        super().__init__(name, str(file))
+        self._name = file.relative_to(finder.folder).as_posix()
+        self._instrumented = finder.instrumented / self._name
+
+    def exec_module(self, module: ModuleType) -> None:
+        has_probes = self._instrumented.is_file()
+        source = self._instrumented.read_text("utf-8") if has_probes else self.get_data(self.path)
+        vars(module)["__cover__"] = Recorder(self._name)
+        exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
+
+
+def serve(package: str, folder: Path, instrumented: Path) -> None:
+    sys.meta_path.insert(0, _Finder(package, folder, instrumented))
+    importlib.import_module(package)
+    require_served()
+
+
+def require_served() -> None:
+    """Something such as a sitecustomize.py may have imported TVM first."""
+    for finder in _finders():
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__file__", None) if finder.owns(name) else None
+            if file and finder.folder not in Path(file).parents:
+                raise Refusal(f"{name} was loaded from {file}, not from the tree under test")
+
+
+def frontend_line(error: BaseException) -> str | None:
+    """The innermost line of the frontend that `error` came through, as file:line."""
+    places = [(each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    for finder in _finders():
+        for file, line in reversed(places):
+            if finder.folder in Path(file).parents:
+                return f"{Path(file).relative_to(finder.folder).as_posix()}:{line}"
+    return None
+
+
+def _finders() -> list[_Finder]:
+    return [each for each in sys.meta_path if isinstance(each, _Finder)]

@@ -1,0 +1,20 @@
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from tvm_tree import TvmTree
+
+
+@pytest.fixture(autouse=True)
+def shared_cache(tmp_path_factory, worker_id, monkeypatch):
+    """One for the whole run, and not the user's."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+    monkeypatch.setenv("REVIEWER_CACHE_DIR", str(folder / "validation-cache"))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # The tests run side by side.
+
+
+@pytest.fixture
+def tree(tmp_path):
+    spec = find_spec("tvm") or pytest.skip("the extra `validate` is not installed")
+    return TvmTree(tmp_path / "tvm", Path(spec.origin).parent / "relax/frontend")

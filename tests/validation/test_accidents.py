@@ -1,0 +1,111 @@
+"""Workers that crash, hang or are interrupted, and interpreters that lack something."""
+
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from workspace import COMMAND
+
+BASE = "torch/base_fx_graph_translator.py"
+
+
+def processes_under(folder):
+    listing = subprocess.check_output(["ps", "-eww", "-o", "args="], text=True)
+    return [line for line in listing.splitlines() if str(folder) in line]
+
+
+@pytest.mark.slow
+def test_a_crash_or_a_hang_is_a_result_and_the_other_models_still_run(tree):
+    tree.prepend(BASE, "_topk", "import ctypes; ctypes.string_at(0)")
+    tree.prepend(BASE, "_arange", "import os; os.kill(os.getpid(), 9)")
+    tree.prepend(BASE, "_full", "import os; os._exit(0)")
+    report = tree.validate(*(f"--model={each}" for each in ("topk", "arange", "full", "slice")))
+    crashed, killed, exited, other = report["models"]
+    assert "Segmentation fault" in crashed["detail"]
+    assert "memory" in killed["detail"]
+    assert {each["verdict"] for each in (crashed, killed, exited)} == {"regressed"}
+    assert other["verdict"] == "not-covered"
+
+
+def test_a_hang_is_stopped(tmp_path):
+    from reviewer.validation.supervisor import Worker
+
+    python = tmp_path / "python"
+    python.write_text("#!/bin/sh\nsleep 600\n")
+    python.chmod(0o755)
+    failure = Worker(str(python), tmp_path, dict, 0.2).call("describe", print).failure
+    assert (failure.is_accident, "more than 0.2 s" in failure.message) == (True, True)
+    assert processes_under(tmp_path) == []
+
+
+def test_an_interrupted_worker_stops_before_its_folders_are_removed(tmp_path):
+    from reviewer.validation.supervisor import Worker
+
+    def interrupt(stage):
+        raise KeyboardInterrupt
+
+    worker = Worker(sys.executable, tmp_path, lambda: {"preload": []}, 600)
+    with pytest.raises(KeyboardInterrupt):
+        worker.call("describe", interrupt)
+    assert processes_under(tmp_path) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interruption_leaves_no_process_and_no_changed_file(tree, tmp_path, sent):
+    tree.prepend(BASE, "_topk", "print(node)")
+    before, scratch = tree.snapshot(), tmp_path / "scratch"
+    scratch.mkdir()
+    with subprocess.Popen(
+        [*COMMAND, "fix", "--select", "debug-print", "--validate", "--model", "topk"],
+        cwd=tree.root,
+        env={**os.environ, "TMPDIR": str(scratch)},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "import" in line)
+        assert processes_under(scratch)
+        process.send_signal(sent)
+        assert process.wait() == 130
+    assert (processes_under(scratch), [*scratch.iterdir()]) == ([], [])
+    assert tree.snapshot() == before
+    assert [*Path(os.environ["REVIEWER_CACHE_DIR"]).glob(f"draft-{process.pid}-*")] == []
+
+
+@pytest.mark.parametrize(
+    ("ir", "advice"), [("relax", "tvm-reviewer[validate]"), ("relay", "build this tree")]
+)
+def test_an_interpreter_without_tvm_is_told_what_to_install(workspace, tmp_path, ir, advice):
+    venv.create(tmp_path / "bare")
+    workspace.commit({f"python/tvm/{ir}/frontend/__init__.py": ""})
+    result = workspace.run("validate", "--model=topk", f"--python={tmp_path}/bare/bin/python")
+    assert result.exit_code == 2
+    assert advice in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["validate"], "No frontend differs from HEAD"),
+        (["validate", "--model", "mask-rcn"], "did you mean `mask-rcnn`?"),
+        (["validate", "--model", "gone.onnx"], "there is no file gone.onnx"),
+        (["validate", "--model", "net.py"], "net.py:function"),
+        (["validate", "--model", "topk", "--python", "/no/python"], "/no/python cannot be run"),
+        (["validate", "--frontend", "python"], "has no __init__.py"),
+        (["validate", "--base", "nowhere"], "`nowhere` is not a commit"),
+        (["fix", "--python", sys.executable], "--python goes with --validate"),
+        (["fix", "--validate"], "Nothing in a frontend changes"),
+    ],
+)
+def test_nothing_to_compare_is_never_a_pass(workspace, arguments, message):
+    noisy = "import tvm\ndef convert(x):\n    print(x)\n    return tvm.relay.abs(x)\n"
+    workspace.commit({"python/tvm/relax/frontend/__init__.py": "", "elsewhere.py": noisy})
+    result = workspace.run(*arguments)
+    assert result.exit_code == 2
+    assert message in result.output
+    assert workspace.git("status", "--porcelain") == ""

@@ -1,0 +1,49 @@
+import pytest
+
+from reviewer.validation import catalogue
+from reviewer.validation.worker.comparison import compare, why_no_evidence
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", catalogue.DETECTORS)
+def test_a_static_detector_gives_stock_torchvisions_detections(name):
+    torch = pytest.importorskip("torch")
+    from torchvision.models.detection.roi_heads import paste_masks_in_image
+
+    from reviewer.validation.worker.models import detectors, static, subject
+
+    torch.manual_seed(0)
+    with torch.no_grad():
+        model, example, image = detectors.build(name)
+        stock, parts = subject.flatten(model(image))
+        ours = list(static.forward_of(model, example)(image)[:parts])
+    if parts == 4:
+        ours[3] = paste_masks_in_image(ours[3], ours[0], image.shape[-2:])
+    stock, ours = ([each.numpy() for each in outputs] for outputs in (stock, ours))
+    assert (len(stock[0]), why_no_evidence(stock, parts)) == (8, None)
+    assert compare(stock, ours, parts).difference is None
+
+
+def test_the_listed_models_are_those_that_the_worker_makes(workspace):
+    pytest.importorskip("torch")
+    from reviewer.validation.worker.models import detectors, probes
+
+    listed = {
+        line.split()[0] for line in workspace.run("validate", "--list-models").stdout.splitlines()
+    }
+    made = {*detectors.BUILDERS, *probes.PROBES, *(f"{each}-dynamic" for each in probes.PROBES)}
+    assert listed == made | catalogue.GROUPS.keys()
+
+
+@pytest.mark.parametrize(
+    ("files", "routes"),
+    [
+        (["torch/fx_translator.py"], ["torch"]),
+        (["qnn_torch.py", "pytorch_utils.py"], ["torch"]),
+        (["onnx.py"], ["onnx"]),
+        (["common.py"], ["torch", "onnx"]),
+        (["onnx/onnx_frontend.py", "torch/__init__.py"], ["torch", "onnx"]),
+    ],
+)
+def test_routes_follow_the_changed_files(files, routes):
+    assert catalogue.routes_through(files) == routes
