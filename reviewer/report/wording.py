@@ -1,0 +1,64 @@
+"""Words and names that the formats share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from reviewer.engine.review import Report
+from reviewer.findings import Diagnostic
+from reviewer.regex import regex
+
+# Control characters could drive the terminal, and the others reorder or break the line.
+_UNPRINTABLE = regex("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def relative(path: Path) -> str:
+    """`path` from the working directory, with forward slashes."""
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except ValueError:  # It is on another drive.
+        return path.as_posix()
+
+
+def printable(text: str) -> str:
+    """`text` on one line, and of the same length."""
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def location(diagnostic: Diagnostic) -> str:
+    line, column = diagnostic.span.start
+    return f"{relative(diagnostic.path)}:{line}:{column}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def summary(report: Report) -> str:
+    if not report.files:
+        return "No Python files to check."
+    findings = count(len(report.diagnostics), "finding") if report.diagnostics else "No findings"
+    return " ".join([f"{findings} in {count(report.files, 'file')}.", *_outlook(report)])
+
+
+def fix_summary(report: Report, fixed: int, files: int, *, written: bool) -> str:
+    if not fixed:
+        return f"Nothing {'was' if written else 'would be'} fixed. {summary(report)}"
+    done = f"{count(fixed, 'finding')}, changing {count(files, 'file')}"
+    left = f"{len(report.diagnostics) or 'none'} left"
+    return " ".join([f"{'Fixed' if written else 'Would fix'} {done}; {left}.", *_outlook(report)])
+
+
+def _outlook(report: Report) -> Iterator[str]:
+    fixes = [diagnostic.fix for diagnostic in report.diagnostics if diagnostic.fix]
+    safe = sum(fix.is_safe for fix in fixes)
+    unsafe = len(fixes) - safe
+    if safe:
+        more = f", and {unsafe} more with `--unsafe-fixes`" if unsafe else ""
+        yield f"{safe} fixable with `reviewer fix`{more}."
+    elif unsafe:
+        yield f"{unsafe} fixable with `reviewer fix --unsafe-fixes`."
+    if failed := {error.path for error in report.errors}:
+        yield f"{count(len(failed), 'file')} had errors."
