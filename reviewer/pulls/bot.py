@@ -1,0 +1,82 @@
+"""One run of `reviewer pr`, from the event to the posted review."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from reviewer.errors import ReviewerError
+from reviewer.git import GitError, Repository
+from reviewer.pulls import job
+from reviewer.pulls.assess import Commits, Scope, assess
+from reviewer.pulls.event import Event
+from reviewer.pulls.model import Assessment, Conversation
+from reviewer.pulls.plan import Plan, make_plan
+from reviewer.validation.results import Validation
+
+
+def rehearse(base: str, head: str, scope: Scope, validation: Validation | None) -> Assessment:
+    """Print the plan for two local revisions, as if nothing had been posted yet."""
+    repository = Repository.around(Path.cwd())
+    merge_base = repository.merge_base(base, head)
+    commits = Commits(repository.commit(base), merge_base, repository.commit(head))
+    assessment = replace(assess(repository, commits, scope), validation=validation)
+    _print(make_plan(assessment, Conversation()))
+    return assessment
+
+
+def review_event(
+    scope: Scope, validation: Validation | None, *, timeout: int, dry_run: bool
+) -> Assessment | None:
+    """Review the pull request that started this job. None if a later run has that to do."""
+    # PyGithub takes half a second to import, and `rehearse` has no use for it.
+    from reviewer.pulls.client import Client, RefusedError
+    from reviewer.pulls.fetching import fetch_commits
+    from reviewer.pulls.publish import publish
+    from reviewer.pulls.remote import PullRequest, SupersededError
+
+    event, repository = Event.from_environment(), _checkout()
+    try:
+        pull = PullRequest(Client(event.api_url, event.token, timeout), event)
+        assessment = assess(repository, fetch_commits(repository, pull, event), scope)
+        url = f"{event.server_url}/{event.repository}"
+        assessment = replace(assessment, repository_url=url, validation=validation)
+        if dry_run:
+            _print(make_plan(assessment, pull.conversation()))
+            return assessment
+        job.report(assessment)
+        try:
+            publish(pull, assessment, partial(job.say, "warning"))
+        except RefusedError as error:
+            job.say("notice", f"The findings are in this job's summary, not in a review. {error}.")
+            job.annotate(assessment)
+            job.set_outputs(outcome="read-only")
+        except ReviewerError:
+            job.annotate(assessment)
+            raise
+        else:
+            job.set_outputs(outcome="reviewed")
+    except SupersededError as reason:
+        job.say("notice", f"Stopped: {reason}.")
+        job.set_outputs(outcome="superseded")
+        return None
+    return assessment
+
+
+def _checkout() -> Repository:
+    try:
+        return Repository.around(Path.cwd())
+    except GitError as error:
+        raise GitError(f"{error}. Run actions/checkout before this step") from None
+
+
+def _print(plan: Plan) -> None:
+    document: dict[str, object] = {"review": plan.review, "summary": plan.summary}
+    if plan.amend:
+        document["amend"] = plan.amend
+    if plan.retire:
+        document["retire"] = [each.id for each in plan.retire]
+    # A runner would obey `##[` in quoted code. To a JSON reader the escape changes nothing.
+    print(json.dumps(document, indent=2).replace("##[", "##\\u005b"))

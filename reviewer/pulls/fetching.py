@@ -1,0 +1,49 @@
+"""Brings a pull request's commits into the job's clone, without checking anything out."""
+
+from __future__ import annotations
+
+import os
+from base64 import b64encode
+
+from reviewer.git import GitError, Repository
+from reviewer.pulls.assess import Commits
+from reviewer.pulls.event import Event
+from reviewer.pulls.remote import PullRequest
+
+
+def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Commits:
+    if repository.is_shallow():  # git cannot find a merge base there, or finds a wrong one.
+        commits = Commits(pull.base, pull.merge_base(), pull.head)
+        _fetch(repository, event, *commits, options=["--depth=1"])
+        return commits
+    _fetch(repository, event, pull.base, pull.head, options=[])
+    return Commits(pull.base, repository.merge_base(pull.base, pull.head), pull.head)
+
+
+def _fetch(repository: Repository, event: Event, *commits: str, options: list[str]) -> None:
+    """The base repository serves the commits of forks too."""
+    missing = list(dict.fromkeys(commits))
+    if repository.is_partial():  # git would ask for each file on its own, and without the token.
+        options = [*options, "--refetch", "--no-filter", "--no-auto-gc"]
+    else:
+        missing = [each for each in missing if not repository.has_commit(each)]
+    if not missing:
+        return
+    command = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options]
+    try:
+        repository.run(*command, "--", "origin", *missing, environment=_credentials(event))
+    except GitError as error:
+        raise GitError(f"{error}. The job needs `contents: read`") from None
+
+
+def _credentials(event: Event) -> dict[str, str]:
+    """In the environment, so that the token is in no command line and no file."""
+    secret = b64encode(f"x-access-token:{event.token}".encode()).decode()
+    # The empty value drops a header that actions/checkout left: GitHub refuses two.
+    values = ["", f"Authorization: basic {secret}"]
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    environment = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(first + len(values))}
+    for number, value in enumerate(values, first):
+        environment[f"GIT_CONFIG_KEY_{number}"] = f"http.{event.server_url}/.extraheader"
+        environment[f"GIT_CONFIG_VALUE_{number}"] = value
+    return environment

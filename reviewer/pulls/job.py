@@ -1,0 +1,43 @@
+"""What a job can say without a token: log lines, annotations, its summary page and outputs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from reviewer.pulls import summary
+from reviewer.pulls.model import Assessment
+from reviewer.report.github import annotation, command
+from reviewer.report.wording import count
+
+_STEP_SUMMARY_BYTES = 1_000_000
+
+
+def say(level: str, message: str) -> None:
+    """As a workflow command, whose message the runner takes as text."""
+    print(command(level, {"title": "reviewer"}, message), end="")
+
+
+def annotate(assessment: Assessment) -> None:
+    """GitHub shows the first ten of each severity; the log and the summary page have all."""
+    for remark in assessment.remarks:
+        print(annotation(remark.diagnostic, remark.path), end="")
+
+
+def report(assessment: Assessment) -> None:
+    for path, cause in assessment.unchecked:
+        print(command("error", {"title": "reviewer", "file": path}, f"{path}: {cause}"), end="")
+    print(f"{count(len(assessment.remarks), 'new finding')} at {assessment.head[:12]}.")
+    _append("GITHUB_STEP_SUMMARY", summary.render(assessment, (), _STEP_SUMMARY_BYTES))
+    errors = sum(remark.is_error for remark in assessment.remarks)
+    set_outputs(findings=len(assessment.remarks), errors=errors)
+
+
+def set_outputs(**values: object) -> None:
+    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in values.items()))
+
+
+def _append(variable: str, text: str) -> None:
+    if path := os.environ.get(variable):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(text)

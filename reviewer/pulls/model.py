@@ -1,0 +1,86 @@
+"""What a review is planned from: the findings, and what the bot has already said."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reviewer.findings import Diagnostic, Severity
+from reviewer.validation.results import Validation
+
+
+class Suggestion(NamedTuple):
+    """Replaces the lines that its comment is on. Each line of `text` ends with a line break."""
+
+    text: str
+    leaves_unused_import: bool
+
+
+class Patch(NamedTuple):
+    """A fix that takes more than one click: its diff of the finding's file, and of any others."""
+
+    here: str
+    elsewhere: str
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A new finding. `lines` is where in the diff its comment can go, if anywhere."""
+
+    diagnostic: Diagnostic
+    path: str
+    why_it_matters: str
+    lines: range | None = None
+    remedy: Suggestion | Patch | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.diagnostic.severity is Severity.ERROR
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What `head` adds to `merge_base`, the most severe first. Paths start at the repository.
+
+    `unchecked` holds the path and the cause for each changed file that could not be checked.
+    `scope` is the arguments with which `reviewer check` covers the same files and rules.
+    """
+
+    merge_base: str
+    head: str
+    remarks: Sequence[Remark]
+    unchecked: Sequence[tuple[str, str]] = ()
+    scope: Sequence[str] = ()
+    repository_url: str | None = None
+    validation: Validation | None = None
+
+    def exit_status(self, fail_on: str) -> int:
+        """`fail_on` is the lowest severity that fails, or "never"."""
+        failing = (fail_on in ("warning", each.diagnostic.severity.value) for each in self.remarks)
+        return 2 if self.unchecked else int(any(failing))
+
+
+class InlineComment(NamedTuple):
+    """One of the bot's. `lines` is where it is now: None once GitHub calls it outdated."""
+
+    id: int
+    node_id: str
+    rule: str
+    fingerprint: str
+    path: str
+    lines: range | None
+    body: str
+    is_answered: bool
+
+
+class SummaryComment(NamedTuple):
+    id: int
+    body: str
+
+
+class Conversation(NamedTuple):
+    """The bot's own comments on a pull request, oldest first."""
+
+    inline: Sequence[InlineComment] = ()
+    summaries: Sequence[SummaryComment] = ()

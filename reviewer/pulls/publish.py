@@ -1,0 +1,76 @@
+"""Carries out a plan, and plans again when GitHub's answer calls for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from reviewer.pulls.client import RejectedError, UnclearError
+from reviewer.pulls.hunks import Hunk
+from reviewer.pulls.model import Assessment, Conversation, Remark, SummaryComment
+from reviewer.pulls.plan import Plan, make_plan
+from reviewer.pulls.remote import PullRequest
+
+Warn = Callable[[str], None]
+
+_ATTEMPTS = 2
+
+
+def publish(pull: PullRequest, assessment: Assessment, warn: Warn) -> None:
+    """The summary follows the review, since it lists whatever did not get a comment."""
+    conversation = pull.conversation()
+    pull.require_current()
+    for id_, body in make_plan(assessment, conversation).amend.items():
+        pull.edit_inline(id_, body)
+    plan = _post_review(pull, assessment, conversation, warn)
+    if plan.summary:
+        _post_summary(pull, plan.summary, conversation.summaries)
+    if plan.retire:
+        pull.delete_inline(plan.retire)
+
+
+def _post_review(
+    pull: PullRequest, assessment: Assessment, conversation: Conversation, warn: Warn
+) -> Plan:
+    """Returns the plan that held in the end."""
+    for _ in range(_ATTEMPTS):
+        plan = make_plan(assessment, conversation)
+        try:
+            if plan.review:
+                pull.create_review(plan.review)
+            return plan
+        except UnclearError as error:
+            warn(str(error))
+            pull.client.let_settle()
+            conversation = pull.conversation()  # All of it, or a part, may be there.
+        except RejectedError as error:
+            warn(str(error))
+            # The answer does not say which comment is at fault, or whether any is.
+            pull.discard_own_draft()
+            assessment = _confined_to(pull.hunks(), assessment)
+        pull.require_current()
+    return make_plan(_confined_to({}, assessment), conversation)
+
+
+def _confined_to(hunks: Mapping[str, Sequence[Hunk]], assessment: Assessment) -> Assessment:
+    def confined(remark: Remark) -> Remark:
+        if remark.lines and any(each.holds(remark.lines) for each in hunks.get(remark.path, ())):
+            return remark
+        return replace(remark, lines=None, remedy=None)
+
+    return replace(assessment, remarks=[confined(each) for each in assessment.remarks])
+
+
+def _post_summary(pull: PullRequest, body: str, posted: Sequence[SummaryComment]) -> None:
+    if not posted:
+        try:
+            return pull.create_summary(body)
+        except UnclearError:
+            pull.client.let_settle()
+            if not (posted := pull.summaries()):
+                return pull.create_summary(body)
+    if posted[0].body.strip() != body.strip():
+        pull.edit_summary(posted[0], body)
+    for extra in posted[1:]:
+        pull.delete_summary(extra)
+    return None

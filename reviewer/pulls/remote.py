@@ -1,0 +1,156 @@
+"""One pull request on GitHub: what the bot reads from it and writes to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from reviewer.pulls import markers
+from reviewer.pulls.client import Client, RefusedError, RejectedError, UnclearError
+from reviewer.pulls.event import Branch, Event
+from reviewer.pulls.hunks import Hunk, parse_hunks
+from reviewer.pulls.model import Conversation, InlineComment, SummaryComment
+
+
+class SupersededError(Exception):
+    """The pull request is no longer what the event described. The message says how."""
+
+
+class PullRequest:
+    """It is open and at the event's head, or else `SupersededError` is raised."""
+
+    def __init__(self, client: Client, event: Event) -> None:
+        self.client = client
+        self.head = event.head
+        self._repository = f"/repos/{event.repository}"
+        number = event.pull if isinstance(event.pull, int) else self._number_of(event.pull)
+        base = self._if_current(client.get(f"{self._repository}/pulls/{number}"))["base"]
+        # After a rename GitHub redirects a write, and PyGithub takes that for success.
+        self._repository = f"/repos/{base['repo']['full_name']}"
+        self._pull = f"{self._repository}/pulls/{number}"
+        self._issue = f"{self._repository}/issues/{number}"
+        # The pull request's own `base.sha` can be older than what its author has merged in.
+        branch = client.get(f"{self._repository}/branches/{quote(base['ref'], safe='')}")
+        self.base: str = branch["commit"]["sha"]
+
+    def require_current(self) -> None:
+        self._if_current(self.client.get(self._pull))
+
+    def _if_current(self, pull: Any) -> Any:
+        if pull["state"] != "open":
+            raise SupersededError("the pull request is closed")
+        if pull["head"]["sha"] != self.head:
+            raise SupersededError(f"the pull request has moved on to {pull['head']['sha'][:12]}")
+        return pull
+
+    def merge_base(self) -> str:
+        path = f"{self._repository}/compare/{self.base}...{self.head}"
+        return str(self.client.get(path, per_page=1)["merge_base_commit"]["sha"])
+
+    def conversation(self) -> Conversation:
+        comments = list(self.client.pages(f"{self._pull}/comments"))
+        answered = {each.get("in_reply_to_id") for each in comments}
+        inline = [
+            InlineComment(
+                each["id"],
+                each["node_id"],
+                *finding,
+                path=each["path"],
+                lines=_lines(each),
+                body=_body(each),
+                is_answered=each["id"] in answered,
+            )
+            for each in comments
+            if (finding := markers.read_finding(_body(each)))
+            and not each.get("in_reply_to_id")
+            and self._is_own(each)
+        ]
+        return Conversation(inline, self.summaries())
+
+    def summaries(self) -> list[SummaryComment]:
+        return [
+            SummaryComment(each["id"], _body(each))
+            for each in self.client.pages(f"{self._issue}/comments")
+            if _body(each).startswith(markers.SUMMARY) and self._is_own(each)
+        ]
+
+    def hunks(self) -> dict[str, list[Hunk]]:
+        """The diff as GitHub sees it. A file whose diff it finds too large has no hunks."""
+        try:
+            files = list(self.client.pages(f"{self._pull}/files"))
+        except (RejectedError, UnclearError):  # It gives up on the largest diffs altogether.
+            return {}
+        return {each["filename"]: parse_hunks(each.get("patch", "")) for each in files}
+
+    def create_review(self, request: Mapping[str, Any]) -> None:
+        self.client.write("POST", f"{self._pull}/reviews", request)
+
+    def discard_own_draft(self) -> None:
+        """A pending review blocks new ones. One without the marker is someone's work, and stays."""
+        for each in list(self.client.pages(f"{self._pull}/reviews")):
+            is_draft = each["state"] == "PENDING" and _body(each).startswith(markers.REVIEW)
+            if is_draft and self._is_own(each):
+                self.client.write("DELETE", f"{self._pull}/reviews/{each['id']}")
+
+    def edit_inline(self, id_: int, body: str) -> None:
+        self.client.write("PATCH", f"{self._repository}/pulls/comments/{id_}", {"body": body})
+
+    def delete_inline(self, comments: Sequence[InlineComment]) -> None:
+        """In one request. Resolving their threads instead would need `contents: write`."""
+        ids = {f"c{number}": each.node_id for number, each in enumerate(comments)}
+        parameters = ", ".join(f"${name}: ID!" for name in ids)
+        deletions = " ".join(
+            f"{name}: deletePullRequestReviewComment(input: {{id: ${name}}}) {{ clientMutationId }}"
+            for name in ids
+        )
+        try:
+            self.client.graphql(f"mutation({parameters}) {{ {deletions} }}", ids)
+        except (RefusedError, RejectedError):  # Some may be gone, and the rest are worth a try.
+            left = {each["id"] for each in self.client.pages(f"{self._pull}/comments")}
+            for id_ in (each.id for each in comments if each.id in left):
+                self.client.write("DELETE", f"{self._repository}/pulls/comments/{id_}")
+
+    def create_summary(self, body: str) -> None:
+        self.client.write("POST", f"{self._issue}/comments", {"body": body})
+
+    def edit_summary(self, summary: SummaryComment, body: str) -> None:
+        path = f"{self._repository}/issues/comments/{summary.id}"
+        self.client.write("PATCH", path, {"body": body})
+
+    def delete_summary(self, summary: SummaryComment) -> None:
+        with suppress(RefusedError):  # A run beside this one got there first.
+            self.client.write("DELETE", f"{self._repository}/issues/comments/{summary.id}")
+
+    def _number_of(self, branch: Branch) -> int:
+        owner = branch.repository.partition("/")[0]
+        listed = self.client.pages(f"{self._repository}/pulls", head=f"{owner}:{branch.name}")
+        numbers = [
+            each["number"]
+            for each in listed
+            if each["head"]["sha"] == self.head
+            and (each["head"]["repo"] or {}).get("full_name") == branch.repository
+        ]
+        if not numbers:
+            raise SupersededError(f"no open pull request is at {self.head[:12]}")
+        return int(min(numbers))
+
+    def _is_own(self, item: Any) -> bool:
+        return bool(item["user"]) and item["user"]["login"] == self._login
+
+    @cached_property
+    def _login(self) -> str:
+        """REST's `/user` is closed to the tokens of Actions and of apps."""
+        return str(self.client.graphql("query { viewer { login } }", {})["viewer"]["login"])
+
+
+def _body(item: Any) -> str:
+    """An edit in the browser leaves CRLF."""
+    return str(item.get("body") or "").replace("\r\n", "\n")
+
+
+def _lines(comment: Any) -> range | None:
+    last = comment.get("line")
+    return range(comment.get("start_line") or last, last + 1) if last else None
