@@ -1,0 +1,78 @@
+"""Private. The commands. Each imports its machinery when it runs, so that start-up stays quick."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from reviewer import __version__
+from reviewer.cli import terminal
+from reviewer.cli.check import check
+from reviewer.cli.fix import fix
+from reviewer.cli.pr import pr
+from reviewer.cli.rule import rule
+from reviewer.cli.validate import validate
+from reviewer.errors import ReviewerError
+
+
+class _Commands(click.Group):
+    """Exit status 1 means findings, so every failure must leave with another."""
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        if sys.stdout is None:  # It was closed, as by `>&-`.
+            sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
+        try:
+            return super().main(*args, **options)
+        except OSError:  # Even `--version`, or an error's one line, could not be written.
+            os._exit(2)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ReviewerError as error:
+            terminal.show_error(str(error))
+            ctx.exit(2)
+        except MemoryError:
+            terminal.show_error("memory ran out")
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except OSError as error:
+            _abandon_stuck_output()
+            if not isinstance(error, BrokenPipeError):  # As after `| head`, which wants no more.
+                terminal.show_error(str(error))
+            ctx.exit(2)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+            click.echo("error: this is a bug in reviewer; please report it", err=True)
+            ctx.exit(2)
+
+
+def _abandon_stuck_output() -> None:
+    """Python flushes stdout again as it exits, and would complain and change the exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    cls=_Commands,
+    commands=[check, fix, pr, rule, validate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="reviewer", message="%(prog)s %(version)s")
+def main() -> None:
+    """Find and fix defects in Apache TVM's model frontends.
+
+    The exit status is 0 when there is nothing to report, 1 when findings remain, and 2 when the
+    command could not do its job.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

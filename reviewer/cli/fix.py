@@ -1,0 +1,90 @@
+"""`reviewer fix`"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from reviewer.cli import options, terminal
+
+if TYPE_CHECKING:
+    from reviewer.engine.fixer import Fixer
+    from reviewer.engine.review import Review
+    from reviewer.validation.fixes import RunFixer
+
+
+@click.command()
+@options.paths
+@options.select
+@options.ignore
+@options.since
+@click.option("--diff", is_flag=True, help="Print the changes as a patch, and write nothing.")
+@click.option("--unsafe-fixes", is_flag=True, help="Also apply fixes that may change behaviour.")
+@click.option(
+    "--validate",
+    is_flag=True,
+    help="Write only fixes that leave the reference models right. The options below go with it.",
+)
+@options.validation
+def fix(
+    paths: Sequence[str],
+    select: Sequence[str] | None,
+    ignore: Sequence[str] | None,
+    since: str | None,
+    diff: bool,
+    unsafe_fixes: bool,
+    validate: bool,
+    **choices: Any,
+) -> None:
+    """Fix what can be fixed, and report the rest."""
+    from reviewer.engine.fixer import Fixer, FixKey
+    from reviewer.engine.review import Review
+    from reviewer.engine.runner import Progress
+    from reviewer.fixing.writer import exclusively
+    from reviewer.report import diff as patch
+    from reviewer.report.wording import fix_summary
+
+    if not validate:
+        options.forbid(choices, "goes with --validate")
+    review = Review.of_working_tree(paths, select=select, ignore=ignore or (), since=since)
+
+    def run_fixer(
+        only: Collection[FixKey] | None = None, progress: Progress | None = None
+    ) -> Fixer:
+        fixer = Fixer(review, unsafe=unsafe_fixes, dry_run=diff, only=only)
+        fixer.run(progress)
+        return fixer
+
+    with exclusively(review.job.settings.root):
+        if validate:
+            fixer, status = _validated(review, run_fixer, choices, beside_patch=diff)
+        else:
+            with terminal.progress_bar() as progress:
+                fixer, status = run_fixer(progress=progress), 0
+        if not diff:
+            fixer.write()
+    report, changes = fixer.report(), fixer.changes()
+    if diff:
+        terminal.show_patch(patch.render(changes))
+    else:
+        terminal.show_findings(report)
+    terminal.show_errors(report)
+    click.echo(fix_summary(report, len(fixer.applied), len(changes), written=not diff), err=diff)
+    sys.exit(max(report.exit_status, status, int(diff and bool(changes))))
+
+
+def _validated(
+    review: Review, run_fixer: RunFixer, choices: dict[str, Any], *, beside_patch: bool
+) -> tuple[Fixer, int]:
+    from reviewer.report.validation import render_fixes
+    from reviewer.validation.fixes import validate_fixes
+    from reviewer.validation.options import Options
+
+    with terminal.status_line() as say:
+        result = validate_fixes(review, run_fixer, Options(**choices), say)
+    if text := render_fixes(result):
+        click.echo(text, err=beside_patch)
+    return result.fixer, result.exit_status

@@ -1,0 +1,98 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+import click
+
+
+def _split(ctx: click.Context, option: click.Parameter, values: Sequence[str]) -> list[str] | None:
+    return [name for value in values for name in value.replace(",", " ").split()] or None
+
+
+paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
+select = click.option(
+    "--select",
+    metavar="RULES",
+    multiple=True,
+    callback=_split,
+    help="Run only these rules, separated by commas. ALL includes those that are off by default.",
+)
+ignore = click.option(
+    "--ignore", metavar="RULES", multiple=True, callback=_split, help="Leave out these rules."
+)
+since = click.option(
+    "--since", metavar="REV", help="Only findings that are new since the merge base with REV."
+)
+
+_VALIDATION = [
+    click.option(
+        "--model",
+        "models",
+        metavar="NAME",
+        multiple=True,
+        help="A built-in model or group, a .onnx file or file.py:function. May be repeated.",
+    ),
+    click.option(
+        "--target",
+        type=click.Choice(["auto", "cuda", "llvm"]),
+        default="auto",
+        show_default=True,
+        help="auto is cuda if there is a GPU. Without one, cuda compiles and checks on the CPU.",
+    ),
+    click.option(
+        "--arch",
+        "architecture",
+        metavar="SM",
+        default="sm_90",
+        show_default=True,
+        help="What to compile for when there is no GPU to ask.",
+    ),
+    click.option("--require-gpu", is_flag=True, help="Fail unless the models can run on a GPU."),
+    click.option(
+        "--python",
+        metavar="EXE",
+        default=sys.executable,
+        help="The interpreter that has TVM and PyTorch.  [default: this one]",
+    ),
+    click.option(
+        "--route",
+        "routes",
+        type=click.Choice(["torch", "onnx"]),
+        multiple=True,
+        help="The importer to use.  [default: those that changed]",
+    ),
+    click.option(
+        "--frontend",
+        metavar="DIR",
+        type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+        help="The frontend package, if it is not where TVM keeps it.",
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.FloatRange(min=0, min_open=True),
+        default=1800,
+        show_default=True,
+        help="The longest that one stage of one model may take.",
+    ),
+]
+
+
+def validation(command: Callable[..., None]) -> Callable[..., None]:
+    """Their values are named as `validation.options.Options` takes them."""
+    for option in reversed(_VALIDATION):
+        command = option(command)
+    return command
+
+
+def forbid(names: Collection[str], reason: str) -> None:
+    """Refuse any of these parameters that was given, rather than pass over it."""
+    context = click.get_current_context()
+    for each in context.command.params:
+        source = context.get_parameter_source(each.name or "")
+        if each.name in names and source is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{each.opts[0]} {reason}")
