@@ -1,0 +1,1 @@
+"""One-operator models that show findings on the installed TVM to be real bugs."""
