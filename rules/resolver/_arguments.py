@@ -23,6 +23,7 @@ from reviewer.api import (
 )
 
 from .._code import same_code
+from .._parameters import read_parameters
 from ._calls import inference_calls
 from ._signature import Signature
 
@@ -33,24 +34,6 @@ _DATA = ast.List | ast.Tuple | ast.Dict | ast.Set | ast.ListComp | ast.DictComp 
 def passed(call: ast.Call, signature: Signature, name: str | None) -> ast.expr | None:
     position = signature.positional.index(name) if name in signature.positional else None
     return argument(call, position, name) if name else None
-
-
-def binding_error(call: ast.Call, spec: ast.arguments) -> str | None:
-    """Why Python would refuse the call, to follow the function's name."""
-    positional = [each.arg for each in (*spec.posonlyargs, *spec.args)]
-    named = [each.arg for each in (*spec.args, *spec.kwonlyargs)]
-    filled, keywords = positional[: len(call.args)], [each.arg for each in call.keywords]
-    if len(call.args) > len(positional) and not spec.vararg:
-        return f"takes at most {len(positional)} positional arguments"
-    for keyword in keywords:
-        if keyword in filled and keyword in named:
-            return f"is given `{keyword}` twice, by position and by keyword"
-        if keyword not in named and not spec.kwarg:
-            return f"has no `{keyword}` parameter (it takes {', '.join(f'`{n}`' for n in named)})"
-    required = positional[: len(positional) - len(spec.defaults)]
-    required += [a.arg for a, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if not d]
-    missing = [name for name in required if name not in (*filled, *keywords)]
-    return f"needs `{missing[0]}`" if missing else None
 
 
 def misplaced_arguments(module: Module, call: ast.Call, signature: Signature) -> Iterator[Finding]:
@@ -105,7 +88,7 @@ def _misfits(module: Module, callback: ast.expr, count: int) -> bool:
 
     def fails(node: ast.AST) -> bool:
         if spec := _function_arguments(node):
-            return binding_error(trial, spec) is not None
+            return read_parameters(spec).misfit(trial) is not None
         if isinstance(node, ast.Call):
             return operator(module, node) is not None
         return isinstance(node, _DATA) or (

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from reviewer.api import Example, Finding, Module, NoFix, Severity, Symbol, rule
 
-from ._arguments import binding_error, misplaced_arguments
+from .._parameters import read_parameters
+from ._arguments import misplaced_arguments
 from ._calls import Inferrer, inference_calls
 from ._pair import use_as_value
 from ._signature import Signature, read_signature
@@ -99,8 +100,13 @@ def resolver_misuse(call: ast.Call, module: Module) -> Iterator[Finding]:
 
     if not _unpacks_arguments(call):
         function = symbol.binding.node if symbol else None
-        if isinstance(function, ast.FunctionDef) and (error := binding_error(call, function.args)):
-            yield Finding(call, f"`{helper}` {error}, so this call raises TypeError.")
+        takes = read_parameters(function.args) if isinstance(function, ast.FunctionDef) else None
+        if misfit := takes and takes.misfit(call):
+            yield Finding(
+                call,
+                f"`{helper}` {misfit}, so this call raises TypeError. "
+                f"Its parameters are `{takes}`.",
+            )
         else:
             yield from misplaced_arguments(module, call, signature)
     if use := use_as_value(module, call):

@@ -60,10 +60,10 @@ def test_parameters_get_their_keyword(workspace, check, before, after):
         ("attempt(x, int, x)", "no arguments"),
         ("attempt(x, on_failure=relay.abs(x))", "no arguments"),
         ("attempt(x, None, None, lambda a: a)", "is a dict"),
-        ("attempt(x, params=params)", "no `params`"),
-        ("attempt(x, int, on_success=int)", "twice"),
-        ("attempt(x, int, list, params, g.mod)", "at most 4"),
-        ("attempt(parameters=params)", "needs `val`"),
+        ("attempt(x, params=params)", "no keyword `params`"),
+        ("attempt(x, int, on_success=int)", "both by position and by keyword"),
+        ("attempt(x, int, list, params, g.mod)", "(5 for 4)"),
+        ("attempt(parameters=params)", "the required `val`"),
         ("attempt(x).tolist()", "single value"),
         ("if attempt(x):\n    return 1", "single value"),
         ("a, b, c = attempt(x)", "single value"),
@@ -104,7 +104,7 @@ def test_not_reported(check, body):
 def test_the_helper_is_read_from_its_definition(workspace, check):
     reordered = HELPERS["renamed and reordered"]
     assert check("attempt(x, params, then=int)", reordered) == []
-    assert "needs `known`" in check("attempt(x)", reordered)[0]["message"]
+    assert "the required `known`" in check("attempt(x)", reordered)[0]["message"]
     [finding] = check("attempt(x, params)", HELPERS["without parameters"])
     assert "takes no parameters" in finding["why_no_fix"]
     assert check("int(attempt(x, params))", "def try_infer_value(a, b):\n    return a\n") == []
