@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
-
-import libcst as cst
+from typing import NamedTuple
 
 from reviewer.api import Module, NoFix, Span, last_line
 
 Substitutions = Mapping[ast.AST, str]
-
-# White space that no one writes, so that a line break can be told from a space.
-_BREAK = "\f\t\f"
 
 
 class Argument(NamedTuple):
@@ -50,11 +44,15 @@ class BlockText:
     def one_line(self, node: ast.expr, substitutions: Substitutions | None = None) -> str:
         """`node` without its line breaks. Its comments stay here, to be taken."""
         code = self.code(node, substitutions)
+        if "\n" not in code and not isinstance(node, ast.Tuple):
+            return code
+        from ._expressions import is_enclosed, join_lines  # Importing libcst is slow.
+
         if "\n" in code:
-            code = _join_lines(code)
+            code = join_lines(code)
         if "\n" in code:
             raise NoFix("A string in it spans several lines.")
-        is_bare_tuple = isinstance(node, ast.Tuple) and not _is_enclosed(code)
+        is_bare_tuple = isinstance(node, ast.Tuple) and not is_enclosed(code)
         return f"({code})" if is_bare_tuple else code
 
     def copy(
@@ -110,31 +108,3 @@ class BlockText:
                 pieces += [self._source.read(Span(done, part.start)), replacements[part]]
                 done = part.end
         return "".join([*pieces, self._source.read(Span(done, span.end))])
-
-
-def _is_enclosed(code: str) -> bool:
-    return bool(cst.parse_expression(code).lpar)
-
-
-def _join_lines(code: str) -> str:
-    """An expression on one line, without its comments or the commas that only closed a line."""
-    joined = cst.parse_expression(f"[{code}\n]").visit(_MarkBreaks())
-    marked = cst.Module([]).code_for_node(cst.ensure_type(joined, cst.List))
-    marked = re.sub(f"(?<=[(\\[{{]){_BREAK}|{_BREAK}(?=[)\\]}}.])", "", marked)
-    spaced = marked.replace(_BREAK, " ")[1:-1]
-    tidy = re.sub(r",(?=[)\]}])", "", spaced)
-    return tidy if _meaning(tidy) == _meaning(spaced) else spaced
-
-
-def _meaning(code: str) -> str:
-    return ast.dump(ast.parse(f"({code})"))
-
-
-class _MarkBreaks(cst.CSTTransformer):
-    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-        is_continuation = (
-            isinstance(updated_node, cst.SimpleWhitespace) and "\n" in updated_node.value
-        )
-        if is_continuation or isinstance(updated_node, cst.ParenthesizedWhitespace):
-            return cst.SimpleWhitespace(_BREAK)
-        return updated_node
