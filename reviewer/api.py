@@ -20,7 +20,7 @@ from reviewer.analysis.guards import (
     handlers,
     is_caught,
 )
-from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.names import Binding, Names
 from reviewer.analysis.operands import Operand, operand
 from reviewer.analysis.project import Project, Symbol, per_project
@@ -96,6 +96,7 @@ __all__ = [
     "operand",
     "operator",
     "per_module",
+    "per_node",
     "per_project",
     "pytest_collection",
     "reaching",

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewer.analysis.module import Module
+from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.syntax import Definition, last_name
 
 _Jump = ast.Continue | ast.Break
@@ -33,9 +34,7 @@ def guards(module: Module, node: ast.AST, *, earlier_exits: bool = True) -> Iter
     child = node
     for parent in module.syntax.ancestors(node):
         if earlier_exits and isinstance(child, ast.stmt):
-            block = module.syntax.block(child)
-            for earlier in reversed(block[: block.index(child)]):
-                yield from _left_behind_by(earlier)
+            yield from _left_above(module, child)
         if isinstance(parent, Definition | ast.Lambda):
             return
         for test, holds in _conditions(parent, child):
@@ -147,6 +146,21 @@ def _is_failure(statement: ast.stmt | None) -> bool:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), name))):
             return (owner, name) in {("sys", "exit"), ("pytest", "fail"), ("pytest", "skip")}
     return False
+
+
+def _left_above(module: Module, statement: ast.stmt) -> Iterator[Guard]:
+    """What the earlier statements of its block have settled, the nearest first."""
+    block = module.syntax.block(statement)
+    exits = _exits_in_block(module, block[0])
+    for _, left in reversed(exits[: bisect_left(exits, (block.index(statement),))]):
+        yield from left
+
+
+@per_node
+def _exits_in_block(module: Module, first: ast.stmt) -> list[tuple[int, list[Guard]]]:
+    """The position of each assert and early exit, and what it settles."""
+    settled = ([*_left_behind_by(each)] for each in module.syntax.block(first)[:-1])
+    return [(index, left) for index, left in enumerate(settled) if left]
 
 
 def _left_behind_by(statement: ast.stmt) -> Iterator[Guard]:

@@ -15,6 +15,7 @@ from reviewer.source import Source
 if TYPE_CHECKING:
     from reviewer.analysis.project import Project
 
+N = TypeVar("N", bound=ast.AST)
 T = TypeVar("T")
 
 
@@ -64,5 +65,17 @@ def per_module(compute: Callable[[Module], T]) -> Callable[[Module], T]:
         if compute not in module._facts:
             module._facts[compute] = compute(module)
         return cast(T, module._facts[compute])
+
+    return remembered
+
+
+def per_node(compute: Callable[[Module, N], T]) -> Callable[[Module, N], T]:
+    """Like `per_module`, for a fact about a function or block that each finding in it asks for."""
+
+    @wraps(compute)
+    def remembered(module: Module, node: N) -> T:
+        if (compute, node) not in module._facts:
+            module._facts[compute, node] = compute(module, node)
+        return cast(T, module._facts[compute, node])
 
     return remembered

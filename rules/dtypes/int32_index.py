@@ -15,6 +15,8 @@ from reviewer.api import (
     frontend,
     guards,
     last_name,
+    per_module,
+    per_node,
     regex,
     rule,
 )
@@ -257,6 +259,7 @@ def _is_subordinate(module: Module, call: Call, destinations: Destinations) -> b
 
 def _is_deliberate(module: Module, call: Call) -> bool:
     """Whether the code has looked at the dtype or the range, or warns of what it does."""
+    around = set(module.syntax.ancestors(call.node))
     for test, holds, owner in guards(module, call.node):
         match test:
             case ast.Compare(left, [ast.Eq() | ast.NotEq() as comparison], [right]):
@@ -264,21 +267,27 @@ def _is_deliberate(module: Module, call: Call) -> bool:
                 is_equal = isinstance(comparison, ast.Eq) == holds
                 if (dtype, is_equal) in (("int32", False), ("int64", True)):
                     continue
-        written = ast.unparse(test)
-        if owner in module.syntax.ancestors(call.node):
+        written = _written(module, test)
+        if owner in around:
             if _ABOUT_DTYPE.search(written) and not written.startswith("isinstance("):
                 return True
         elif _INT32_RANGE.search(written) and "int64" not in written.lower():
             return True
     block = module.syntax.block(module.syntax.statement(call.node))
-    return any(_is_warning(module, each) for each in block)
+    return block[0] in _blocks_that_warn(module)
 
 
-def _is_warning(module: Module, statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Expr(ast.Call(function)) if last_name(function) in ("warn", "warning"):
-            return "32" in module.code(statement)
-    return False
+@per_node
+def _written(module: Module, test: ast.expr) -> str:
+    return ast.unparse(test)
+
+
+@per_module
+def _blocks_that_warn(module: Module) -> set[ast.stmt]:
+    """The first statement of each block that has a warning about 32 bits."""
+    statements = map(module.syntax.parent, module.names.calls("warn", "warning"))
+    warnings = (each for each in statements if isinstance(each, ast.Expr))
+    return {module.syntax.block(each)[0] for each in warnings if "32" in module.code(each)}
 
 
 def _meets_int32_constants() -> Fix:

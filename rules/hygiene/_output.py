@@ -2,7 +2,9 @@
 
 import ast
 import re
+from bisect import bisect_right
 from itertools import pairwise
+from operator import attrgetter
 
 from reviewer.api import (
     Definition,
@@ -13,6 +15,7 @@ from reviewer.api import (
     guards,
     last_name,
     per_module,
+    per_node,
     regex,
     walk_scope,
 )
@@ -36,6 +39,7 @@ _PRINTING_IF_NOTHING_RETURNED = {
 _SWITCHES = _PRINTING | {"quiet", "silent", "logging", "environ", "getenv", "dry", "isatty"}
 _FAILURES = {"returncode", "allclose", "equal", "fail", "failed", "error", "errors", "mismatch"}
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
+_start = attrgetter("lineno", "col_offset")
 _CAPTURES = regex(r"\b(cap(sys|fd)\w*|redirect_stdout|sys\.stdout|builtins\.print)\b")
 _VOUCHES = regex(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
 _DOCUMENTED = regex(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
@@ -58,7 +62,7 @@ def is_print_meant(call: ast.Call, module: Module) -> bool:
     around = _definitions_around(call, module)
     return (
         not _reads_as_leftover(call, module)
-        or any(_is_there_to_print(each, module) for each in around)
+        or any(_is_there_to_print(module, each) for each in around)
         or _is_switched(call, module)
         or _reports_failure(module.syntax.statement(call), module)
         or runs_as_command(call, module)
@@ -109,7 +113,10 @@ def _reads_as_leftover(call: ast.Call, module: Module) -> bool:
 
 def _message(call: ast.Call, module: Module) -> list[ast.expr]:
     """What `call` prints, with the heading above it or the value below it: they go together."""
-    prints = map(as_print, module.syntax.block(module.syntax.statement(call)))
+    statement = module.syntax.statement(call)
+    block = module.syntax.block(statement)
+    index = block.index(statement)
+    prints = map(as_print, block[max(index - 1, 0) : index + 2])
     for above, below in pairwise(prints):
         if above and below and call in (above, below) and _is_text(above) and not _is_text(below):
             return [*above.args, *below.args]
@@ -122,11 +129,17 @@ def _is_text(call: ast.Call) -> bool:
 
 def _is_beside_notice(call: ast.Call, module: Module) -> bool:
     """The prints of one block are one message, so a value next to a notice is part of it."""
-    prints = filter(None, map(as_print, module.syntax.block(module.syntax.statement(call))))
+    return _has_notice(module, module.syntax.block(module.syntax.statement(call))[0])
+
+
+@per_node
+def _has_notice(module: Module, first: ast.stmt) -> bool:
+    prints = filter(None, map(as_print, module.syntax.block(first)))
     return any(tone(each.args) is Tone.NOTICE for each in prints)
 
 
-def _is_there_to_print(definition: Definition, module: Module) -> bool:
+@per_node
+def _is_there_to_print(module: Module, definition: Definition) -> bool:
     name = words(definition.name)
     if name & _PRINTING:
         return True
@@ -190,14 +203,18 @@ def _leads_to_failure(statement: ast.stmt, module: Module) -> bool:
         if isinstance(node, Definition):
             break
         if isinstance(node, ast.stmt):
-            block = module.syntax.block(node)
-            rest = [each for each in block[block.index(node) + 1 :] if not as_print(each)]
-            match rest:
+            others = _besides_prints(module, module.syntax.block(node)[0])
+            match others[bisect_right(others, _start(node), key=_start) :]:
                 case [ast.Expr(ast.Call(callee)), *_] if last_name(callee) in _EXITS:
                     return True
-                case [_, *_]:
-                    return always_raises(rest)
+                case [_, *_] as rest:
+                    return always_raises(rest[-1:]) and always_raises(rest)  # The quick half first.
     return False
+
+
+@per_node
+def _besides_prints(module: Module, first: ast.stmt) -> list[ast.stmt]:
+    return [each for each in module.syntax.block(first) if not as_print(each)]
 
 
 def _is_tested(call: ast.Call, module: Module) -> bool:
@@ -213,13 +230,18 @@ def _is_tested(call: ast.Call, module: Module) -> bool:
         return True
     if not is_test(around[0], module):
         return False
-    statements = [node for node in walk_scope(*around[0].body) if isinstance(node, ast.stmt)]
-    checks_more = any(
-        isinstance(each, ast.Assert) or (each.lineno > call.lineno and not as_print(each))
-        for each in statements
-    )
+    checks_more = _last_checking_line(module, around[0]) > call.lineno
     printed = (node for each in call.args for node in ast.walk(each))
     return not checks_more and any(_is_computed(node, module) for node in printed)
+
+
+@per_node
+def _last_checking_line(module: Module, test: Definition) -> float:
+    """Where a test last does more than print. One that asserts checks throughout."""
+    statements = [node for node in walk_scope(*test.body) if isinstance(node, ast.stmt)]
+    if any(isinstance(each, ast.Assert) for each in statements):
+        return float("inf")
+    return max((each.lineno for each in statements if not as_print(each)), default=0)
 
 
 @per_module

@@ -17,6 +17,7 @@ from reviewer.api import (
     last_name,
     operand,
     operator,
+    per_node,
     reaching,
     regex,
     replace,
@@ -144,13 +145,13 @@ def _variables(module: Module, value: ast.expr) -> list[ast.Name]:
 
 def _is_overwritten(module: Module, value: ast.expr) -> bool:
     """Whether the converter has something like `inputs[1] = reshape(inputs[1], ...)`."""
-    written = ast.unparse(value)
-    return any(
-        isinstance(node, ast.Subscript)
-        and isinstance(node.ctx, ast.Store)
-        and ast.unparse(node) == written
-        for node in ast.walk(module.names.scope(value))
-    )
+    return ast.unparse(value) in _stored_items(module, module.names.scope(value))
+
+
+@per_node
+def _stored_items(module: Module, scope: ast.AST) -> set[str]:
+    items = (each for each in ast.walk(scope) if isinstance(each, ast.Subscript))
+    return {ast.unparse(each) for each in items if isinstance(each.ctx, ast.Store)}
 
 
 def _has_known_rank(module: Module, steps: set[ast.expr]) -> bool:

@@ -14,7 +14,7 @@ from ._callback import Callback
 from ._effects import is_harmless, is_list, is_lookup, is_repeatable, needs_its_frame
 from ._signature import Signature
 from ._text import Argument, BlockText
-from ._variables import always_sets, fresh_name, is_observed, names_around
+from ._variables import always_sets, fresh_name, is_observed, read_in, taken_in
 
 
 class Rewrite(NamedTuple):
@@ -29,7 +29,8 @@ class Rewriter:
         self.block = block
         self.function = function
         self.text = BlockText(block.module, block.node)
-        self.taken = names_around(block.module, block.node)
+        self._scope = block.module.names.scope(block.node)
+        self.taken = taken_in(block.module, self._scope)
         self._signature = signature
         self._module = block.module
 
@@ -50,9 +51,8 @@ class Rewriter:
         arguments = self.arguments(success, failure)
         if sink.kind is ast.Assign and not isinstance(sink.target, ast.Tuple | ast.List):
             head, tail = f"{self._target(sink)}, _ = ", ""
-            if any(each.id == "_" for each in self._loads()) or not self._module.syntax.function(
-                block.node
-            ):
+            reads_underscore = "_" in read_in(self._module, self._scope)
+            if reads_underscore or not self._module.syntax.function(block.node):
                 head, tail = f"{self._target(sink)} = ", "[0]"
         else:
             head, tail = self._around(sink)
@@ -146,7 +146,7 @@ class Rewriter:
         is_operand = isinstance(block.operand, ast.Name) and block.operand.id == name
         if is_operand and name not in callback.temporaries:
             return self._signature.returns_operand
-        if any(each.id == name for each in self._loads(block.handler)):
+        if name in read_in(self._module, block.handler):
             return False
         on_success = set(names_in(*block.body, *block.node.orelse)) - set(names_in(block.call))
         on_success -= set(names_in(callback.statements[0]))
@@ -174,9 +174,3 @@ class Rewriter:
 
     def _target(self, sink: Sink) -> str:
         return self.text.code(sink.target) if sink.target else ""
-
-    def _loads(self, within: ast.AST | None = None) -> list[ast.Name]:
-        names = names_in(within or self._module.names.scope(self.block.node))
-        is_update = (isinstance(self._module.syntax.parent(each), ast.AugAssign) for each in names)
-        pairs = zip(names, is_update, strict=True)
-        return [name for name, updated in pairs if updated or not isinstance(name.ctx, ast.Store)]

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count, takewhile
 
-from reviewer.api import Module, walk_scope
+from reviewer.api import Module, per_node, walk_scope
 
 
 def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
@@ -37,8 +37,7 @@ def always_sets(statements: Sequence[ast.stmt], name: str) -> bool:
 def is_observed(module: Module, name: str, block: ast.Try, ignoring: Collection[ast.AST]) -> bool:
     """Whether a read other than those in `ignoring` may see what `block` puts in `name`."""
     scope = module.names.scope(block)
-    declared = (n for n in ast.walk(scope) if isinstance(n, ast.Global | ast.Nonlocal))
-    if scope is module.tree or any(name in each.names for each in declared):
+    if scope is module.tree or name in _declared_in(module, scope):
         return True
     reads = (read for read in module.names.reads(name, block) if read not in ignoring)
     return any(_may_follow(module, read, block) for read in reads)
@@ -50,13 +49,27 @@ def fresh_name(wishes: Sequence[str], taken: Iterable[str]) -> str:
     return next(name for name in chain(wishes, numbered) if name not in used)
 
 
-def names_around(module: Module, block: ast.Try) -> set[str]:
-    """Every name that a new variable beside `block` must avoid."""
-    nodes = ast.walk(module.names.scope(block))
+@per_node
+def taken_in(module: Module, scope: ast.AST) -> frozenset[str]:
+    """Every name that a new variable in `scope` must avoid."""
     fields = ("id", "arg", "name", "asname")
-    return {
-        name for n in nodes for field in fields if isinstance(name := getattr(n, field, 0), str)
-    }
+    values = (getattr(node, field, None) for node in ast.walk(scope) for field in fields)
+    return frozenset(each for each in values if isinstance(each, str))
+
+
+@per_node
+def read_in(module: Module, code: ast.AST) -> frozenset[str]:
+    """The names whose value `code` needs, as `x += 1` and `del x` do too."""
+    nodes = list(ast.walk(code))
+    updated = {each.target for each in nodes if isinstance(each, ast.AugAssign)}
+    names = (each for each in nodes if isinstance(each, ast.Name))
+    return frozenset(n.id for n in names if n in updated or not isinstance(n.ctx, ast.Store))
+
+
+@per_node
+def _declared_in(module: Module, scope: ast.AST) -> frozenset[str]:
+    declarations = (n for n in ast.walk(scope) if isinstance(n, ast.Global | ast.Nonlocal))
+    return frozenset(name for each in declarations for name in each.names)
 
 
 def _may_follow(module: Module, read: ast.Name, block: ast.Try) -> bool:

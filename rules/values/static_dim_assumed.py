@@ -18,6 +18,7 @@ from reviewer.api import (
     last_name,
     only_value,
     operand,
+    per_node,
     reaching,
     regex,
     rule,
@@ -129,12 +130,16 @@ def _is_checked(module: Module, function: Function, node: ast.expr) -> bool:
         return True
     path = {node, *module.syntax.ancestors(node)}
     statement = module.syntax.statement(node)
-    for call in module.syntax.nodes_in(function, ast.Call):
-        if _tests_dimension(call):
-            is_before = module.syntax.statement(call).lineno <= statement.lineno
-            if is_before and not _is_off_path(module, call, path):
-                return True
+    for call in _dimension_tests(module, function):
+        is_before = module.syntax.statement(call).lineno <= statement.lineno
+        if is_before and not _is_off_path(module, call, path):
+            return True
     return False
+
+
+@per_node
+def _dimension_tests(module: Module, function: Function) -> list[ast.Call]:
+    return list(filter(_tests_dimension, module.syntax.nodes_in(function, ast.Call)))
 
 
 def _tests_dimension(call: ast.Call) -> bool:
