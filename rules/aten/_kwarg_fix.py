@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace, uses
 
@@ -14,11 +15,11 @@ _FLOAT_FACTORIES = {"empty", "empty_permuted", "eye", "ones", "rand", "randn", "
 
 
 def read_as_passed(
-    module: Module, place: ast.Subscript, name: str, targets: list[Target], is_fallback: bool
+    module: Module, place: ast.Subscript, name: str, targets: list[Target], most_arguments: float
 ) -> Fix:
-    """`is_fallback` says that the code has tried the argument's position already."""
+    """`most_arguments` is how many positional arguments a node that gets to `place` can have."""
     ways = {
-        (None if is_fallback else each.position, each.default)
+        (each.position if each.may_be_among(most_arguments) else None, each.default)
         for target in targets
         for each in target.parameters(name)
     }
@@ -62,6 +63,8 @@ def _rewrite(
     text = module.code(place)
     if default is not None:
         fallback = "" if default == "None" else ", " + default.replace(",", ", ")
+        if module.syntax.enclosing(place, ast.JoinedStr):  # Only the key's own quotes are free.
+            fallback = re.sub("['\"]", module.code(place.slice)[-1], fallback)
         text = f"{module.code(place.value)}.get({module.code(place.slice)}{fallback})"
     if position is None:
         return replace(module, place, text)

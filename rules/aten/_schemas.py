@@ -18,6 +18,10 @@ class Parameter(NamedTuple):
     default: str | None
     is_always_keyword: bool
 
+    def may_be_among(self, count: float) -> bool:
+        """Whether it can be one of that many positional arguments."""
+        return self.position is not None and self.position < count
+
 
 Signature = dict[str, Parameter]
 

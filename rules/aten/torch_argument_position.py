@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from string import digits
 
 from reviewer.api import Example, Finding, Module, Severity, guards, rule
 
@@ -67,7 +68,9 @@ def torch_argument_position(place: ast.AST, module: Module) -> Iterator[Finding]
         if not isinstance(read.key, int) or conversion.reads.tells_overloads_apart:
             continue
         mistake = _mistake(conversion, read.key, set(map(_stem, _labels(module, place))))
-        if mistake and not _is_for_one_form(module, place, conversion):
+        if mistake is None or _is_renumbered(module, place, *mistake):
+            continue
+        if not _is_for_one_form(module, place, conversion):
             yield Finding(place, _message(conversion, read.key, *mistake))
             return
 
@@ -88,6 +91,16 @@ def _mistake(
             if actual or (meant.position and not conversion.reads.has_position(meant.position)):
                 return meant, actual
     return None
+
+
+def _is_renumbered(
+    module: Module, place: ast.AST, meant: Parameter, actual: Parameter | None
+) -> bool:
+    """Whether the code counts from another number, as `dim1, dim2` do for `dim0, dim1`."""
+    if actual is None or meant.name.rstrip(digits) != actual.name.rstrip(digits):
+        return False
+    variables = module.syntax.nodes_in(module.syntax.function(place), ast.Name)
+    return all(each.id != actual.name for each in variables)
 
 
 def _labels(module: Module, place: ast.AST) -> Iterator[str]:

@@ -3,6 +3,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 
 from reviewer.api import (
     Example,
@@ -92,20 +93,35 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
         return
     if is_caught(module, place, KeyError):
         return
-    counts = found[0][1].reads.counts
-    is_fallback = any(counts.intersection(ast.walk(each.test)) for each in guards(module, place))
-    failing = [each.target for _, each in found if _may_be_missing(each, name, is_fallback)]
+    limits = list(_argument_limits(module, place, found[0][1].reads.counts))
+    proven = min((each for each in limits if each is not None), default=inf)
+    # A test that is not understood excuses the code, but the fix cannot rely on it.
+    presumed = 0 if None in limits else proven
+    failing = [each.target for _, each in found if _may_be_missing(each, name, presumed)]
     if not failing:
         return
-    how = _how_it_goes_missing(failing[0].parameters(name)[0], is_fallback)
+    how = _how_it_goes_missing(failing[0].parameters(name)[0], presumed)
     yield Finding(
         place,
         f"A model that {how} gets a KeyError here, as `{name}` of "
         f"{listed([each.key for each in failing])} is then not in `node.kwargs`.",
-        partial(
-            read_as_passed, module, place, name, [each.target for _, each in found], is_fallback
-        ),
+        partial(read_as_passed, module, place, name, [each.target for _, each in found], proven),
     )
+
+
+def _argument_limits(
+    module: Module, place: ast.expr, counts: set[ast.AST]
+) -> Iterator[float | None]:
+    """The most positional arguments that each test of their number lets by. None if unknown."""
+    for test, holds, _ in guards(module, place):
+        match test:
+            case ast.Compare(count, [comparison], [ast.Constant(int(limit))]) if count in counts:
+                if isinstance(comparison, ast.Gt | ast.GtE | ast.NotEq | ast.IsNot) == holds:
+                    yield inf
+                else:
+                    yield limit - isinstance(comparison, ast.Lt | ast.GtE)
+            case _ if counts.intersection(ast.walk(test)):
+                yield None
 
 
 def _is_prepared(conversion: Conversion, name: str) -> bool:
@@ -119,18 +135,18 @@ def _is_prepared(conversion: Conversion, name: str) -> bool:
     )
 
 
-def _may_be_missing(conversion: Conversion, name: str, is_fallback: bool) -> bool:
+def _may_be_missing(conversion: Conversion, name: str, most_arguments: float) -> bool:
     parameters = conversion.target.parameters(name)
     return bool(parameters) and all(
         not each.is_always_keyword
-        and (each.default is not None or (each.position is not None and not is_fallback))
+        and (each.default is not None or each.may_be_among(most_arguments))
         for each in parameters
     )
 
 
-def _how_it_goes_missing(parameter: Parameter, is_fallback: bool) -> str:
+def _how_it_goes_missing(parameter: Parameter, most_arguments: float) -> str:
     if parameter.default is None:
         return "passes this argument by position"
-    if parameter.position is None or is_fallback:
+    if not parameter.may_be_among(most_arguments):
         return "leaves this argument out"
     return "leaves this argument out, or passes it by position,"

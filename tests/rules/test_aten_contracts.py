@@ -203,3 +203,41 @@ def test_a_folder_is_searched_for_importers_once(workspace, monkeypatch):
     workspace.write({f"part{n}.py": importer("tril.default", "return x") for n in range(4)})
     assert ignored(workspace) == ["diagonal"] * 4
     assert [each.name for each in read].count("part0.py") == 1
+
+
+@pytest.mark.parametrize(
+    ("check", "reads_position"),
+    [
+        ("assert len(node.args) >= 1", True),
+        ("if len(node.args) == 1:\n    return", True),
+        ("if len(node.args) < 2:\n    return", True),
+        ("assert len(node.args) <= 3", True),
+        ("assert len(node.args) in (2, 3)", True),
+        ("assert len(node.args) == 2", False),
+        ("assert len(node.args) < 3", False),
+        ("if len(node.args) > 2:\n    return", False),
+        ("if len(node.args) >= 3:\n    return", False),
+    ],
+)
+def test_position_is_read_unless_a_test_rules_it_out(workspace, check, reads_position):
+    workspace.write({"a.py": importer("mean", f"{check}\nreturn node.kwargs['keepdim']")})
+    workspace.fix(*OPTIONAL)
+    positional = "node.args[2] if len(node.args) > 2 else " * reads_position
+    fixed = f"{check}\nreturn {positional}node.kwargs.get('keepdim', False)"
+    assert workspace.read("a.py") == importer("mean", fixed)
+
+
+@pytest.mark.parametrize(("outer", "inner"), ["'\"", "\"'"])
+def test_default_in_an_f_string_takes_the_free_quotes(workspace, outer, inner):
+    def converter(read):
+        return importer("gelu.default", f"return f{outer}{{{read.replace('|', inner)}}}{outer}")
+
+    workspace.write({"a.py": converter("node.kwargs[|approximate|]")})
+    workspace.fix(*OPTIONAL)
+    assert workspace.read("a.py") == converter("node.kwargs.get(|approximate|, |none|)")
+
+
+@pytest.mark.parametrize(("names", "count"), [("dim1, dim2", 0), ("dim1, dim0", 2)])
+def test_numbered_arguments_may_count_from_one(workspace, names, count):
+    workspace.write({"a.py": importer("transpose.int", f"_, {names} = node.args")})
+    assert len(workspace.findings(*POSITION)) == count
