@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterable
 
 from reviewer.api import Definition, Function, Module, last_name, per_module, regex, walk_scope
 
@@ -50,12 +51,16 @@ def _starts_work(node: ast.AST, module: Module) -> bool:
 
 @per_module
 def _command_code(module: Module) -> set[ast.AST]:
-    """The entry points, and each definition whose name is mentioned on the way from one."""
+    return reached_from(module, _entry_points(module))
+
+
+def reached_from(module: Module, entries: Iterable[ast.AST]) -> set[ast.AST]:
+    """`entries`, and each definition but a test whose name is mentioned on the way from one."""
     by_name = defaultdict(list)
     for definition in module.syntax.nodes(*Definition.__args__):
         if not is_test(definition, module):
             by_name[definition.name].append(definition)
-    pending = _entry_points(module)
+    pending = list(entries)
     reached = set(pending)
     while pending:
         for node in ast.walk(pending.pop()):

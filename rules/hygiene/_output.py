@@ -20,7 +20,7 @@ from reviewer.api import (
     walk_scope,
 )
 
-from ._commands import runs_as_command
+from ._commands import reached_from, runs_as_command
 from ._tests import is_test, is_test_file
 from ._wording import Tone, as_print, tone, words, words_in
 
@@ -36,8 +36,9 @@ _PRINTING_IF_NOTHING_RETURNED = {
     *("log", "list", "info", "trace", "warn", "warning", "error", "write", "emit", "assert"),
     *("help", "stats", "status", "callback", "inspect", "notify"),
 }
-_SWITCHES = _PRINTING | {"quiet", "silent", "logging", "environ", "getenv", "dry", "isatty"}
+_SWITCHES = _PRINTING | {"quiet", "silent", "log", "logging", "environ", "getenv", "dry", "isatty"}
 _FAILURES = {"returncode", "allclose", "equal", "fail", "failed", "error", "errors", "mismatch"}
+_EXPECTATIONS = {"raises", "warns", "warnings", "deprecated"}
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
 _start = attrgetter("lineno", "col_offset")
 _CAPTURES = regex(r"\b(cap(sys|fd)\w*|redirect_stdout|sys\.stdout|builtins\.print)\b")
@@ -56,6 +57,9 @@ def is_debugger_meant(call: ast.Call, module: Module) -> bool:
 
 def is_print_meant(call: ast.Call, module: Module) -> bool:
     if any(each.arg in ("file", "stream", "end", None) for each in call.keywords):
+        return True
+    is_pretty = (module.names.qualified(call.func) or "").startswith("pprint.")
+    if is_pretty and len(call.args) > 1:  # The second argument is the stream.
         return True
     if words(module.path.stem) & {"bench", "benchmark"}:
         return True
@@ -218,15 +222,15 @@ def _besides_prints(module: Module, first: ast.stmt) -> list[ast.stmt]:
 
 
 def _is_tested(call: ast.Call, module: Module) -> bool:
-    """Whether a test reads the output, expects the print to raise, or ends by printing a result."""
+    """Whether a test reads the output, expects the print to raise or warn, or ends with it."""
     around = _definitions_around(call, module)
     if not around:
         return False
     blocks = (each for each in module.syntax.ancestors(call) if isinstance(each, ast.With))
     managers = (item.context_expr for block in blocks for item in block.items)
-    if any("raises" in words_in(each) for each in managers):
+    if any(words_in(each) & _EXPECTATIONS for each in managers):
         return True
-    if around[-1] in _capturing_definitions(module):
+    if not _capturing_definitions(module).isdisjoint(around):
         return True
     if not is_test(around[0], module):
         return False
@@ -247,7 +251,8 @@ def _last_checking_line(module: Module, test: Definition) -> float:
 @per_module
 def _capturing_definitions(module: Module) -> set[ast.AST]:
     definitions = (each for each in walk_scope(*module.tree.body) if isinstance(each, Definition))
-    return {each for each in definitions if _CAPTURES.search(module.code(each))}
+    capturing = [each for each in definitions if _CAPTURES.search(module.code(each))]
+    return reached_from(module, capturing) if is_test_file(module) else set(capturing)
 
 
 def _is_computed(node: ast.AST, module: Module) -> bool:

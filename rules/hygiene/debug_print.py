@@ -106,9 +106,9 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     ## Fix
 
     Deletes the call, and an import that only it used. The fix is safe for a debugger call, and for
-    a plain dump whose arguments only read values, unless it is in a test that does not use TVM.
-    There is no fix when nothing else reads a local variable, since the code that computes it may
-    have to go too.
+    a plain dump whose arguments only read values, unless it is in a test that does not use TVM
+    or a comment would go with it. There is no fix when nothing else reads a local variable, since
+    the code that computes it may have to go too.
     """
     statement = module.syntax.statement(call)
     if not _is_leftover(statement, module) or call is not getattr(statement, "value", None):

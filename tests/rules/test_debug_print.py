@@ -88,6 +88,10 @@ def test_context_that_is_no_excuse(workspace, code):
         "if x:\n    print(x, 'pairs deleted')",
         "print(f'{x:48s} -> {options:40s}')",
         "print('%-20s %s' % (x, options))",
+        "if options.log:\n    print(x)",
+        "from pprint import pprint\npprint(x, options)",
+        "with pytest.warns(UserWarning):\n    print(x.old)",
+        "with pytest.deprecated_call():\n    print(x.old)",
         "if options.disp:\n    print(x)",
         "import subprocess\nprint(x)\nsubprocess.check_call(x, shell=True)",
         "print(x)  # noqa: E501, T201",
@@ -214,3 +218,27 @@ def test_fix(workspace, before, after):
     workspace.write({LIBRARY: function(before)})
     workspace.fix(*SELECT, "--unsafe-fixes")
     assert workspace.read(LIBRARY) == function(after)
+
+
+@pytest.mark.parametrize(
+    ("body", "safety"),
+    [
+        ("print(x)  # TODO: negative axes are not handled", "unsafe"),
+        ("print(\n    x,  # NCHW here\n)", "unsafe"),
+        ("print(x)  # TODO: remove", "safe"),
+        ("print('#', x)", "safe"),
+        ("for each in x:\n    print(each)\nuse(each)", None),
+        ("for _, each in x:\n    print(each)\nuse(each)", None),
+        ("for each in x:\n    print(each)\nfor each in x:\n    use(each)", "unsafe"),
+    ],
+)
+def test_what_would_go_with_the_print(workspace, body, safety):
+    workspace.write({LIBRARY: function(f"{body}\nreturn x")})
+    [finding] = workspace.findings(*SELECT)
+    assert (finding["fix"] and finding["fix"]["safety"]) == safety
+
+
+@pytest.mark.parametrize(("called", "count"), [("convert", 0), ("other", 1)])
+def test_helper_whose_output_a_test_captures(workspace, called, count):
+    test = f"def test_output(capsys):\n    {called}(1, 2)\n    assert capsys.readouterr().out\n"
+    assert len(reported_lines(workspace, function("print(x)\nreturn x") + test, TEST)) == count
