@@ -166,15 +166,25 @@ class Computed:
 
     def _loops(self, name: ast.Name) -> list[ast.expr]:
         """What `name` runs over, if it is a loop's variable."""
-        owners = (self._module.syntax.parent(each.node) for each in reaching(self._module, name))
+        parent = self._module.syntax.parent
+        owners = (parent(each.node) for each in reaching(self._module, name))
+        owners = (parent(each) if isinstance(each, ast.Tuple) else each for each in owners)
         return [each.iter for each in owners if isinstance(each, ast.For | ast.comprehension)]
 
     def _holds_it(self, collection: ast.expr) -> bool:
-        collection = only_value(self._module, collection) or collection
-        if isinstance(collection, ast.List | ast.Tuple):
-            plain = (e for e in collection.elts if not (isinstance(e, ast.Name) and self._loops(e)))
-            return any(map(self.is_subject, plain))
-        return self._operand is not None and _is_whole_list(collection)
+        items = _items(collection) + _items(only_value(self._module, collection))
+        if self._operand is not None and any(map(_is_whole_list, items)):
+            return True
+        plain = (each for each in items if not (isinstance(each, ast.Name) and self._loops(each)))
+        return any(map(self.is_subject, plain))
+
+
+def _items(collection: ast.expr | None) -> list[ast.expr]:
+    """`collection`, or what is listed in it, however it is paired up."""
+    match collection:
+        case ast.List(parts) | ast.Tuple(parts) | ast.Call(ast.Name("enumerate" | "zip"), parts):
+            return [item for part in parts for item in _items(part)]
+    return [collection] if collection else []
 
 
 def _is_whole_list(expression: ast.expr) -> bool:

@@ -150,3 +150,26 @@ def test_constants_as_newer_releases_spell_them(workspace, body, count):
 def test_a_dropout_rate_does_not_matter_at_inference(workspace, use, count):
     body = f"rate = 0.5\nif {IS_CONSTANT}:\n rate = {READ}\nn = {use}"
     assert len(messages(workspace, body, "relax", top="")) == count
+
+
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [
+        (f"match x:\n    case ir.Constant() | int(): n = {READ}", 0),
+        (f"match x:\n    case ir.Constant() as known: n = {READ}", 0),
+        (f"match x:\n    case ir.Var(): n = x\n    case _: n = {READ}", 0),
+        (f"match x:\n    case ir.Var() if attr: n = x\n    case _: n = {READ}", 1),
+        (f"match attr:\n    case ir.Constant(): n = {READ}", 1),
+        (f"for k, v in (('x', x),):\n    assert isinstance(v, ir.Constant), k\nn = {READ}", 0),
+        (f"for k, v in enumerate(inputs):\n    assert isinstance(v, ir.Constant)\nn = {READ}", 0),
+        (f"for k, v in (('a', attr),):\n    assert isinstance(v, ir.Constant)\nn = {READ}", 1),
+        (
+            "inputs = [get_constant(each, params) for each in inputs]\n"
+            "for each in inputs:\n    assert isinstance(each, ir.Constant)\n"
+            "n = inputs[1].data.numpy()",
+            0,
+        ),
+    ],
+)
+def test_guards_in_patterns_and_loops(workspace, body, count):
+    assert len(messages(workspace, body, "relax")) == count
