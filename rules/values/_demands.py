@@ -36,7 +36,10 @@ class Outcome(Enum):
 def outcome(module: Module, test: ast.Call) -> Outcome | None:
     """What follows when the subject of this `isinstance` is a variable. None if it may be fine."""
     subject, statement = test.args[0], module.syntax.statement(test)
-    if is_caught(module, test):
+    has_gone_elsewhere = (
+        _truth(each, subject) is (not holds) for each, holds, _ in guards(module, statement)
+    )
+    if is_caught(module, test) or any(has_gone_elsewhere):
         return None
     if isinstance(statement, ast.Assert):
         return Outcome.REFUSED if _truth(statement.test, subject) is False else None

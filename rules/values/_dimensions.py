@@ -26,7 +26,7 @@ def shape_around(
     """The shape that `dimension` is taken from, if it is a dimension on every path."""
     match dimension:
         case ast.Subscript(whole, index) if not isinstance(index, ast.Slice):
-            return _shape(module, whole, depth)
+            return as_shape(module, whole, depth)
         case ast.Name() if depth:
             bindings = reaching(module, dimension)
             return _agreed([_bound_from(module, each, depth - 1) for each in bindings])
@@ -38,15 +38,15 @@ def _bound_from(module: Module, binding: Binding, depth: int) -> Shape | None:
         return shape_around(module, binding.value, depth)
     match parent := module.syntax.parent(binding.node):
         case ast.For(iter=whole) | ast.comprehension(iter=whole):
-            return _shape(module, whole, depth)
+            return as_shape(module, whole, depth)
         case ast.Tuple(targets):
             match module.syntax.parent(parent):
                 case ast.Assign(value=whole):
-                    return _shape(module, whole, depth)
+                    return as_shape(module, whole, depth)
                 case ast.For(iter=ast.Call() as loop) | ast.comprehension(iter=ast.Call() as loop):
                     pairs = zip(targets, _side_by_side(loop), strict=False)
                     source = next((whole for each, whole in pairs if each is binding.node), None)
-                    return _shape(module, source, depth)
+                    return as_shape(module, source, depth)
     return None
 
 
@@ -59,7 +59,7 @@ def _side_by_side(loop: ast.Call) -> list[ast.expr | None]:
     return []
 
 
-def _shape(module: Module, whole: ast.expr | None, depth: int) -> Shape | None:
+def as_shape(module: Module, whole: ast.expr | None, depth: int = _MAX_DEPTH) -> Shape | None:
     if whole is None or not depth:
         return None
     depth -= 1
@@ -73,11 +73,13 @@ def _shape(module: Module, whole: ast.expr | None, depth: int) -> Shape | None:
             | ast.Subscript(inner, ast.Slice())
             | ast.Call(ast.Name("list" | "tuple" | "reversed"), [inner])
         ):
-            return _shape(module, inner, depth)
+            return as_shape(module, inner, depth)
         case ast.Name() | ast.Subscript() if _is_shape_operand(module, whole):
             return Shape(whole, is_value=True)
         case ast.Name():
-            return _agreed([_shape(module, each.value, depth) for each in reaching(module, whole)])
+            return _agreed(
+                [as_shape(module, each.value, depth) for each in reaching(module, whole)]
+            )
     return None
 
 

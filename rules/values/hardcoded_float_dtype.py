@@ -128,6 +128,10 @@ def _is_python_float(module: Module, value: ast.expr | None, depth: int) -> bool
     match value:
         case ast.Constant(float()) | ast.Call(ast.Name("float")):
             return True
+        case ast.BinOp(ast.Constant(), ast.Div(), ast.Constant()) | ast.Call(
+            ast.Attribute(_, "float32")
+        ):
+            return True
         case ast.UnaryOp(_, inner) | ast.Call(ast.Attribute(_, "get"), [_, inner]):
             return _is_python_float(module, inner, depth)
         case ast.BinOp(left, _, right) if depth:

@@ -27,7 +27,7 @@ from reviewer.api import (
 from .._code import tested_types
 from ._context import converter_name, served
 from ._demands import CONSTANT_CLASSES
-from ._dimensions import Shape, shape_around
+from ._dimensions import Shape, as_shape, shape_around
 
 _DATA_PARAMETERS = frozenset({"x", "data", "tensor", "input", "input_tensor", "input_data"})
 # Weights fix these sizes. `scales` holds floats, so it is no shape in a valid model.
@@ -54,6 +54,9 @@ def _conversions(module: Module) -> Iterator[ast.expr]:
     if Framework.TFLITE in converter.frameworks:  # The file gives every tensor a static shape.
         return
     yield from (each for each in module.names.calls("int") if len(each.args) == 1)
+    for call in module.names.calls("map"):
+        if len(call.args) == 2 and last_name(call.args[0]) == "int":
+            yield call
     for node in module.syntax.nodes(ast.Attribute):
         if node.attr == "value" and not isinstance(module.syntax.parent(node), ast.Attribute):
             yield node
@@ -79,9 +82,8 @@ def static_dim_assumed(node: ast.Call | ast.Attribute, module: Module) -> Iterat
     channels, for `unbind`, for TFLite, where the error is caught, and after any test for static
     dimensions.
     """
-    dimension = node.value if isinstance(node, ast.Attribute) else node.args[0]
     function = module.syntax.function(node)
-    shape = shape_around(module, dimension)
+    shape = _shape_converted(module, node)
     if function is None or shape is None or not _may_be_symbolic(module, shape):
         return
     if _is_fixed(module, node, shape) or _is_checked(module, function, node):
@@ -93,6 +95,15 @@ def static_dim_assumed(node: ast.Call | ast.Attribute, module: Module) -> Iterat
         f"{converter_name(module, node)} crashes on a model where it is symbolic. Keep the "
         "dimension as it is, or test for `IntImm` and refuse it with a message.",
     )
+
+
+def _shape_converted(module: Module, node: ast.Call | ast.Attribute) -> Shape | None:
+    match node:
+        case ast.Call(args=[_, whole]):
+            return as_shape(module, whole)
+        case ast.Call(args=[dimension]) | ast.Attribute(dimension):
+            return shape_around(module, dimension)
+    return None
 
 
 def _may_be_symbolic(module: Module, shape: Shape) -> bool:
@@ -128,6 +139,9 @@ def _is_checked(module: Module, function: Function, node: ast.expr) -> bool:
     """Whether a test for static dimensions, of whichever shape, may have run before `node`."""
     if is_caught(module, node, AttributeError, TypeError):
         return True
+    tests = (each.test for each in guards(module, node, earlier_exits=False))
+    if any(isinstance(each, ast.Call) and _tests_dimension(each) for each in tests):
+        return True  # A `case`, which the calls below leave out.
     path = {node, *module.syntax.ancestors(node)}
     statement = module.syntax.statement(node)
     for call in _dimension_tests(module, function):

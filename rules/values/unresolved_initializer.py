@@ -12,6 +12,8 @@ from reviewer.api import (
     NoFix,
     frontend,
     insert_above,
+    last_name,
+    only_value,
     operand,
     reaching,
     replace,
@@ -72,7 +74,8 @@ def unresolved_initializer(test: ast.Call, module: Module) -> Iterator[Finding]:
     ## Fix
 
     The operand is passed through `get_constant`, which also fixes the parameter's value for later
-    nodes. That is safe where the converter was bound to raise, and otherwise unsafe.
+    nodes. That is safe where the converter was bound to raise, and otherwise unsafe. There is no
+    fix where later code reads the operand by another name.
     """
     function = module.syntax.function(test)
     if function is None or all(each.arg != _PARAMETERS for each in function.args.args):
@@ -122,6 +125,8 @@ def _resolve(module: Module, test: ast.Call, subjects: list[ast.expr], result: O
     for subject in subjects:
         if not isinstance(subject, ast.Name):
             raise NoFix("The operand has no variable to hold its resolved value.")
+        if other := _read_otherwise(module, subject):
+            raise NoFix(f"Line {other.lineno} would still get the operand unresolved.")
         if read := _read_just_above(module, subject, statement):
             edits.append(replace(module, read, _call(module.code(read))))
         elif module.code(statement).startswith("elif") or not _starts_line(module, statement):
@@ -142,6 +147,19 @@ def _check_call_fits(module: Module, test: ast.Call) -> None:
             case ast.alias() | ast.FunctionDef(args=ast.arguments(args=[_, ast.arg("params")])):
                 continue
         raise NoFix(f"This `{_RESOLVER}` does not take an operand and `{_PARAMETERS}`.")
+
+
+def _read_otherwise(module: Module, subject: ast.Name) -> ast.expr | None:
+    """A later read of the same operand that does not come by way of the variable `subject`."""
+    wanted = operand(module, subject)
+    nodes = module.syntax.nodes_in(module.syntax.function(subject), ast.Name, ast.Subscript)
+    for node in nodes:
+        is_read = isinstance(vars(node)["ctx"], ast.Load) and last_name(node) != subject.id
+        found = operand(module, node) if is_read and node.lineno >= subject.lineno else None
+        is_copy = (value := only_value(module, node)) and value.lineno > subject.lineno
+        if found and wanted and found.position == wanted.position and not is_copy:
+            return node
+    return None
 
 
 def _read_just_above(module: Module, subject: ast.Name, test: ast.stmt) -> ast.expr | None:

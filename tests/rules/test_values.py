@@ -202,3 +202,30 @@ def test_scalar_cast_knows_inference_by_its_configured_name(workspace, check):
     assert check("numpy-scalar-cast", body) == []
     workspace.write({"pyproject.toml": "[tool.reviewer.resolver]\ninfer = 'evaluate'\n"})
     assert len(check("numpy-scalar-cast", body)) == 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "body", "count"),
+    [
+        ("hardcoded-float-dtype", "x = relax.op.multiply(x, relax.const(1 / 6))", 1),
+        ("hardcoded-float-dtype", "x = relax.op.multiply(x, relax.const(np.float32(2)))", 1),
+        ("hardcoded-float-dtype", "x = relax.op.multiply(x, relax.const(7 // 2))", 0),
+        ("static-dim-assumed", "sizes = list(map(int, x.struct_info.shape))", 1),
+        ("static-dim-assumed", "sizes = list(map(int, attr['shape']))", 0),
+        ("static-dim-assumed", "n = x.ty.shape[0]\nmatch n:\n case tir.IntImm(): n.value", 0),
+        ("static-dim-assumed", "n = x.ty.shape[0]\nmatch y:\n case tir.Add(): n.value", 1),
+        ("unresolved-initializer", f"k = y\nif isinstance(k, relax.Var): return\n{REFUSAL}", 0),
+        ("unresolved-initializer", f"k = y\nif k is None: return\n{REFUSAL}", 1),
+    ],
+)
+def test_other_spellings(check, rule, body, count):
+    assert len(check(rule, body)) == count
+
+
+@pytest.mark.parametrize(
+    ("later", "has_fix"),
+    [("inputs[1].data", False), ("y.data", False), ("n = k\nn.data", True), ("inputs[2]", True)],
+)
+def test_resolving_must_reach_every_later_read(check, later, has_fix):
+    [finding] = check("unresolved-initializer", f"k = inputs[1]\n{REFUSAL}\n{later}")
+    assert bool(finding["fix"]) == has_fix
