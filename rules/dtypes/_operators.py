@@ -50,10 +50,11 @@ GIVE_OWN_VALUES = frozenset({"len", "range", "numpy.ones", "numpy.zeros", "ones"
 # The arguments that share one dtype with each other and with the result.
 SAME_DTYPE = _table(
     {
-        "abs broadcast_to concat concatenate copy cumsum expand_dims flatten gather "
+        "abs broadcast_to clip concat concatenate copy cumsum expand_dims flatten gather "
         "gather_elements gather_nd max min negative prod repeat reshape reverse split squeeze "
         "stack strided_slice sum take tile transpose permute_dims": (0,),
         "add divide floor_divide floor_mod maximum minimum mod multiply subtract": (0, 1),
+        "bitwise_and bitwise_or bitwise_xor left_shift power right_shift": (0, 1),
         "scatter scatter_add scatter_elements scatter_nd": (0, 2),
         "where": (1, 2),
         "emit emit_output fold_constant match_cast normalize set_span": (0,),

@@ -15,6 +15,8 @@ from reviewer.api import (
     Span,
     guards,
     insert,
+    last_name,
+    per_module,
     regex,
     replace,
 )
@@ -32,6 +34,8 @@ def widen(module: Module, call: Call) -> Fix:
     group = _same_dtype_group(module, call)
     spellings = {each.dtype for each in group if each.dtype}
     spellings.update(node for each in group for node in _guard_spellings(module, each))
+    for each in group:
+        _refuse_hidden_int32(module, Destinations(module, each).carriers, spellings)
     edits = {_respell(module, node, spellings) for node in spellings}
     for each in group:
         edits.update(_add_dtype(module, each.node) if each.dtype is None else ())
@@ -57,10 +61,34 @@ def _same_dtype_group(module: Module, first: Call) -> list[Call]:
             if not isinstance(each, Call):
                 other = module.code(each).partition("\n")[0]
                 raise NoFix(f"It is combined with `{other}`, whose dtype is decided elsewhere.")
-            is_int32 = dtype_literal(module, each.dtype) == "int32"
-            if (is_int32 or _defaults_to_int32(module, each)) and each not in group:
+            if _is_int32(module, each) and each not in group:
                 group.append(each)
     return group
+
+
+def _refuse_hidden_int32(module: Module, carriers: set[ast.AST], changing: set[ast.expr]) -> None:
+    """Code that takes the value for int32, in a test or in a helper that others may call too."""
+    for carrier in carriers:
+        comparison = module.syntax.enclosing(carrier, ast.Compare)
+        sides = {comparison.left, *comparison.comparators} - changing if comparison else set()
+        if any(dtype_literal(module, each) == "int32" for each in sides):
+            raise NoFix("Later code tests that it is int32.")
+        call = module.syntax.parent(carrier)
+        if isinstance(call, ast.Call) and call not in carriers:
+            name = last_name(call.func)
+            if name in _helpers_with_int32(module) and not describe(module, call).is_operator:
+                raise NoFix(f"It goes to `{name}`, which works with int32 values of its own.")
+
+
+@per_module
+def _helpers_with_int32(module: Module) -> set[str]:
+    calls = (describe(module, each) for each in module.names.calls(*CONSTANTS, *CASTS))
+    narrow = (each.node for each in calls if _is_int32(module, each))
+    return {each.name for each in map(module.syntax.function, narrow) if each}
+
+
+def _is_int32(module: Module, call: Call) -> bool:
+    return dtype_literal(module, call.dtype) == "int32" or _defaults_to_int32(module, call)
 
 
 def _deciders(module: Module, destinations: Destinations) -> Iterator[Call | ast.AST]:

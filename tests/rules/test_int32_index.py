@@ -180,3 +180,23 @@ def test_fix(workspace, before, after):
 )
 def test_no_fix_where_int64_could_be_wrong(check, framework, body):
     assert [finding["fix"] for finding in check(body, framework)] == [None]
+
+
+@pytest.mark.parametrize(
+    ("use", "widened"),
+    [
+        ('r.bitwise_and(k, r.const(1, "int32"))', 2),
+        ("r.take(x, r.clip(k, 0, 9))", 1),
+        ("def show(v):\n    return r.abs(v)\nshow(k)", 1),
+        ('def shift(v):\n    return v + r.const(1, "int32")\nshift(k)', 0),
+        ('assert k.struct_info.dtype == "int32"', 0),
+    ],
+)
+def test_fix_leaves_no_mixed_dtypes(workspace, check, use, widened):
+    assert len(check(f'k = r.cast(i, "int32")\n{use}\nreturn r.take(x, k)')) == 1
+    workspace.fix(*SELECT, "--unsafe-fixes")
+    assert workspace.read("src/converter.py").count("int64") == widened
+
+
+def test_an_index_wraps_before_it_is_clipped(check):
+    assert len(check('return r.take(x, r.clip(r.cast(i, "int32"), 0, 9))')) == 1
