@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Over ten times TVM's largest file. Checking one takes up to 120 times its size in memory.
 MAX_FILE_BYTES = 6_000_000
+_FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
 class Tree(Protocol):
@@ -27,6 +29,9 @@ class Tree(Protocol):
 
     def children(self, folder: Path) -> list[Path]:
         """The files and folders directly in `folder`, sorted; none if it is missing."""
+
+    def python_files(self, top: Path) -> list[Path]:
+        """Those at any depth, but not in hidden folders or in those of installed packages."""
 
 
 class DiskTree:
@@ -47,6 +52,13 @@ class DiskTree:
         except OSError:
             return []
 
+    def python_files(self, top: Path) -> list[Path]:
+        files = []
+        for folder, inner, names in os.walk(top):
+            inner[:] = (n for n in inner if n[0] != "." and not is_foreign(Path(folder, n)))
+            files += [Path(folder, name) for name in names if name.endswith(".py")]
+        return files
+
 
 class CommitTree:
     """A commit's regular files, read from git's objects without a checkout."""
@@ -62,9 +74,6 @@ class CommitTree:
                 siblings.add(path)
                 path = path.parent
 
-    def files(self) -> list[Path]:
-        return list(self._blobs)
-
     def read(self, path: Path) -> bytes:
         if path not in self._blobs:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
@@ -78,6 +87,9 @@ class CommitTree:
 
     def children(self, folder: Path) -> list[Path]:
         return sorted(self._children.get(folder, ()))
+
+    def python_files(self, top: Path) -> list[Path]:
+        return [file for file in self._blobs if _is_searched(file, top)]
 
 
 class OverlayTree:
@@ -96,6 +108,24 @@ class OverlayTree:
     def children(self, folder: Path) -> list[Path]:
         added = (path for path in self._files if path.parent == folder)
         return sorted({*self._below.children(folder), *added})
+
+    def python_files(self, top: Path) -> list[Path]:
+        added = (file for file in self._files if _is_searched(file, top))
+        return sorted({*self._below.python_files(top), *added})
+
+
+def is_foreign(folder: Path) -> bool:
+    markers = (folder / name for name in _ENVIRONMENT_MARKERS)
+    return folder.name in _FOREIGN_FOLDERS or any(map(os.path.lexists, markers))
+
+
+def _is_searched(file: Path, top: Path) -> bool:
+    """Whether a search of `top` would come to `file`, judging by their names alone."""
+    return (
+        file.suffix == ".py"
+        and file.is_relative_to(top)
+        and not any(n.startswith(".") or n in _FOREIGN_FOLDERS for n in file.relative_to(top).parts)
+    )
 
 
 def _too_large() -> OSError:

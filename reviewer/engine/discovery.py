@@ -9,9 +9,7 @@ from pathlib import Path
 from reviewer.engine.gitignore import is_ignored, patterns_above, patterns_in
 from reviewer.findings import FileError
 from reviewer.settings import Settings
-
-_FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
-_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+from reviewer.trees import is_foreign
 
 
 def absolute(path: str | Path) -> Path:
@@ -42,15 +40,6 @@ def find_files(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], l
     return sorted(kept), errors
 
 
-def is_searched(file: Path, top: Path) -> bool:
-    """Whether a search of `top` would come to `file`, judging by their names alone."""
-    return (
-        file.suffix == ".py"
-        and file.is_relative_to(top)
-        and not any(n.startswith(".") or n in _FOREIGN_FOLDERS for n in file.relative_to(top).parts)
-    )
-
-
 def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Path]:
     pending = [(top, patterns_above(top, settings.root))]
     while pending:
@@ -71,10 +60,5 @@ def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Pa
                 continue
             if not is_folder:
                 yield path
-            elif not _is_foreign(path):
+            elif not is_foreign(path):
                 pending.append((path, ignores))
-
-
-def _is_foreign(folder: Path) -> bool:
-    markers = (folder / name for name in _ENVIRONMENT_MARKERS)
-    return folder.name in _FOREIGN_FOLDERS or any(map(os.path.lexists, markers))

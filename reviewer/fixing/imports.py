@@ -108,7 +108,7 @@ def _has_other_purpose(module: Module, statement: ast.stmt, alias: ast.alias) ->
     if _is_quoted(module, name):
         return True
     is_exported = module.path.stem == "__init__" or alias.asname == alias.name
-    return is_exported or _is_imported_by_sibling(module, name)
+    return is_exported or _is_imported_elsewhere(module, name)
 
 
 def _is_quoted(module: Module, name: str) -> bool:
@@ -126,12 +126,14 @@ def _is_quoted(module: Module, name: str) -> bool:
     return False
 
 
-def _is_imported_by_sibling(module: Module, name: str) -> bool:
-    project = module.project
-    for path in project.files_naming(module.path.parent, module.path.stem):
-        may_take_it = path != module.path and name in (project.text(path) or "")
-        sibling = project.module(path) if may_take_it else None
-        if sibling and name in _names_taken_from(sibling, module.path.stem):
+def _is_imported_elsewhere(module: Module, name: str) -> bool:
+    stem = module.path.stem
+    # Parsing is slow, and a stem such as `onnx` is in many files.
+    ways = rf"{re.escape(stem)}(\.{name}\b|\s+as\s|[\s\\]+import\b)"
+    for path, text in module.project._texts_with(name).items():
+        may_take_it = path != module.path and stem in text and re.search(ways, text)
+        importer = module.project.module(path) if may_take_it else None
+        if importer and name in _names_taken_from(importer, stem):
             return True
     return False
 
@@ -183,7 +185,11 @@ def _with_name(line: cst.BaseStatement, name: str) -> cst.BaseStatement:
 
 
 def _without(module: Module, statement: Import, alias: ast.alias) -> Edit | None:
-    """Remove one of several names and a comma beside it, unless a comment would go too."""
+    """Remove one of several names and a comma beside it, unless another's comment would go too."""
+    code, comment, _ = module.source.lines[alias.lineno - 1].partition("#")
+    has_own_line = code.strip().rstrip(",") == module.code(alias)
+    if comment and has_own_line and alias.lineno < last_line(statement):
+        return Edit(module.path, Span.of_lines(alias.lineno, alias.lineno), "")
     spans = [module.source.span(each) for each in statement.names]
     index = statement.names.index(alias)
     if alias is statement.names[-1]:

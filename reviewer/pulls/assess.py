@@ -12,7 +12,6 @@ from typing import NamedTuple
 from reviewer.engine.baseline import Baseline
 from reviewer.engine.checker import Job
 from reviewer.engine.config import find_root, load_settings
-from reviewer.engine.discovery import is_searched
 from reviewer.engine.registry import choose_rules, find_rule
 from reviewer.engine.review import Review
 from reviewer.errors import ReviewerError
@@ -90,11 +89,8 @@ def _review_of(repository: Repository, commits: Commits, scope: Scope) -> Review
             raise ReviewerError(f"{path} is in neither the base commit nor the head commit")
     settings = load_settings(find_root(named, base), base)
     rules = choose_rules(settings, scope.select, scope.ignore)
-    files = [
-        file
-        for file in sorted(head.files())
-        if any(is_searched(file, top) for top in named) and not settings.excludes(file)
-    ]
+    found = {file for top in named for file in head.python_files(top)}
+    files = [file for file in sorted(found) if not settings.excludes(file)]
     baseline = Baseline(repository, commits.merge_base, commits.head)
     return Review(Job(settings, head, rules, with_fixes=True), files, baseline)
 

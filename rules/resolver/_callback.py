@@ -52,6 +52,8 @@ class Callback:
             uses = self._uses(sink.variable, self._moved[index + 1 :])
             if len(uses) != 1 or not runs_first(uses[0], following):
                 return None
+            if self._module.syntax.enclosing(uses[0], ast.JoinedStr):
+                return None  # Quotes may clash there, and `{name=}` prints the code.
             code = text.one_line(sink.value, known)
             known[uses[0]] = code if isinstance(sink.value, _TIGHT) else f"({code})"
         result = self._expression(last, text, known)
@@ -69,7 +71,10 @@ class Callback:
                 gap = len(rest) - len(rest.lstrip(" \t="))
                 end = after.end._replace(column=after.end.column + gap)
                 replacements[Span(span(statement).start, end)] = "return "
-        return [f"{text.outer}def {name}({self.parameter}):", *text.copy(self._moved, replacements)]
+        parameter, body = self.parameter, self._moved
+        if len(body) > 1 and (variable := self._name_of_array()):
+            parameter, body = variable, body[1:]
+        return [f"{text.outer}def {name}({parameter}):", *text.copy(body, replacements)]
 
     def _find_array(self, statements: Sequence[ast.stmt]) -> tuple[Sequence[ast.stmt], ast.Call]:
         """What the callback does, and the call in it that its parameter stands for."""
@@ -123,11 +128,14 @@ class Callback:
 
     def _other_names(self) -> set[str]:
         """A temporary's name is free if it stands for the array itself."""
+        return {each.id for each in self._names if each.id != self._name_of_array()}
+
+    def _name_of_array(self) -> str | None:
+        """The temporary in which the first statement puts the array as it is."""
         first = sink_of(self._moved[0])
-        names = {each.id for each in self._names}
         if first and first.value is self.numpy_call and first.variable in self.temporaries:
-            names.discard(first.variable or "")
-        return names
+            return first.variable
+        return None
 
     def _expression(self, last: ast.stmt, text: BlockText, known: dict[ast.AST, str]) -> str | None:
         if sink := sink_of(last):

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from reviewer.api import Edit, Fix, Module, NoFix, Position, Span, last_line, last_name
+from reviewer.api import Edit, Fix, Module, NoFix, Position, Span, last_line, last_name, regex
 
 from ._block import Block, read_block
 from ._calls import Inferrer
@@ -15,6 +15,8 @@ from ._effects import is_harmless
 from ._helper import provide_helper
 from ._reference import refer_to_helper
 from ._rewrite import Rewrite, Rewriter
+
+_PRAGMA = regex(r"#\s*(noqa|nosec|(type|pylint|pyright|pragma|fmt|reviewer):)")
 
 
 def rewrite_block(module: Module, node: ast.Try, call: ast.Call) -> Fix:
@@ -49,6 +51,7 @@ def _best_rewrite(block: Block, start: Callable[[], Rewriter]) -> Rewrite:
             continue
         old = set(block.module.source.lines[block.node.lineno - 1 : last_line(block.node)])
         new_code = (line for line in rewrite.lines if line not in old and "#" not in line)
+        rewrite.risks.extend(_detached_pragmas(block, rewrite))
         if not rewriter.text.fits(*new_code):
             refusals.append("The result would not fit the line length.")
         elif not rewrite.risks:
@@ -58,6 +61,17 @@ def _best_rewrite(block: Block, start: Callable[[], Rewriter]) -> Rewrite:
     if not rewrites:
         raise NoFix(refusals[-1])
     return rewrites[0]
+
+
+def _detached_pragmas(block: Block, rewrite: Rewrite) -> Iterator[str]:
+    """A pragma speaks of its own line. The one on `except` has nothing left to speak of."""
+    source, alone = block.module.source, {line.strip() for line in rewrite.lines}
+    lines = range(block.node.lineno, last_line(block.node) + 1)
+    for at, comment in source.comments_in(lines).items():
+        is_trailing = source.lines[at.line - 1].strip() != comment.strip()
+        has_moved = is_trailing and comment.strip() in alone and at.line != block.handler.lineno
+        if has_moved and _PRAGMA.search(comment):
+            yield f"The pragma on line {at.line} moves off the code that it is for."
 
 
 def _forms(block: Block) -> Iterator[Callable[[Rewriter], Rewrite]]:

@@ -43,7 +43,9 @@ def refer_to_helper(module: Module, call: ast.Call, home: Path) -> Reference:
     source, risk = _source_for(module, home)
     if isinstance(statement, ast.ImportFrom):
         if _resolves_to(module, module.names.import_source(statement), home):
-            if len(statement.names) > 1 and spelling == name:
+            # A comment on the import would be lost with it, once it is unused.
+            has_comment = "#" in module.source.lines[statement.lineno - 1]
+            if (len(statement.names) > 1 or has_comment) and spelling == name:
                 return Reference(name, extend_import(module, statement, name))
             source, risk = "." * statement.level + (statement.module or ""), None
         elif statement in module.tree.body:

@@ -136,10 +136,12 @@ def infer_value_try(block: ast.Try, module: Module) -> Iterator[Finding]:
     - the handler is not for `Exception`;
     - an operand such as `inputs[2]` may itself raise, and so pick the fallback;
     - a statement that may raise cannot stay under the helper's protection;
-    - inference runs in a comprehension.
+    - inference runs in a comprehension;
+    - a pragma such as `# type: ignore` cannot stay on its line.
 
     There is no fix for `infer_value_simulated`, or for a block that keeps the NDArray, uses the
-    exception or infers twice.
+    exception or infers twice. A test that patches `infer_value` in this file must patch it in the
+    helper's file afterwards.
     """
     names = module.project.settings.resolver
 

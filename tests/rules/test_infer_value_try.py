@@ -212,3 +212,71 @@ def convert(x):
     assert workspace.read("converter.py").startswith(
         "\ffrom common import other, try_infer_value\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("user", "is_kept"),
+    [
+        ("from pkg.a import infer_value", True),
+        ("from pkg.a import *\ninfer_value(1, 2)", True),
+        ("from pkg import a\na.infer_value(1, 2)", True),
+        ("import pkg.a as frontend\nfrontend.infer_value(1, 2)", True),
+        ("from pkg.a import convert\nfrom pkg.common import infer_value", False),
+    ],
+)
+def test_an_import_stays_for_its_users_in_other_folders(workspace, user, is_kept):
+    write(workspace, block(PLAIN), "from .common import infer_value\n\n\n")
+    workspace.write({"tests/unit/test_a.py": f"{user}\n"})
+    workspace.fix(*RULE, "pkg")
+    assert "try_infer_value(" in workspace.read("pkg/a.py")
+    assert ("import infer_value" in workspace.read("pkg/a.py")) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("infer_value  # after relay", "try_infer_value  # after relay"),
+        (
+            "(\n    infer_value,  # slow\n    used,  # quick\n)",
+            "(\n    try_infer_value,\n    used,  # quick\n)",
+        ),
+        (
+            "(\n    get,\n    infer_value,  # slow\n)",
+            "(\n    get,\n)\nfrom .common import try_infer_value",
+        ),
+    ],
+)
+def test_a_comment_on_an_import_goes_to_no_other_name(workspace, before, after):
+    write(workspace, block(PLAIN), f"from .common import {before}\n\n\n")
+    workspace.fix(*RULE)
+    assert workspace.read("pkg/a.py").startswith(f"from .common import {after}\n\n")
+
+
+def test_a_pragma_stays_on_its_line_or_the_fix_is_unsafe(workspace):
+    write(workspace, block(PLAIN, handler="k = x  # noqa: F821"))
+    workspace.fix(*RULE)
+    assert "try:" not in workspace.read("pkg/a.py")
+    assert "k = x  # noqa: F821" in workspace.read("pkg/a.py")
+
+    write(workspace, block(f"{PLAIN}.tolist()  # type: ignore[attr-defined]"))
+    [finding] = workspace.findings(*RULE)
+    assert finding["fix"]["safety"] == "unsafe"
+
+
+@pytest.mark.parametrize(
+    ("body", "callback"),
+    [
+        (
+            "array = infer_value(x, params).numpy()\nk = array if array.ndim else array.item()",
+            "def static_k(array):\n        return array if array.ndim else array.item()\n",
+        ),
+        (
+            'n = infer_value(x, params).numpy().astype("int64")\nk = f"{n}"',
+            'def static_k(ret):\n        n = ret.astype("int64")\n        return f"{n}"\n',
+        ),
+    ],
+)
+def test_callback_that_needs_a_def(workspace, body, callback):
+    write(workspace, block(body))
+    workspace.fix(*RULE)
+    assert callback in workspace.read("pkg/a.py")
