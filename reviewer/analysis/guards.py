@@ -29,8 +29,7 @@ def guards(module: Module, node: ast.AST, *, earlier_exits: bool = True) -> Iter
 
     `not`, and an `and` or `or` that settles each of its parts, are taken apart. With
     `earlier_exits`, asserts and `if ...: return` above the node count too. A variable may have
-    been assigned to since it was tested. A `case` with a class pattern comes as a call of
-    `isinstance`, which is not in the tree.
+    been assigned to since it was tested.
     """
     child = node
     for parent in module.syntax.ancestors(node):
@@ -186,8 +185,6 @@ def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
             return [(test, True)]
         case ast.match_case(_, ast.expr() as test, body) if child in body:
             return [(test, True)]
-        case ast.Match(subject, cases) if isinstance(child, ast.match_case):
-            return list(_class_tests(subject, cases[: cases.index(child) + 1]))
         case ast.IfExp(test, body) if child is not test:
             return [(test, child is body)]
         case ast.BoolOp(operator, values) if isinstance(child, ast.expr):
@@ -196,22 +193,6 @@ def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
             if isinstance(child, ast.expr):
                 return [(test, True) for loop in parent.generators for test in loop.ifs]
     return []
-
-
-def _class_tests(subject: ast.expr, tried: list[ast.match_case]) -> Iterator[tuple[ast.expr, bool]]:
-    """What reaching the last of these cases shows, as calls of `isinstance`."""
-    for case in reversed(tried):
-        whole = case.pattern.pattern if isinstance(case.pattern, ast.MatchAs) else case.pattern
-        choices = whole.patterns if isinstance(whole, ast.MatchOr) else [whole]
-        classes = [each for each in choices if isinstance(each, ast.MatchClass)]
-        may_fail_otherwise = case.guard or any(c.patterns or c.kwd_patterns for c in classes)
-        if classes == choices and (case is tried[-1] or not may_fail_otherwise):
-            arguments = [subject, ast.Tuple([each.cls for each in classes], ast.Load())]
-            test = ast.Call(ast.Name("isinstance", ast.Load()), arguments, [])
-            yield (
-                ast.fix_missing_locations(ast.copy_location(test, case.pattern)),
-                case is tried[-1],
-            )
 
 
 def _split(test: ast.expr, holds: bool, owner: ast.AST) -> Iterator[Guard]:

@@ -96,6 +96,9 @@ def is_diverted(module: Module, node: ast.AST, computed: Computed) -> bool:
         return True
     function = module.syntax.function(node)
     line = module.syntax.statement(node).lineno
+    matches = module.syntax.nodes_in(function, ast.Match)
+    if any(each.lineno < line and computed.is_mentioned(each.subject) for each in matches):
+        return True
     checks = module.syntax.nodes_in(function, ast.Assert, ast.If, ast.Expr)
     return any(last_line(each) < line and _may_turn_away(each, computed) for each in checks)
 

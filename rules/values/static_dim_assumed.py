@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from reviewer.api import (
@@ -35,7 +34,7 @@ _FIXED = regex(r"channel|hidden|feature|ndim|rank|head|kernel|^scales$")
 # One output for each slice: the exporter has had to fix the dimension.
 _COUNTS_OUTPUTS = regex(r"_?(unbind|unstack)\b")
 _CHECKS_STATIC = regex(r"static|symbolic|dynamic|is_const")
-_DIMENSION_CLASSES = frozenset({"IntImm", "SizeVar", "PrimExpr"})
+_DIMENSION_CLASS = regex(r"\b(IntImm|SizeVar|PrimExpr)\b|tirx?\.Var")
 _EXAMPLE = """
     from tvm import relax, tir
 
@@ -139,27 +138,29 @@ def _is_checked(module: Module, function: Function, node: ast.expr) -> bool:
     """Whether a test for static dimensions, of whichever shape, may have run before `node`."""
     if is_caught(module, node, AttributeError, TypeError):
         return True
-    tests = (each.test for each in guards(module, node, earlier_exits=False))
-    if any(isinstance(each, ast.Call) and _tests_dimension(each) for each in tests):
-        return True  # A `case`, which the calls below leave out.
     path = {node, *module.syntax.ancestors(node)}
     statement = module.syntax.statement(node)
-    for call in _dimension_tests(module, function):
-        is_before = module.syntax.statement(call).lineno <= statement.lineno
-        if is_before and not _is_off_path(module, call, path):
+    for test in _dimension_tests(module, function):
+        is_before = module.syntax.statement(test).lineno <= statement.lineno
+        if is_before and not _is_off_path(module, test, path):
             return True
     return False
 
 
 @per_node
-def _dimension_tests(module: Module, function: Function) -> list[ast.Call]:
-    return list(filter(_tests_dimension, module.syntax.nodes_in(function, ast.Call)))
+def _dimension_tests(module: Module, function: Function) -> list[ast.expr]:
+    classes = (each.cls for each in module.syntax.nodes_in(function, ast.MatchClass))
+    calls = filter(_tests_dimension, module.syntax.nodes_in(function, ast.Call))
+    return [*calls, *filter(_has_dimension_class, classes)]
+
+
+def _has_dimension_class(classes: ast.expr) -> bool:
+    return bool(_DIMENSION_CLASS.search(ast.unparse(classes)))
 
 
 def _tests_dimension(call: ast.Call) -> bool:
-    if tested := tested_types(call):
-        classes = ast.unparse(call.args[1])
-        return bool(tested[1] & _DIMENSION_CLASSES or re.search(r"tirx?\.Var", classes))
+    if tested_types(call):
+        return _has_dimension_class(call.args[1])
     match call:
         case ast.Call(ast.Name("hasattr"), [_, ast.Constant("value" | "__int__")]):
             return True

@@ -152,14 +152,21 @@ def _check_call_fits(module: Module, test: ast.Call) -> None:
 def _read_otherwise(module: Module, subject: ast.Name) -> ast.expr | None:
     """A later read of the same operand that does not come by way of the variable `subject`."""
     wanted = operand(module, subject)
-    nodes = module.syntax.nodes_in(module.syntax.function(subject), ast.Name, ast.Subscript)
-    for node in nodes:
+    for node in module.syntax.nodes_in(module.syntax.function(subject), ast.Name, ast.Subscript):
         is_read = isinstance(vars(node)["ctx"], ast.Load) and last_name(node) != subject.id
-        found = operand(module, node) if is_read and node.lineno >= subject.lineno else None
         is_copy = (value := only_value(module, node)) and value.lineno > subject.lineno
-        if found and wanted and found.position == wanted.position and not is_copy:
-            return node
+        if is_read and node.lineno >= subject.lineno and not is_copy:
+            found = operand(module, node)
+            is_same = found and wanted and found.position == wanted.position
+            if is_same or _is_handed_on_whole(module, node):
+                return node
     return None
+
+
+def _is_handed_on_whole(module: Module, node: ast.expr) -> bool:
+    parent = module.syntax.parent(node)
+    is_counted = isinstance(parent, ast.Call) and last_name(parent.func) == "len"
+    return last_name(node) == "inputs" and not (is_counted or isinstance(parent, ast.Subscript))
 
 
 def _read_just_above(module: Module, subject: ast.Name, test: ast.stmt) -> ast.expr | None:

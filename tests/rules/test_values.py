@@ -211,6 +211,7 @@ def test_scalar_cast_knows_inference_by_its_configured_name(workspace, check):
         ("hardcoded-float-dtype", "x = relax.op.multiply(x, relax.const(np.float32(2)))", 1),
         ("hardcoded-float-dtype", "x = relax.op.multiply(x, relax.const(7 // 2))", 0),
         ("static-dim-assumed", "sizes = list(map(int, x.struct_info.shape))", 1),
+        ("static-dim-assumed", "n = x.ty.shape[0]\nmatch n:\n case tir.Var(): raise\nint(n)", 0),
         ("static-dim-assumed", "sizes = list(map(int, attr['shape']))", 0),
         ("static-dim-assumed", "n = x.ty.shape[0]\nmatch n:\n case tir.IntImm(): n.value", 0),
         ("static-dim-assumed", "n = x.ty.shape[0]\nmatch y:\n case tir.Add(): n.value", 1),
@@ -224,7 +225,14 @@ def test_other_spellings(check, rule, body, count):
 
 @pytest.mark.parametrize(
     ("later", "has_fix"),
-    [("inputs[1].data", False), ("y.data", False), ("n = k\nn.data", True), ("inputs[2]", True)],
+    [
+        ("inputs[1].data", False),
+        ("y.data", False),
+        ("n = k\nn.data", True),
+        ("inputs[2]", True),
+        ("cls.finish(inputs)", False),
+        ("len(inputs)", True),
+    ],
 )
 def test_resolving_must_reach_every_later_read(check, later, has_fix):
     [finding] = check("unresolved-initializer", f"k = inputs[1]\n{REFUSAL}\n{later}")
