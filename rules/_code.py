@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Function, Module, last_name, reaching, uses
+from reviewer.api import Function, Module, always_exits, always_raises, last_name, reaching, uses
 
 
 def same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
@@ -47,6 +47,14 @@ def open_positions(function: Function, call: ast.Call) -> list[ast.arg]:
     is_on_instance = receiver in ("self", None) and "staticmethod" not in decorators
     is_bound = is_on_instance or "classmethod" in decorators
     return [*function.args.posonlyargs, *function.args.args][is_bound:]
+
+
+def leads_to_raise(module: Module, statement: ast.If, holds: bool) -> bool:
+    """Whether this outcome of the test raises, in its branch or below the other's `return`."""
+    taken, other = (statement.body, statement.orelse)[:: 1 if holds else -1]
+    block = module.syntax.block(statement)
+    below = block[block.index(statement) + 1 :] if always_exits(other) else []
+    return always_raises(taken) or always_raises([*taken, *below])
 
 
 def tested_types(test: ast.AST | None) -> tuple[ast.expr, set[str]] | None:

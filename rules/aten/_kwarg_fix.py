@@ -7,15 +7,16 @@ import re
 
 from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace, uses
 
-from ._schemas import Target
+from ._schemas import Target, positional_count
 
 _TITLE = "Read the argument as PyTorch passes it"
 # For these, `dtype=None` means PyTorch's default dtype, whatever the other arguments are.
 _FLOAT_FACTORIES = {"empty", "empty_permuted", "eye", "ones", "rand", "randn", "zeros"}
+_INTEGER_LISTS = {"dims", "repeats", "shape", "size"}
 
 
 def read_as_passed(
-    module: Module, place: ast.Subscript, name: str, targets: list[Target], most_arguments: float
+    module: Module, place: ast.Subscript, name: str, targets: list[Target], most_arguments: int
 ) -> Fix:
     """`most_arguments` is how many positional arguments a node that gets to `place` can have."""
     ways = {
@@ -26,6 +27,8 @@ def read_as_passed(
     if len(ways) > 1 or not all(each.parameters(name) for each in targets):
         raise NoFix("The operators that this converts disagree on the position or the default.")
     position, default = ways.pop()
+    if position is not None and any(_may_be_spread(each, name) for each in targets):
+        raise NoFix(f"A model may spread `{name}` over several positional arguments.")
     if name == "dtype" and all(each.name in _FLOAT_FACTORIES for each in targets):
         edit = _rewrite(module, place, position, "torch.get_default_dtype()")
         risk = "The default dtype may have changed since the model was traced."
@@ -36,6 +39,12 @@ def read_as_passed(
     if default is not None and (default == "None" or default.startswith(("[", "("))):
         return Fix.unsafe(_TITLE, edit, risk=f"The code that follows may not expect `{default}`.")
     return Fix.safe(_TITLE, edit)
+
+
+def _may_be_spread(target: Target, name: str) -> bool:
+    """PyTorch allows it for a list of integers that is the only positional argument but `self`."""
+    is_only = any(name in each and positional_count(each) <= 2 for each in target.signatures)
+    return is_only and name in _INTEGER_LISTS and not target.is_exported
 
 
 def _is_tested_for_none(module: Module, value: ast.expr, *, follow: bool = True) -> bool:

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
-from reviewer.api import Module, always_raises, last_name, uses
+from reviewer.api import Module, last_name, uses
 
+from .._code import leads_to_raise
 from ._callables import Callee, Class, resolve
 
 _Follower = Callable[[Module, ast.AST], None]
@@ -196,7 +197,7 @@ def _most_accepted(module: Module, test: ast.Compare) -> int | None:
     match module.syntax.statement(test):
         case ast.Assert() if not holds_for_many:
             return limit
-        case ast.If(_, body, orelse) if always_raises(body if holds_for_many else orelse):
+        case ast.If() as statement if leads_to_raise(module, statement, holds_for_many):
             return limit
     return None
 

@@ -18,7 +18,7 @@ class Parameter(NamedTuple):
     default: str | None
     is_always_keyword: bool
 
-    def may_be_among(self, count: float) -> bool:
+    def may_be_among(self, count: int) -> bool:
         """Whether it can be one of that many positional arguments."""
         return self.position is not None and self.position < count
 
@@ -58,6 +58,10 @@ def target(key: str) -> Target | None:
         return Target(key, (_parse(data["functions"][key], data["traced_keywords"].get(key, "")),))
     written = _overloads_by_name().get(key)
     return Target(key, tuple(map(_parse, written))) if written else None
+
+
+def positional_count(signature: Signature) -> int:
+    return sum(each.position is not None for each in signature.values())
 
 
 def listed(keys: list[str]) -> str:

@@ -3,13 +3,15 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Example, Finding, Module, rule
+from reviewer.api import Example, Finding, Module, regex, rule
 
 from ._conversions import Conversion, conversions
 from ._inert import is_inert
 from ._schemas import Parameter, listed
 
 # `node.meta` describes the output, which shows what these asked for.
+# All that these do is in the shape of their output.
+_RESHAPES = regex(r"(un)?(flatten|squeeze)|view|reshape")
 _SHOWN_BY_OUTPUT = {"dtype", "size", "output_size", "shape", "keepdim"}
 
 
@@ -98,7 +100,7 @@ def _unread(conversion: Conversion) -> Iterator[Parameter]:
 
 def _is_read(conversion: Conversion, parameter: Parameter) -> bool:
     target, _, reads = conversion
-    if reads.sees_output and parameter.name in _SHOWN_BY_OUTPUT:
+    if reads.sees_output and (parameter.name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)):
         return True
     if not target.is_exported:
         positions = {each.position for each in target.parameters(parameter.name)}

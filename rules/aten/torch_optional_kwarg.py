@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from functools import partial
-from math import inf
+from operator import eq, ge, gt, le, lt, ne
 
 from reviewer.api import (
     Example,
@@ -17,7 +17,9 @@ from reviewer.api import (
 
 from ._conversions import Conversion, readers
 from ._kwarg_fix import read_as_passed
-from ._schemas import Parameter, listed
+from ._schemas import Parameter, listed, positional_count
+
+_COMPARISONS = {ast.Eq: eq, ast.NotEq: ne, ast.Lt: lt, ast.LtE: le, ast.Gt: gt, ast.GtE: ge}
 
 
 @rule(
@@ -82,8 +84,9 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
     default from PyTorch's schema. It is safe when that is a number, a string or a boolean. It is
     unsafe for `None` or a list, which the code that follows may not expect. For the `dtype` of
     `ones`, `eye` and the like it writes `torch.get_default_dtype()`, which is what `None` means
-    there. There is no fix where the default is `None` and the code never tests for it, or where the
-    converter's operators disagree on the position or the default.
+    there. There is no fix where the default is `None` and the code never tests for it, where the
+    converter's operators disagree on the position or the default, or where a list may be spread
+    over several arguments, as in `x.permute(0, 2, 1)`.
     """
     if not isinstance(place, ast.Subscript) or not isinstance(place.ctx, ast.Load):
         return
@@ -93,35 +96,30 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
         return
     if is_caught(module, place, KeyError):
         return
-    limits = list(_argument_limits(module, place, found[0][1].reads.counts))
-    proven = min((each for each in limits if each is not None), default=inf)
-    # A test that is not understood excuses the code, but the fix cannot rely on it.
-    presumed = 0 if None in limits else proven
-    failing = [each.target for _, each in found if _may_be_missing(each, name, presumed)]
+    most = _most_arguments(module, place, [each for _, each in found])
+    failing = [each for _, each in found if _may_be_missing(each, name, most)]
     if not failing:
         return
-    how = _how_it_goes_missing(failing[0].parameters(name)[0], presumed)
+    how = _how_it_goes_missing(failing[0], failing[0].target.parameters(name)[0], most)
     yield Finding(
         place,
         f"A model that {how} gets a KeyError here, as `{name}` of "
-        f"{listed([each.key for each in failing])} is then not in `node.kwargs`.",
-        partial(read_as_passed, module, place, name, [each.target for _, each in found], proven),
+        f"{listed([each.target.key for each in failing])} is then not in `node.kwargs`.",
+        partial(read_as_passed, module, place, name, [each.target for _, each in found], most),
     )
 
 
-def _argument_limits(
-    module: Module, place: ast.expr, counts: set[ast.AST]
-) -> Iterator[float | None]:
-    """The most positional arguments that each test of their number lets by. None if unknown."""
+def _most_arguments(module: Module, place: ast.expr, conversions: list[Conversion]) -> int:
+    """How many positional arguments a node can have, and still pass the tests before `place`."""
+    signatures = (signature for each in conversions for signature in each.target.signatures)
+    possible = set(range(max(map(positional_count, signatures)) + 1))
     for test, holds, _ in guards(module, place):
         match test:
-            case ast.Compare(count, [comparison], [ast.Constant(int(limit))]) if count in counts:
-                if isinstance(comparison, ast.Gt | ast.GtE | ast.NotEq | ast.IsNot) == holds:
-                    yield inf
-                else:
-                    yield limit - isinstance(comparison, ast.Lt | ast.GtE)
-            case _ if counts.intersection(ast.walk(test)):
-                yield None
+            case ast.Compare(count, [how], [ast.Constant(int(limit))]) if (
+                count in conversions[0].reads.counts and type(how) in _COMPARISONS
+            ):
+                possible = {n for n in possible if _COMPARISONS[type(how)](n, limit) == holds}
+    return max(possible, default=0)
 
 
 def _is_prepared(conversion: Conversion, name: str) -> bool:
@@ -135,18 +133,24 @@ def _is_prepared(conversion: Conversion, name: str) -> bool:
     )
 
 
-def _may_be_missing(conversion: Conversion, name: str, most_arguments: float) -> bool:
+def _may_be_missing(conversion: Conversion, name: str, most_arguments: int) -> bool:
     parameters = conversion.target.parameters(name)
     return bool(parameters) and all(
         not each.is_always_keyword
-        and (each.default is not None or each.may_be_among(most_arguments))
+        and (each.default is not None or _is_overlooked(conversion, each, most_arguments))
         for each in parameters
     )
 
 
-def _how_it_goes_missing(parameter: Parameter, most_arguments: float) -> str:
+def _is_overlooked(conversion: Conversion, parameter: Parameter, most_arguments: int) -> bool:
+    """Whether it may come by position, where the converter never looks."""
+    is_read = conversion.reads.has_position(parameter.position)
+    return parameter.may_be_among(most_arguments) and not is_read
+
+
+def _how_it_goes_missing(conversion: Conversion, parameter: Parameter, most_arguments: int) -> str:
     if parameter.default is None:
         return "passes this argument by position"
-    if not parameter.may_be_among(most_arguments):
+    if not _is_overlooked(conversion, parameter, most_arguments):
         return "leaves this argument out"
     return "leaves this argument out, or passes it by position,"

@@ -10,13 +10,12 @@ from operator import attrgetter
 from reviewer.api import (
     Function,
     Module,
-    always_raises,
     last_line,
     per_module,
     reaching,
 )
 
-from .._code import open_positions
+from .._code import leads_to_raise, open_positions
 from ._classes import classes
 
 _LINE = attrgetter("lineno")
@@ -115,8 +114,8 @@ def _is_checked(module: Module, use: ast.Name) -> bool:
     match module.syntax.statement(use):
         case ast.Assert():
             return True
-        case ast.If(_, body, orelse):
-            return always_raises(body) or always_raises(orelse)
+        case ast.If() as statement:
+            return any(leads_to_raise(module, statement, holds) for holds in (True, False))
     return False
 
 

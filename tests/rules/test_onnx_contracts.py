@@ -196,3 +196,11 @@ def test_harmless_attributes_are_in_the_schemas(row):
     names, operators = set(row.attributes.split()), row.operators.split()
     assert names <= set().union(*map(attribute_names, operators or _data()["operators"]))
     assert all(names <= attribute_names(each) for each in operators)
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"), [("raise NotImplementedError", []), ("pass", ["axes"])]
+)
+def test_an_input_is_refused_below_an_early_return(workspace, rest, expected):
+    body = f"if len(inputs) == 1:\n    return squeeze(inputs[0], attr.get('axes'))\n{rest}"
+    assert named(workspace, DRIFT, converter("Squeeze", v1=body)) == expected
