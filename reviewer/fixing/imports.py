@@ -127,7 +127,13 @@ def _is_quoted(module: Module, name: str) -> bool:
 
 
 def _is_imported_elsewhere(module: Module, name: str) -> bool:
-    stem = module.path.stem
+    package = module.project.module(module.path.with_name("__init__.py"))
+    is_passed_on = package and module.name in package.names.star_imports and name[0] != "_"
+    stems = [module.path.stem, *[module.path.parent.name] * bool(is_passed_on)]
+    return any(_is_taken_by_way_of(stem, module, name) for stem in stems)
+
+
+def _is_taken_by_way_of(stem: str, module: Module, name: str) -> bool:
     # Parsing is slow, and a stem such as `onnx` is in many files.
     ways = rf"{re.escape(stem)}(\.{name}\b|\s+as\s|[\s\\]+import\b)"
     for path, text in module.project._texts_with(name).items():
@@ -141,7 +147,8 @@ def _is_imported_elsewhere(module: Module, name: str) -> bool:
 def _names_taken_from(importer: Module, stem: str) -> set[str]:
     names = importer.names
     dotted = [*names.imports, *map(names.qualified, importer.syntax.nodes(ast.Attribute))]
-    taken = {each.rpartition(".")[2] for each in dotted if each and f".{stem}." in f".{each}"}
+    parts = (each.split(".") for each in dotted if each)
+    taken = {each[-1] for each in parts if each[-2:-1] == [stem]}
     if "*" in taken:
         taken |= {each.id for each in importer.syntax.nodes(ast.Name) if each.id[0] != "_"}
     return taken

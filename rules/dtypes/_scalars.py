@@ -84,6 +84,10 @@ def _resolved(module: Module, call: ast.Call) -> Iterator[Value]:
             yield from _first_of_pair(module, call, Value(call))
         case ast.Lambda(ast.arguments(args=[parameter])):
             yield from map(Value, uses(module, parameter))
+        case ast.Name() as callback:
+            match [each.node for each in reaching(module, callback)]:
+                case [ast.FunctionDef(args=ast.arguments(args=[parameter]))]:
+                    yield from map(Value, uses(module, parameter))
 
 
 def _first_of_pair(module: Module, call: ast.Call, value: Value) -> Iterator[Value]:
@@ -183,14 +187,21 @@ def _handed_on(module: Module, parent: ast.AST | None, value: Value) -> Iterator
 
 def _returned(module: Module, way_out: ast.Lambda | ast.Return, value: Value) -> Iterator[Value]:
     if isinstance(way_out, ast.Lambda):
-        call = module.syntax.enclosing(way_out, ast.Call)
-        if call and call in module.names.calls(module.project.settings.resolver.helper):
-            yield from _first_of_pair(module, call, value)
+        yield from _called_back(module, way_out, value)
     elif function := module.syntax.function(way_out):
+        for read in module.names.reads(function.name, function):
+            if [each.node for each in reaching(module, read)] == [function]:
+                yield from _called_back(module, read, value)
         for call in module.names.calls(function.name):
             callees = module.names.bindings(function.name, call)
             if isinstance(call.func, ast.Name) and [each.node for each in callees] == [function]:
                 yield value.at(call).among_others()
+
+
+def _called_back(module: Module, callback: ast.expr, value: Value) -> Iterator[Value]:
+    call = module.syntax.enclosing(callback, ast.Call)
+    if call and call in module.names.calls(module.project.settings.resolver.helper):
+        yield from _first_of_pair(module, call, value)
 
 
 def _stored(module: Module, target: ast.expr, value: Value) -> Iterator[Value]:

@@ -155,6 +155,9 @@ class Callback:
         function = code.removesuffix(f"({self.parameter})")
         # An attribute such as `np.asscalar` may be missing, which has to happen under protection.
         named = (each for each in self._names if last_name(each) == function)
-        if function != code and any(map(self._module.names.qualified, named)):
+        # Left as a call, `list(ret)` is still seen by numpy-int-shape, which can then fix it.
+        if function not in (code, "list", "tuple") and any(
+            map(self._module.names.qualified, named)
+        ):
             return function
         return f"lambda {self.parameter}: {code}"

@@ -280,3 +280,29 @@ def test_callback_that_needs_a_def(workspace, body, callback):
     write(workspace, block(body))
     workspace.fix(*RULE)
     assert callback in workspace.read("pkg/a.py")
+
+
+@pytest.mark.parametrize(("user", "is_kept"), [("pkg", True), ("pkg.common", False)])
+def test_an_import_stays_if_the_package_passes_it_on(workspace, user, is_kept):
+    write(workspace, block(PLAIN), "from .common import infer_value\n\n\n")
+    workspace.write(
+        {"pkg/__init__.py": "from .a import *", "b.py": f"from {user} import infer_value"}
+    )
+    workspace.fix(*RULE, "pkg")
+    assert ("import infer_value" in workspace.read("pkg/a.py")) == is_kept
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "k = list(infer_value(x, params).numpy())",
+        "sizes = infer_value(x, params).numpy()\nassert sizes.ndim == 1\nk = list(sizes)",
+    ],
+)
+def test_the_rewrite_hides_no_numpy_scalars(workspace, body):
+    code = block(body).replace("return k", "return relay.broadcast_to(inputs[0], k)")
+    write(workspace, code, f"from tvm import relay\n{HEAD}")
+    workspace.fix(*RULE)
+    assert [each["rule"] for each in workspace.findings()] == ["numpy-int-shape"]
+    workspace.fix("--unsafe-fixes")
+    assert ".tolist()" in workspace.read("pkg/a.py")
