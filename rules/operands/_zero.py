@@ -30,7 +30,8 @@ def loses_zero(default: ast.expr, names: Iterable[str], *, is_scalar: bool) -> b
     match default:
         case ast.Constant(None):
             pattern = _MAY_BE_ZERO if is_scalar else _NONE_IS_NOT_ZERO
-            return any(map(pattern.fullmatch, words))
+            starts_at_zero = not {"begin", "start"}.isdisjoint(words)  # As a slice does.
+            return any(map(pattern.fullmatch, words)) and not starts_at_zero
         case ast.Constant(bool(value) | float(value)):
             return bool(value)
         case ast.Constant(int(value)):  # Most small whole numbers count something.

@@ -21,6 +21,7 @@ from reviewer.api import (
     rule,
 )
 
+from .._code import tested_types
 from ._zero import loses_zero
 
 _ATTRIBUTE_TABLES = frozenset({"attr", "attrs", "attributes", "kwargs"})
@@ -209,7 +210,10 @@ def _has_falsy_default(module: Module, tested: ast.expr) -> bool:
 
 def _is_told_apart(module: Module, choice: _Choice) -> bool:
     """Whether None or 0 has been dealt with already, so that the truth test is meant."""
-    for test, _, _ in guards(module, choice.tested):
+    for test, holds, _ in guards(module, choice.tested):
+        typed = tested_types(test) if holds else None
+        if typed and typed[1] <= {"list", "str", "tuple"} and _is_same(typed[0], choice.tested):
+            return True
         match test:
             case ast.Compare(left, _, [ast.Constant(None | 0)]) if _is_same(left, choice.tested):
                 return True

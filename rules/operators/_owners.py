@@ -17,6 +17,8 @@ from reviewer.api import (
     served_operators,
 )
 
+from .._code import same_code
+
 _UNKNOWN: frozenset[str] = frozenset()
 
 
@@ -24,7 +26,10 @@ def owners(module: Module, attrs: ast.expr) -> frozenset[str]:
     """Empty where the source does not show it."""
     source = _assigned(module, attrs) or attrs
     if isinstance(source, ast.Attribute) and source.attr == "attrs":
-        return _tested(module, source.value, at=attrs) or _received(module, source.value)
+        call = source.value
+        if tested := _tested(module, call, at=attrs):
+            return tested
+        return _UNKNOWN if _is_narrowed(module, call, at=attrs) else _received(module, call)
     return _received(module, attrs)
 
 
@@ -76,6 +81,14 @@ def _tested(module: Module, call: ast.expr, at: ast.expr) -> frozenset[str]:
     return _UNKNOWN
 
 
+def _is_narrowed(module: Module, call: ast.expr, at: ast.expr) -> bool:
+    """Whether a test that `_tested` cannot read, such as `"conv" in call.op.name`, comes first."""
+    matches = (each for each in module.syntax.ancestors(at) if isinstance(each, ast.Match))
+    tests = [*(each.test for each in guards(module, at)), *(each.subject for each in matches)]
+    parts = (part for test in tests for part in ast.walk(test) if isinstance(part, ast.Attribute))
+    return any(each.attr == "op" and same_code(each.value, call) for each in parts)
+
+
 def _conditions(module: Module, node: ast.expr) -> Iterator[tuple[ast.expr, bool, int]]:
     """Each test, its outcome, and the line from which that is known."""
     for test, holds, _ in guards(module, node):
@@ -107,8 +120,12 @@ def _compared(left: ast.expr, right: ast.expr) -> tuple[ast.expr | None, frozens
 
 
 def _is_same(module: Module, tested: ast.expr, read: ast.expr, since: int) -> bool:
-    """Whether the two are written alike, and no variable in them is assigned in between."""
+    """Whether the two are written alike, and no part of them is assigned to in between."""
     if ast.dump(tested) != ast.dump(read):
+        return False
+    fields = module.syntax.nodes_in(module.syntax.function(read), ast.Attribute)
+    stored = (f for f in fields if isinstance(f.ctx, ast.Store) and since < f.lineno < read.lineno)
+    if any(same_code(each, part) for each in stored for part in ast.walk(read)):
         return False
     for before, after in zip(ast.walk(tested), ast.walk(read), strict=True):
         if isinstance(before, ast.Name) and isinstance(after, ast.Name):

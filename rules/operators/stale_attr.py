@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from reviewer.api import (
@@ -10,6 +11,7 @@ from reviewer.api import (
     Severity,
     guards,
     is_caught,
+    only_value,
     rule,
 )
 
@@ -86,7 +88,7 @@ def stale_attr(attrs: ast.expr, module: Module) -> Iterator[Finding]:
 
     - anything, when the file is not inside a checkout with TVM's C++ sources;
     - a field that any one of the function's operators has;
-    - a read behind `hasattr` or a test of `keys()`, or whose `AttributeError` is caught.
+    - a read behind `hasattr` or a test of `keys()` or of the class, or whose error is caught.
     """
     if not (found := _field_read(module, attrs)):
         return
@@ -125,8 +127,9 @@ def _is_optional(module: Module, read: ast.expr, field: str) -> bool:
     """Whether the code allows for the field's absence, as code for several releases does."""
     if is_caught(module, read, AttributeError):
         return True
-    tests = (ast.unparse(guard.test) for guard in guards(module, read))
-    return any(repr(field) in test or "version" in test.lower() for test in tests)
+    tests = (only_value(module, each.test) or each.test for each in guards(module, read))
+    signs = rf"{re.escape(repr(field))}|(?i:version)|isinstance\(.*Attrs\b"
+    return any(re.search(signs, ast.unparse(test)) for test in tests)
 
 
 def _advice(field: str, found: Schema) -> str:

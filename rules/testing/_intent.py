@@ -11,6 +11,7 @@ from reviewer.api import Definition, Function, Module, first_line, last_name, re
 _CHECK = regex(r"_*(assert|verify|check|compare|validate)|raises$|AssertionError$|.*_compare$")
 _OTHER_PURPOSE = regex(
     r"^_|^(no|not|x|dont|do_not)_?test|^(set_?up|tear_?down|pytest_|run_|get_|make_|create_|gen)"
+    r"|^(init_|update_|regen)|_env(ironment)?$"
     r"|(^|_)(main|bench\w*|perf|profile|demo|examples?|manual\w*|disabled?|skip(ped)?|debug"
     r"|helpers?|utils?|base|mixin|abstract|broken|todo|wip|tune|train)(_|$)"
 )
@@ -67,9 +68,11 @@ def names_other_purpose(name: str) -> bool:
 
 
 def is_explained(node: Definition, calls: Iterable[ast.AST], module: Module) -> bool:
-    """Whether a docstring, or a comment at the definition or a call, says that this is meant."""
+    """Whether a docstring, a comment at the definition or a call, or an option explains it."""
     statements = [node, node.body[0], *map(module.syntax.statement, calls)]
     statements += filter(None, (module.syntax.enclosing(call, ast.If) for call in calls))
+    if any("argv" in module.code(each.test) for each in statements if isinstance(each, ast.If)):
+        return True
     notes = [ast.get_docstring(node) or "", *(_comments_at(each, module) for each in statements)]
     return says_on_purpose(" ".join(notes)) or says_on_purpose(ast.get_docstring(module.tree) or "")
 

@@ -108,3 +108,16 @@ def test_misnamed_file_is_reported_only_among_tests(workspace, path, count):
 def test_file_that_says_it_is_not_executed(workspace):
     code = '"""This file is not executed, only checked by mypy."""\n' + TEST
     assert messages(workspace, TEST, {"typing_checks.py": code}) == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        script("init_tracker"),
+        script("check_env"),
+        script("update_expected"),
+        script().replace("\n    fold()", "\n    if '--fold' in sys.argv:\n        fold()"),
+    ],
+)
+def test_chores_of_a_script_are_no_tests(workspace, code):
+    assert messages(workspace, code) == []

@@ -90,3 +90,17 @@ def test_reported_without_a_fix(workspace, body):
 def test_not_reported(workspace, head, body):
     workspace.write({"a.py": converter(head, body)})
     assert workspace.findings(*SELECT) == []
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "count"),
+    [
+        (TORCH, "axis = inputs[1]\nif isinstance(axis, list):\n x = axis or -1", 0),
+        (TORCH, "axis = inputs[1]\nif isinstance(axis, int):\n x = axis or -1", 1),
+        (ONNX, "x = attr.get('start') or None", 0),
+        (ONNX, "x = attr.get('end') or None", 1),
+    ],
+)
+def test_zero_that_cannot_occur_or_changes_nothing(workspace, head, body, count):
+    workspace.write({"converter.py": converter(head, body)})
+    assert len(workspace.findings(*SELECT)) == count
