@@ -28,7 +28,7 @@ class Read(NamedTuple):
 
 
 class Reads:
-    """Whatever goes where it cannot be followed counts as read, and so does what is refused."""
+    """Whatever goes where it cannot be followed counts as read."""
 
     def __init__(self, converter: Callee, importer: Class | None) -> None:
         self.places: list[Read] = []
@@ -39,7 +39,7 @@ class Reads:
         self.sees_output = False
         self.tells_overloads_apart = False
         self.reads_any_keyword = False
-        self._all_from = _NEVER
+        self._all_from = self._refused_from = _NEVER
         self._importer = importer
         self._seen: set[tuple[ast.AST, _Follower]] = set()
         self._pending: list[tuple[_Follower, Module, ast.Name]] = []
@@ -50,6 +50,9 @@ class Reads:
 
     def has_position(self, position: int | None) -> bool:
         return position is not None and (position >= self._all_from or bool(self.of(position)))
+
+    def refuses_position(self, position: int | None) -> bool:
+        return position is not None and position >= self._refused_from
 
     def has_keyword(self, name: str) -> bool:
         return self.reads_any_keyword or bool(self.of(name))
@@ -133,7 +136,7 @@ class Reads:
             case ast.Assign([ast.Name() as name]):
                 self._variable(module, name, self._count)
             case ast.Compare() if (limit := _most_accepted(module, parent)) is not None:
-                self._open_from(limit)
+                self._refused_from = min(self._refused_from, limit)
 
     def _kwargs(self, module: Module, kwargs: ast.AST) -> None:
         parent = module.syntax.parent(kwargs)

@@ -70,7 +70,8 @@ def torch_argument_ignored(function: ast.AST, module: Module) -> Iterator[Findin
     It does not report:
 
     - arguments with no effect at inference, such as `memory_format` or dropout's `p`;
-    - arguments that are refused, by a test of their name or of the number of arguments;
+    - arguments that are refused by a test of their name, or, with `torch.export`, which passes them
+      by position, of the number of arguments;
     - anything that `node`, `node.args` or `node.kwargs` takes to code that it cannot follow.
     """
     ignored: dict[str, list[tuple[Conversion, Parameter]]] = {}
@@ -109,6 +110,9 @@ def _is_read(conversion: Conversion, parameter: Parameter) -> bool:
             or reads.has_position(parameter.position)
             or any(each.key in positions for each in reads.places)
         )
+    # Refusing the position is enough only here: with a bare name it may still come by keyword.
+    if reads.refuses_position(parameter.position):
+        return True
     may_be_keyword = parameter.position is None or reads.is_normalized
     return reads.has_position(parameter.position) or (
         may_be_keyword and reads.has_keyword(parameter.name)

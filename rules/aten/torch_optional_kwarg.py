@@ -144,8 +144,9 @@ def _may_be_missing(conversion: Conversion, name: str, most_arguments: int) -> b
 
 def _is_overlooked(conversion: Conversion, parameter: Parameter, most_arguments: int) -> bool:
     """Whether it may come by position, where the converter never looks."""
-    is_read = conversion.reads.has_position(parameter.position)
-    return parameter.may_be_among(most_arguments) and not is_read
+    reads, position = conversion.reads, parameter.position
+    is_handled = reads.has_position(position) or reads.refuses_position(position)
+    return parameter.may_be_among(most_arguments) and not is_handled
 
 
 def _how_it_goes_missing(conversion: Conversion, parameter: Parameter, most_arguments: int) -> str:

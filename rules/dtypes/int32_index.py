@@ -48,20 +48,21 @@ _FLOAT_INDICES = {
 _DECLARED_SIZES = {Framework.TENSORFLOW, Framework.TFLITE}
 
 _CALLEES = {name.removeprefix("numpy.") for name in DTYPE_POSITION}
+_INT32_BY_DEFAULT = RANKINGS | {"shape_of"}
 _INT32_RANGE = regex(r"int32|214748364[78]|2 \*\* 31|1 << 31", re.IGNORECASE)
 _ABOUT_DTYPE = regex(rf"{_INT32_RANGE.pattern}|int\d|float|bool|'u?int'", re.IGNORECASE)
 
 
 def _int32_calls(module: Module) -> Iterator[ast.Call]:
-    if not any(word in module.source.text for word in ("int32", *RANKINGS)):
+    if not any(word in module.source.text for word in ("int32", *_INT32_BY_DEFAULT)):
         return
     converter = frontend(module)
     if converter is None or converter.frameworks & _FLOAT_INDICES:
         return
     looked_up = [module.syntax.parent(each) for each in module.names.calls("get_relay_op")]
-    rankings = {*module.names.calls(*RANKINGS), *looked_up}
+    defaulting = {*module.names.calls(*_INT32_BY_DEFAULT), *looked_up}
     for node in [*module.names.calls(*_CALLEES), *looked_up]:
-        if isinstance(node, ast.Call) and (node in rankings or _mentions_int32(module, node)):
+        if isinstance(node, ast.Call) and (node in defaulting or _mentions_int32(module, node)):
             yield from [node] if _is_int32(module, node) else []
 
 
@@ -78,7 +79,9 @@ def _is_int32(module: Module, node: ast.Call) -> bool:
     is_unpacked = any(isinstance(each, ast.Starred) for each in node.args) or any(
         each.arg is None for each in node.keywords
     )
-    return call.is_operator and call.name in RANKINGS and not is_unpacked
+    is_onnx = (converter := frontend(module)) and converter.frameworks == {Framework.ONNX}
+    is_shape = bool(is_onnx) and (call.ir, call.name) == (IR.RELAY, "shape_of")
+    return call.is_operator and (call.name in RANKINGS or is_shape) and not is_unpacked
 
 
 @rule(
@@ -149,7 +152,8 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
     The rule follows each hard-coded int32 (`cast`, `astype`, `const`, `dtype=`) back to where the
     value comes from and on to where it goes. It reports a value from the model that an operator
     takes as an index or a shape, and a size or an index that becomes the converter's output. That
-    includes `topk` and `argsort` left at their int32 default where the framework gives int64.
+    includes `topk` and `argsort` left at their int32 default where the framework gives int64,
+    and Relay's `shape_of` for ONNX.
 
     It does not report:
 
@@ -207,7 +211,7 @@ def _wrong_output(call: Call, origin: set[Origin], frameworks: frozenset[Framewo
     if call.dtype is None:
         if frameworks and gives_int64:
             return (
-                f"`{call.name}` returns int32 indices by default, but {source} gives int64. "
+                f"`{call.name}` returns int32 by default, but {source} gives int64. "
                 'Pass `dtype="int64"`.'
             )
     elif origin == {Origin.INDEX} and gives_int64:
@@ -229,7 +233,7 @@ def _is_size(call: Call, origin: set[Origin]) -> bool:
 def _narrows_index(
     module: Module, call: Call, destinations: Destinations, frameworks: frozenset[Framework]
 ) -> bool:
-    if call.name in RANKINGS:  # The converter's own ordering, which the model never sees.
+    if call.name in RANKINGS or call.dtype is None:  # The converter's own, unseen by the model.
         return False
     if _is_numpy(call) and not destinations.becomes_tensor:
         return False

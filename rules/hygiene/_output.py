@@ -33,7 +33,7 @@ _PRINTING = _DEBUGGING | {
 }
 # These also name operators, whose converters return a value.
 _PRINTING_IF_NOTHING_RETURNED = {
-    *("log", "list", "info", "trace", "warn", "warning", "error", "write", "emit", "assert"),
+    *("log", "list", "info", "trace", "warn", "warning", "error", "write", "emit"),
     *("help", "stats", "status", "callback", "inspect", "notify"),
 }
 _SWITCHES = _PRINTING | {"quiet", "silent", "log", "logging", "environ", "getenv", "dry", "isatty"}

@@ -10,7 +10,7 @@ from reviewer.api import Definition, Function, Module, first_line, last_name, re
 
 _CHECK = regex(r"_*(assert|verify|check|compare|validate)|raises$|AssertionError$|.*_compare$")
 _OTHER_PURPOSE = regex(
-    r"^_|^(no|not|x|dont|do_not)_?test|^(set_?up|tear_?down|pytest_|run_|get_|make_|create_|gen)"
+    r"^_|^(no|not|x+|dont|do_not)_?test|^(set_?up|tear_?down|pytest_|run_|get_|make_|create_|gen)"
     r"|^(init_|update_|regen)|_env(ironment)?$"
     r"|(^|_)(main|bench\w*|perf|profile|demo|examples?|manual\w*|disabled?|skip(ped)?|debug"
     r"|helpers?|utils?|base|mixin|abstract|broken|todo|wip|tune|train)(_|$)"

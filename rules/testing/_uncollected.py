@@ -187,11 +187,20 @@ def _misnamed_function(function: Function, module: Module) -> str | None:
     if not all(is_script_code(read, module) for read in reads) or intent.gives_result(function):
         return None
     signs = [effect.marks, intent.resembles_test(function.name), any(map(bool, reads))]
-    if not any(signs) or (sum(signs) < 2 and not intent.checks_something(function, module)):
+    if not (any(signs) or _is_a_test_but_for_its_name(function, module)):
+        return None
+    if sum(signs) < 2 and not intent.checks_something(function, module):
         return None
     if function in _test_functions(module) or function in _test_runners(module):
         return None
     return _rename_advice(function, module) if _is_unused(function, module) else None
+
+
+def _is_a_test_but_for_its_name(function: Function, module: Module) -> bool:
+    """Whether it takes nothing, so it is no helper, and stands among tests."""
+    signature = function.args
+    takes_something = signature.args or signature.kwonlyargs or signature.vararg or signature.kwarg
+    return not (takes_something or function.decorator_list) and bool(_test_functions(module))
 
 
 def _rename_advice(function: Function, module: Module) -> str:

@@ -59,7 +59,7 @@ def uncollected_test(_: ast.Module, module: Module) -> Iterator[Finding]:
 
     - A test or test class that a later definition of the same name replaces.
     - A test, class or file whose name just misses pytest's pattern, as `tset_pad` or `pad_test`.
-    - A function that checks something, and that only the `__main__` block calls.
+    - A function that checks something, and that only the `__main__` block calls, or nothing does.
     - A test that is indented into another test, or into the `__main__` block.
     - A test class with an `__init__`, which pytest passes over.
 

@@ -108,6 +108,9 @@ class Package:
                 continue
             is_exported = self.outline(source).exports(name)
             if is_exported is not False and (found := self._member(source, name)):
+                # A name that `source` could make at run time does not hide an imported submodule.
+                if found is OPAQUE and bound and self._path(f"{module}.{name}"):
+                    continue
                 return found if is_exported else OPAQUE
         if bound is None:
             return None

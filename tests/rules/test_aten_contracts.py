@@ -35,6 +35,8 @@ def ignored(workspace, *paths):
         ("tril", "return node.kwargs.get('diagonal')", []),
         ("tril.default", "if len(node.args) == 1:\n    return x\nraise NotImplementedError", []),
         ("tril.default", "if len(node.args) == 1:\n    return x\nreturn x", ["diagonal"]),
+        ("tril", "assert len(node.args) == 1", ["diagonal"]),
+        ("tril", "assert len(node.args) == 1 and not node.kwargs", []),
         ("flatten.using_ints squeeze.dim", "return node.meta['val'].shape", []),
         ("tril.default", "return node.meta['val'].shape", ["diagonal"]),
         ("tril.default triu.default", "return x", ["diagonal"]),

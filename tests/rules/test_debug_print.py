@@ -50,6 +50,7 @@ def test_leftover_is_reported(workspace, path, top, call):
         function("print(x)\nverify(x)", head="def check_shape_info(x):"),
         function("with x:\n    print(x)\n    verify(x)", head="def check_shape_info(x):"),
         function("print(x)\nsubprocess.run(options)", top="import subprocess\n"),
+        function("print(x)\nverify(x)", head="def assert_same(x):"),
         function("y = 1  # noqa: T201\nprint(x)"),
         function("print(x)") + "def main():\n    pass\nif __name__ == '__main__':\n    main()\n",
     ],

@@ -91,6 +91,9 @@ def test_not_reported(check, body):
     ("framework", "body", "count"),
     [
         ("onnx", "return r.topk(x, 3)", 1),
+        ("onnx", "return r.shape_of(x)", 1),
+        ("onnx", "return r.reshape(i, r.shape_of(x))", 0),
+        ("onnx", "return relax.op.shape_of(x)", 0),
         ("tensorflow", "return r.topk(x, 3)", 0),
         ("unheard_of", "return r.topk(x, 3)", 0),
         ("unheard_of", 'return r.take(x, r.cast(i, "int32"))', 1),

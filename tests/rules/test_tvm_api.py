@@ -254,3 +254,12 @@ def test_no_rank_is_guessed_for_a_name_that_was_split_by_rank(workspace):
     pools = {EXTRA: "def pool2d(x): ...\ndef pool3d(x): ...\n"}
     [message] = messages(workspace, converter("relax.op.pool(x)"), pools)
     assert "Did you mean" not in message
+
+
+@pytest.mark.parametrize(("name", "count"), [("tvm.relax.op.gone", 1), ("tvm.gone", 0)])
+def test_names_made_at_run_time_hide_no_submodule(workspace, name, count):
+    files = {
+        "tvm/__init__.py": "from . import relax\nfrom .api import *\n",
+        "tvm/api.py": "_init_api('tvm.api')\n",
+    }
+    assert len(messages(workspace, converter(f"{name}(x)"), files)) == count

@@ -26,6 +26,7 @@ def script(name="fold", body="assert pad()", above=""):
         (script(body='"""Folds a skip connection."""\n    assert pad()'), "`fold`"),
         ("def tst_pad():\n    assert pad()", "nothing calls it"),
         ("def Test_pad():\n    assert pad()", "does not match `test*`"),
+        (f"{TEST}def fold():\n    assert pad()", "nothing calls it"),
         (CLASS, "Make that match `Test*`"),
     ],
 )
@@ -121,3 +122,16 @@ def test_file_that_says_it_is_not_executed(workspace):
 )
 def test_chores_of_a_script_are_no_tests(workspace, code):
     assert messages(workspace, code) == []
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "def fold():\n    pad()",
+        "def XXX_test_fold():\n    assert pad()",
+        "def fold(size=1):\n    assert pad(size)",
+        "def fold():\n    assert pad()\ndef test_fold():\n    fold()",
+    ],
+)
+def test_a_helper_among_tests_is_no_test(workspace, helper):
+    assert messages(workspace, TEST + helper) == []
