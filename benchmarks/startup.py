@@ -8,16 +8,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import REVIEWER, compare
+from reviewer.api import Example
 from reviewer.engine.registry import find_rule
 
 ROUNDS = 41
 
 
 def main() -> None:
+    block = find_rule("infer-value-try").bad[0]
+    # libcst adds the helper to an import of several names.
+    several = block.code.replace("import infer_value", "import infer_shape, infer_value")
     samples = {
         "a clean converter": find_rule("int32-index").good[0],
         "a converter with a finding": find_rule("int32-index").bad[0],
-        "a converter whose fix needs libcst": find_rule("infer-value-try").bad[0],
+        "a converter with a `try` to rewrite": block,
+        "a converter whose fix needs libcst": Example(several, path=block.path, files=block.files),
     }
     commands = {
         "`python -c pass`": [sys.executable, "-c", "pass"],
