@@ -58,7 +58,7 @@ def fix(
         fixer.run(progress)
         return fixer
 
-    with exclusively(review.job.settings.root):
+    with exclusively(review.job.settings.root, on_wait=_say_waiting):
         if validate:
             fixer, status = _validated(review, run_fixer, choices, beside_patch=diff)
         else:
@@ -74,6 +74,10 @@ def fix(
     terminal.show_errors(report)
     click.echo(fix_summary(report, len(fixer.applied), len(changes), written=not diff), err=diff)
     sys.exit(max(report.exit_status, status, int(diff and bool(changes))))
+
+
+def _say_waiting() -> None:
+    click.echo("Waiting for another `reviewer fix` of these files to finish.", err=True)
 
 
 def _validated(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +33,7 @@ def why_unwritable(path: Path) -> str | None:
 
 
 @contextmanager
-def exclusively(folder: Path) -> Iterator[None]:
+def exclusively(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Wait for any `reviewer fix` in, above or below `folder`, where the file system has locks."""
     locks: list[int] = []
 
@@ -50,7 +50,13 @@ def exclusively(folder: Path) -> Iterator[None]:
             for each in (*reversed(folder.parents), folder):
                 with suppress(OSError):
                     locks.append(os.open(each, os.O_RDONLY))
-                    fcntl.flock(locks[-1], fcntl.LOCK_EX if each == folder else fcntl.LOCK_SH)
+                    kind = fcntl.LOCK_EX if each == folder else fcntl.LOCK_SH
+                    try:
+                        fcntl.flock(locks[-1], kind | fcntl.LOCK_NB)
+                    except BlockingIOError:
+                        with suppress(OSError):  # A closed stderr must not skip the wait.
+                            on_wait()
+                        fcntl.flock(locks[-1], kind)
         yield
     finally:
         release()

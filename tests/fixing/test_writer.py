@@ -96,19 +96,12 @@ def test_the_drafts_of_a_killed_run_are_removed_by_the_next(workspace):
 
 def would_wait(folder):
     """Whether a `fix` of `folder` would, as the lock is not free."""
-    fcntl = pytest.importorskip("fcntl")
-    flock, waited = fcntl.flock, []
-
-    def impatient(descriptor, kind):
-        try:
-            flock(descriptor, kind | fcntl.LOCK_NB)
-        except BlockingIOError:
-            waited.append(descriptor)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fcntl, "flock", impatient)
-        with exclusively(folder):
-            return bool(waited)
+    pytest.importorskip("fcntl")
+    try:
+        with exclusively(folder, on_wait=sys.exit):
+            return False
+    except SystemExit:
+        return True
 
 
 def test_a_run_waits_for_one_in_above_or_below_its_folder(workspace):
@@ -116,6 +109,19 @@ def test_a_run_waits_for_one_in_above_or_below_its_folder(workspace):
     with exclusively(workspace.root / "a"):
         waits = [would_wait(workspace.root / name) for name in (".", "a", "a/b", "c")]
     assert waits == [True, True, True, False]
+
+
+def test_a_run_says_that_it_waits_and_then_goes_on(workspace):
+    pytest.importorskip("fcntl")
+    workspace.write({"pyproject.toml": b"", "a.py": b"def f(x):\n    print(x)\n    return x\n"})
+    before = workspace.snapshot()
+    command = [sys.executable, "-m", "reviewer", "fix"]
+    with exclusively(workspace.root):
+        run = subprocess.Popen(command, cwd=workspace.root, stderr=subprocess.PIPE, text=True)
+        assert run.stderr.readline().startswith("Waiting for another `reviewer fix`")
+        assert workspace.snapshot() == before
+    assert (run.communicate()[1], run.returncode) == ("", 0)
+    assert "print" not in (workspace.root / "a.py").read_text()
 
 
 def test_a_worker_that_outlives_its_run_holds_no_lock(workspace):
