@@ -35,6 +35,7 @@ from reviewer.analysis.syntax import (
     first_line,
     last_line,
     last_name,
+    unpacks_arguments,
     walk_scope,
 )
 from reviewer.findings import Edit, Finding, Fix, NoFix, Position, Severity, Span
@@ -105,6 +106,7 @@ __all__ = [
     "rewrite_statement",
     "rule",
     "served_operators",
+    "unpacks_arguments",
     "unsupplied_arguments",
     "uses",
     "walk_scope",

@@ -5,7 +5,16 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Function, Module, always_exits, always_raises, last_name, reaching, uses
+from reviewer.api import (
+    Function,
+    Module,
+    always_exits,
+    always_raises,
+    guards,
+    last_name,
+    reaching,
+    uses,
+)
 
 
 def same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
@@ -63,6 +72,13 @@ def tested_types(test: ast.AST | None) -> tuple[ast.expr, set[str]] | None:
         case ast.Call(ast.Name("isinstance"), [subject, classes]):
             return subject, _class_names(classes)
     return None
+
+
+def known_types(module: Module, value: ast.expr, at: ast.AST) -> Iterator[set[str]]:
+    """The classes of each `isinstance` test that `value` has passed on the way to `at`."""
+    for test, holds, _ in guards(module, at):
+        if holds and (tested := tested_types(test)) and same_code(tested[0], value):
+            yield tested[1]
 
 
 def _class_names(classes: ast.expr) -> set[str]:

@@ -133,6 +133,12 @@ def argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | N
     return next((each.value for each in call.keywords if each.arg == keyword), None)
 
 
+def unpacks_arguments(call: ast.Call) -> bool:
+    """Whether `call` has a `*` or `**` argument, and so may pass anything."""
+    is_starred = any(isinstance(each, ast.Starred) for each in call.args)
+    return is_starred or any(each.arg is None for each in call.keywords)
+
+
 def first_line(statement: ast.stmt) -> int:
     """The line that a statement starts on, counting its decorators."""
     if isinstance(statement, Definition) and statement.decorator_list:

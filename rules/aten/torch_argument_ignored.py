@@ -9,9 +9,9 @@ from ._conversions import Conversion, conversions
 from ._inert import is_inert
 from ._schemas import Parameter, listed
 
-# `node.meta` describes the output, which shows what these asked for.
 # All that these do is in the shape of their output.
 _RESHAPES = regex(r"(un)?(flatten|squeeze)|view|reshape")
+# `node.meta` describes the output, which shows what these asked for.
 _SHOWN_BY_OUTPUT = {"dtype", "size", "output_size", "shape", "keepdim"}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from reviewer.api import Module, argument, guards, last_name, per_module, reaching, uses
+from reviewer.api import Module, argument, guards, last_name, per_node, reaching, uses
 
 from .._code import later_reads, names_in, tested_types
 from ._operators import CONSTANTS, describe, dtype_literal
@@ -243,18 +243,15 @@ def _is_item_replaced(module: Module, read: ast.Name) -> bool:
 def _may_convert(module: Module, target: ast.AST, reads: list[ast.Name], kind: Kind) -> bool:
     """Whether an assignment replaces the value, having read or tested it. Its branch may be sure
     to run, as in `if isinstance(shape, list): shape = converted`."""
-    looked_at = _names_looked_at(module)
-    if target not in looked_at:
-        code = [module.syntax.statement(target), *(each.test for each in guards(module, target))]
-        looked_at[target] = set(names_in(*code))
-    looks_at_it = not looked_at[target].isdisjoint(reads)
+    looks_at_it = not _names_looked_at(module, target).isdisjoint(reads)
     return looks_at_it and not _is_ruled_out(module, target, reads, kind)
 
 
-@per_module
-def _names_looked_at(module: Module) -> dict[ast.AST, set[ast.Name]]:
-    """The names in an assignment and in the tests around it, under its target, once asked for."""
-    return {}
+@per_node
+def _names_looked_at(module: Module, target: ast.AST) -> set[ast.Name]:
+    """The names in an assignment and in the tests around it."""
+    code = [module.syntax.statement(target), *(each.test for each in guards(module, target))]
+    return set(names_in(*code))
 
 
 def _is_ruled_out(module: Module, node: ast.AST, reads: list[ast.Name], kind: Kind) -> bool:

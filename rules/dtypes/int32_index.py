@@ -19,6 +19,7 @@ from reviewer.api import (
     per_node,
     regex,
     rule,
+    unpacks_arguments,
 )
 
 from ._destinations import Destinations, returned_by_topk
@@ -76,12 +77,9 @@ def _is_int32(module: Module, node: ast.Call) -> bool:
     call = describe(module, node)
     if call.dtype is not None:
         return dtype_literal(module, call.dtype) == "int32"
-    is_unpacked = any(isinstance(each, ast.Starred) for each in node.args) or any(
-        each.arg is None for each in node.keywords
-    )
     is_onnx = (converter := frontend(module)) and converter.frameworks == {Framework.ONNX}
     is_shape = bool(is_onnx) and (call.ir, call.name) == (IR.RELAY, "shape_of")
-    return call.is_operator and (call.name in RANKINGS or is_shape) and not is_unpacked
+    return call.is_operator and (call.name in RANKINGS or is_shape) and not unpacks_arguments(node)
 
 
 @rule(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reviewer.api import Module, NoFix, argument, caught_names, walk_scope
 
 from .._code import names_in
+from .._parameters import read_parameters
 from ._calls import inference_calls, to_numpy
 
 if TYPE_CHECKING:
@@ -67,10 +68,8 @@ def read_signature(
     on_success, plain_successes = _outcomes(block.body, names, succeeded=True)
     on_failure, plain_failures = _outcomes(block.handlers, names, succeeded=False)
     array = to_numpy(module, call)
-    required = {*names[: len(spec.posonlyargs) + len(spec.args) - len(spec.defaults)]}
-    required |= {
-        a.arg for a, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if not default
-    }
+    takes = read_parameters(spec)
+    required = set(takes.required)
     if not (operand and on_success and on_failure and array) or (
         [caught_names(each) for each in block.handlers] != [{"Exception"}]
         or block.orelse
@@ -82,7 +81,7 @@ def read_signature(
     ):
         raise unusual
     signature = Signature(
-        positional=names[: len(spec.posonlyargs) + len(spec.args)],
+        positional=takes.positional,
         operand=operand,
         on_success=on_success,
         on_failure=on_failure,

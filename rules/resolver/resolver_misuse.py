@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Example, Finding, Module, NoFix, Severity, Symbol, rule
+from reviewer.api import Example, Finding, Module, NoFix, Severity, Symbol, rule, unpacks_arguments
 
 from .._parameters import read_parameters
 from ._arguments import misplaced_arguments
@@ -98,7 +98,7 @@ def resolver_misuse(call: ast.Call, module: Module) -> Iterator[Finding]:
         return
     helper = module.project.settings.resolver.helper
 
-    if not _unpacks_arguments(call):
+    if not unpacks_arguments(call):
         function = symbol.binding.node if symbol else None
         takes = read_parameters(function.args) if isinstance(function, ast.FunctionDef) else None
         if misfit := takes and takes.misfit(call):
@@ -128,8 +128,3 @@ def _signature(helper: Symbol) -> Signature | None:
         return read_signature(home, function, Inferrer.behind(home, inferences[0]).parameters)[0]
     except NoFix:
         return None
-
-
-def _unpacks_arguments(call: ast.Call) -> bool:
-    is_starred = any(isinstance(each, ast.Starred) for each in call.args)
-    return is_starred or any(each.arg is None for each in call.keywords)

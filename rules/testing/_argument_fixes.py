@@ -20,10 +20,10 @@ from reviewer.api import (
     per_module,
     pytest_collection,
     replace,
-    walk_scope,
 )
 
 from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
+from ._intent import gives_result
 
 _MAX_CASES = 50
 _HELPER_PREFIXES = ("check", "verify", "run")
@@ -143,11 +143,8 @@ def _require_plain_test(function: Function, module: Module) -> None:
     signature = function.args
     if effect.leading or effect.trailing or signature.posonlyargs:
         raise NoFix("Some of its arguments are filled by position.")
-    for node in walk_scope(*function.body):
-        if isinstance(node, ast.Yield | ast.YieldFrom) or (
-            isinstance(node, ast.Return) and node.value
-        ):
-            raise NoFix("It gives a result, which a test may not.")
+    if gives_result(function):
+        raise NoFix("It gives a result, which a test may not.")
     if name := _set_only_by_script(module):
         raise NoFix(f"`{name}` is set only when the file runs as a script.")
     if isinstance(function, ast.AsyncFunctionDef) or pytest_collection(module).under_main(function):

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from reviewer.api import Definition, Function, Module, first_line, last_name, regex, walk_scope
 
+from .._parameters import read_parameters
+
 _CHECK = regex(r"_*(assert|verify|check|compare|validate)|raises$|AssertionError$|.*_compare$")
 _OTHER_PURPOSE = regex(
     r"^_|^(no|not|x+|dont|do_not)_?test|^(set_?up|tear_?down|pytest_|run_|get_|make_|create_|gen)"
@@ -57,9 +59,7 @@ def gives_result(function: Function) -> bool:
 
 
 def required_count(function: Function) -> int:
-    signature = function.args
-    positional = len(signature.posonlyargs) + len(signature.args) - len(signature.defaults)
-    return positional + signature.kw_defaults.count(None)
+    return len(read_parameters(function.args).required)
 
 
 def names_other_purpose(name: str) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from reviewer.api import Binding, Module, guards, last_name, only_value, operand, reaching
+from reviewer.api import Binding, Module, last_name, only_value, operand, reaching
 
-from .._code import same_code, tested_types
+from .._code import known_types
 
 _TYPE_FIELDS = ("struct_info", "ty")
 _MAX_DEPTH = 10
@@ -91,10 +91,7 @@ def _typed_tensor(module: Module, typed: ast.expr) -> Shape | None:
 
 
 def _is_shape_operand(module: Module, value: ast.expr) -> bool:
-    tests = (tested_types(each.test) for each in guards(module, value) if each.holds)
-    is_shape = any(
-        each and each[1] == {"ShapeExpr"} and same_code(each[0], value) for each in tests
-    )
+    is_shape = {"ShapeExpr"} in known_types(module, value, value)
     return is_shape and operand(module, value) is not None
 
 

@@ -18,7 +18,7 @@ from reviewer.api import (
     rule,
 )
 
-from .._code import same_code, tested_types
+from .._code import known_types
 from ._context import converter_name, served
 from ._floats import has_operand_dtype, operator_names, partners
 
@@ -148,8 +148,7 @@ def _is_python_float(module: Module, value: ast.expr | None, depth: int) -> bool
 
 
 def _is_tested_as_float(module: Module, value: ast.Name) -> bool:
-    tests = (tested_types(each.test) for each in guards(module, value) if each.holds)
-    return any(each and "float" in each[1] and same_code(each[0], value) for each in tests)
+    return any("float" in each for each in known_types(module, value, value))
 
 
 def _forces_float32(module: Module, call: ast.Call) -> bool:

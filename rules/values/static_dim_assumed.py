@@ -12,7 +12,6 @@ from reviewer.api import (
     Module,
     always_exits,
     frontend,
-    guards,
     is_caught,
     last_name,
     only_value,
@@ -23,7 +22,7 @@ from reviewer.api import (
     rule,
 )
 
-from .._code import tested_types
+from .._code import known_types, tested_types
 from ._context import converter_name, served
 from ._demands import CONSTANT_CLASSES
 from ._dimensions import Shape, as_shape, shape_around
@@ -126,11 +125,8 @@ def _is_fixed(module: Module, node: ast.expr, shape: Shape) -> bool:
         names += map(last_name, statement.targets)
     if any(_FIXED.search(each) for each in names if each):
         return True
-    owner = ast.unparse(shape.owner)
-    for test, holds, _ in guards(module, node):
-        tested = tested_types(test)
-        if holds and tested and tested[1] <= CONSTANT_CLASSES and ast.unparse(tested[0]) == owner:
-            return True
+    if any(each <= CONSTANT_CLASSES for each in known_types(module, shape.owner, node)):
+        return True
     return any(map(_COUNTS_OUTPUTS.match, served(module, node)))
 
 

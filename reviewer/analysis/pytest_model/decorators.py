@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Iterable
 
-from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, elements, mentions, strings
-from reviewer.analysis.syntax import Function, argument, last_name
+from reviewer.analysis.syntax import Function, argument, last_name, unpacks_arguments
 from reviewer.regex import regex
 
 _MAX_ALIAS_HOPS = 5
@@ -42,13 +42,7 @@ class Effect:
 
     def add_namespace(self, namespace: Namespace, module: Module) -> Effect:
         """A class's decorators, and `pytestmark`."""
-        effects = _namespace_effects(module)
-        if namespace not in effects:
-            values = assigned(namespace, "pytestmark") if mentions(module, "pytestmark") else ()
-            marks = [mark for value in values for mark in elements(value)]
-            marks += getattr(namespace, "decorator_list", ())
-            effects[namespace] = Effect().add(marks, module)
-        other = effects[namespace]
+        other = _namespace_effect(module, namespace)
         self.names |= other.names
         self.leading += other.leading
         self.trailing += other.trailing
@@ -69,7 +63,7 @@ class Effect:
         elif call and name == "hypothesis.given":
             self.names.update(each.arg for each in call.keywords if each.arg)
             self.trailing += len(call.args)
-            self.is_opaque |= _is_unpacked(call) or any(
+            self.is_opaque |= unpacks_arguments(call) or any(
                 isinstance(each, ast.Constant) for each in call.args
             )
         else:
@@ -95,9 +89,12 @@ class Effect:
             self.is_opaque |= bool(_PLUGIN_MARK.fullmatch(name))
 
 
-@per_module
-def _namespace_effects(_: Module) -> dict[Namespace, Effect]:
-    return {}
+@per_node
+def _namespace_effect(module: Module, namespace: Namespace) -> Effect:
+    values = assigned(namespace, "pytestmark") if mentions(module, "pytestmark") else ()
+    marks = [mark for value in values for mark in elements(value)]
+    marks += getattr(namespace, "decorator_list", ())
+    return Effect().add(marks, module)
 
 
 def is_fixture(function: Function, module: Module) -> bool:
@@ -114,8 +111,3 @@ def makes_fixture(decorator: ast.expr, module: Module) -> bool:
 def _passes_mock(patch: ast.Call, new_at: int) -> bool:
     new = argument(patch, new_at, "new")
     return new is None or last_name(new) == "DEFAULT"
-
-
-def _is_unpacked(call: ast.Call) -> bool:
-    starred = any(isinstance(each, ast.Starred) for each in call.args)
-    return starred or any(each.arg is None for each in call.keywords)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.project import Project, per_project
 from reviewer.analysis.pytest_model.collection import CollectedTest, pytest_collection
 from reviewer.analysis.pytest_model.conftests import conftests
@@ -41,18 +41,15 @@ def _offers(test: CollectedTest, module: Module) -> Iterator[Offer]:
     yield offered_by_file(module)
     for family in test.classes:
         for owner, node in family.ancestors:
-            known = _class_offers(owner)
-            if node not in known:
-                known[node] = offered_in(node, owner)
-            yield known[node]
+            yield _offered_by_class(owner, node)
     for conftest in conftests(project, folder):
         yield _offered_by_conftest(project, conftest)
     yield _offered_from_afar(module)
 
 
-@per_module
-def _class_offers(_: Module) -> dict[ast.ClassDef, Offer]:
-    return {}
+@per_node
+def _offered_by_class(module: Module, node: ast.ClassDef) -> Offer:
+    return offered_in(node, module)
 
 
 @per_project
