@@ -1,5 +1,6 @@
 """All that a rule may import, and the only module whose names are kept stable."""
 
+from reviewer.analysis.bound import is_bound
 from reviewer.analysis.converters import (
     IR,
     Framework,
@@ -89,6 +90,7 @@ __all__ = [
     "import_below",
     "insert",
     "insert_above",
+    "is_bound",
     "is_caught",
     "is_converter",
     "last_line",

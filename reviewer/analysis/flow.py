@@ -52,6 +52,33 @@ def uses(module: Module, target: ast.Name | ast.arg) -> list[ast.Name]:
     return list(known[target])
 
 
+def unbound_steps(
+    module: Module, scope: Function | ast.Module, bindings: Sequence[Binding]
+) -> set[ast.AST]:
+    """The statements that may start before a variable is bound, and `scope` if it may end so."""
+    known = _unbound_steps(module)
+    if bindings[0] not in known:
+        walk = _UnboundWalk(Binding(scope, None))
+        for binding in bindings:
+            if module.names.scope(binding.node) is scope and _is_certain(module, binding):
+                walk.bindings[_step(module, binding.node)].append(binding)
+        end = walk.block(scope.body, frozenset(walk.bindings[scope] or [walk.unbound]))
+        known[bindings[0]] = walk.steps | ({scope} if walk.unbound in end else set())
+    return known[bindings[0]]
+
+
+def _is_certain(module: Module, binding: Binding) -> bool:
+    """A `:=` may be skipped, and `name: type` alone binds nothing."""
+    parent = module.syntax.parent(binding.node)
+    is_bare = isinstance(parent, ast.AnnAssign) and parent.value is None
+    return not (is_bare or isinstance(parent, ast.NamedExpr))
+
+
+@per_module
+def _unbound_steps(module: Module) -> dict[Binding, set[ast.AST]]:
+    return {}
+
+
 @per_module
 def _uses(module: Module) -> dict[ast.AST, list[ast.Name]]:
     """Worked out for all of a variable's bindings at once."""
@@ -127,12 +154,16 @@ class _Walk:
             case ast.With() | ast.AsyncWith():
                 start = len(self._passed)
                 after = self.block(statement.body, live)
-                return after.union(live, self._passed[start:]) if swallows(statement) else after
+                interrupted = live.union(self._passed[start:])
+                return after | interrupted if self._swallows(statement) else after
             case ast.Match():
                 return live.union(*(self._clause(case, live) for case in statement.cases))
         if hasattr(statement, "handlers"):
             return self._try(statement, live)
         return live
+
+    def _swallows(self, block: ast.With | ast.AsyncWith) -> bool:
+        return swallows(block)
 
     def _branches(self, statement: ast.If, live: _Live) -> _Live:
         after = _UNREACHABLE
@@ -185,3 +216,20 @@ class _Walk:
         made = [each for each in self.bindings.get(step, ()) if each not in self.inline]
         self._passed += made
         return frozenset(made) or live
+
+
+class _UnboundWalk(_Walk):
+    """Notes the steps that `unbound`, which stands for having no value, is carried to."""
+
+    def __init__(self, unbound: Binding) -> None:
+        super().__init__()
+        self.unbound = unbound
+        self.steps: set[ast.AST] = set()
+
+    def _swallows(self, block: ast.With | ast.AsyncWith) -> bool:
+        return True  # Any context manager may.
+
+    def _read(self, step: ast.AST, live: _Live) -> _Live:
+        if self.unbound in live:
+            self.steps.add(step)
+        return live
