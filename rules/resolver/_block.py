@@ -7,13 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reviewer.api import Module, NoFix, argument, caught_names, last_name
+from reviewer.api import Module, NoFix, argument, last_name
 
 from .._code import names_in, same_code
-from ._calls import inference_calls, to_numpy
-from ._effects import cannot_raise, is_declared_field, is_harmless, raises_anyway
+from ._calls import Inferrer, inference_calls, to_numpy
+from ._effects import runs_first
+from ._handler import handler_risks, uses_exception
+from ._objects import may_be_none
+from ._origin import is_settled
+from ._raising import cannot_raise, is_harmless, raises_anyway, starts_with
+from ._variables import lists_its_variables, stores_in
 
-_EXCEPTION_READERS = ("exception", "exc_info", "format_exc", "print_exc")
+_LIBRARIES = ("builtins", "math", "numpy", "tvm")
 
 
 class Sink(NamedTuple):
@@ -32,6 +37,11 @@ class Sink(NamedTuple):
     def variable(self) -> str | None:
         is_variable = self.kind is ast.Assign and isinstance(self.target, ast.Name)
         return last_name(self.target) if self.target and is_variable else None
+
+    @property
+    def is_in_object(self) -> bool:
+        """Whether a callback can do the storing, as it cannot for a variable."""
+        return self.kind is ast.Expr or isinstance(self.target, ast.Attribute | ast.Subscript)
 
 
 def sink_of(statement: ast.stmt) -> Sink | None:
@@ -78,20 +88,42 @@ class Block:
 
     def risks(self) -> Iterator[str]:
         """What changes whichever way the block is rewritten."""
-        caught = caught_names(self.handler)
-        if "BaseException" in caught:
-            yield "KeyboardInterrupt and SystemExit no longer lead to the fallback."
-        elif "Exception" not in caught:
-            yield "The helper falls back on every exception, and this handler catches only some."
-        if not all(is_harmless(self.module, statement) for statement in self.leading):
+        module = self.module
+        yield from handler_risks(module, self.handler)
+        if not all(is_harmless(module, statement) for statement in self.leading):
             yield "An error above the inference no longer leads to the fallback."
+        is_direct = runs_first(self.call, self.body[0])
+        if is_direct and not starts_with(module, self.body[0], self.call):
+            yield "The inference now runs before the code to its left, which may raise."
+        if not is_settled(module, self.call.func):
+            yield f"`{ast.unparse(self.call.func)}` may be unbound here, or another function."
         for value in filter(None, (self.operand, self.parameters, self.mod)):
-            if not (
-                cannot_raise(self.module, value)
-                or raises_anyway(self.module, value, self.node)
-                or is_declared_field(self.module, value, self.node)
-            ):
+            if not (cannot_raise(module, value) or raises_anyway(module, value, self.node)):
                 yield f"An error in `{ast.unparse(value)}` itself no longer leads to the fallback."
+        if self.parameters and may_be_none(module, self.parameters):
+            yield f"`{ast.unparse(self.parameters)}` may be None, which the helper turns into {{}}."
+        if lists_its_variables(module, module.names.scope(self.node)):
+            yield "The function looks at its own variables, and the fix changes which it has."
+
+    @property
+    def conversion(self) -> str | None:
+        """The name of the method that turns the inferred NDArray into a NumPy array."""
+        arrays: list[ast.AST] = [self.call]
+        arrays += [each for statement in self.body for each in ast.walk(statement)]
+        calls = filter(None, (to_numpy(self.module, each) for each in arrays))
+        return next((last_name(each.func) for each in calls), None)
+
+    def changes_only_its_value(self) -> bool:
+        """Whether the code after the inference can reach no object but the inferred array."""
+        module, own = self.module, set(ast.walk(self.call))
+        sinks = filter(None, map(sink_of, endings(self.body)))
+        own.update(*(ast.walk(each.target) for each in sinks if each.target))
+        temporaries = {each.id for each in stores_in(module, self.body)}
+        for name in names_in(*self.body):
+            package = (module.names.qualified(name) or "").partition(".")[0]
+            if not (name in own or name.id in temporaries or package in _LIBRARIES):
+                return False
+        return True
 
     def numpy_call(self, array: ast.AST) -> ast.Call:
         if converted := to_numpy(self.module, array):
@@ -99,11 +131,10 @@ class Block:
         raise NoFix("It keeps the NDArray itself, and the helper hands over a NumPy array.")
 
 
-def read_block(module: Module, node: ast.Try, call: ast.Call, parameters: Sequence[str]) -> Block:
-    """`parameters` are the names of the first three that the inferring function takes."""
-    if len(node.handlers) > 1 or node.finalbody:
-        raise NoFix("The helper has one fallback, and no `finally`.")
-    if _uses_exception(node.handlers[0]):
+def read_block(module: Module, node: ast.Try, call: ast.Call, inferrer: Inferrer) -> Block:
+    if len(node.handlers) > 1 or node.finalbody or type(node) is not ast.Try:
+        raise NoFix("The helper has one fallback, and no `finally` or `except*`.")
+    if uses_exception(module, node.handlers[0]):
         raise NoFix("The handler uses the exception, which the helper does not hand over.")
     if isinstance(module.names.scope(node), ast.ClassDef):
         raise NoFix("A callback could not see the names of the class around it.")
@@ -115,11 +146,12 @@ def read_block(module: Module, node: ast.Try, call: ast.Call, parameters: Sequen
     if index is None or not all(isinstance(each, ast.Assign) for each in node.body[:index]):
         raise NoFix("The inference is not the first thing that the `try` does.")
 
-    operand, values, mod = given = [argument(call, *each) for each in enumerate(parameters)]
+    given = [argument(call, *each) for each in enumerate(inferrer.parameters)]
+    operand, values, mod = given
     if not (operand and values) or sum(map(bool, given)) != len(call.args) + len(call.keywords):
         raise NoFix("The helper cannot pass on these arguments.")
     has_values = not (isinstance(values, ast.Dict) and not values.keys)
-    has_mod = not (isinstance(mod, ast.Constant) and mod.value is None)
+    has_mod = not (isinstance(mod, ast.Constant) and mod.value is None and inferrer.takes_mod(call))
     leading, body = node.body[:index], node.body[index:]
     return Block(
         module,
@@ -130,13 +162,4 @@ def read_block(module: Module, node: ast.Try, call: ast.Call, parameters: Sequen
         mod if has_mod else None,
         leading,
         body,
-    )
-
-
-def _uses_exception(handler: ast.ExceptHandler) -> bool:
-    return any(each.id == handler.name for each in names_in(*handler.body)) or any(
-        isinstance(each, ast.Raise)
-        or last_name(each) in _EXCEPTION_READERS
-        or (isinstance(each, ast.keyword) and each.arg == "exc_info")
-        for each in ast.walk(handler)
     )

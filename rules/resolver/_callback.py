@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from reviewer.api import NoFix, Span, last_name, walk_scope
+from reviewer.api import NoFix, Span, walk_scope
 
 from .._code import names_in
 from ._block import Block, Sink, endings, sink_of
 from ._effects import needs_its_frame, runs_first
+from ._raising import cannot_raise, starts_with
 from ._text import BlockText
-from ._variables import always_sets, fresh_name, is_observed, stores_in
+from ._variables import always_sets, fresh_name, is_captured, is_exposed, is_observed, stores_in
 
 _MOVABLE = (ast.Assign, ast.AugAssign, ast.Assert, ast.Expr, ast.If, ast.Pass, ast.Raise)
 _TIGHT = (ast.Call, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.Tuple)
@@ -20,10 +21,14 @@ _TIGHT = (ast.Call, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.ListCo
 class Callback:
     """The first statements of a block, which end by handing one value to `sink`.
 
-    Raises NoFix if they would not do the same inside a function of their own.
+    With `stores`, the callback puts the value there itself, and otherwise it returns it. Raises
+    NoFix if the statements would not do the same inside a function of their own.
     """
 
-    def __init__(self, block: Block, statements: Sequence[ast.stmt]) -> None:
+    def __init__(
+        self, block: Block, statements: Sequence[ast.stmt], *, stores: bool = False
+    ) -> None:
+        self._stores = stores
         self._block = block
         self._module = block.module
         self._endings = list(endings(statements))
@@ -34,7 +39,7 @@ class Callback:
         self.statements = statements
         self._moved, self.numpy_call = self._find_array(statements)
         outside = set(ast.walk(block.call)).union(
-            *(ast.walk(sink.target) for sink in sinks if sink and sink.target)
+            *(ast.walk(sink.target) for sink in sinks if sink and sink.target and not stores)
         )
         self._names = [each for each in names_in(*statements) if each not in outside]
         self.temporaries = {n.id for n in stores_in(self._module, statements) if n not in outside}
@@ -52,6 +57,8 @@ class Callback:
             uses = self._uses(sink.variable, self._moved[index + 1 :])
             if len(uses) != 1 or not runs_first(uses[0], following):
                 return None
+            if not starts_with(self._module, following, uses[0]):
+                return None
             if self._module.syntax.enclosing(uses[0], ast.JoinedStr):
                 return None  # Quotes may clash there, and `{name=}` prints the code.
             code = text.one_line(sink.value, known)
@@ -62,7 +69,7 @@ class Callback:
     def as_def(self, name: str, text: BlockText) -> list[str]:
         span = self._module.source.span
         replacements = {span(self.numpy_call): self.parameter}
-        for statement in self._endings:
+        for statement in () if self._stores else self._endings:
             if (sink := sink_of(statement)) and sink.target:
                 # What is left of `sizes.append(value)` is the value in brackets.
                 method = self._module.syntax.parent(sink.target) if sink.kind is ast.Expr else None
@@ -94,14 +101,27 @@ class Callback:
             isinstance(each, _MOVABLE) or each in self._endings for each in inner
         ):
             raise NoFix("Its body would not work inside a callback.")
-        if self.sink.target and self.temporaries & {
-            each.id for each in names_in(self.sink.target) if isinstance(each.ctx, ast.Load)
-        }:
+        target = names_in(self.sink.target) if self.sink.target and not self._stores else []
+        if self.temporaries & {each.id for each in target if isinstance(each.ctx, ast.Load)}:
             raise NoFix("Its target depends on the inferred value.")
         for name in self.temporaries:
-            is_shared = is_observed(self._module, name, self._block.node, self._names)
-            if (is_shared and name != self.sink.variable) or self._reads_old_value(name):
+            if self._is_shared(name) or self._reads_old_value(name):
                 raise NoFix(f"It sets `{name}`, which a callback would keep to itself.")
+
+    def _is_shared(self, name: str) -> bool:
+        """Whether code outside the callback may see one of the values that it gives to `name`."""
+        module, node = self._module, self._block.node
+        if name == self.sink.variable:
+            return is_exposed(module, name, node)
+        scope = module.names.scope(node)
+        closures = (
+            each for each in module.names.reads(name, node) if is_captured(module, each, scope)
+        )
+        # A closure that is made in the callback would no longer see a later value.
+        is_set_again = len(module.names.bindings(name, node)) > 1 or module.syntax.enclosing(
+            node, ast.For, ast.AsyncFor, ast.While
+        )
+        return is_observed(module, name, node, self._names) or bool(is_set_again and any(closures))
 
     def _reads_old_value(self, name: str) -> bool:
         reads = self._module.names.reads(name, self._block.node)
@@ -153,11 +173,14 @@ class Callback:
         if code == self.parameter:
             return ""
         function = code.removesuffix(f"({self.parameter})")
-        # An attribute such as `np.asscalar` may be missing, which has to happen under protection.
-        named = (each for each in self._names if last_name(each) == function)
+        named = (each for each in self._names if each.id == function)
         # Left as a call, `list(ret)` is still seen by numpy-int-shape, which can then fix it.
-        if function not in (code, "list", "tuple") and any(
-            map(self._module.names.qualified, named)
-        ):
+        if function not in (code, "list", "tuple") and any(map(self._is_function, named)):
             return function
         return f"lambda {self.parameter}: {code}"
+
+    def _is_function(self, name: ast.Name) -> bool:
+        """Passed by name, it is read without protection, and the helper skips it if it is None."""
+        bindings = self._module.names.bindings(name.id, name)
+        is_defined = all(isinstance(each.node, ast.FunctionDef) for each in bindings)
+        return is_defined and cannot_raise(self._module, name)

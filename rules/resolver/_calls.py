@@ -30,7 +30,8 @@ class Inferrer(NamedTuple):
             raise NoFix(f"The helper calls the function `{name}`, and this is another one.")
         if not isinstance(function, ast.FunctionDef):
             return cls(qualified, None, _USUAL_PARAMETERS)
-        own = [each.arg for each in (*function.args.args, *function.args.kwonlyargs)][:3]
+        spec = function.args
+        own = [each.arg for each in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)][:3]
         return cls(qualified, symbol, [*own, *_USUAL_PARAMETERS[len(own) :]])
 
     def is_same(self, other: Inferrer) -> bool:
@@ -44,9 +45,18 @@ class Inferrer(NamedTuple):
             self.definition and isinstance(node := self.definition.binding.node, ast.FunctionDef)
         ):
             return argument(call, 2, "mod") is not None
-        defaults = [None] * (len(node.args.args) - len(node.args.defaults)) + [*node.args.defaults]
-        third = [*defaults, *node.args.kw_defaults][2:3]
-        return any(isinstance(each, ast.Constant) and each.value is None for each in third)
+        default = defaults(node.args).get(self.parameters[2])
+        return isinstance(default, ast.Constant) and default.value is None
+
+    def fits_new_helper(self) -> bool:
+        """Whether two arguments go by position, and a third by keyword."""
+        if not (
+            self.definition and isinstance(node := self.definition.binding.node, ast.FunctionDef)
+        ):
+            return True
+        spec = node.args
+        takes_two = len(spec.posonlyargs) + len(spec.args) > 1 or not spec.kwonlyargs
+        return takes_two and len(spec.posonlyargs) < 3
 
     def mod_argument(self) -> str:
         return f", {self.parameters[2]}=mod"
@@ -74,3 +84,13 @@ def to_numpy(module: Module, array: ast.AST) -> ast.Call | None:
         case ast.Call(ast.Attribute(attr="numpy" | "asnumpy"), [], []) if call.func is method:
             return call
     return None
+
+
+def defaults(spec: ast.arguments) -> dict[str, ast.expr]:
+    """The default of each parameter that has one."""
+    positional = reversed([*spec.posonlyargs, *spec.args])
+    pairs: list[tuple[ast.arg, ast.expr | None]] = [
+        *zip(positional, reversed(spec.defaults), strict=False),
+        *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
+    ]
+    return {each.arg: default for each, default in pairs if default}

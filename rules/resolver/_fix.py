@@ -6,13 +6,13 @@ import ast
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from reviewer.api import Edit, Fix, Module, NoFix, Position, Span, last_line, last_name, regex
+from reviewer.api import Edit, Fix, Module, NoFix, Position, Span, last_line, regex
 
-from ._block import Block, read_block
+from ._block import Block, endings, read_block, sink_of
 from ._calls import Inferrer
 from ._comprehension import by_elements
-from ._effects import is_harmless
 from ._helper import provide_helper
+from ._raising import is_harmless
 from ._reference import refer_to_helper
 from ._rewrite import Rewrite, Rewriter
 
@@ -21,9 +21,8 @@ _PRAGMA = regex(r"#\s*(noqa|nosec|(type|pylint|pyright|pragma|fmt|reviewer):)")
 
 def rewrite_block(module: Module, node: ast.Try, call: ast.Call) -> Fix:
     inferrer = Inferrer.behind(module, call)
-    block = read_block(module, node, call, inferrer.parameters)
-    spelt = {last_name(each) for statement in node.body for each in ast.walk(statement)}
-    helper = provide_helper(module, call, inferrer, "asnumpy" if "asnumpy" in spelt else "numpy")
+    block = read_block(module, node, call, inferrer)
+    helper = provide_helper(block, inferrer)
     reference = refer_to_helper(module, call, helper.path)
     lines, risks = _best_rewrite(
         block, partial(Rewriter, block, reference.spelling, helper.signature)
@@ -34,7 +33,7 @@ def rewrite_block(module: Module, node: ast.Try, call: ast.Call) -> Fix:
     edits = [Edit(module.path, span, "\n".join(lines)), *helper.edits]
     edits += filter(None, [reference.edit])
     title = f"Call `{module.project.settings.resolver.helper}`"
-    if risk := " ".join(filter(None, [*block.risks(), *risks, reference.risk])):
+    if risk := " ".join(filter(None, [*block.risks(), *risks, *helper.risks, reference.risk])):
         return Fix.unsafe(title, *edits, risk=risk)
     return Fix.safe(title, *edits)
 
@@ -82,3 +81,5 @@ def _forms(block: Block) -> Iterator[Callable[[Rewriter], Rewrite]]:
     risky = [n for n, each in enumerate(block.body, 1) if not is_harmless(block.module, each)]
     for moved in range(risky[-1], 0, -1):
         yield partial(Rewriter.by_flag, moved=moved)
+    if (sink := sink_of(next(endings(block.body[: risky[-1]])))) and sink.is_in_object:
+        yield partial(Rewriter.by_effect, moved=risky[-1])

@@ -16,12 +16,16 @@ from reviewer.api import (
     argument,
     insert,
     last_line,
+    last_name,
     replace,
 )
 
-from .._code import names_in
-from ._calls import Inferrer
+from ._block import Block
+from ._calls import Inferrer, to_numpy
+from ._contract import helper_risk
+from ._origin import is_settled, is_settled_name, star_imports_of
 from ._signature import Signature, read_signature
+from ._variables import taken_in
 
 _SHARED_MODULE = "infer_utils.py"
 _TEMPLATE = '''\
@@ -45,17 +49,19 @@ class Helper(NamedTuple):
     path: Path
     signature: Signature
     edits: Sequence[Edit]
+    risks: Sequence[str] = ()
 
 
-def provide_helper(module: Module, call: ast.Call, inferrer: Inferrer, to_numpy: str) -> Helper:
-    """A helper that can stand in for `call`. `to_numpy` is this TVM's name for `.numpy`."""
-    takes_mod = inferrer.takes_mod(call)
-    mod = argument(call, 2, inferrer.parameters[2])
-    needs_mod = mod is not None and ast.unparse(mod) != "None"
+def provide_helper(block: Block, inferrer: Inferrer) -> Helper:
+    """A helper that can stand in for the block's inference."""
+    module, call = block.module, block.call
+    takes_mod, needs_mod = inferrer.takes_mod(call), block.mod is not None
+    if not inferrer.fits_new_helper():
+        raise NoFix("The helper cannot pass on these arguments.")
     name = module.project.settings.resolver.helper
     for home in _possible_homes(module, inferrer):
         if function := _top_level_function(home, name):
-            helper = _adapt(home, function, inferrer, call, needs_mod)
+            helper = _existing(home, function, inferrer, block)
             break
     else:
         code = _TEMPLATE.format(
@@ -63,10 +69,11 @@ def provide_helper(module: Module, call: ast.Call, inferrer: Inferrer, to_numpy:
             infer=module.project.settings.resolver.infer,
             mod_parameter=", mod=None" * takes_mod,
             mod_argument=inferrer.mod_argument() * takes_mod,
-            to_numpy=to_numpy,
+            to_numpy=block.conversion,
         )
         edit = _place(module, inferrer, code)
-        helper = Helper(edit.path, Signature(mod="mod" if takes_mod else None), [edit])
+        signature = Signature(mod="mod" if takes_mod else None)
+        helper = Helper(edit.path, signature, [edit], list(_placing_risks(module, inferrer, edit)))
     if needs_mod and not helper.signature.mod:
         raise NoFix("The helper cannot pass on these arguments.")
     return helper
@@ -75,8 +82,10 @@ def provide_helper(module: Module, call: ast.Call, inferrer: Inferrer, to_numpy:
 def _possible_homes(module: Module, inferrer: Inferrer) -> Iterator[Module]:
     project, name = module.project, module.project.settings.resolver.helper
     yield module
-    for dotted in sorted(module.names.imports):
-        if dotted.endswith(f".{name}") and (symbol := project.lookup(dotted, module)):
+    for alias in sorted(module.syntax.nodes(ast.alias), key=module.names.imported):
+        # An import that may not run is often one that would fail, or close a cycle.
+        runs = alias.name == name and _always_runs(module, alias)
+        if runs and (symbol := project.lookup(module.names.imported(alias), module)):
             yield symbol.module
     if inferrer.definition and project.owns(inferrer.definition.module.path):
         yield inferrer.definition.module
@@ -88,6 +97,10 @@ def _possible_homes(module: Module, inferrer: Inferrer) -> Iterator[Module]:
         # Another converter's own copy is not for sharing: importing it could close a cycle.
         if home and (path == shared or not _imports_from_package(home)):
             yield home
+
+
+def _always_runs(module: Module, alias: ast.alias) -> bool:
+    return module.syntax.parent(module.syntax.statement(alias)) is module.names.scope(alias)
 
 
 def _imports_from_package(module: Module) -> bool:
@@ -102,12 +115,35 @@ def _top_level_function(module: Module, name: str) -> ast.FunctionDef | None:
     )
 
 
-def _adapt(
-    home: Module, function: ast.FunctionDef, inferrer: Inferrer, call: ast.Call, needs_mod: bool
-) -> Helper:
+def _existing(home: Module, function: ast.FunctionDef, inferrer: Inferrer, block: Block) -> Helper:
+    subject = f"`{function.name}` in {home.path.name}"
     signature, inference = read_signature(home, function, inferrer.parameters)
     if not inferrer.is_same(Inferrer.behind(home, inference)):
-        raise NoFix(f"`{function.name}` in {home.path.name} infers with another function.")
+        raise NoFix(f"{subject} infers with another function.")
+    helper = _adapt(home, function, signature, inference, inferrer, block)
+    risks = [helper_risk(home, inference)]
+    if not is_settled_name(home, function.name, block.call if home is block.module else None):
+        risks.append(f"{subject} may be unbound at run time, or replaced.")
+    if not is_settled(home, inference.func):
+        risks.append(f"{subject} infers with a function that may be unbound, or replaced.")
+    conversion = to_numpy(home, inference)
+    if conversion and (method := last_name(conversion.func)) != block.conversion:
+        risks.append(f"{subject} calls `.{method}()`, and the block `.{block.conversion}()`.")
+    if signature.mod and not block.mod and not inferrer.takes_mod(inference):
+        risks.append(f"{subject} passes None as a third argument, which the block leaves out.")
+    return helper._replace(risks=list(filter(None, risks)))
+
+
+def _adapt(
+    home: Module,
+    function: ast.FunctionDef,
+    signature: Signature,
+    inference: ast.Call,
+    inferrer: Inferrer,
+    block: Block,
+) -> Helper:
+    """The helper that makes `inference`, with the parameters that the block needs."""
+    call, needs_mod = block.call, block.mod is not None
     wanted, values = (argument(each, 1, inferrer.parameters[1]) for each in (call, inference))
     given = len(inference.args) + len(inference.keywords)
     if (
@@ -122,12 +158,12 @@ def _adapt(
     added, edits = [], []
     if not signature.parameters:
         added.append("parameters")
-        edits.append(replace(home, values, "parameters or {}"))
+        edits.append(replace(home, values, "{} if parameters is None else parameters"))
     if not signature.mod and inferrer.takes_mod(call):
         added.append("mod")
         last = max(home.source.span(each).end for each in (*inference.args, *inference.keywords))
         edits.append(insert(home, last, inferrer.mod_argument()))
-    if not added or function.args.kwarg or set(added) & {each.id for each in names_in(function)}:
+    if not added or function.args.kwarg or set(added) & taken_in(home, function):
         raise NoFix(f"`{function.name}` in {home.path.name} cannot take more parameters.")
     edits.append(_add_parameters(home, function, added))
     mod = signature.mod or ("mod" if "mod" in added else None)
@@ -176,6 +212,21 @@ def _place(module: Module, inferrer: Inferrer, code: str) -> Edit:
     if shared is None or shared.names.bindings(resolver.helper):
         raise NoFix(f"There is no clear place for `{resolver.helper}` in {path.name}.")
     return _add_to(shared, inferrer, importing, code)
+
+
+def _placing_risks(module: Module, inferrer: Inferrer, edit: Edit) -> Iterator[str]:
+    """What the file that gets a new helper may do to it."""
+    resolver = module.project.settings.resolver
+    home = module.project.module(edit.path) if module.project.is_file(edit.path) else None
+    if home is None:
+        return
+    if home.names.bindings(resolver.infer) and not is_settled_name(home, resolver.infer):
+        yield f"`{resolver.infer}` in {home.path.name} may be unbound at run time, or replaced."
+    if home.names.bindings("Exception") or star_imports_of(home, resolver.helper):
+        yield f"A name that the helper needs means something else in {home.path.name}."
+    defines_inferrer = inferrer.definition and inferrer.definition.module.path == home.path
+    if home.path == module.path and not defines_inferrer:
+        yield "The helper goes at the end of the file, and the block may run before that."
 
 
 def _add_to(shared: Module, inferrer: Inferrer, importing: str, code: str) -> Edit:

@@ -7,8 +7,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.api import Edit, Module, NoFix, add_import, extend_import, import_below
+from reviewer.api import Edit, Module, NoFix, add_import, extend_import, import_below, walk_scope
 
+from ._origin import is_patched, is_settled_name, star_imports_of
 from ._variables import fresh_name
 
 _IMPORT_ROOTS = (".", "src", "python")
@@ -21,6 +22,58 @@ class Reference(NamedTuple):
 
 
 def refer_to_helper(module: Module, call: ast.Call, home: Path) -> Reference:
+    reference = _reference(module, call, home)
+    name = module.project.settings.resolver.helper
+    if is_patched(module, name):
+        return reference._replace(risk=f"This file replaces `{name}`.")
+    if reference.edit and _imports_back(module, home):
+        risk = f"{home.name} imports this file, perhaps before it has defined `{name}`."
+        return reference._replace(risk=risk)
+    if reference.edit and _runs_new_code(module, call, home):
+        return reference._replace(risk=f"Importing {home.name} runs code that did not run before.")
+    return reference
+
+
+def _runs_new_code(module: Module, call: ast.Call, home: Path) -> bool:
+    """Whether the helper's file is new to `module`, and does more than define things."""
+    other = module.project.module(home) if module.project.is_file(home) else None
+    inferrer = module.project.definition(call.func, module)
+    if other is None or (inferrer and inferrer.module.path == home):
+        return False
+    aliases = (a for a in module.syntax.nodes(ast.alias) if _is_top_level(module, a))
+    return not any(_loads(module, each, home) for each in aliases) and any(
+        isinstance(each, ast.Call | ast.Raise) or getattr(each, "decorator_list", None)
+        for each in walk_scope(*other.tree.body)
+    )
+
+
+def _is_top_level(module: Module, alias: ast.alias) -> bool:
+    return module.syntax.parent(module.syntax.statement(alias)) is module.tree
+
+
+def _loads(module: Module, alias: ast.alias, path: Path) -> bool:
+    dotted = module.names.imported(alias)
+    names = (alias.name, dotted, dotted.rpartition(".")[0])
+    return any(_resolves_to(module, each, path) for each in names)
+
+
+def _imports_back(module: Module, home: Path) -> bool:
+    """Whether the helper's file imports `module` as it loads, above the helper."""
+    other = module.project.module(home) if module.project.is_file(home) else None
+    if other is None:
+        return False
+    defined = other.names.bindings(module.project.settings.resolver.helper)
+    # A new helper goes directly below the inferring function, which is imported already.
+    line = vars(defined[-1].node)["lineno"] if defined else 0
+    return any(
+        each.lineno < line
+        and other.names.scope(each) is other.tree
+        and _loads(other, each, module.path)
+        for each in other.syntax.nodes(ast.alias)
+    )
+
+
+def _reference(module: Module, call: ast.Call, home: Path) -> Reference:
     """Follow the way that `call` names the inferring function."""
     name = module.project.settings.resolver.helper
     if home == module.path:
@@ -38,7 +91,10 @@ def refer_to_helper(module: Module, call: ast.Call, home: Path) -> Reference:
         model and model.asname == f"_{model.name}" and isinstance(call.func, ast.Name)
     )
     wishes = [f"_{name}"] if is_private else [name, f"_{name}"]
-    spelling = fresh_name(wishes, filter(module.names.is_taken, wishes))
+    taken = (
+        each for each in wishes if module.names.is_taken(each) or _is_starred(module, each, home)
+    )
+    spelling = fresh_name(wishes, taken)
     clause = name if spelling == name else f"{name} as {spelling}"
     source, risk = _source_for(module, home)
     if isinstance(statement, ast.ImportFrom):
@@ -64,10 +120,15 @@ def _imported_as(module: Module, call: ast.Call, home: Path) -> str | None:
             alias
         ]:
             symbol = module.project.lookup(module.names.imported(alias), module)
-            is_bound = alias.lineno < call.lineno or module.names.scope(alias) is module.tree
-            if symbol and symbol.module.path == home and is_bound:
+            if symbol and symbol.module.path == home and is_settled_name(module, spelling, call):
                 return spelling
     return None
+
+
+def _is_starred(module: Module, name: str, home: Path) -> bool:
+    """Whether a star import may bring in another function of that name."""
+    sources = map(module.names.import_source, star_imports_of(module, name))
+    return not all(_resolves_to(module, each, home) for each in sources)
 
 
 def _import_behind(module: Module, call: ast.Call) -> ast.alias | None:

@@ -6,15 +6,27 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewer.api import NoFix, last_line, last_name
+from reviewer.api import NoFix, is_bound, last_line, last_name, operator
 
 from .._code import names_in, same_code
 from ._block import Block, Sink, sink_of
 from ._callback import Callback
-from ._effects import is_harmless, is_list, is_lookup, is_repeatable, needs_its_frame
+from ._effects import is_lookup, is_repeatable, needs_its_frame
+from ._handler import calls_exception_reader
+from ._objects import is_list
+from ._raising import cannot_raise, is_harmless, takes_all_or_nothing, takes_anything
 from ._signature import Signature
 from ._text import Argument, BlockText
-from ._variables import always_sets, fresh_name, is_observed, read_in, taken_in
+from ._variables import (
+    always_sets,
+    can_discard,
+    fresh_name,
+    is_exposed,
+    is_observed,
+    is_set_elsewhere,
+    read_in,
+    taken_in,
+)
 
 
 class Rewrite(NamedTuple):
@@ -40,10 +52,10 @@ class Rewriter:
         callback = Callback(block, block.body)
         sink, fallback = callback.sink, self._fallback_value(callback)
         comments = text.take_comments(block.handler.lineno + 1)
-        is_default = same_code(fallback, block.operand) and is_repeatable(self._module, fallback)
-        is_default &= all(sink_of(each) or isinstance(each, ast.If) for each in block.body)
         failure = None
-        if comments or not (is_default and self._signature.returns_operand):
+        if comments or not self._is_operand_again(fallback):
+            if any(map(self._may_be_unbound_local, names_in(fallback))):
+                raise NoFix("The fallback reads a variable that may be unbound.")
             failure = Argument(f"lambda: {text.one_line(fallback)}", comments)
             if not text.fits(f"{text.inner}on_failure={failure.code},"):
                 raise NoFix("The fallback would not fit on a line.")
@@ -51,14 +63,13 @@ class Rewriter:
         arguments = self.arguments(success, failure)
         if sink.kind is ast.Assign and not isinstance(sink.target, ast.Tuple | ast.List):
             head, tail = f"{self._target(sink)}, _ = ", ""
-            reads_underscore = "_" in read_in(self._module, self._scope)
-            if reads_underscore or not self._module.syntax.function(block.node):
+            if not can_discard(self._module, block.node):
                 head, tail = f"{self._target(sink)} = ", "[0]"
         else:
             head, tail = self._around(sink)
             tail = f"[0]{tail}"
         call = text.call(head + self.function, arguments, tail, text.outer)
-        return Rewrite(self.assemble(definition, call, []), list(self._sink_risks(sink, True)))
+        return Rewrite(self.assemble(definition, call, []), list(self._sink_risks(sink)))
 
     def by_flag(self, moved: int) -> Rewrite:
         """`x, success = helper(...)` and an `if`, with `moved` statements in the callback."""
@@ -75,10 +86,30 @@ class Rewriter:
             head, tail = self._around(sink)
             on_success = [f"{text.inner}{head}{result}{tail}"]
         branches = self.branches(flag, on_success + text.copy([*rest, *block.node.orelse]))
-        head = f"{result}, {flag if branches else '_'} = {self.function}"
+        is_discarded = not branches and can_discard(self._module, block.node)
+        head = f"{result}, {'_' if is_discarded else flag} = {self.function}"
         call = text.call(head, self.arguments(success, None), "", text.outer)
-        risks = [*self._sink_risks(sink, False), *self.unprotected(rest)]
+        risks = [*self._sink_risks(sink), *self.unprotected(rest), *self._fallback_risks()]
         return Rewrite(self.assemble(definition, call, branches), risks)
+
+    def by_effect(self, moved: int) -> Rewrite:
+        """Like `by_flag`, but the callback stores the value, so that this is protected too."""
+        block, text = self.block, self.text
+        callback, rest = Callback(block, block.body[:moved], stores=True), block.body[moved:]
+        target = callback.sink.target
+        subject = target and last_name(
+            target.value if isinstance(target, ast.Subscript) else target
+        )
+        name = fresh_name([f"store_{(subject or 'result').lstrip('_')}"], self.taken)
+        definition = callback.as_def(name, text)
+        flag = fresh_name(["success", "is_static"], self.taken)
+        branches = self.branches(flag, text.copy([*rest, *block.node.orelse]))
+        head, tail = "", ""
+        if branches:
+            discards = can_discard(self._module, block.node)
+            head, tail = (f"_, {flag} = ", "") if discards else (f"{flag} = ", "[1]")
+        call = text.call(head + self.function, self.arguments(name, None), tail, text.outer)
+        return Rewrite(self.assemble(definition, call, branches), list(self._fallback_risks()))
 
     def arguments(self, success: str, failure: Argument | None) -> list[Argument]:
         block, text = self.block, self.text
@@ -140,13 +171,47 @@ class Rewriter:
             raise NoFix("The fallback may use a half-finished value.")
         return fallback.value
 
+    def _is_operand_again(self, fallback: ast.expr) -> bool:
+        """Whether the operand, which the helper returns after a failure, will do for `fallback`."""
+        block, module = self.block, self._module
+        if not (self._signature.returns_operand and same_code(fallback, block.operand)):
+            return False
+        if any(is_set_elsewhere(module, each) for each in names_in(fallback)):
+            return False
+        if isinstance(fallback, ast.Name):
+            return True
+        if isinstance(fallback, ast.Call):
+            arguments = [*fallback.args, *(each.value for each in fallback.keywords)]
+            is_operator = operator(module, fallback) and is_repeatable(module, fallback)
+            return bool(is_operator) and all(
+                isinstance(a, ast.Name | ast.Constant) for a in arguments
+            )
+        is_plain = not any(isinstance(each, ast.Attribute) for each in ast.walk(fallback))
+        return is_plain and is_lookup(fallback) and block.changes_only_its_value()
+
+    def _may_be_unbound_local(self, read: ast.Name) -> bool:
+        """In a lambda, reading it would raise NameError and not UnboundLocalError."""
+        names = self._module.names
+        is_local = any(names.scope(b.node) is self._scope for b in names.bindings(read.id, read))
+        return is_local and not is_bound(self._module, read.id, read)
+
+    def _fallback_risks(self) -> Iterator[str]:
+        if calls_exception_reader(self._module, self.block.handler):
+            yield "The fallback calls a function that uses the exception, which is gone by then."
+
     def _may_clobber(self, name: str, callback: Callback) -> bool:
         """Whether it goes unseen that a failure leaves the operand in `name`."""
         block = self.block
         is_operand = isinstance(block.operand, ast.Name) and block.operand.id == name
-        if is_operand and name not in callback.temporaries:
+        if (
+            is_operand
+            and name not in callback.temporaries
+            and not is_exposed(self._module, name, block.node)
+        ):
             return self._signature.returns_operand
-        if name in read_in(self._module, block.handler):
+        if name in read_in(self._module, block.handler) or is_exposed(
+            self._module, name, block.node
+        ):
             return False
         on_success = set(names_in(*block.body, *block.node.orelse)) - set(names_in(block.call))
         on_success -= set(names_in(callback.statements[0]))
@@ -154,18 +219,24 @@ class Rewriter:
             self._module, name, block.node, on_success
         )
 
-    def _sink_risks(self, sink: Sink, is_shared: bool) -> Iterator[str]:
-        """Storing the value is no longer protected. That is moot if the handler stores alike."""
-        if sink.target is None or sink.variable:
+    def _sink_risks(self, sink: Sink) -> Iterator[str]:
+        """Storing the value is no longer protected."""
+        if sink.target is None:
             return
+        accepts = is_list if sink.kind is ast.Expr else takes_anything
         if isinstance(sink.target, ast.Tuple | ast.List):
             yield "A value of the wrong length now raises, instead of leading to the fallback."
-        elif not (
-            is_shared
-            or any(sink.is_like(sink_of(each)) for each in self.block.fallback)
-            or (sink.kind is ast.Expr and is_list(self._module, sink.target))
-        ):
+        elif not (accepts(self._module, sink.target) or self._handler_fails_alike(sink)):
             yield f"An error in storing to `{self._target(sink)}` no longer leads to the fallback."
+
+    def _handler_fails_alike(self, sink: Sink) -> bool:
+        """Whether an error in the store would be raised again by the handler's first step."""
+        block, module = self.block, self._module
+        first = sink_of(block.handler.body[0])
+        if not (first and first.target and first.kind is ast.Assign and sink.is_like(first)):
+            return False
+        is_quiet = cannot_raise(module, first.value) or self._is_operand_again(first.value)
+        return is_quiet and takes_all_or_nothing(module, first.target)
 
     def _around(self, sink: Sink) -> tuple[str, str]:
         if sink.kind is ast.Expr:

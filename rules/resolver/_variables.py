@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count, takewhile
 
-from reviewer.api import Module, per_node, walk_scope
+from reviewer.api import Function, Module, per_node, walk_scope
 
 
 def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
@@ -43,6 +43,50 @@ def is_observed(module: Module, name: str, block: ast.Try, ignoring: Collection[
     return any(_may_follow(module, read, block) for read in reads)
 
 
+def is_exposed(module: Module, name: str, block: ast.Try) -> bool:
+    """Whether `name` may be read while `block` runs, or after an error has left it."""
+    scope = module.names.scope(block)
+    if scope is module.tree or name in _declared_in(module, scope):
+        return True
+    around = takewhile(lambda node: node is not scope, module.syntax.ancestors(block))
+    reads = module.names.reads(name, block)
+    return any(is_captured(module, each, scope) for each in reads) or any(
+        _may_resume(module, each, block) for each in around
+    )
+
+
+def is_captured(module: Module, read: ast.Name, scope: ast.AST) -> bool:
+    """Whether `read` is in a function or generator inside `scope`, and so may run at any time."""
+    inner = module.names.scope(read)
+    while inner is not scope and isinstance(inner, ast.ListComp | ast.SetComp | ast.DictComp):
+        inner = module.names.scope(inner)
+    return inner is not scope
+
+
+def is_set_elsewhere(module: Module, read: ast.Name) -> bool:
+    """Whether a call may change the variable, by way of `global` or `nonlocal`."""
+    scopes = (module.names.scope(each.node) for each in module.names.bindings(read.id, read))
+    return len(set(scopes)) > 1
+
+
+def can_discard(module: Module, block: ast.Try) -> bool:
+    """Whether setting `_` goes unseen."""
+    scope = module.names.scope(block)
+    return scope is not module.tree and "_" not in read_in(module, scope) | _declared_in(
+        module, scope
+    )
+
+
+def lists_its_variables(module: Module, scope: ast.AST) -> bool:
+    """Whether the function may notice a variable that is added, or that moves to a callback."""
+    return any(
+        call in module.syntax.nodes_in(scope, ast.Call)
+        and (not call.args or module.code(call.func) in ("eval", "exec"))
+        for call in module.names.calls("locals", "vars", "dir", "eval", "exec")
+        if isinstance(scope, Function) and isinstance(call.func, ast.Name)
+    )
+
+
 def fresh_name(wishes: Sequence[str], taken: Iterable[str]) -> str:
     used = set(taken)
     numbered = (f"{wishes[0]}_{number}" for number in count(2))
@@ -54,7 +98,7 @@ def taken_in(module: Module, scope: ast.AST) -> frozenset[str]:
     """Every name that a new variable in `scope` must avoid."""
     fields = ("id", "arg", "name", "asname")
     values = (getattr(node, field, None) for node in ast.walk(scope) for field in fields)
-    return frozenset(each for each in values if isinstance(each, str))
+    return _declared_in(module, scope).union(each for each in values if isinstance(each, str))
 
 
 @per_node
@@ -70,6 +114,15 @@ def read_in(module: Module, code: ast.AST) -> frozenset[str]:
 def _declared_in(module: Module, scope: ast.AST) -> frozenset[str]:
     declarations = (n for n in ast.walk(scope) if isinstance(n, ast.Global | ast.Nonlocal))
     return frozenset(name for each in declarations for name in each.names)
+
+
+def _may_resume(module: Module, outer: ast.AST, block: ast.Try) -> bool:
+    """Whether `outer` may go on with the function after an error in `block`."""
+    if not hasattr(outer, "handlers"):
+        return isinstance(outer, ast.With | ast.AsyncWith)
+    tried = vars(outer)["body"]
+    is_tried = any(each in tried for each in (block, *module.syntax.ancestors(block)))
+    return is_tried or bool(vars(outer)["finalbody"])
 
 
 def _may_follow(module: Module, read: ast.Name, block: ast.Try) -> bool:

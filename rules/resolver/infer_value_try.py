@@ -131,17 +131,26 @@ def infer_value_try(block: ast.Try, module: Module) -> Iterator[Finding]:
     the top of your package.
 
     The fix is safe when the result is the same whether inference succeeds, inference raises,
-    or the code that works on its value raises. It is unsafe when:
+    or the code that works on its value raises. A store that may raise, such as `dims[i] = ...`,
+    moves into the callback, where it is still protected. The fix is unsafe when:
 
-    - the handler is not for `Exception`;
-    - an operand such as `inputs[2]` may itself raise, and so pick the fallback;
-    - a statement that may raise cannot stay under the helper's protection;
+    - the handler is not for `Exception`, or calls a function that uses the exception;
+    - an argument may itself raise, and so pick the fallback: `inputs[2]`, a variable that may be
+      unbound, or an attribute that its constructor does not always set;
+    - a statement that may raise, such as an unpacking, cannot stay under the helper's protection;
+    - the parameters may be None, which the helper turns into `{}`;
+    - `infer_value` or the helper may be unbound or replaced at run time;
+    - an existing helper does more than the block did, such as logging;
     - inference runs in a comprehension;
     - a pragma such as `# type: ignore` cannot stay on its line.
 
-    There is no fix for `infer_value_simulated`, or for a block that keeps the NDArray, uses the
-    exception or infers twice. A test that patches `infer_value` in this file must patch it in the
-    helper's file afterwards.
+    It assumes that parameters are a dict unless the file shows otherwise, that a function about
+    to be called exists, that repeating a lookup or a graph operator gives the same, and that
+    other files leave a class's constructor and private attributes alone.
+
+    There is no fix for `infer_value_simulated`, for a block that keeps the NDArray, uses the
+    exception or infers twice, or where an existing helper takes or returns something else. A test
+    that patches `infer_value` in this file must patch it in the helper's file afterwards.
     """
     names = module.project.settings.resolver
 

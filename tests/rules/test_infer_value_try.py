@@ -85,8 +85,17 @@ def test_only_the_try_that_catches_is_reported(workspace):
         (block("x = infer_value(x, {}).numpy()", "pass"), "x, _ = try_infer_value(x)"),
         (block("return infer_value(x, {}).numpy()", "return x"), "return try_infer_value(x)[0]"),
         (
-            block("k.append(int(infer_value(x, {}).numpy()))", "k.append(x)"),
-            "k.append(try_infer_value(x, int)[0])",
+            "k = []\n" + block("k.append(int(infer_value(x, {}).numpy()))", "k.append(x)"),
+            "k = []\nk.append(try_infer_value(x, int)[0])",
+        ),
+        (
+            "k = {}\n" + block("k[mod] = infer_value(x, {}).numpy()", "k[mod] = x"),
+            "k = {}\nk[mod], _ = try_infer_value(x)",
+        ),
+        (
+            block("inputs[0] = infer_value(x, {}).numpy()", "inputs[0] = x"),
+            "\ndef store_inputs(ret):\n    inputs[0] = ret\n\n"
+            "_, success = try_infer_value(x, store_inputs)\nif not success:\n    inputs[0] = x",
         ),
         (
             block("k = infer_value(x, {}).numpy()", "pass"),

@@ -3,14 +3,13 @@
 import itertools
 import random
 import re
-import sys
-import types
 from textwrap import indent
 
 import pytest
+from equivalence import compare
 
 INFER = """
-calls = []
+from effects import record
 
 class NDArray:
     def __init__(self, items):
@@ -23,7 +22,7 @@ class NDArray:
         return list(self.items)
 
 def infer_value(input_val, params, mod=None):
-    calls.append((input_val, dict(params), mod))
+    record((input_val, dict(params), mod))
     if input_val == "dynamic":
         raise AssertionError("it depends on an input")
     return NDArray([] if input_val == "empty" else [3, 4])
@@ -51,10 +50,40 @@ def try_infer_value(expr, known, otherwise=None, *, then=None):
         return None, False
 """,
 }
+PRELUDE = """
+from common import infer_value as infer
+from effects import record
+
+def note(text):
+    return record(text, 1)
+
+class Numbers:
+    def __setitem__(self, key, value):
+        record(("stored", key, value + 0))
+
+    size = property(None, lambda self, value: self.__setitem__("size", value))
+
+class Options:
+    def __init__(self, params):
+        self.always = params
+        if params:
+            self.sometimes = params
+"""
 # Inference succeeds; it raises; post-processing raises; the operand is missing.
 INPUTS = [["data", "static"], ["data", "dynamic"], ["data", "empty"], ["data"]]
 
 CALLS = ["infer({op}, {{}})", "infer({op}, params)", "infer({op}, params, mod)"]
+# `maybe` is bound only when there are parameters, and `gone` only when there are none.
+RISKY_CALLS = [
+    "infer(maybe, params)",
+    "infer(gone, params)",
+    "infer(inputs[1], params)",
+    "infer({op}, MISSING)",
+    "infer({op}, options.always)",
+    "infer({op}, options.sometimes)",
+    "infer({op}, params, maybe)",
+    "infer({op}, params, mod=params['w'])",
+]
 BODIES = [
     "{x} = {call}.numpy()",
     "{x} = {call}.numpy()[0]  # first",
@@ -85,6 +114,11 @@ BODIES = [
     "{t} = node\n{x} = {call}.numpy()[0]",
     "{x} = {call}.numpy()[0]; {t} = 1",
     "{x} = [{call}.numpy()[0] for _ in range(2)]",
+    "{t} = maybe\n{x} = {call}.numpy()[0]",
+    "{x} = {call}.numpy()[0]\n{t} = maybe",
+    "{x} = {call}.numpy()[0]\n{t} += {x}",
+    "{x} = params['w'] + {call}.numpy()[0]",
+    "{x} = {call}.numpy()[0], inputs.pop(), inputs[5]",
 ]
 HANDLERS = [
     "{x} = {op}",
@@ -101,7 +135,24 @@ HANDLERS = [
     "table['k'] = {op}",
     "return {op}",
     "if params:\n    return 'early'\n{x} = {op}",
+    "{x} = maybe",
+    "{x} = note('first'), {op}",
+    "note('first')\n{x} = peek()",
+    "note('first')\n{x} = params['w']",
 ]
+# The body and the handler store to the same place, which may refuse either value.
+STORES = [
+    "numbers[0] = {}",
+    "numbers.size = {}",
+    "octets.append({})",
+    "sizes[0] = {}",
+    "sizes[:] = {}",
+    "table[params] = {}",
+    "table[node] = {}",
+    "options.always = {}",
+]
+STORED = ["{call}.numpy()", "{call}.numpy()[0]"]
+STORED_INSTEAD = ["0", "[0]", "{op}", "note('instead')"]
 SETTINGS = [
     "{block}",
     "{block}",
@@ -110,47 +161,53 @@ SETTINGS = [
     "for turn in range(2):\n    sizes.append({t})\n{indented}",
     "{block}\n{t} = 'reset'",
     "{block}\n{block}",
+    "try:\n{indented}\nexcept LookupError:\n    note('outer')",
+    "first = inputs[1]\ninputs[1:] = []\n{block}",
 ]
+VARIABLES = {
+    "maybe": "if params:\n    maybe = node",
+    "gone": "gone = node\nif params:\n    del gone",
+    "options": "options = Options(params)",
+    "numbers": "numbers = Numbers()",
+    "octets": "octets = bytearray()",
+    "peek": "peek = lambda: PEEKED",
+}
 RESULTS = ["{x}", "{x}", "{x}, {t}", "{x}, _", "None", "(lambda: {x})()"]
 
 
 def converter(chance, number):
     x, t = chance.sample(["k", "ret", "value", "success", "node"], 2)
     names = {"x": x, "t": t, "op": chance.choice(["node", "node", "inputs[1]"])}
-    names["call"] = chance.choice(CALLS).format(**names)
-    body, handler = (
-        indent(chance.choice(each).format(**names), "    ") for each in (BODIES, HANDLERS)
-    )
+    names["call"] = chance.choice(RISKY_CALLS if chance.random() < 0.25 else CALLS).format(**names)
+    parts = [chance.choice(BODIES), chance.choice(HANDLERS)]
+    if chance.random() < 0.25:
+        store = chance.choice(STORES)
+        parts = [store.format(chance.choice(each)) for each in (STORED, STORED_INSTEAD)]
+    body, handler = (indent(each.format(**names), "    ") for each in parts)
     block = f"try:\n{body}\nexcept Exception:{chance.choice(['', '', '  # broad'])}\n{handler}"
     if chance.random() < 0.1:
         block += f"\nelse:\n    note({x})"
     setting = chance.choice(SETTINGS).format(block=block, indented=indent(block, "    "), **names)
     lines = [
         f"{x} = {t} = _ = 'unset'",
-        "node, table = inputs[-1], {}",
+        "node = inputs[-1]",
+        "table = {}",
         "sizes = []",
+        *(line for name, line in VARIABLES.items() if name in setting),
         setting,
         f"return sizes, table, {chance.choice(RESULTS).format(**names)}",
     ]
-    return f"def convert_{number}(inputs, params, mod):\n" + indent("\n".join(lines), "    ")
+    code = "\n".join(lines).replace("PEEKED", x)
+    return f"def convert_{number}(inputs, params, mod):\n" + indent(code, "    ")
 
 
-def behaviour(workspace, monkeypatch):
-    common = types.ModuleType("common")
-    exec(workspace.read("common.py"), vars(common))
-    monkeypatch.setitem(sys.modules, "common", common)
-    namespace = {"note": lambda text: common.calls.append(text) or 1}
-    exec(workspace.read("converter.py"), namespace)
-    seen = {}
-    functions = [name for name in namespace if name.startswith("convert_")]
-    for name, inputs, params in itertools.product(functions, INPUTS, [{}, {"w": 1}]):
-        common.calls.clear()
-        try:
-            result = repr(namespace[name](inputs, params, "module"))
-        except Exception as error:
-            result = type(error)
-        seen[name, str(inputs), str(params)] = result, repr(common.calls)
-    return seen
+def probe(run):
+    functions = vars(run.load("converter"))
+    names = [name for name in functions if name.startswith("convert_")]
+    return {
+        (name, str(inputs), str(params)): run.observe(functions[name], [*inputs], params, "module")
+        for name, inputs, params in itertools.product(names, INPUTS, [{}, {"w": 1}])
+    }
 
 
 def comments(text):
@@ -158,18 +215,14 @@ def comments(text):
 
 
 @pytest.mark.parametrize("helper", HELPERS)
-def test_safe_fixes_keep_behaviour(workspace, monkeypatch, helper, seed=0):
+def test_safe_fixes_keep_behaviour(workspace, helper, seed=0):
     chance = random.Random(f"{helper}{seed}")
     functions = [converter(chance, number) for number in range(200)]
-    code = "\n\n\n".join(["from common import infer_value as infer", *functions]) + "\n"
+    code = "\n\n\n".join([PRELUDE, *functions]) + "\n"
     workspace.write({"common.py": INFER + HELPERS[helper], "converter.py": code})
-    before = behaviour(workspace, monkeypatch)
 
-    workspace.fix("--select", "infer-value-try")
+    result = compare(workspace, "infer-value-try", probe)
 
-    after = behaviour(workspace, monkeypatch)
-    fixed = workspace.read("converter.py")
-    changed = sorted({int(key[0][8:]) for key in before if before[key] != after[key]})
-    assert not changed, functions[changed[0]] + "\n\n" + fixed.split("\ndef ")[changed[0] + 1]
-    assert comments(fixed) == comments(code)
-    assert fixed.count("try:") < 0.75 * code.count("try:")
+    result.assert_same()
+    assert comments(workspace.read("converter.py")) == comments(code)
+    assert len(result.rewritten()) > len(functions) / 3

@@ -182,3 +182,133 @@ def test_the_names_can_be_configured(package):
     assert package.fix(*RULE).exit_code == 0
     assert package.read("pkg/a.py").startswith("from .tools import try_fold\n")
     assert_converts(package, "pkg.a")
+
+
+def with_old_helper(package, old="", new="", imports="from .common import infer_value"):
+    common = INFER + OLD_HELPER.replace(old, new, 1)
+    package.write({"pkg/common.py": common, "pkg/a.py": converter(imports)})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("if on_success else", "if not on_success else"),
+        ("if on_success else", "if on_failure else"),
+        ("if on_failure else", "if on_success else"),
+        ("on_success=None", "on_success=True"),
+        ("    try:", "    on_failure = None\n    try:"),
+        ("    try:", "    val = None\n    try:"),
+        ("    try:", "    if not on_success:\n        return val, False\n    try:"),
+        ("    try:", "    yield\n    try:"),
+        ("        return (on_success", "        if on_success:\n            return (on_success"),
+        ("on_failure=None,", "on_failure=None, /"),
+        ("def ", "@cache\ndef "),
+        ("def ", "async def "),
+    ],
+)
+def test_a_helper_with_another_meaning_is_not_called(package, old, new):
+    with_old_helper(package, old, new)
+    (finding,) = package.findings(*RULE)
+    assert "`try_infer_value` in common.py" in finding["why_no_fix"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "risk"),
+    [
+        (
+            "        return (on_failure",
+            "        print(val)\n        return (on_failure",
+            "does more",
+        ),
+        (
+            "        return (on_success",
+            "        ret.sort()\n        return (on_success",
+            "does more",
+        ),
+        ("    try:", "    if val is None:\n        return val, False\n    try:", "does more"),
+        ("    try:", "    if on_failure:\n        on_failure()\n    try:", "does more"),
+        ("def ", "Exception = KeyError\ndef ", "does more"),
+        (".numpy()", ".asnumpy()", "`.asnumpy()`"),
+        ("def ", "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n  def ", "unbound"),
+        ("def ", "if types:\n  def try_infer_value(): ...\nelse:\n  def ", "replaced"),
+        (", False", ", False\nglobals()['try_infer_value'] = print", "replaced"),
+        (", False", ", False\nfrom .other import *", "replaced"),
+        ("def ", "from . import a\ndef ", "imports this file"),
+    ],
+)
+def test_a_helper_in_doubt_gives_no_safe_fix(package, old, new, risk):
+    with_old_helper(package, old, new)
+    package.write({"pkg/other.py": "def try_infer_value(): ...\n"})
+    (finding,) = package.findings(*RULE)
+    assert risk in finding["fix"]["risk"]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "TYPE_CHECKING = False\nif TYPE_CHECKING:\n    from .common import try_infer_value",
+        "if not infer_value:\n    from .other import try_infer_value",
+        "from .common import try_infer_value\ndel try_infer_value",
+        "from .common import try_infer_value\ntry_infer_value = None",
+        "from .common import try_infer_value\nfrom .other import *",
+        "from .other import *",
+        "from .again import try_infer_value",
+    ],
+)
+def test_a_name_that_may_not_be_the_helper_is_not_called(package, more):
+    with_old_helper(package, imports=f"from .common import infer_value\n{more}")
+    again = "try_infer_value = None\nif not __name__:\n    from .common import try_infer_value\n"
+    package.write({"pkg/other.py": "def try_infer_value(): ...\n", "pkg/again.py": again})
+    assert package.fix(*RULE).exit_code == 0
+    assert_converts(package, "pkg.a")
+
+
+@pytest.mark.parametrize(
+    ("imports", "files"),
+    [
+        ("if not __name__:\n    from .common import infer_value", {}),
+        (
+            "try:\n    from .fast import infer_value\nexcept ImportError:\n"
+            "    from .common import infer_value",
+            {},
+        ),
+        ("from . import common\nfrom .common import infer_value\ncommon.infer_value = print", {}),
+        ("from .common import *", {"pkg/common.py": INFER + "__all__ = []\n"}),
+        (
+            "from .common import infer_value",
+            {"pkg/__init__.py": "from . import common\ncommon.try_infer_value = print\n"},
+        ),
+        (
+            "from .common import infer_value",
+            {
+                "pkg/common.py": INFER.replace("mod=None", "mod=1")
+                + OLD_HELPER.replace("on_failure=None,", "on_failure=None, mod=2").replace(
+                    "{})", "{}, mod)"
+                )
+            },
+        ),
+        (
+            "from library import infer_value",
+            {"pkg/tools.py": "if False:\n    from library import infer_value\n" + OLD_HELPER},
+        ),
+        (
+            "from library import infer_value",
+            {"pkg/tools.py": "from library import infer_value\nprint('loaded')\n" + OLD_HELPER},
+        ),
+    ],
+)
+def test_a_helper_that_may_infer_otherwise_gives_no_safe_fix(package, imports, files):
+    package.write({"pkg/a.py": converter(imports), **files})
+    (finding,) = package.findings(*RULE)
+    assert finding["fix"] is None or finding["fix"]["safety"] == "unsafe"
+
+
+def test_an_extended_helper_is_given_the_very_dict(package):
+    with_old_helper(package)
+    package.write(
+        {"pkg/common.py": package.read("pkg/common.py").replace("params[input_val]", "params")}
+    )
+    package.fix(*RULE)
+    exec(package.read("pkg/common.py"), namespace := {})
+    (found, _), _ = namespace["try_infer_value"]("x", parameters=(empty := {}))
+    assert found is empty
