@@ -9,6 +9,7 @@ from typing import NamedTuple
 from reviewer.api import Module, per_module
 
 from .._code import table_entries
+from .._references import importers
 from ._callables import Callee, Class, resolve
 from ._reads import Read, Reads
 from ._schemas import Target, target
@@ -20,6 +21,7 @@ class Conversion(NamedTuple):
     target: Target
     converter: Callee
     reads: Reads
+    entry: ast.expr
 
 
 @per_module
@@ -32,7 +34,7 @@ def conversions(module: Module) -> list[Conversion]:
         return []
     found = []
     known: dict[tuple[Callee, Class | None], Reads] = {}
-    for owner in [module, *_importers(module)]:
+    for owner in [module, *importers(module)]:
         for key, value in _entries(owner):
             around = owner.syntax.enclosing(value, ast.ClassDef)
             importer = Class(owner, around) if around else None
@@ -42,7 +44,7 @@ def conversions(module: Module) -> list[Conversion]:
                 known[converter, importer] = Reads(converter, importer)
             # One that reads nothing refuses the operator, or is not given an `fx.Node` at all.
             if (reads := known[converter, importer]).places:
-                found.append(Conversion(served, converter, reads))
+                found.append(Conversion(served, converter, reads, value))
     return found
 
 
@@ -55,13 +57,6 @@ def readers(module: Module) -> dict[ast.AST, list[tuple[Read, Conversion]]]:
             if read.module is module:
                 by_place.setdefault(read.node, []).append((read, conversion))
     return by_place
-
-
-def _importers(module: Module) -> Iterator[Module]:
-    project, path = module.project, module.path
-    for each in project.files_naming(path.parent, path.stem, r"(?m)^[ \t\f]*(?:from|import) .*"):
-        if each != path and (importer := project.module(each)):
-            yield importer
 
 
 def _entries(module: Module) -> Iterator[tuple[str, ast.expr]]:

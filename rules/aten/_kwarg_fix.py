@@ -7,18 +7,26 @@ import re
 
 from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace, uses
 
+from ._conversions import Conversion
+from ._kwarg_risks import risks
 from ._schemas import Target, positional_count
 
 _TITLE = "Read the argument as PyTorch passes it"
 # For these, `dtype=None` means PyTorch's default dtype, whatever the other arguments are.
 _FLOAT_FACTORIES = {"empty", "empty_permuted", "eye", "ones", "rand", "randn", "zeros"}
+_ENUMERATIONS = {"dtype", "layout", "memory_format"}
 _INTEGER_LISTS = {"dims", "repeats", "shape", "size"}
 
 
 def read_as_passed(
-    module: Module, place: ast.Subscript, name: str, targets: list[Target], most_arguments: int
+    module: Module,
+    place: ast.Subscript,
+    name: str,
+    conversions: list[Conversion],
+    most_arguments: int,
 ) -> Fix:
     """`most_arguments` is how many positional arguments a node that gets to `place` can have."""
+    targets = [each.target for each in conversions]
     ways = {
         (each.position if each.may_be_among(most_arguments) else None, each.default)
         for target in targets
@@ -35,9 +43,16 @@ def read_as_passed(
         return Fix.unsafe(_TITLE, *_import_torch(module, place), edit, risk=risk)
     if default == "None" and not _is_tested_for_none(module, place):
         raise NoFix("The default is `None`, which needs a branch of its own here.")
-    edit = _rewrite(module, place, position, default)
+    if name in _ENUMERATIONS and default not in (None, "None"):
+        raise NoFix(f"PyTorch's schema gives the default `{name}` only as a number.")
+    aliases = dict.fromkeys(alias for each in targets for alias in each.aliases(name))
+    if any(each.parameters(alias) for each in targets for alias in aliases):
+        raise NoFix(f"The operators that this converts disagree on the names of `{name}`.")
+    edit = _rewrite(module, place, position, default, *aliases)
     if default is not None and (default == "None" or default.startswith(("[", "("))):
         return Fix.unsafe(_TITLE, edit, risk=f"The code that follows may not expect `{default}`.")
+    if doubt := next(risks(module, place, name, conversions), None):
+        return Fix.unsafe(_TITLE, edit, risk=doubt)
     return Fix.safe(_TITLE, edit)
 
 
@@ -67,14 +82,19 @@ def _is_tested_for_none(module: Module, value: ast.expr, *, follow: bool = True)
 
 
 def _rewrite(
-    module: Module, place: ast.Subscript, position: int | None, default: str | None
+    module: Module, place: ast.Subscript, position: int | None, default: str | None, *aliases: str
 ) -> Edit:
     text = module.code(place)
     if default is not None:
         fallback = "" if default == "None" else ", " + default.replace(",", ", ")
         if module.syntax.enclosing(place, ast.JoinedStr):  # Only the key's own quotes are free.
             fallback = re.sub("['\"]", module.code(place.slice)[-1], fallback)
-        text = f"{module.code(place.value)}.get({module.code(place.slice)}{fallback})"
+        keywords, key = module.code(place.value), module.code(place.slice)
+        if "\n" in keywords:
+            keywords = f"({keywords})"
+        for alias in reversed(aliases):
+            fallback = f", {keywords}.get({key[-1]}{alias}{key[-1]}{fallback})"
+        text = f"{keywords}.get({key}{fallback})"
     if position is None:
         return replace(module, place, text)
     match place.value:

@@ -39,6 +39,9 @@ class Reads:
         self.sees_output = False
         self.tells_overloads_apart = False
         self.reads_any_keyword = False
+        self.replaces_arguments = False
+        self.given: dict[ast.AST, list[tuple[Module, ast.AST]]] = {}
+        """For each variable or parameter that was followed, the expressions that fill it."""
         self._all_from = self._refused_from = _NEVER
         self._importer = importer
         self._seen: set[tuple[ast.AST, _Follower]] = set()
@@ -63,6 +66,7 @@ class Reads:
     def _node(self, module: Module, node: ast.AST) -> None:
         match parent := module.syntax.parent(node):
             case ast.Attribute(attr="args"):
+                self.replaces_arguments |= not isinstance(parent.ctx, ast.Load)
                 self._args(module, parent)
             case ast.Attribute(attr="kwargs"):
                 self._kwargs(module, parent)
@@ -177,6 +181,8 @@ class Reads:
             case ast.keyword(keyword) if isinstance(call := module.syntax.parent(parent), ast.Call):
                 callee = resolve(module, call.func, self._importer)
                 receiver = callee.keyword(keyword) if callee else None
+        if receiver is not None:
+            self.given.setdefault(receiver, []).append((module, value))
         self._variable(callee.module if callee else module, receiver, follow)
         return receiver is not None
 

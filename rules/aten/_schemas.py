@@ -9,6 +9,14 @@ from typing import Any, NamedTuple
 
 from .._wording import joined
 
+# PyTorch's argument parser takes these for any operator, and `torch.fx` records them as written.
+_NUMPY_NAMES = {
+    "dim": ("axis",),
+    "keepdim": ("keepdims",),
+    "input": ("x", "a", "x1"),
+    "other": ("x2",),
+}
+
 
 class Parameter(NamedTuple):
     """`position` is None if it is keyword-only. `default` is source text, or None if required."""
@@ -47,6 +55,15 @@ class Target(NamedTuple):
     def parameters(self, name: str) -> list[Parameter]:
         """The parameter of this name, in each signature that has one."""
         return [each[name] for each in self.signatures if name in each]
+
+    def aliases(self, name: str) -> tuple[str, ...]:
+        """The other keywords that a node may hold this argument under."""
+        known = () if self.is_exported else _NUMPY_NAMES.get(name, ())
+        return tuple(each for each in known if not self.parameters(each))
+
+    def has_other_form(self, name: str) -> bool:
+        """Whether Python has a way to call it that the schema misdescribes for this argument."""
+        return name in _data()["other_forms"].get(self.key, "").split(", ")
 
 
 @cache

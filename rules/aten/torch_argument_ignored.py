@@ -100,7 +100,7 @@ def _unread(conversion: Conversion) -> Iterator[Parameter]:
 
 
 def _is_read(conversion: Conversion, parameter: Parameter) -> bool:
-    target, _, reads = conversion
+    target, reads = conversion.target, conversion.reads
     if reads.sees_output and (parameter.name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)):
         return True
     if not target.is_exported:

@@ -1,8 +1,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from operator import eq, ge, gt, le, lt, ne
 
 from reviewer.api import (
@@ -12,6 +11,7 @@ from reviewer.api import (
     Severity,
     guards,
     is_caught,
+    only_value,
     rule,
 )
 
@@ -37,7 +37,7 @@ _COMPARISONS = {ast.Eq: eq, ast.NotEq: ne, ast.Lt: lt, ast.LtE: le, ast.Gt: gt, 
                 axis = node.kwargs["dim"]
                 return relax.op.stack(parts, axis)
 
-            CONVERT_MAP = {"stack": convert_join}
+            CONVERT_MAP = {"stack.default": convert_join}
             """,
             fixed="""
             from torch import fx
@@ -48,7 +48,7 @@ _COMPARISONS = {ast.Eq: eq, ast.NotEq: ne, ast.Lt: lt, ast.LtE: le, ast.Gt: gt, 
                 axis = node.args[1] if len(node.args) > 1 else node.kwargs.get("dim", 0)
                 return relax.op.stack(parts, axis)
 
-            CONVERT_MAP = {"stack": convert_join}
+            CONVERT_MAP = {"stack.default": convert_join}
             """,
         )
     ],
@@ -81,10 +81,21 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
     ## Fix
 
     The fix reads the argument's position if the code does not yet, and then falls back on the
-    default from PyTorch's schema. It is safe when that is a number, a string or a boolean. It is
-    unsafe for `None` or a list, which the code that follows may not expect. For the `dtype` of
+    default from PyTorch's schema. For `torch.fx`, which records a call as it was written, it first
+    tries NumPy's name too: `axis` for `dim`, and `keepdims` for `keepdim`. For the `dtype` of
     `ones`, `eye` and the like it writes `torch.get_default_dtype()`, which is what `None` means
-    there. There is no fix where the default is `None` and the code never tests for it, where the
+    there.
+
+    It is safe when the default is a number, a string or a boolean. It is unsafe where:
+
+    - the default is `None` or a list, which the code that follows may not expect;
+    - another argument overrides this one, as `side` does `right` in `searchsorted`;
+    - another overload, method or function of that name lacks the argument, or has it elsewhere;
+    - the converter misses NumPy's name for another keyword, so the model would go on without it;
+    - the code also serves a node whose operator is not known;
+    - a caller in the files around it catches the `KeyError`.
+
+    There is no fix where the default is `None` and the code never tests for it, where the
     converter's operators disagree on the position or the default, or where a list may be spread
     over several arguments, as in `x.permute(0, 2, 1)`.
     """
@@ -96,7 +107,8 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
         return
     if is_caught(module, place, KeyError):
         return
-    most = _most_arguments(module, place, [each for _, each in found])
+    running = [each for _, each in found]
+    most = _most_arguments(module, place, running, lambda *_: True)
     failing = [each for _, each in found if _may_be_missing(each, name, most)]
     if not failing:
         return
@@ -105,21 +117,38 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
         place,
         f"A model that {how} gets a KeyError here, as `{name}` of "
         f"{listed([each.target.key for each in failing])} is then not in `node.kwargs`.",
-        partial(read_as_passed, module, place, name, [each.target for _, each in found], most),
+        lambda: read_as_passed(
+            module, place, name, running, _most_arguments(module, place, running, _is_true_count)
+        ),
     )
 
 
-def _most_arguments(module: Module, place: ast.expr, conversions: list[Conversion]) -> int:
+def _most_arguments(
+    module: Module,
+    place: ast.expr,
+    conversions: list[Conversion],
+    is_trusted: Callable[[Module, ast.expr], bool],
+) -> int:
     """How many positional arguments a node can have, and still pass the tests before `place`."""
     signatures = (signature for each in conversions for signature in each.target.signatures)
     possible = set(range(max(map(positional_count, signatures)) + 1))
     for test, holds, _ in guards(module, place):
         match test:
             case ast.Compare(count, [how], [ast.Constant(int(limit))]) if (
-                count in conversions[0].reads.counts and type(how) in _COMPARISONS
+                count in conversions[0].reads.counts
+                and type(how) in _COMPARISONS
+                and is_trusted(module, count)
             ):
                 possible = {n for n in possible if _COMPARISONS[type(how)](n, limit) == holds}
     return max(possible, default=0)
+
+
+def _is_true_count(module: Module, count: ast.expr) -> bool:
+    """A variable may have been assigned to again, and a copy of the arguments shortened."""
+    match only_value(module, count) or count:
+        case ast.Call(_, [ast.Attribute(ast.Name() as node, "args")]):
+            return len(module.names.bindings(node.id, node)) == 1
+    return False
 
 
 def _is_prepared(conversion: Conversion, name: str) -> bool:

@@ -235,7 +235,8 @@ def test_position_is_read_unless_a_test_rules_it_out(workspace, check, reads_pos
     workspace.write({"a.py": importer("mean", f"{check}\nreturn node.kwargs['keepdim']")})
     workspace.fix(*OPTIONAL)
     positional = "node.args[2] if len(node.args) > 2 else " * reads_position
-    fixed = f"{check}\nreturn {positional}node.kwargs.get('keepdim', False)"
+    by_keyword = "node.kwargs.get('keepdim', node.kwargs.get('keepdims', False))"
+    fixed = f"{check}\nreturn {positional}{by_keyword}"
     assert workspace.read("a.py") == importer("mean", fixed)
 
 

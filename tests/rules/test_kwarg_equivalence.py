@@ -1,0 +1,168 @@
+"""After a safe fix, a converter gives what it gave before, or what PyTorch gives, or still fails.
+
+The nodes come from real `torch.fx` traces, and the converters compute with PyTorch.
+"""
+
+import random
+import warnings
+from textwrap import dedent, indent
+
+import pytest
+from equivalence import compare
+
+torch = pytest.importorskip("torch")
+
+# For each operator: the argument, how to compute with it, and the calls that a model may make.
+OPERATORS = [
+    ("cat", "dim", "torch.cat(first, got)", "torch.cat([x, y]{})", ["1", "dim=1", "axis=1"]),
+    ("stack", "dim", "torch.stack(first, got)", "torch.stack([x, y]{})", ["2", "dim=1", "axis=2"]),
+    ("unbind", "dim", "first.unbind(got)", "torch.unbind(x{})", ["1", "dim=1", "axis=1"]),
+    ("tril", "diagonal", "first.tril(got)", "torch.tril(x{})", ["1", "diagonal=-1"]),
+    ("flatten", "start_dim", "first.flatten(got)", "torch.flatten(x{})", ["1", "start_dim=1"]),
+    (
+        "amax",
+        "keepdim",
+        "first.amax(1, got)",
+        "torch.amax(x, 1{})",
+        ["True", "keepdim=True", "keepdims=True"],
+    ),
+    (
+        "sum",
+        "keepdim",
+        "first.sum(node.args[1] if len(node.args) > 1 else node.kwargs.get('dim'), got)",
+        "torch.sum(x{})",
+        ["1", "1, True", "dim=1, keepdim=True", "axis=1", "1, keepdims=True"],
+    ),
+    (
+        "searchsorted",
+        "right",
+        "torch.searchsorted(first, first, right=got)",
+        "torch.searchsorted(x, x{})",
+        ["right=True", "side='right'"],
+    ),
+    (
+        "std",
+        "unbiased",
+        "first.std(unbiased=got)",
+        "torch.std(x{})",
+        ["unbiased=False", "correction=0"],
+    ),
+    (
+        "addcmul",
+        "value",
+        "torch.addcmul(first, env[node.args[-2]], env[node.args[-1]], value=got)",
+        "torch.addcmul(x{})",
+        ["x, y", "x, y, value=2", "2, x, y"],
+    ),
+    (
+        "unsqueeze",
+        "dim",
+        "first.unsqueeze(got)",
+        "torch.unsqueeze(x{})",
+        ["1", "dim=2", "axis=1"],
+    ),
+    (
+        "gelu",
+        "approximate",
+        "torch.nn.functional.gelu(first, approximate=got)",
+        "torch.nn.functional.gelu(x{})",
+        ["approximate='tanh'"],
+    ),
+]
+READS = [
+    *["got = node.kwargs['{name}']"] * 3,
+    'got = [node.kwargs["{name}"]][0]',
+    "got = record('read', node.kwargs['{name}'])",
+    "keywords = dict(node.kwargs)\ngot = keywords['{name}']",
+    "got = read_{n}(node)",
+    "got = (lambda: node.kwargs['{name}'])()",
+    "assert len(node.args) < 3\ngot = node.kwargs['{name}']",
+    "assert len(node.args) == 1\ngot = node.kwargs['{name}']",
+    "count = len(node.args)\nif count > 1:\n    count = 1\n"
+    "assert count == 1\ngot = node.kwargs['{name}']",
+    "print(f\"{{node.kwargs['{name}']=}}\")\ngot = node.kwargs['{name}']",
+    "try:\n    got = read_{n}(node)\nexcept KeyError:\n    return 'left to another converter'",
+]
+CALL = "return CONVERT_MAP[key](node, env)"
+DISPATCH = [
+    *[CALL] * 5,
+    f"try:\n    {CALL}\nexcept Exception:\n    record('failed')\n    raise",
+    f"try:\n    {CALL}\nexcept LookupError:\n    return 'unsupported'",
+    "convert = CONVERT_MAP.get(key)\nwith suppress(KeyError):\n    return convert(node, env)",
+]
+FILE = """
+    from contextlib import suppress
+    import torch
+    from effects import record
+
+    {helper}
+    def convert_{n}(node, env):
+        first = node.args[0]
+        first = [env[each] for each in first] if isinstance(first, list) else env[first]
+    {read}
+        return {compute}
+
+    CONVERT_MAP = {{"{key}": convert_{n}}}
+
+    def dispatch(key, node, env):
+    {dispatch}
+"""
+COUNT = 150
+
+
+def generate(chance, n):
+    key, name, compute, call, arguments = chance.choice(OPERATORS)
+    read = chance.choice(READS).format(name=name, n=n)
+    helper = f"def read_{n}(node):\n    return node.kwargs['{name}']\n" if "read_" in read else ""
+    parts = {"read": read, "dispatch": chance.choice(DISPATCH)}
+    parts = {part: indent(text, "    ") for part, text in parts.items()}
+    text = dedent(FILE).format(n=n, key=key, compute=compute, helper=helper, **parts)
+    return text, key, [call.format(each and f", {each}") for each in ["", *arguments]]
+
+
+def describe(value):
+    if isinstance(value, tuple):
+        return [describe(each) for each in value]
+    return value.tolist() if isinstance(value, torch.Tensor) else value
+
+
+def trace(call):
+    """The call's node, the tensors that it reads, and its eager result. None if it is invalid."""
+    model = eval(f"lambda x, y: {call}")
+    x = torch.arange(18.0).reshape(2, 3, 3) / 7
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            expected = describe(model(x, x + 1))
+            first, second, node, _ = torch.fx.symbolic_trace(model).graph.nodes
+    except TypeError:
+        return None
+    return node, {first: x, second: x + 1}, expected
+
+
+def test_safe_fixes_agree_with_eager_pytorch(workspace, seed=0):
+    chance = random.Random(seed)
+    cases = {f"case_{n}": generate(chance, n) for n in range(COUNT)}
+    workspace.write({f"{name}.py": text for name, (text, _, _) in cases.items()})
+    every_call = {call for _, _, calls in cases.values() for call in calls}
+    traces = {call: traced for call in every_call if (traced := trace(call))}
+
+    def probe(run):
+        return {
+            (name, call): run.observe(
+                run.load(name).dispatch, key, *traces[call][:2], describe=describe
+            )
+            for name, (_, key, calls) in cases.items()
+            for call in calls
+            if call in traces
+        }
+
+    def is_mended(key, before, after):
+        return before.error is KeyError and after.result == traces[key[1]][2]
+
+    result = compare(workspace, "torch-optional-kwarg", probe)
+
+    result.assert_same(allowed=is_mended)
+    assert len(result.changed_files()) > COUNT / 4
+    assert any("axis=" in call for _, call in result.differences())
+    assert any("keepdims=" in call for _, call in result.differences())
