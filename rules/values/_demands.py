@@ -18,6 +18,7 @@ from reviewer.api import (
 from .._code import same_code, tested_types
 
 CONSTANT_CLASSES = frozenset({"Constant", "GenericConst"})
+LEAVES = ast.Return | ast.Break | ast.Continue | ast.Yield | ast.YieldFrom
 _NOT_VARIABLES = CONSTANT_CLASSES | {
     *("PrimValue", "ShapeExpr", "Tuple", "NoneType", "ndarray"),
     *("float", "int", "list", "tuple"),
@@ -56,6 +57,18 @@ def outcome(module: Module, test: ast.Call) -> Outcome | None:
         case [ast.Assign([target], ast.Constant(int() | float()))] if same_code(target, subject):
             return Outcome.DEFAULTED
     return None
+
+
+def is_certain(module: Module, test: ast.Call) -> bool:
+    """Whether no comprehension around the test can pass a variable over."""
+    subject = test.args[0]
+    for around in module.syntax.ancestors(test):
+        for loop in getattr(around, "generators", ()):
+            items = loop.iter.elts if isinstance(loop.iter, ast.List | ast.Tuple) else []
+            is_filled = any(not isinstance(each, ast.Starred) for each in items)
+            if not is_filled or not all(_truth(each, subject) for each in loop.ifs):
+                return False
+    return True
 
 
 def _branch_taken(statement: ast.If, subject: ast.expr) -> list[ast.stmt] | None:
@@ -98,12 +111,34 @@ def _after_falling_through(module: Module, test: ast.If, subject: ast.expr) -> O
     targets = (each.node for each in reaching(module, subject))
     reads = (read for each in targets if isinstance(each, ast.Name) for read in uses(module, each))
     later = (read for read in reads if module.syntax.statement(read) in rest)
-    measured = [module.syntax.statement(read) for read in later if _is_measured(module, read)]
+    measured = [read for read in later if _is_measured(module, read)]
     if not measured:
         return None
-    between = walk_scope(*rest[: min(map(rest.index, measured))])
-    can_leave = any(isinstance(each, ast.Return | ast.Break | ast.Continue) for each in between)
-    return Outcome.MAY_CRASH if can_leave else Outcome.CRASHES
+    first = min(measured, key=lambda read: (read.lineno, read.col_offset))
+    between = list(walk_scope(*rest[: rest.index(module.syntax.statement(first))]))
+    function = module.syntax.function(test)
+    may_escape = any(isinstance(each, LEAVES) for each in between) or any(
+        each.node in between or module.syntax.function(each.node) is not function
+        for each in reaching(module, first)
+    )
+    return Outcome.MAY_CRASH if may_escape or _may_be_skipped(module, first) else Outcome.CRASHES
+
+
+def _may_be_skipped(module: Module, read: ast.Name) -> bool:
+    """Whether the statement can run without applying the built-in function to `read`."""
+    child: ast.AST = read
+    for parent in module.syntax.ancestors(read):
+        match parent:
+            case ast.Call(ast.Name(name)) if child is read and module.names.bindings(name, read):
+                return True
+            case ast.Assert(_, message) if child is message:
+                return True
+            case ast.Compare(_, _, [_, *later]) if child in later:
+                return True
+            case ast.stmt():
+                break
+        child = parent
+    return module.names.scope(read) is not module.syntax.function(read)
 
 
 def _is_measured(module: Module, read: ast.Name) -> bool:

@@ -15,13 +15,18 @@ from reviewer.api import (
     insert,
     is_caught,
     operand,
+    per_module,
     reaching,
     regex,
     rule,
 )
 
+from .._catchers import catcher
+from .._fstrings import ECHO_RISK, is_echoed
+from .._references import neighbours
 from ._context import converter_name
 
+_TITLE = "Add `.item()`"
 _TO_ARRAY = ("numpy", "asnumpy")
 # Their graphs give every scalar argument the rank 0.
 _TRUE_SCALARS = {Framework.PYTORCH, Framework.TENSORFLOW}
@@ -36,7 +41,8 @@ def _casts(module: Module) -> list[ast.Call]:
     if converter is None or converter.frameworks & _TRUE_SCALARS:
         return []
     readers = {module.syntax.function(each) for each in module.names.calls(*_TO_ARRAY)}
-    casts = (each for each in module.names.calls("int", "float") if len(each.args) == 1)
+    calls = module.names.calls("int", "float")
+    casts = (each for each in calls if len(each.args) == 1 and not each.keywords)
     return [each for each in casts if module.syntax.function(each) in readers]
 
 
@@ -100,7 +106,10 @@ def numpy_scalar_cast(cast: ast.Call, module: Module) -> Iterator[Finding]:
 
     ## Fix
 
-    The fix adds `.item()`, which gives the same number for one element of any rank.
+    The fix adds `.item()`, which gives the same number for one element of any rank. An array of
+    another size still fails, with `ValueError` in place of `TypeError`. So the fix is unsafe where
+    a handler of either, in the converter or in a caller, may get the error. It is also unsafe
+    where a class in the files around defines `numpy()` itself.
     """
     [array] = cast.args
     tensors = _tensors_behind(module, array, _MAX_DEPTH) or []
@@ -109,14 +118,39 @@ def numpy_scalar_cast(cast: ast.Call, module: Module) -> Iterator[Finding]:
         return
     if is_caught(module, cast, TypeError) or _rank_is_tested(module, cast, [array, *supplied]):
         return
-    end = module.source.span(array).end
     yield Finding(
         cast,
         f"If a model gives `{module.code(supplied[0])}` the shape [1] in "
         f"{converter_name(module, cast)}, `{module.code(cast.func)}()` raises TypeError on "
         "NumPy 2.4 and later. Call `.item()` first.",
-        lambda: Fix.safe("Add `.item()`", insert(module, end, ".item()")),
+        lambda: _add_item(module, cast),
     )
+
+
+def _add_item(module: Module, cast: ast.Call) -> Fix:
+    edit = insert(module, module.source.span(cast.args[0]).end, ".item()")
+    if risk := next(_risks(module, cast), None):
+        return Fix.unsafe(_TITLE, edit, risk=risk)
+    return Fix.safe(_TITLE, edit)
+
+
+def _risks(module: Module, cast: ast.Call) -> Iterator[str]:
+    if is_echoed(module, cast):
+        yield ECHO_RISK
+    if name := _own_reader(module):
+        yield f"A class here has a `{name}` of its own, which may not give an array."
+    # With more elements than one, or none, `.item()` raises ValueError in place of TypeError.
+    if where := catcher(module, cast, TypeError, ValueError):
+        yield f"A handler around {where} may rely on the TypeError, or take a ValueError."
+
+
+@per_module
+def _own_reader(module: Module) -> str | None:
+    for each in neighbours(module):
+        for method in each.syntax.nodes(ast.FunctionDef):
+            if method.name in _TO_ARRAY and isinstance(each.syntax.parent(method), ast.ClassDef):
+                return method.name
+    return None
 
 
 def _tensors_behind(module: Module, array: ast.expr | None, depth: int) -> list[ast.expr] | None:
@@ -131,9 +165,9 @@ def _tensors_behind(module: Module, array: ast.expr | None, depth: int) -> list[
             return _tensors_behind(module, whole, depth)
         case ast.Call(function) if module.names.qualified(function) == "numpy.array":
             return []
-        case ast.Name() if depth:
+        case ast.Name() if depth and (bindings := reaching(module, array)):
             found: list[ast.expr] = []
-            for binding in reaching(module, array):
+            for binding in bindings:
                 if (tensors := _tensors_behind(module, binding.value, depth - 1)) is None:
                     return None
                 found += tensors

@@ -11,7 +11,9 @@ from reviewer.api import (
     Module,
     NoFix,
     frontend,
+    guards,
     insert_above,
+    is_bound,
     last_name,
     only_value,
     operand,
@@ -21,12 +23,13 @@ from reviewer.api import (
     walk_scope,
 )
 
+from .._catchers import catcher
 from .._code import tested_types
 from ._context import converter_name
-from ._demands import CONSTANT_CLASSES, Outcome, outcome
+from ._demands import CONSTANT_CLASSES, LEAVES, Outcome, is_certain, outcome
+from ._lookup import PARAMETERS, RESOLVER
+from ._resolver_call import call_risk
 
-_RESOLVER = "get_constant"
-_PARAMETERS = "params"
 _RISKS = {
     Outcome.DEFAULTED: "The model's value is used where a default was.",
     Outcome.MAY_CRASH: "A path that worked with a variable now gets a constant.",
@@ -47,7 +50,7 @@ _RESOLVED = _EXAMPLE.format("get_constant(inputs[1], params)")
 
 
 def _tests_for_constants(module: Module) -> Iterator[ast.Call]:
-    if _RESOLVER in module.source.text and module.names.bindings(_RESOLVER) and frontend(module):
+    if RESOLVER in module.source.text and module.names.bindings(RESOLVER) and frontend(module):
         for call in module.names.calls("isinstance"):
             if (tested := tested_types(call)) and tested[1] & CONSTANT_CLASSES:
                 yield call
@@ -74,11 +77,18 @@ def unresolved_initializer(test: ast.Call, module: Module) -> Iterator[Finding]:
     ## Fix
 
     The operand is passed through `get_constant`, which also fixes the parameter's value for later
-    nodes. That is safe where the converter was bound to raise, and otherwise unsafe. There is no
-    fix where later code reads the operand by another name.
+    nodes. That is safe where all of these are shown, and otherwise unsafe:
+
+    - The converter was bound to raise, and no caller in the files around it catches that.
+    - `get_constant` is one undecorated function that is sure to be defined by then. Its source
+      turns an initializer into a constant, returns any other operand as it is, and does no more.
+    - `params` is the dictionary, or the pair of them, that it looks in.
+
+    There is no fix where later code reads the operand by another name, or where `get_constant`
+    plainly means something else.
     """
     function = module.syntax.function(test)
-    if function is None or all(each.arg != _PARAMETERS for each in function.args.args):
+    if function is None or all(each.arg != PARAMETERS for each in function.args.args):
         return
     result = outcome(module, test)
     if result is None:
@@ -90,9 +100,9 @@ def unresolved_initializer(test: ast.Call, module: Module) -> Iterator[Finding]:
         yield Finding(
             test,
             f"{converter_name(module, test)} needs a constant {names} but does not call "
-            f"`{_RESOLVER}`. With `keep_params_in_input=True`, a model that gives an initializer "
-            f"here {result.value}. Resolve it with `{_RESOLVER}` first.",
-            lambda: _resolve(module, test, skipped, result),
+            f"`{RESOLVER}`. With `keep_params_in_input=True`, a model that gives an initializer "
+            f"here {result.value}. Resolve it with `{RESOLVER}` first.",
+            lambda: _resolve(module, function, test, skipped, result),
         )
 
 
@@ -110,7 +120,7 @@ def _is_unresolved(module: Module, function: Function, subject: ast.expr) -> boo
     found = operand(module, subject)
     if found is None or found.position is None:
         return False
-    for call in module.names.calls(_RESOLVER):
+    for call in module.names.calls(RESOLVER):
         if call.args and function in module.syntax.ancestors(call):
             resolved = operand(module, call.args[0])
             if resolved is None or resolved.position in (None, found.position):
@@ -118,13 +128,17 @@ def _is_unresolved(module: Module, function: Function, subject: ast.expr) -> boo
     return True
 
 
-def _resolve(module: Module, test: ast.Call, subjects: list[ast.expr], result: Outcome) -> Fix:
+def _resolve(
+    module: Module, function: Function, test: ast.Call, subjects: list[ast.expr], result: Outcome
+) -> Fix:
     statement = module.syntax.statement(test)
-    _check_call_fits(module, test)
+    doubt = call_risk(module, function, test)
     edits = []
     for subject in subjects:
         if not isinstance(subject, ast.Name):
             raise NoFix("The operand has no variable to hold its resolved value.")
+        if any(module.syntax.function(e.node) is not function for e in reaching(module, subject)):
+            raise NoFix(f"`{subject.id}` is a variable of another function.")
         if other := _read_otherwise(module, subject):
             raise NoFix(f"Line {other.lineno} would still get the operand unresolved.")
         if read := _read_just_above(module, subject, statement):
@@ -133,20 +147,25 @@ def _resolve(module: Module, test: ast.Call, subjects: list[ast.expr], result: O
             raise NoFix("There is no place for a statement just before the test.")
         else:
             edits.append(insert_above(module, statement, [f"{subject.id} = {_call(subject.id)}"]))
-    title = f"Call `{_RESOLVER}`"
-    if risk := _RISKS.get(result):
+    title = f"Call `{RESOLVER}`"
+    if risk := doubt or _RISKS.get(result) or next(_risks(module, test, subjects), None):
         return Fix.unsafe(title, *edits, risk=risk)
     return Fix.safe(title, *edits)
 
 
-def _check_call_fits(module: Module, test: ast.Call) -> None:
-    if len(module.names.bindings(_PARAMETERS, test)) > 1:
-        raise NoFix(f"`{_PARAMETERS}` is assigned to in this function.")
-    for binding in module.names.bindings(_RESOLVER, test):
-        match binding.node:
-            case ast.alias() | ast.FunctionDef(args=ast.arguments(args=[_, ast.arg("params")])):
-                continue
-        raise NoFix(f"This `{_RESOLVER}` does not take an operand and `{_PARAMETERS}`.")
+def _risks(module: Module, test: ast.Call, subjects: list[ast.expr]) -> Iterator[str]:
+    """How the fix may reach a model that did not fail for want of it."""
+    statement = module.syntax.statement(test)
+    if not is_certain(module, test):
+        yield _RISKS[Outcome.MAY_CRASH]
+    # The call reads the variable first, where the test may not have read it at all.
+    conditions = guards(module, test, earlier_exits=False)
+    if any(module.syntax.statement(each.test) is statement for each in conditions):
+        for name in map(module.code, subjects):
+            if not is_bound(module, name, statement):
+                yield f"`{name}` may have no value yet."
+    if where := catcher(module, test):
+        yield f"A handler around {where} may rely on the error."
 
 
 def _read_otherwise(module: Module, subject: ast.Name) -> ast.expr | None:
@@ -170,15 +189,18 @@ def _is_handed_on_whole(module: Module, node: ast.expr) -> bool:
 
 
 def _read_just_above(module: Module, subject: ast.Name, test: ast.stmt) -> ast.expr | None:
-    """The value assigned to `subject`, if nothing from there to `test` returns or uses it."""
+    """The value assigned to `subject`, if nothing from there to `test` leaves or uses it."""
     [binding, *others] = reaching(module, subject)
+    value = binding.value
     block, assignment = module.syntax.block(test), module.syntax.statement(binding.node)
-    if others or not isinstance(binding.value, ast.Subscript) or assignment not in block:
+    is_plain = isinstance(assignment, ast.Assign | ast.AnnAssign) and assignment.value is value
+    above = block[: block.index(test)]
+    if others or not isinstance(value, ast.Subscript) or not is_plain or assignment not in above:
         return None
-    for node in walk_scope(*block[block.index(assignment) + 1 : block.index(test)]):
-        if isinstance(node, ast.Return) or (isinstance(node, ast.Name) and node.id == subject.id):
+    for node in walk_scope(*above[above.index(assignment) + 1 :]):
+        if isinstance(node, LEAVES) or (isinstance(node, ast.Name) and node.id == subject.id):
             return None
-    return binding.value
+    return value
 
 
 def _starts_line(module: Module, statement: ast.stmt) -> bool:
@@ -186,4 +208,4 @@ def _starts_line(module: Module, statement: ast.stmt) -> bool:
 
 
 def _call(argument: str) -> str:
-    return f"{_RESOLVER}({argument}, {_PARAMETERS})"
+    return f"{RESOLVER}({argument}, {PARAMETERS})"

@@ -5,7 +5,7 @@ import pytest
 PATH = "converter.py"
 ONNX = """\
 from tvm import relax, tir
-from .common import get_constant
+from tvm.relax.frontend.onnx.onnx_frontend import get_constant
 
 class Blend:
     @classmethod
@@ -181,7 +181,7 @@ def test_no_demand_for_a_constant(check, body):
 
 
 def test_frontend_without_a_resolver(check):
-    template = ONNX.replace("from .common import get_constant", "")
+    template = ONNX.replace("import get_constant", "import get_value")
     assert check("unresolved-initializer", f"k = inputs[2]\n{REFUSAL}", template) == []
 
 
@@ -237,3 +237,9 @@ def test_other_spellings(check, rule, body, count):
 def test_resolving_must_reach_every_later_read(check, later, has_fix):
     [finding] = check("unresolved-initializer", f"k = inputs[1]\n{REFUSAL}\n{later}")
     assert bool(finding["fix"]) == has_fix
+
+
+def test_scalar_cast_is_unsafe_where_numpy_may_give_no_array(check):
+    template = ONNX + "\nclass Literal:\n    def numpy(self):\n        return 3\n"
+    [finding] = check("numpy-scalar-cast", "k = int(y.data.numpy())", template)
+    assert "of its own" in finding["fix"]["risk"]
