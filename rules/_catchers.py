@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Iterator
 
 from reviewer.api import (
@@ -118,13 +119,9 @@ def _may_swallow(module: Module, manager: ast.expr) -> bool:
     callee = getattr(manager, "func", manager)
     if module.names.qualified(callee) == "contextlib.suppress" or last_name(callee) == "suppress":
         return True
-    definitions = (
-        each for user in neighbours(module) for each in user.syntax.nodes(*Definition.__args__)
-    )
     return any(
         isinstance(node, ast.ExceptHandler) or getattr(node, "name", "") == "__exit__"
-        for each in definitions
-        if each.name == last_name(callee)
+        for each in _definitions(module, callee)
         for node in ast.walk(each)
     )
 

@@ -243,3 +243,9 @@ def test_scalar_cast_is_unsafe_where_numpy_may_give_no_array(check):
     template = ONNX + "\nclass Literal:\n    def numpy(self):\n        return 3\n"
     [finding] = check("numpy-scalar-cast", "k = int(y.data.numpy())", template)
     assert "of its own" in finding["fix"]["risk"]
+
+
+def test_scalar_cast_is_unsafe_under_an_unknown_decorator(check):
+    template = ONNX.replace("@classmethod", "@classmethod\n    @vendor.or_default")
+    [finding] = check("numpy-scalar-cast", "k = int(y.data.numpy())", template)
+    assert "handler" in finding["fix"]["risk"]
