@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from reviewer.analysis.flow import unbound_steps
 from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.names import Binding
-from reviewer.analysis.syntax import Definition, Function, last_name
+from reviewer.analysis.syntax import Function, last_name
 
 _PLAIN_DECORATORS = ("classmethod", "staticmethod", "property")
 _HANDS_OVER = (ast.Call, ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Yield, ast.Await)
@@ -52,11 +52,11 @@ def _is_local_to_expression(module: Module, binder: ast.AST) -> bool:
 
 def _earliest_run(module: Module, node: ast.AST, scope: ast.AST) -> ast.AST:
     """The first statement of `scope` during which `node` may run, or `scope` for its end."""
+    is_deferred = False
+    while (inner := module.names.scope(node)) is not scope and node is not scope:
+        is_deferred |= isinstance(inner, Function)
+        node = inner
     statement = module.syntax.statement(node)
-    while module.names.scope(statement) is not scope and statement is not scope:
-        statement = module.syntax.statement(module.names.scope(statement))
-    function = module.syntax.function(node)
-    is_deferred = function not in (None, scope) and isinstance(statement, Definition)
     return _first_caller(module, statement) if is_deferred else statement
 
 

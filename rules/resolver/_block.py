@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reviewer.api import Module, NoFix, argument, last_name
+from reviewer.api import Module, NoFix, argument, last_name, only_value
 
 from .._code import names_in, same_code
 from ._calls import Inferrer, inference_calls, to_numpy
@@ -108,9 +108,9 @@ class Block:
     @property
     def conversion(self) -> str | None:
         """The name of the method that turns the inferred NDArray into a NumPy array."""
-        arrays: list[ast.AST] = [self.call]
-        arrays += [each for statement in self.body for each in ast.walk(statement)]
-        calls = filter(None, (to_numpy(self.module, each) for each in arrays))
+        names = names_in(*self.body)
+        holders = (each for each in names if only_value(self.module, each) is self.call)
+        calls = filter(None, (to_numpy(self.module, n) for n in (self.call, *holders, *names)))
         return next((last_name(each.func) for each in calls), None)
 
     def changes_only_its_value(self) -> bool:

@@ -113,15 +113,19 @@ class Callback:
         module, node = self._module, self._block.node
         if name == self.sink.variable:
             return is_exposed(module, name, node)
-        scope = module.names.scope(node)
-        closures = (
-            each for each in module.names.reads(name, node) if is_captured(module, each, scope)
+        reads, scope = module.names.reads(name, node), module.names.scope(node)
+        has_other_binding = any(
+            b.node not in self._names for b in module.names.bindings(name, node)
         )
+        if not has_other_binding and any(each not in self._names for each in reads):
+            return True  # Those reads would be of a global.
         # A closure that is made in the callback would no longer see a later value.
-        is_set_again = len(module.names.bindings(name, node)) > 1 or module.syntax.enclosing(
+        is_set_again = has_other_binding or module.syntax.enclosing(
             node, ast.For, ast.AsyncFor, ast.While
         )
-        return is_observed(module, name, node, self._names) or bool(is_set_again and any(closures))
+        if is_set_again and any(is_captured(module, each, scope) for each in reads):
+            return True
+        return is_observed(module, name, node, self._names)
 
     def _reads_old_value(self, name: str) -> bool:
         reads = self._module.names.reads(name, self._block.node)

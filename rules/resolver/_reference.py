@@ -26,7 +26,9 @@ def refer_to_helper(module: Module, call: ast.Call, home: Path) -> Reference:
     name = module.project.settings.resolver.helper
     if is_patched(module, name):
         return reference._replace(risk=f"This file replaces `{name}`.")
-    if reference.edit and _imports_back(module, home):
+    model = _import_behind(module, call)
+    is_lazy = model is not None and module.syntax.function(model) is not None
+    if reference.edit and not is_lazy and _imports_back(module, home):
         risk = f"{home.name} imports this file, perhaps before it has defined `{name}`."
         return reference._replace(risk=risk)
     if reference.edit and _runs_new_code(module, call, home):
@@ -62,8 +64,9 @@ def _imports_back(module: Module, home: Path) -> bool:
     other = module.project.module(home) if module.project.is_file(home) else None
     if other is None:
         return False
-    defined = other.names.bindings(module.project.settings.resolver.helper)
-    # A new helper goes directly below the inferring function, which is imported already.
+    names = module.project.settings.resolver
+    # A new helper goes directly below the inferring function.
+    defined = other.names.bindings(names.helper) or other.names.bindings(names.infer)
     line = vars(defined[-1].node)["lineno"] if defined else 0
     return any(
         each.lineno < line

@@ -65,6 +65,7 @@ def test_variable_of_a_function(tmp_path, body, expected):
         ("class A:\n @classmethod\n def f(cls): use(x)\ndef x(): f()", True),
         ("def f(): use(x)\nf()\nx = 1", False),
         ("@run\ndef f(): use(x)\nx = 1", False),
+        ("def f(a=use(x)): ...\nx = 1", False),
         ("class A: use(x)\nx = 1", False),
         ("if TYPE_CHECKING: import x\ndef f(): use(x)", False),
         ("try: import x\nexcept ImportError: pass\ndef f(): use(x)", False),

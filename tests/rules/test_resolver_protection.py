@@ -192,6 +192,10 @@ UNSAFE = {
         ),
         "An error on line",
     ),
+    "temporary that is read above": (
+        "z = 0\n" + converter(f"{SECOND}return z\n" + block(f"z = {VALUE}\nk = z[0]")),
+        "An error on line",
+    ),
 }
 SAFE = {
     "bound in each branch": converter(f"{SECOND}y = x\nelse:\n    y = 'pair'\n" + reading("y, {}")),
@@ -264,6 +268,12 @@ def test_a_rewrite_that_would_differ_is_unsafe(workspace, name):
     before = execute(workspace, probe)
     workspace.run("fix", "--unsafe-fixes", "--select", RULE)
     assert execute(workspace, probe) != before, "the case shows no hazard"
+
+
+def test_a_closure_goes_on_seeing_the_last_value_of_a_temporary(workspace):
+    loop = indent(block(f"z = {VALUE}\nk.append(lambda: z)", "pass"), "    ")
+    write(workspace, converter(f"k = []\nfor x in inputs:\n{loop}", "[each() for each in k]"))
+    compare(workspace, RULE, probe).assert_same()
 
 
 @pytest.mark.parametrize("name", SAFE)
