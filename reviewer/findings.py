@@ -51,8 +51,8 @@ class Edit(NamedTuple):
 class Fix:
     """Edits, in any files, that are applied together or not at all.
 
-    Imports that the edits leave unused are dropped for you, and an edit that several fixes share
-    is made once.
+    Imports that the edits leave unused are dropped for you, unless loading them may have an
+    effect. An edit that several fixes share is made once.
     """
 
     title: str

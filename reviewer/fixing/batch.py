@@ -74,10 +74,11 @@ class Batch:
 
     def _finish(self, path: Path) -> Source:
         source = self._sources[path].edited(self._edits[path])
-        at_stake = imports_at_stake(Module(self._sources[path], self._project), self._edits[path])
+        original = Module(self._sources[path], self._project)
+        at_stake = imports_at_stake(original, self._edits[path])
         module = Module(source, self._project) if at_stake else None
         for name in sorted(at_stake):
-            while module and (edit := drop_unused_import(module, name)):
+            while module and (edit := drop_unused_import(module, name, original)):
                 source = source.edited([edit])
                 module = Module(source, self._project)
         return source

@@ -8,12 +8,14 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from reviewer.analysis.guards import is_caught
 from reviewer.analysis.module import Module
 from reviewer.analysis.names import bound_name
 from reviewer.analysis.syntax import first_line, last_line
 from reviewer.findings import Edit, NoFix, Position, Span
 from reviewer.fixing.edits import delete_statement, insert, insert_above, stands_alone
 from reviewer.fixing.fragments import rewrite_statement
+from reviewer.fixing.import_effects import only_binds
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -77,11 +79,16 @@ def imports_at_stake(module: Module, edits: Sequence[Edit]) -> set[str]:
     }
 
 
-def drop_unused_import(module: Module, name: str) -> Edit | None:
-    """Remove an import of `name` that nothing uses, here or by way of this file."""
+def drop_unused_import(module: Module, name: str, original: Module) -> Edit | None:
+    """Remove an import of `name` that nothing uses, here or by way of this file.
+
+    One that may have an effect stays. `original` is the module before it was fixed.
+    """
     for alias in _aliases(module, name):
         statement = module.syntax.statement(alias)
         if module.names.reads(name, alias) or _has_other_purpose(module, statement, alias):
+            continue
+        if not only_binds(module, alias, original):
             continue
         if isinstance(statement, Import) and len(statement.names) > 1:
             if edit := _without(module, statement, alias):
@@ -98,17 +105,33 @@ def _aliases(module: Module, name: str) -> list[ast.alias]:
 def _has_other_purpose(module: Module, statement: ast.stmt, alias: ast.alias) -> bool:
     name = bound_name(alias)
     loads_submodule = "." in alias.name and not alias.asname
-    is_probe = isinstance(module.syntax.parent(statement), ast.Try)
+    is_probe = isinstance(module.syntax.parent(statement), ast.Try) or is_caught(module, statement)
     lines = "\n".join(module.source.lines[statement.lineno - 1 : last_line(statement)])
     if loads_submodule or is_probe or re.search(r"#.*(noqa|unused-import)", lines):
         return True
+    if _may_be_looked_up(module, name):
+        return True
     scope = module.names.scope(alias)
-    if scope is not module.tree:
+    is_global = any(each.node is alias for each in module.names.bindings(name))
+    if not is_global:
         return isinstance(scope, ast.ClassDef)
     if _is_quoted(module, name):
         return True
     is_exported = module.path.stem == "__init__" or alias.asname == alias.name
     return is_exported or _is_imported_elsewhere(module, name)
+
+
+def _may_be_looked_up(module: Module, name: str) -> bool:
+    """Whether the file goes through its own variables, or has code in a string that uses `name`."""
+    calls = module.names.calls("globals", "locals", "vars")
+    if any(isinstance(each.func, ast.Name) and not each.args for each in calls):
+        return True
+    runs_strings = any(
+        isinstance(each.func, ast.Name) for each in module.names.calls("eval", "exec")
+    )
+    strings = (each.value for each in module.syntax.nodes(ast.Constant))
+    code = (each for each in strings if isinstance(each, str) and (runs_strings or ">>>" in each))
+    return any(name in re.findall(r"\w+", each) for each in code)
 
 
 def _is_quoted(module: Module, name: str) -> bool:
@@ -136,7 +159,11 @@ def _is_imported_elsewhere(module: Module, name: str) -> bool:
 def _is_taken_by_way_of(stem: str, module: Module, name: str) -> bool:
     # Parsing is slow, and a stem such as `onnx` is in many files.
     ways = rf"{re.escape(stem)}(\.{name}\b|\s+as\s|[\s\\]+import\b)"
+    # As in `patch("stem.name")` and `getattr(stem, "name")`.
+    quoted = rf"""{re.escape(stem)}(\.{name}[\w.]*|,\s*["']{name})["']"""
     for path, text in module.project._texts_with(name).items():
+        if stem in text and re.search(quoted, text):
+            return True
         may_take_it = path != module.path and stem in text and re.search(ways, text)
         importer = module.project.module(path) if may_take_it else None
         if importer and name in _names_taken_from(importer, stem):
