@@ -19,6 +19,7 @@ from reviewer.api import (
 
 from .._code import names_in
 from ._effects import has_effects, orphaned_local
+from ._observers import why_noticed
 from ._tests import is_test_code
 from ._wording import Tone, tone
 
@@ -63,10 +64,12 @@ def _risk(call: ast.Call, module: Module, is_debugger: bool) -> str | None:
     if has_effects(call, module):
         return "Its arguments run code that may have effects."
     if is_debugger:
-        return None
+        return why_noticed(call, module, is_debugger=True)
     if is_caught(module, call):
         return "The `try` around it may be waiting for its arguments to raise."
     # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only when the test fails.
     if is_test_code(module) and not any(n.split(".")[0] == "tvm" for n in module.names.imports):
         return "It may be there to explain a failure."
-    return None if tone(call.args) is Tone.DUMP else "Someone may rely on the message."
+    if tone(call.args) is not Tone.DUMP:
+        return "Someone may rely on the message."
+    return why_noticed(call, module, is_debugger=False)

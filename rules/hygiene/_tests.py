@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from reviewer.api import Definition, Module, per_module
+from reviewer.api import Definition, Module, last_name, per_module
 
 from ._wording import words
 
@@ -15,6 +15,11 @@ def is_test_file(module: Module) -> bool:
 
 def is_test(definition: Definition, module: Module) -> bool:
     return definition.name.lower().startswith("test") and is_test_file(module)
+
+
+def is_fixture(definition: Definition) -> bool:
+    marks = (getattr(each, "func", each) for each in definition.decorator_list)
+    return any(last_name(each) == "fixture" for each in marks)
 
 
 @per_module

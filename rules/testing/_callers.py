@@ -6,18 +6,10 @@ import ast
 import re
 from pathlib import Path
 
-from reviewer.api import (
-    Definition,
-    Module,
-    Project,
-    per_module,
-    per_project,
-    pytest_collection,
-    regex,
-)
+from reviewer.api import Definition, Module, per_module, pytest_collection, regex
 
-_MAX_ENTRIES = 200_000
-_FOREIGN = frozenset({"__pycache__", "node_modules", "site-packages"})
+from .._files import files_mentioning, import_stem
+
 _QUOTED = regex(r"""(["'])(\w+)(?=\1)""")
 _REFLECTION = regex(r"\b(globals|locals|vars|dir)\(\)|\bgetmembers\(|sys\.modules\[")
 
@@ -52,8 +44,8 @@ def _names_in_strings(module: Module) -> set[str] | None:
 
 def importers(module: Module, within: Path) -> list[Module] | None:
     """The other files below `within` that may import this one. None if some cannot be read."""
-    stem = module.path.parent.name if module.path.stem == "__init__" else module.path.stem
-    paths = _files_mentioning(module.project, (within, stem))
+    stem = import_stem(module.path)
+    paths = files_mentioning(module.project, (within, stem))
     if paths is None:
         return None
     found = []
@@ -78,28 +70,3 @@ def _refers_to(other: Module, stem: str) -> bool:
         return True
     quoted = re.compile(rf"[\"'][\w.]*\b{re.escape(stem)}[\"']|\.{re.escape(stem)}\.")
     return bool(quoted.search(other.source.text))
-
-
-@per_project
-def _files_mentioning(project: Project, request: tuple[Path, str]) -> list[Path] | None:
-    folder, word = request
-    texts = _python_files(project, folder)
-    return None if texts is None else [path for path, text in texts.items() if word in text]
-
-
-@per_project
-def _python_files(project: Project, top: Path) -> dict[Path, str] | None:
-    """Each with its text. None for a folder too large to be one project, such as a home folder."""
-    files, pending, count = [], [top], 0
-    while pending:
-        entries = project.children(pending.pop())
-        if (count := count + len(entries)) > _MAX_ENTRIES:
-            return None
-        if any(each.name in ("pyvenv.cfg", "conda-meta") for each in entries):
-            continue
-        for path in entries:
-            if path.suffix == ".py":
-                files.append(path)
-            elif path.name[0] != "." and path.name not in _FOREIGN:
-                pending.append(path)
-    return {path: project.text(path) or "" for path in files}

@@ -1,0 +1,59 @@
+"""Whether any code in the project could tell that a print or a debugger call is gone."""
+
+from __future__ import annotations
+
+import ast
+
+from reviewer.api import Module, last_name
+
+from ._captures import document_running, is_captured
+from ._failures import doubtful_part, may_catch, possible_errors
+from ._hooks import changes_state, hooks, may_add_a_key, may_raise
+from ._reach import Reach, Site
+from ._references import TooWideError
+
+# These read a function's source, and make its prints part of what they build.
+_COMPILERS = {"script", "script_method", "jit", "prim_func", "function"}
+
+
+def why_noticed(call: ast.Call, module: Module, *, is_debugger: bool) -> str | None:
+    """A sentence on how the deletion may show, or None if it cannot."""
+    if part := doubtful_part(call, module):
+        return f"`{ast.unparse(part)}` may raise or have an effect, and a caller may rely on that."
+    if any(module.project.lookup(f"{each}.print", module) for each in module.names.star_imports):
+        return "A star import gives `print` another meaning."
+    function = module.syntax.function(call)
+    marks = (getattr(each, "func", each) for each in getattr(function, "decorator_list", ()))
+    if any(last_name(each) in _COMPILERS for each in marks):
+        return "A decorator compiles this function, with the call in it."
+    try:
+        return _why_callers_notice(call, module, is_debugger)
+    except TooWideError:
+        return "Not all of its callers could be read, and one may rely on it."
+
+
+def _why_callers_notice(call: ast.Call, module: Module, is_debugger: bool) -> str | None:
+    reach, sites = Reach(), []
+    for each in reach.sites(module, call):
+        if is_captured(each, is_debugger):
+            return f"The code at {_where(each)} may capture or replace it."
+        sites.append(each)
+    modules = reach.modules.values()
+    if document := document_running(module.project, reach.names):
+        return f"A doctest in {document.name} may run it."
+    if may_add_a_key(call, modules):
+        return "Its lookup may add a key to a dictionary with defaults."
+    errors = possible_errors(call, module)
+    for owner, method in hooks(call, modules):
+        if changes_state(owner, method):
+            place = _where(Site(owner, method))
+            return f"Its arguments may run `{method.name}` at {place}, which has effects."
+        if may_raise(owner, method):
+            errors.add(Exception)
+    if errors and (site := next((each for each in sites if may_catch(each, errors)), None)):
+        return f"The code at {_where(site)} may be waiting for its arguments to raise."
+    return None
+
+
+def _where(site: Site) -> str:
+    return f"{site.module.path.name}:{getattr(site.node, 'lineno', 1)}"

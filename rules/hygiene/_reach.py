@@ -1,0 +1,359 @@
+"""Finds the places, in any file, from which a piece of code may be run.
+
+It errs towards too many. Methods go by name, and once a function is stored or passed on, any
+indirect call in the files that handle it may be a call of it.
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeGuard
+
+from reviewer.api import Definition, Module, last_name, pytest_collection
+
+from .._files import import_stem
+from . import _references as references
+from ._references import TooWideError
+from ._tests import is_fixture, is_test
+
+_MAX_FILES = 80
+_PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "wraps", "contextmanager"}
+_TABLE_METHODS = {"get", "pop", "setdefault", "items", "values", "copy"}
+_Result = ast.Return | ast.Lambda | ast.Yield | ast.YieldFrom
+_KEEPERS = {"add", "append", "extend", "insert", "setdefault", "update"}
+_CONSTRUCTORS = {"__init__", "__new__", "__post_init__"}
+
+
+class Site(NamedTuple):
+    """`node` runs the code, or holds something that does. A maker's result holds it too.
+
+    The value of a guess is not followed, or one `getattr` would lead to the whole project.
+    """
+
+    module: Module
+    node: ast.AST
+    is_maker: bool = False
+    is_guess: bool = False
+
+
+class Reach:
+    """One search. `follows_values` is off to follow names alone, and not what is passed on."""
+
+    def __init__(self, *, follows_values: bool = True) -> None:
+        self.modules: dict[Path, Module] = {}
+        self.names: set[tuple[str, str]] = set()  # Each top-level name, after its module's.
+        self._follows_values = follows_values
+        self._pending: deque[Site] = deque()
+        self._seen: set[tuple[object, ...]] = set()
+        self._attributes: dict[tuple[str, bool], None] = {}  # Ordered, so that runs agree.
+        self._members: defaultdict[str, list[tuple[Module, ast.AST]]] = defaultdict(list)
+        self._read: set[Path] = set()
+
+    def sites(self, module: Module, start: ast.AST) -> Iterator[Site]:
+        """`start` and all that leads to it, the nearest first. Raises TooWideError."""
+        self._enter(module)
+        yield Site(module, start)
+        self._follow_scope(module, start, is_maker=False, is_run=True)
+        while self._pending:
+            yield (site := self._pending.popleft())
+            self._visit(site)
+
+    def _is_new(self, *key: object) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _add(self, module: Module, nodes: Iterable[ast.AST], is_maker: bool = False) -> None:
+        for node in nodes:
+            if self._is_new("site", node, is_maker):
+                self._pending.append(Site(module, node, is_maker))
+
+    def _guess(self, module: Module, nodes: Iterable[ast.AST]) -> None:
+        for node in nodes:
+            if self._is_new("guess", node):
+                self._pending.append(Site(module, node, is_guess=True))
+
+    def _enter(self, module: Module) -> None:
+        if module.path in self.modules:
+            return
+        self.modules[module.path] = module
+        for name, is_maker in self._attributes:
+            self._add_attribute_reads(module, name, is_maker)
+
+    def _escape(self, module: Module) -> None:
+        """The code is a value in this file, so any indirect call there may run it."""
+        self._enter(module)
+        if self._follows_values and self._is_new("escape", module.path):
+            self._guess(module, references.indirect_callees(module))
+
+    def _visit(self, site: Site) -> None:
+        module, node, is_maker, is_guess = site
+        self._enter(module)
+        if is_guess:
+            self._follow_guess(module, node)
+        elif isinstance(node, ast.alias):
+            self._follow_variable(module, node.asname or node.name, node, is_maker)
+        elif isinstance(node, ast.expr):
+            self._follow_value(module, node, is_maker)
+        else:
+            self._follow_scope(module, node, is_maker=False, is_run=True)
+
+    def _follow_guess(self, module: Module, node: ast.AST) -> None:
+        match module.syntax.parent(node):
+            case ast.Call(ast.Name("getattr"), [_, ast.Constant() as name, *_]) as lookup:
+                self._add(module, [lookup] if name is node else [], is_maker=True)
+        is_kept = not _is_called(module, node)
+        if is_kept:
+            self._escape(module)
+        statement = module.syntax.statement(node)
+        for target in _targets(statement) if _leaves_its_scope(module, node) else ():
+            self._store(module, target, is_maker=False)
+        is_maker = is_kept and isinstance(statement, ast.Return)
+        self._follow_scope(module, node, is_maker=is_maker, is_run=True)
+
+    def _follow_value(self, module: Module, node: ast.AST, is_maker: bool) -> None:
+        """Climb through the expression around `node` for as long as its value holds the code."""
+        start, is_run = node, False
+        while _is_part(parent := module.syntax.parent(node)):
+            if isinstance(parent, ast.Call) and node is parent.func:
+                is_lookup = node is not start and last_name(node) in _TABLE_METHODS
+                is_run, holds, is_maker = True, is_maker or is_lookup, is_maker and is_lookup
+            elif isinstance(parent, ast.Call):
+                self._hand_to(module, parent.func, is_maker, node)
+                is_run, holds = True, _may_wrap(module, parent, start)
+            elif isinstance(parent, ast.Attribute):  # Members are followed by their own names.
+                holds = parent.attr in _TABLE_METHODS or _leaves_its_scope(module, parent)
+                self._note_member(module, parent)
+            else:
+                holds = not isinstance(parent, ast.Compare | ast.JoinedStr | ast.UnaryOp)
+                if isinstance(parent, ast.NamedExpr | ast.comprehension):
+                    self._store(module, parent.target, is_maker)
+            if not holds:
+                self._follow_scope(module, start, is_maker=False, is_run=True)
+                return
+            node = parent
+        if isinstance(parent, ast.arg) or node is getattr(parent, "returns", None):
+            return
+        self._escape(module)
+        for target in _targets(parent):
+            self._store(module, target, is_maker)
+        if isinstance(parent, Definition):  # A decorator, or a base class.
+            self._follow_definition(module, parent, is_maker)
+        is_result = isinstance(parent, _Result)
+        self._follow_scope(module, start, is_maker=is_result, is_run=is_run)
+
+    def _note_member(self, module: Module, read: ast.Attribute) -> None:
+        """`read` is of something that holds the code, and may prove to be the part that does."""
+        self._members[read.attr].append((module, read))
+        for is_maker in (False, True):
+            if (read.attr, is_maker) in self._attributes:
+                self._add(module, [read], is_maker)
+        if not _is_called(module, read):
+            self._escape(module)
+
+    def _follow_scope(self, module: Module, node: ast.AST, *, is_maker: bool, is_run: bool) -> None:
+        scope = module.names.scope(node)
+        if isinstance(scope, Definition):
+            self._follow_definition(module, scope, is_maker)
+            if isinstance(scope, ast.ClassDef) and is_run:  # Its body runs where it stands.
+                self._add(module, [scope])
+        elif isinstance(scope, ast.Lambda | ast.GeneratorExp):
+            self._add(module, [scope], is_maker)
+        elif scope is not module.tree:
+            self._follow_scope(module, scope, is_maker=is_maker, is_run=is_run)
+        elif is_run and not _is_in_table(module, node):
+            self._follow_loading(module, pytest_collection(module).under_main(node))
+
+    def _follow_loading(self, module: Module, as_script: bool) -> None:
+        is_wanted = self._follows_values or not as_script
+        if not is_wanted or not self._is_new("loading", module.path, as_script):
+            return
+        for path in references.possible_loaders(module):
+            importer = self._parse(module, path)
+            loads = references.loads(importer, module)
+            imports = [importer.syntax.statement(n) for n in loads if isinstance(n, ast.alias)]
+            self._guess(importer, (each for each in loads if isinstance(each, ast.Constant)))
+            if imports and not as_script:
+                self._add(importer, imports)
+                self._guess(importer, importer.names.calls("reload"))
+
+    def _follow_definition(self, module: Module, definition: Definition, is_maker: bool) -> None:
+        if not self._is_new("definition", definition, is_maker):
+            return
+        if is_test(definition, module) and not self._follows_values:
+            return
+        is_maker = is_maker or _runs_later(module, definition)
+        if is_fixture(definition):
+            self._follow_fixture(module, definition.name)
+        elif not is_test(definition, module):
+            for decorator in definition.decorator_list:
+                if (
+                    last_name(callee := getattr(decorator, "func", decorator))
+                    not in _PLAIN_DECORATORS
+                ):
+                    self._hand_to(module, callee, is_maker)
+        self._enter_bases(module, definition)
+        owner = module.names.scope(definition)
+        if not isinstance(owner, ast.ClassDef):
+            self._follow_variable(module, definition.name, definition, is_maker)
+            return
+        if definition.name not in _CONSTRUCTORS:
+            self._follow_attribute(definition.name, is_maker)
+            self._add(module, module.names.reads(definition.name, definition), is_maker)
+        self._follow_definition(module, owner, is_maker=True)
+
+    def _enter_bases(self, module: Module, definition: Definition) -> None:
+        """A base class may call any method."""
+        for base in getattr(definition, "bases", ()) if self._follows_values else ():
+            for owner, parent in references.receivers(module, base):
+                if self._is_new("base", parent):
+                    self._count(owner.path)
+                    self._enter(owner)
+                    self._enter_bases(owner, parent)
+
+    def _follow_fixture(self, module: Module, name: str) -> None:
+        for path in references.possible_requesters(module, name):
+            user = self._parse(module, path)
+            self._guess(user, references.strings(user).get(name, ()))
+            for parameter in user.syntax.nodes(ast.arg):
+                if parameter.arg == name:
+                    self._add(user, [parameter, *user.names.reads(name, parameter)])
+
+    def _follow_variable(
+        self, module: Module, name: str, at: ast.AST | None, is_maker: bool
+    ) -> None:
+        bindings = module.names.bindings(name, at)
+        if not self._is_new("variable", module.path, bindings[0] if bindings else name, is_maker):
+            return
+        self._add(module, module.names.reads(name, at), is_maker)
+        if bindings != module.names.bindings(name):
+            return
+        self.names.add((import_stem(module.path), name))
+        self._guess(module, references.code_naming(module, name))
+        self._guess(module, references.own_namespace(module))
+        for importer in self._importers(module, name):
+            self._add(importer, references.imported_uses(importer, module, name), is_maker)
+            if references.takes_everything(importer, module):
+                self._follow_variable(importer, name, None, is_maker)
+            if references.loads(importer, module):
+                self._guess(importer, references.code_naming(importer, name))
+                self._guess(importer, references.namespace_of(importer, module))
+
+    def _follow_attribute(self, name: str, is_maker: bool) -> None:
+        if (name, is_maker) not in self._attributes:
+            self._attributes[name, is_maker] = None
+            for module, read in self._members[name]:
+                self._add(module, [read], is_maker)
+            for module in self.modules.values():
+                self._add_attribute_reads(module, name, is_maker)
+
+    def _add_attribute_reads(self, module: Module, name: str, is_maker: bool) -> None:
+        reads = references.attributes(module).get(name, ())
+        self._add(module, (r for r in reads if not references.is_imported(r, module)), is_maker)
+        self._guess(module, references.computed_attributes(module, name))
+        self._guess(module, references.code_naming(module, name))
+
+    def _store(self, module: Module, target: ast.AST, is_maker: bool) -> None:
+        if not self._follows_values and module.syntax.function(target):
+            return
+        match target:
+            case ast.Name(name) | ast.arg(name):
+                self._follow_variable(module, name, target, is_maker)
+                if isinstance(module.names.scope(target), ast.ClassDef):
+                    self._follow_attribute(name, is_maker)
+            case ast.Attribute(_, name):
+                self._follow_attribute(name, is_maker)
+            case ast.Subscript(container) | ast.Starred(container):
+                self._store(module, container, is_maker)
+            case ast.Tuple(members) | ast.List(members):
+                for each in members:
+                    self._store(module, each, is_maker)
+        if isinstance(target, ast.expr) and (symbol := module.project.definition(target, module)):
+            self._enter(symbol.module)
+            self._follow_variable(symbol.module, symbol.name, None, is_maker)
+
+    def _hand_to(
+        self, module: Module, callee: ast.expr, is_maker: bool, argument: ast.AST | None = None
+    ) -> None:
+        """`callee` is given the code, and may call it or keep it. A decorator has no `argument`."""
+        if not self._follows_values:
+            return
+        self._escape(module)
+        if isinstance(callee, ast.Attribute) and callee.attr in _KEEPERS:
+            self._store(module, callee.value, is_maker)
+        for owner, receiver in references.receivers(module, callee):
+            self._count(owner.path)
+            self._enter(owner)
+            place = references.place_of(argument, module) if argument else None
+            for parameter in references.parameters_for(receiver, last_name(callee), place):
+                self._add(owner, references.passed_on(owner, parameter), is_maker)
+
+    def _importers(self, module: Module, name: str) -> Iterator[Module]:
+        for path in references.possible_importers(module, name):
+            yield self._parse(module, path)
+
+    def _parse(self, module: Module, path: Path) -> Module:
+        self._count(path)
+        if (parsed := module.project.module(path)) is None:
+            raise TooWideError
+        return parsed
+
+    def _count(self, path: Path) -> None:
+        self._read.add(path)
+        if len(self._read) > _MAX_FILES:
+            raise TooWideError
+
+
+def _targets(holder: ast.AST | None) -> list[ast.AST]:
+    """Where a statement, a `with` item or a list of defaults puts its value."""
+    match holder:
+        case ast.Assign(targets):
+            return [*targets]
+        case ast.AnnAssign(target) | ast.AugAssign(target) | ast.For(target):
+            return [target]
+        case ast.withitem(_, ast.expr() as variable):
+            return [variable]
+        case ast.arguments():
+            return [*holder.args, *holder.kwonlyargs]
+    return []
+
+
+def _is_part(node: ast.AST | None) -> TypeGuard[ast.AST]:
+    """Whether `node` is a part of a statement that makes a value from its own parts."""
+    is_part = isinstance(node, ast.expr | ast.keyword | ast.comprehension)
+    return is_part and not isinstance(node, _Result)
+
+
+def _is_called(module: Module, node: ast.AST) -> bool:
+    parent = module.syntax.parent(node)
+    return isinstance(parent, ast.Call) and parent.func is node
+
+
+def _leaves_its_scope(module: Module, value: ast.AST) -> bool:
+    """Whether other files may get `value`: it is returned, or not in a function at all."""
+    is_returned = isinstance(module.syntax.parent(value), _Result)
+    return not _is_called(module, value) and (is_returned or not module.syntax.function(value))
+
+
+def _may_wrap(module: Module, call: ast.Call, given: ast.AST) -> bool:
+    """Whether the result may hold what is `given`, as that of `partial` or `list` does."""
+    dotted = module.names.qualified(call.func) or ""
+    is_function = not isinstance(given, ast.Name) or module.names.qualified(given) is not None
+    is_constructor = (last_name(call.func) or "")[:1].isupper()
+    return is_function or is_constructor or dotted.partition(".")[0] in sys.stdlib_module_names
+
+
+def _is_in_table(module: Module, node: ast.AST) -> bool:
+    """A table of converters is built on import, but none of them is run."""
+    return not _is_called(module, node) and module.syntax.enclosing(node, ast.Dict) is not None
+
+
+def _runs_later(module: Module, definition: Definition) -> bool:
+    """Whether a call gives an instance, a generator or a coroutine."""
+    if not isinstance(definition, ast.FunctionDef):
+        return True
+    return bool(module.syntax.nodes_in(definition, ast.Yield, ast.YieldFrom))

@@ -1,0 +1,310 @@
+"""Where a name is spelt: in its own file, and in those that import it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeGuard
+
+from reviewer.api import (
+    Definition,
+    Function,
+    Module,
+    last_name,
+    only_value,
+    per_module,
+    regex,
+    unpacks_arguments,
+)
+
+from .._files import files_mentioning, import_stem
+
+_DOTTED = regex(r"[\w./:-]+")
+_CODE = regex(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
+_DOCTEST = regex(r"(?m)^\s*(>>>|\.\.\.) .*")
+_LOADER = regex(r"import_module|__import__|from_file_location|runpy|sys\.executable|[\"']python")
+_MAX_HOPS = 6
+_ONLY_LOOKS = ast.BinOp | ast.Compare | ast.FormattedValue | ast.If | ast.UnaryOp
+_TAKE_A_NAME = ("attrgetter", "getattr", "hasattr", "methodcaller")
+_REFLECTION = ("getattr", "getmembers", "vars")
+
+
+class TooWideError(Exception):
+    """Some of the code that would have to be read is broken, or there is too much of it."""
+
+
+def possible_importers(module: Module, name: str) -> Iterator[Path]:
+    """The other files that may get at `name` in `module`, judging by their text."""
+    stem = import_stem(module.path)
+    texts = files_mentioning(module.project, (module.project.root, stem))
+    if texts is None:
+        raise TooWideError
+    word, spelt = re.compile(rf"{re.escape(stem)}\b"), re.compile(rf"{re.escape(name)}\b")
+    takes_all = re.compile(rf"{re.escape(stem)}(\s+import\s+\*|\.__dict__|[,)])")
+    for path, text in texts.items():
+        is_spelt = name in text and spelt.search(text) and word.search(text)
+        if path != module.path and (is_spelt or any(map(_passes_on_all, takes_all.finditer(text)))):
+            yield path
+    # `from . import name` does not spell the package.
+    if module.path.stem == "__init__":
+        below = files_mentioning(module.project, (module.project.root, name)) or {}
+        yield from (each for each in below if module.path.parent in each.parents)
+
+
+def possible_requesters(module: Module, fixture: str) -> list[Path]:
+    """Any file may ask for a fixture without importing it."""
+    texts = files_mentioning(module.project, (module.project.root, fixture)) or {}
+    asks = re.compile(rf"""def \w+\([^)]*\b{fixture}\b|["']{fixture}["']""")
+    is_shared = module.path.stem == "conftest" or "def test" not in module.source.text
+    return [
+        path
+        for path, text in texts.items()
+        if (is_shared or path == module.path or module.path.stem in text) and asks.search(text)
+    ]
+
+
+def receivers(module: Module, callee: ast.expr) -> Iterator[tuple[Module, Definition]]:
+    """The project's function or class that `callee` names, or is a method of."""
+    for _ in range(_MAX_HOPS):
+        symbol = module.project.definition(callee, module)
+        if symbol and isinstance(symbol.binding.node, Definition):
+            yield symbol.module, symbol.binding.node
+            return
+        if symbol and symbol.binding.value:
+            module, callee = symbol.module, symbol.binding.value
+        elif isinstance(callee, ast.Attribute | ast.Call):
+            callee = callee.value if isinstance(callee, ast.Attribute) else callee.func
+        elif value := only_value(module, callee):
+            callee = value
+        else:
+            return
+
+
+def place_of(argument: ast.AST, module: Module) -> int | str | None:
+    """The position or keyword of an argument, where that is known."""
+    call = module.syntax.parent(argument)
+    if not isinstance(call, ast.Call) or unpacks_arguments(call):
+        return None
+    if isinstance(argument, ast.keyword):
+        return argument.arg
+    return next(index for index, each in enumerate(call.args) if each is argument)
+
+
+def parameters_for(
+    receiver: Definition, method: str | None, place: int | str | None
+) -> Iterator[ast.arg]:
+    """The parameters that an argument may end up in. A decorator's are in inner functions too."""
+    if isinstance(receiver, ast.ClassDef):
+        wanted = ("__init__", "__call__") if method == receiver.name else (method, "__call__")
+        for each in receiver.body:
+            if isinstance(each, Function) and each.name in wanted:
+                yield from parameters_for(each, None, None)
+    elif place is None or method != receiver.name:
+        every = (each for each in ast.walk(receiver) if isinstance(each, ast.arg))
+        yield from (each for each in every if each.arg not in ("self", "cls"))
+    else:
+        given = receiver.args
+        positional = [*given.posonlyargs, *given.args]
+        named = [each for each in (*positional, *given.kwonlyargs) if each.arg == place]
+        found = positional[place : place + 1] if isinstance(place, int) else named
+        yield from found or filter(None, (given.vararg, given.kwarg))
+
+
+def passed_on(module: Module, parameter: ast.arg) -> Iterator[ast.Name]:
+    """Where a parameter is used for more than a test or a sum."""
+    reads = module.names.reads(parameter.arg, parameter)
+    return (each for each in reads if not isinstance(module.syntax.parent(each), _ONLY_LOOKS))
+
+
+def _passes_on_all(match: re.Match[str]) -> bool:
+    before = match.string[max(match.start() - 40, 0) : match.start()].rstrip("._")
+    opening = re.search(r"(\w+)\([\w.]*$", before)
+    return len(match[1]) > 1 or (opening is not None and opening[1] in _REFLECTION)
+
+
+def possible_loaders(module: Module) -> Iterator[Path]:
+    """The other files that may import or run `module`, judging by their text."""
+    stem = run_name(module)
+    texts = files_mentioning(module.project, (module.project.root, stem)) or {}
+    word = re.escape(stem)
+    imported = re.compile(rf"\b(import|from) [\w., (]*\b{word}\b|^\s+{word}(,| as |$)")
+    for path, text in texts.items():
+        lines = (line for line in text.split("\n") if stem in line)
+        if path != module.path and (any(map(imported.search, lines)) or _LOADER.search(text)):
+            yield path
+
+
+def imported_uses(importer: Module, module: Module, name: str) -> Iterator[ast.AST]:
+    """The imports and reads in `importer` of a name of `module`."""
+    names = importer.names
+    for alias in importer.syntax.nodes(ast.alias):
+        statement = importer.syntax.parent(alias) if alias.name == name else None
+        if isinstance(statement, ast.ImportFrom) and _may_mean(
+            names.import_source(statement), importer, module
+        ):
+            yield alias
+    for attribute in attributes(importer).get(name, ()):
+        dotted = names.qualified(attribute.value)
+        if _may_mean(dotted, importer, module) if dotted else loads(importer, module):
+            yield attribute
+
+
+def loads(importer: Module, module: Module) -> list[ast.AST]:
+    """The imports of `module`, and the strings that name it."""
+    stem = run_name(module)
+    found: list[ast.AST] = []
+    if _LOADER.search(importer.source.text):
+        spelt = re.compile(rf"(^|import |from |-m |python3? )[\w./]*\b{re.escape(stem)}\b")
+        found += (s for s in strings(importer).get(stem, ()) if spelt.search(str(s.value)))
+    for alias in importer.syntax.nodes(ast.alias):
+        is_plain = isinstance(importer.syntax.parent(alias), ast.Import)
+        dotted = alias.name if is_plain else importer.names.imported(alias)
+        head, is_there, _ = f".{dotted}.".rpartition(f".{stem}.")
+        if is_there and _may_mean(f"{head}.{stem}"[1:], importer, module):
+            found.append(alias)
+    return found
+
+
+def run_name(module: Module) -> str:
+    """The last part of the name that imports a file, or that `python -m` runs it by."""
+    return import_stem(module.path.parent if module.path.stem == "__main__" else module.path)
+
+
+def takes_everything(importer: Module, module: Module) -> bool:
+    return any(_may_mean(each, importer, module) for each in importer.names.star_imports)
+
+
+def _may_mean(dotted: str, importer: Module, module: Module) -> bool:
+    """Whether `importer` may get `module` by that name, whatever it does to the import path."""
+    if found := importer.project.find_file(dotted, importer):
+        return found == module.path
+    *packages, last = dotted.split(".")
+    if last != import_stem(module.path):
+        return False
+    if not module.package:
+        return not packages or packages[-1] in ("", module.path.parent.name)
+    return bool(packages) or module.path.parent == importer.path.parent
+
+
+@per_module
+def attributes(module: Module) -> dict[str, list[ast.Attribute]]:
+    """The reads of attributes, by name."""
+    found = defaultdict(list)
+    for attribute in module.syntax.nodes(ast.Attribute):
+        if isinstance(attribute.ctx, ast.Load):
+            found[attribute.attr].append(attribute)
+    return dict(found)
+
+
+def code_naming(module: Module, name: str) -> Iterator[ast.Constant]:
+    """The strings that may lead to a call of `name`. A key or an entry of `__all__` does not."""
+    for each in strings(module).get(name, ()):
+        callee = getattr(module.syntax.parent(each), "func", each)
+        if each.value != name or last_name(callee) in _TAKE_A_NAME:
+            yield each
+
+
+@per_module
+def strings(module: Module) -> dict[str, list[ast.Constant]]:
+    """The strings that hold a name, a doctest or other code, under each of their words."""
+    found = defaultdict(list)
+    for constant in module.syntax.nodes(ast.Constant):
+        if not isinstance(text := constant.value, str):
+            continue
+        parent = module.syntax.parent(constant)
+        if not _DOTTED.fullmatch(text) or isinstance(parent, ast.Expr):
+            pattern = _DOCTEST if isinstance(parent, ast.Expr) else _CODE
+            text = " ".join(each[0] for each in pattern.finditer(text))
+        for word in set(re.findall(r"\w+", text)):
+            found[word].append(constant)
+    return dict(found)
+
+
+@per_module
+def own_namespace(module: Module) -> list[ast.AST]:
+    """The expressions through which a file may get any of its own names."""
+    calls = module.names.calls("globals", "eval", "exec")
+    found: list[ast.AST] = [each for each in calls if isinstance(each.func, ast.Name)]
+    tables = attributes(module).get("modules", ())
+    return found + [each for each in tables if module.names.qualified(each) == "sys.modules"]
+
+
+def namespace_of(importer: Module, module: Module) -> Iterator[ast.AST]:
+    """The expressions through which `importer` may get any name of `module`."""
+    for lookup, owner in _computed_lookups(importer):
+        dotted = importer.names.qualified(owner)
+        if _may_mean(dotted, importer, module) if dotted else _imports_by_name(importer):
+            yield lookup
+
+
+def _imports_by_name(module: Module) -> bool:
+    return bool(module.names.calls("import_module", "__import__"))
+
+
+def computed_attributes(module: Module, name: str) -> Iterator[ast.AST]:
+    """The lookups on an object, such as `getattr(self, "visit_" + kind)`, that may give `name`."""
+    for lookup, owner in _computed_lookups(module):
+        wanted = getattr(lookup, "args", [])[1:2]
+        parts = (str(each.value) for w in wanted for each in ast.walk(w) if _is_word(each, module))
+        if not is_imported(owner, module) and all(each in name for each in parts):
+            yield lookup
+
+
+def is_imported(expression: ast.expr, module: Module) -> bool:
+    """Whether it is an imported name or an attribute of one. Those are followed by name."""
+    while isinstance(expression, ast.Attribute):
+        expression = expression.value
+    if not isinstance(expression, ast.Name):
+        return False
+    bindings = module.names.bindings(expression.id, expression)
+    return any(isinstance(each.node, ast.alias) for each in bindings)
+
+
+def _is_word(node: ast.AST, module: Module) -> TypeGuard[ast.Constant]:
+    """Whether it is a fixed part of the string that is being built."""
+    is_joined = isinstance(module.syntax.parent(node), ast.JoinedStr | ast.BinOp)
+    return is_joined and isinstance(node, ast.Constant) and str(node.value).isidentifier()
+
+
+@per_module
+def _computed_lookups(module: Module) -> list[tuple[ast.expr, ast.expr]]:
+    """Each lookup of a computed attribute, and the object that it looks in."""
+    found: list[tuple[ast.expr, ast.expr]] = [
+        (call, call.args[0])
+        for call in module.names.calls("getattr", "getmembers", "vars")
+        if module.names.qualified(call.func)
+        and call.args
+        and not any(isinstance(each, ast.Constant) for each in call.args[1:2])
+    ]
+    return found + [(each, each.value) for each in attributes(module).get("__dict__", ())]
+
+
+@per_module
+def indirect_callees(module: Module) -> list[ast.expr]:
+    """What is called without being named, such as a table's entry or a parameter."""
+    stored = {a.attr for a in module.syntax.nodes(ast.Attribute) if isinstance(a.ctx, ast.Store)}
+    callees = [each.func for each in module.syntax.nodes(ast.Call)]
+    callees += [each.args[0] for each in module.names.calls("map", "filter") if each.args]
+    return [
+        each
+        for each in callees
+        if (last_name(each) is None and not _makes_an_instance(each))
+        or (isinstance(each, ast.Attribute) and each.attr in stored)
+        or (isinstance(each, ast.Name) and _is_variable(each, module))
+    ]
+
+
+def _makes_an_instance(callee: ast.expr) -> bool:
+    """As in `Pass()(module)`. A class that leads to the code is followed by its name."""
+    return isinstance(callee, ast.Call) and (last_name(callee.func) or "")[:1].isupper()
+
+
+def _is_variable(name: ast.Name, module: Module) -> bool:
+    is_defined = all(
+        isinstance(node, Definition | ast.alias) or isinstance(value, ast.Lambda)
+        for node, value in module.names.bindings(name.id, name)
+    )
+    return not is_defined and name.id != "cls" and not module.names.qualified(name)
