@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from reviewer.cli import options, terminal
+from reviewer.errors import ReviewerError
 
 
 @click.command()
@@ -41,8 +42,15 @@ def validate(base: str, list_models: bool, output_format: str, **choices: Any) -
     if list_models:
         click.echo(catalogue.listing(), nl=False)
         return
-    with terminal.status_line() as say:
-        validation = validate_working_tree(base, Options(**choices), say)
+    try:
+        with terminal.status_line() as say:
+            validation = validate_working_tree(base, Options(**choices), say)
+    except (ReviewerError, OSError) as error:
+        if output_format == "full":
+            raise
+        # A job's report must say why there is no result.
+        terminal.show_error(str(error))
+        validation = Validation([], problems=[f"It could not run: {str(error).rstrip('.')}."])
     render = {"full": render_text, "json": Validation.to_json, "markdown": render_markdown}
     click.echo(render[output_format](validation), nl=False)
     sys.exit(validation.exit_status)

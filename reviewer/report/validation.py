@@ -43,7 +43,7 @@ def render_text(validation: Validation) -> str:
             _wrapped(f"{verdict}: {names}", ""),
             *(_wrapped(each, "  ") for each in sentences),
         ]
-    if validation.not_run:
+    if validation.not_run and validation.compared:
         lines += ["", "Changed code that no model ran:"]
         lines += [printable(f"  {_place(gap)}: {gap.what}") for gap in _joined(validation.not_run)]
     closing = [*validation.notes, *validation.problems, " ".join(_conclusion(validation))]
@@ -63,7 +63,7 @@ def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
     gaps = [f"{code(_place(gap))}: {prose(gap.what)}" for gap in _joined(validation.not_run)]
     parts = ["#### Validation", f"**{headline}** {prose(' '.join(rest))}".strip()]
     parts += [bullets(remarks, room // 8), bullets(models, room // 2)]
-    if gaps:
+    if gaps and validation.compared:
         parts.append(folded("Changed code that no model ran", bullets(gaps, room // 4)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -87,11 +87,13 @@ def render_fixes(result: ValidatedFixes) -> str:
 
 def _conclusion(validation: Validation) -> Iterator[str]:
     if not validation.compared:
-        yield "Nothing could be compared."
+        yield "Nothing could be compared, so nothing was validated."
         return
     yield f"Verdict: {validation.verdict}."
     yield f"That is, {_MEANINGS[validation.verdict]}."
     yield f"Compared {validation.compared} of {count(len(validation.models), 'model')}."
+    if validation.problems:
+        yield "The validation is incomplete."
     if validation.not_run and validation.verdict != NOT_COVERED:
         yield "Some of the changed code did not run."
     if only := sorted({e.compiled_only_for for e in validation.models if e.compiled_only_for}):
@@ -125,7 +127,9 @@ def _sentences(model: ModelResult) -> Iterator[str]:
     elif model.verdict == EQUIVALENT:
         yield "It has the same operators and dtypes; an attribute, a constant or the order differs."
     if model.ran_on:
-        device = "the CPU" if model.ran_on == "llvm" else f"a GPU ({model.ran_on})"
+        device = (
+            "the CPU" if model.ran_on == "llvm" else f"{model.device or 'a GPU'} ({model.ran_on})"
+        )
         yield f"It ran on {device}, with a largest error of {model.largest_error or 0:.2g}."
     if model.compiled_only_for:
         yield f"It was compiled for {model.compiled_only_for}, not run on a GPU."

@@ -10,20 +10,34 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from reviewer.errors import ReviewerError
+
+_CHECKSUM = "checksum"
 
 
 def digest(*parts: str | bytes) -> str:
     total = hashlib.sha256()
     for part in parts:
         data = os.fsencode(part)
-        total.update(b"%d:%b" % (len(data), data))
+        total.update(b"%d:" % len(data))
+        total.update(data)
     return total.hexdigest()[:32]
 
 
+class Entry(NamedTuple):
+    """What is made from an entry is keyed on its `checksum`, as it may be made again otherwise."""
+
+    folder: Path
+    checksum: str
+
+
 class Cache:
-    """An entry appears whole or not at all, so runs may share a cache and may be killed."""
+    """An entry appears whole or not at all, so runs may share a cache and may be killed.
+
+    One that was damaged afterwards, as by a power cut or a partial copy, is made again.
+    """
 
     def __init__(self, folder: Path, scratch: Path) -> None:
         self._folder = folder
@@ -35,33 +49,53 @@ class Cache:
         folder = os.environ.get("REVIEWER_CACHE_DIR") or Path(home, "tvm-reviewer")
         return cls(Path(folder).absolute(), scratch)
 
-    def entry(self, key: str, make: Callable[[Path], bool]) -> Path:
+    def entry(self, key: str, make: Callable[[Path], bool]) -> Entry:
         """`make` fills a new folder, and says whether it is fit for later runs."""
         name = digest(key, _own_code())
         kept, temporary = self._folder / name, self._scratch / name
-        if kept.is_dir() or temporary.is_dir():
-            return kept if kept.is_dir() else temporary
+        if found := _intact(temporary) or _intact(kept):
+            return found
+        draft = self._new_draft()
+        try:
+            is_lasting = make(draft)
+            checksum = _checksum(draft)
+            (draft / _CHECKSUM).write_text(checksum)
+            if is_lasting:
+                if found := _intact(kept):  # Another run has made the same meanwhile.
+                    return found
+                shutil.rmtree(kept, ignore_errors=True)
+                with suppress(OSError):
+                    return Entry(draft.rename(kept), checksum)
+            return Entry(Path(shutil.move(draft, temporary)), checksum)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _new_draft(self) -> Path:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            draft = Path(tempfile.mkdtemp(prefix=f"draft-{os.getpid()}-", dir=self._folder))
+            return Path(tempfile.mkdtemp(prefix=f"draft-{os.getpid()}-", dir=self._folder))
         except OSError as error:
             raise ReviewerError(
                 f"the cache {self._folder} cannot be written: {error.strerror};"
                 " name another folder in REVIEWER_CACHE_DIR"
             ) from None
-        try:
-            if not make(draft):
-                return Path(shutil.move(draft, temporary))
-            with suppress(OSError):  # Another run has made the same meanwhile.
-                draft.rename(kept)
-            return kept
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _intact(folder: Path) -> Entry | None:
+    with suppress(OSError):
+        if (folder / _CHECKSUM).read_bytes() == (checksum := _checksum(folder)).encode():
+            return Entry(folder, checksum)
+    return None
+
+
+def _checksum(folder: Path) -> str:
+    files = sorted(each for each in folder.rglob("*") if each.is_file() and each.name != _CHECKSUM)
+    return digest(*(digest(each.name, each.read_bytes()) for each in files))
 
 
 @cache
 def _own_code() -> str:
     """The code that fills entries, and that numbers the places recorded in them."""
     here = Path(__file__).parent
-    files = [here / "places.py", here / "steps.py", *sorted(here.glob("worker/**/*.py"))]
-    return digest(*(each.read_bytes() for each in files))
+    files = [here / f"{name}.py" for name in ("outcomes", "places", "steps")]
+    return digest(*(each.read_bytes() for each in [*files, *sorted(here.glob("worker/**/*.py"))]))

@@ -72,6 +72,12 @@ class FrontendChange:
     def evidence(self, coverage: Coverage) -> list[Touched]:
         return [each for each in self.touched if each.ran(coverage)]
 
+    def has_written(self, place: str) -> bool:
+        """Whether the head's line at `place`, given as file:line, is changed code."""
+        file, _, line = place.rpartition(":")
+        written = (each for each in self.touched if each.file == file and not each.is_deleted)
+        return any(line in map(str, each.place.code) for each in written)
+
     def gaps(self, coverage: Coverage) -> Iterator[Missed]:
         """The file, the lines and what did not happen there."""
         yield from self._missed(coverage, inner=False)

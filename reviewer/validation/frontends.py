@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from reviewer.errors import ReviewerError, UnreadableSourceError
 from reviewer.source import Source
-from reviewer.trees import Tree
+from reviewer.trees import DiskTree, Tree
 from reviewer.validation.cache import digest
 from reviewer.validation.places import Instrumented, instrument
 
@@ -18,18 +18,19 @@ _USUAL_FOLDERS = ("python/tvm", "tvm", "src/tvm", "src", "")
 
 @dataclass(frozen=True)
 class FrontendPackage:
-    """One version of a frontend package. `files` are named from `folder`."""
+    """One version of a frontend package. `files` are named from `folder`, in `tree`."""
 
     ir: str
     folder: Path
     files: Mapping[str, bytes]
     helper: str
+    tree: Tree = field(default_factory=DiskTree)
 
     @classmethod
     def read(cls, folder: Path, tree: Tree, helper: str) -> FrontendPackage:
         files = {f.relative_to(folder).as_posix(): tree.read(f) for f in _files_in(folder, tree)}
         is_relay = folder.parent.name == "relay" or {"pytorch.py", "onnx.py"} & files.keys()
-        return cls("relay" if is_relay else "relax", folder, files, helper)
+        return cls("relay" if is_relay else "relax", folder, files, helper, tree)
 
     @property
     def package(self) -> str:

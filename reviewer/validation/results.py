@@ -32,6 +32,7 @@ class ModelResult:
     """`verdict` is None if the two versions could not be compared; `detail` then says why.
 
     `stage` and `frontend_line` place a failure. `seconds` and `megabytes` are the new version's.
+    `ran_on` is the target that it ran as, and `device` is "CPU" or the GPU's name.
     """
 
     model: str
@@ -49,6 +50,7 @@ class ModelResult:
     compiled_only_for: str | None = None
     seconds: Mapping[str, float] = field(default_factory=dict)
     megabytes: int = 0
+    device: str | None = None
 
 
 @dataclass(frozen=True)

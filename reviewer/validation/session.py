@@ -18,6 +18,7 @@ from reviewer.validation.options import Options
 from reviewer.validation.results import Gap, ModelResult, Validation, in_order
 from reviewer.validation.steps import Bench
 from reviewer.validation.supervisor import OnStage
+from reviewer.validation.targets import CPU
 from reviewer.validation.validator import Comparison, compare, open_bench
 
 _COMPILER_FOLDERS = ("python/tvm", "src", "include")
@@ -59,15 +60,19 @@ class Session:
             coverage = Coverage(comparison.base_hits, comparison.head_hits)
             gaps += [_gap(each, start) for each in change.gaps(coverage)]
             inner += [_gap(each, start) for each in change.inner_gaps(coverage)]
-        problems = list(self._problems(models))
-        return Validation(models, in_order(gaps), problems=problems, not_reached=in_order(inner))
+        notes = list(dict.fromkeys(note for _, each in compared for note in each.notes))
+        problems = [*(p for _, each in compared for p in each.problems), *self._problems(models)]
+        return Validation(models, in_order(gaps), notes, problems, in_order(inner))
 
     def _problems(self, models: Sequence[ModelResult]) -> Iterator[str]:
         if not models:
             yield "Nothing in a frontend changes."
             return
-        on_gpu = (each.compiled_only_for or each.ran_on not in (None, "llvm") for each in models)
-        if self.options.target == "cuda" and not any(on_gpu):
+        if any(each.ran_on not in (None, CPU) for each in models):
+            return
+        if self.options.require_gpu:
+            yield "No model ran on the GPU."
+        elif self.options.target == "cuda" and not any(each.compiled_only_for for each in models):
             yield "No model compiled for CUDA."
 
 
@@ -90,7 +95,8 @@ def validate_working_tree(base: str, options: Options, say: OnStage) -> Validati
             if "__init__.py" not in each.base.files:
                 raise ReviewerError(f"{base} has no {each.head.folder} to compare with")
         compared = [(each, session.compare(each, session.cases(each))) for each in chosen]
-        return replace(session.report(compared), notes=notes)
+        report = session.report(compared)
+        return replace(report, notes=[*notes, *report.notes])
 
 
 def _unseen(repository: Repository, base: str, changes: Sequence[FrontendChange]) -> Iterator[str]:

@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from reviewer.validation.cache import Cache, digest
+from reviewer.validation.cache import Cache, Entry, digest
 from reviewer.validation.catalogue import Case
 from reviewer.validation.frontends import FrontendPackage
-from reviewer.validation.supervisor import Failure, OnStage, Outcome, Worker
+from reviewer.validation.outcomes import Failure, Outcome
+from reviewer.validation.supervisor import OnStage, Worker
+from reviewer.validation.targets import CPU
 
+OUTPUTS = "outputs.npz"
 _TORCH = ["torch", "torchvision", "torch._dynamo"]
 
 
@@ -22,7 +25,6 @@ class Bench:
 
     python: str
     timeout: float
-    needs_cuda: bool
     scratch: Path
     cache: Cache
 
@@ -31,7 +33,7 @@ class Bench:
 
     def remembered(
         self, case: Case, key: str, step: Callable[[Path], Outcome]
-    ) -> tuple[Outcome, Path]:
+    ) -> tuple[Outcome, Entry]:
         """A user's model may depend on any file, so nothing about it outlasts the run."""
 
         def make(folder: Path) -> bool:
@@ -39,15 +41,13 @@ class Bench:
             (folder / "outcome.json").write_text(json.dumps(asdict(outcome)))
             return case.is_built_in and (outcome.failure is None or _will_recur(outcome.failure))
 
-        folder = self.cache.entry(digest(case.model, case.route, key), make)
-        saved = json.loads((folder / "outcome.json").read_text())
-        failure = saved["failure"] and Failure(**saved["failure"])
-        return Outcome(**{**saved, "failure": failure}), folder
+        entry = self.cache.entry(digest(case.model, case.route, key), make)
+        return Outcome.from_dict(json.loads((entry.folder / "outcome.json").read_text())), entry
 
 
 def _will_recur(failure: Failure) -> bool:
     """Whether only a new frontend or a new TVM can mend it, rather than a change to the machine."""
-    is_environment = failure.is_accident or failure.missing_module
+    is_environment = failure.is_transient or failure.missing_module
     return failure.stage == "import" and not is_environment
 
 
@@ -57,7 +57,9 @@ class Exporter:
         setup = {"preload": _TORCH}
         self.worker = Worker(bench.python, bench.new_folder(), lambda: setup, bench.timeout)
 
-    def export(self, case: Case, ir: str, packages: str, on_stage: OnStage) -> tuple[Outcome, Path]:
+    def export(
+        self, case: Case, ir: str, packages: str, on_stage: OnStage
+    ) -> tuple[Outcome, Entry]:
         def step(folder: Path) -> Outcome:
             what = {"model": case.model, "ir": ir, "route": case.route}
             return self.worker.call("export", on_stage, **what, folder=folder)
@@ -77,8 +79,7 @@ class Side:
             copies = {name: folder / name for name in ("frontend", "instrumented")}
             frontend.write_to(copies["frontend"], copies["instrumented"], watched)
             preload = [*(_TORCH * ("torch" in routes)), *(["onnx"] * ("onnx" in routes))]
-            options = {"needs_cuda": bench.needs_cuda, "preload": preload}
-            return {"package": frontend.package, **copies, **options}
+            return {"package": frontend.package, "preload": preload, **copies}
 
         self.worker = Worker(bench.python, folder, setup, bench.timeout)
 
@@ -103,8 +104,9 @@ class Side:
         """`built`, with what came of running its first artifact. The outputs stay in `folder`."""
         if not built.facts.get("compiled"):
             return built
-        artifact, outputs = folder / built.facts["compiled"][0], folder / "outputs.npz"
-        ran = self.worker.call("run", on_stage, artifact=artifact, save_to=outputs, earlier=earlier)
+        target = built.facts["compiled"][0]
+        files = {"artifact": folder / target, "save_to": folder / OUTPUTS, "earlier": earlier}
+        ran = self.worker.call("run", on_stage, on_gpu=target != CPU, **files)
         return Outcome(
             built.facts | ran.facts,
             ran.failure or built.failure,

@@ -11,11 +11,11 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from reviewer.errors import ReviewerError
+from reviewer.validation.outcomes import Failure, Outcome
 
 OnStage = Callable[[str], None]
 
@@ -30,25 +30,8 @@ main(Path(__file__).parent)
 '''
 
 
-@dataclass(frozen=True)
-class Failure:
-    """`is_accident` marks one that the machine may have caused, and that may not happen again."""
-
-    stage: str
-    message: str
-    frontend_line: str | None = None
-    missing_module: str | None = None
-    is_accident: bool = False
-
-
-@dataclass
-class Outcome:
-    """`facts` are all that the worker told before it finished or failed."""
-
-    facts: dict[str, Any] = field(default_factory=dict)
-    failure: Failure | None = None
-    seconds: dict[str, float] = field(default_factory=dict)
-    megabytes: int = 0
+def labelled(say: OnStage, label: str) -> OnStage:
+    return lambda stage: say(f"{label}: {stage}")
 
 
 def install_worker(folder: Path) -> Path:
@@ -73,7 +56,8 @@ class Worker:
         self._unread = b""
         self._cannot_start: Outcome | None = None
 
-    def call(self, task: str, on_stage: OnStage, **arguments: object) -> Outcome:
+    def call(self, task: str, on_stage: OnStage = lambda _: None, **arguments: object) -> Outcome:
+        """Only a task that is given `on_gpu=True` can see a GPU."""
         try:
             if self._process is None and self._cannot_start is None:
                 self._start()
@@ -131,7 +115,7 @@ class Worker:
             if event is None:
                 self.stop()
                 message = f"it took more than {self._timeout:g} s, and was stopped"
-                outcome.failure = Failure(stage, message, is_accident=True)
+                outcome.failure = Failure(stage, message, "timeout")
                 return outcome
             if "stage" in event:
                 stage, began = event["stage"], time.monotonic()
@@ -143,7 +127,7 @@ class Worker:
             if "done" in event:
                 outcome.megabytes = event.get("megabytes", 0)
                 if not is_finished:
-                    outcome.failure = Failure(stage, self._death(event["done"]), is_accident=True)
+                    outcome.failure = self._death(stage, event["done"])
                 return outcome
 
     def _next_event(self, deadline: float) -> dict[str, Any] | None:
@@ -162,10 +146,11 @@ class Worker:
                 return {"done": self.stop()}
             self._unread += chunk
 
-    def _death(self, status: int) -> str:
+    def _death(self, stage: str, status: int) -> Failure:
         if status == -signal.SIGKILL:
-            return "the worker was killed, probably for want of memory"
+            return Failure(stage, "the worker was killed, probably for want of memory", "memory")
         if status < 0:
-            return f"the worker crashed: {signal.strsignal(-status)}"
+            return Failure(stage, f"the worker crashed: {signal.strsignal(-status)}", "died")
         last_words = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
-        return f"the worker exited with status {status}. {last_words[:300]}".strip()
+        message = f"the worker exited with status {status}. {last_words[:300]}"
+        return Failure(stage, message.strip(), "died")

@@ -1,11 +1,14 @@
-"""Judges what became of one model before and after a change. Pure."""
+"""Judges what became of one model before and after a change. Pure.
+
+A verdict of None says that the two outcomes show nothing about the change.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
+from reviewer.validation.outcomes import Failure, Fault, Outcome
 from reviewer.validation.results import (
     EQUIVALENT,
     IMPROVED,
@@ -15,9 +18,9 @@ from reviewer.validation.results import (
     IrChange,
     ModelResult,
 )
-from reviewer.validation.supervisor import Failure, Outcome
 
 _STAGES = ("load", "import", "compile", "run")
+_AGREES = "It now agrees with the reference."
 
 
 def has_same_ir(base: Outcome, head: Outcome) -> bool:
@@ -26,100 +29,146 @@ def has_same_ir(base: Outcome, head: Outcome) -> bool:
 
 def judge(blank: ModelResult, base: Outcome, head: Outcome, *, is_covered: bool) -> ModelResult:
     """Fill in `blank`. `is_covered` says that the model ran the change, or that there is none."""
-    reference = head.facts.get("reference")
     compiled = head.facts.get("compiled", [])
     result = replace(
         blank,
-        largest_error=reference and reference["error"],
-        disagreed_before=bool(base.facts.get("reference", {}).get("difference")),
+        largest_error=head.facts["outputs"]["error"] if head.has_run else None,
+        disagreed_before=bool(base.faults),
         ir_changes=_ir_changes(base.facts.get("operators"), head.facts.get("operators")),
-        ran_on=compiled[0] if reference else None,
+        ran_on=compiled[0] if head.has_run else None,
         compiled_only_for=compiled[1] if len(compiled) > 1 else None,
         seconds={stage: each for stage, each in head.seconds.items() if stage != "load"},
         megabytes=head.megabytes,
     )
     if has_same_ir(base, head):
         return _of_same_ir(result, head, is_covered)
-    if head.failure and not reference:
-        return _of_failure(result, base, head.failure)
-    result = _of_outputs(result, base, head)
+    if not head.has_run:
+        return _of_failure(result, base, head, is_covered)
+    result = _of_outputs(result, base, head) if base.has_run else _of_first_run(result, base, head)
     return _with_second_target(result, base, head) if result.verdict != REGRESSED else result
+
+
+def is_machines_fault(base: Outcome, head: Outcome) -> bool:
+    """Whether the head fails for want of something that the base had no plenty of either."""
+    failure = head.failure
+    if failure is None or failure.kind not in ("memory", "timeout", "unavailable"):
+        return False
+    if failure.kind == "unavailable" or (base.failure and base.failure.is_transient):
+        return True
+    was_slow = base.seconds.get(failure.stage, 0) > head.seconds.get(failure.stage, 0) / 2
+    return has_same_ir(base, head) or (failure.kind == "timeout" and was_slow)
 
 
 def _of_same_ir(result: ModelResult, head: Outcome, is_covered: bool) -> ModelResult:
     detail = "The IR is identical" + ", and it ran none of the changed code" * (not is_covered)
     result = replace(result, verdict=UNCHANGED if is_covered else NOT_COVERED, detail=f"{detail}.")
-    if difference := head.facts.get("reference", {}).get("difference"):
-        result = _adding(replace(result, disagreed_before=True), _as_before(difference))
+    if head.faults:
+        result = _adding(replace(result, disagreed_before=True), _as_before(head.faults.values()))
     if failure := head.failure:
-        verdict = result.verdict if result.ran_on else None
+        verdict = result.verdict if head.has_run else None
         result = _adding(result, f"It fails at {_describe(failure)}")
         return replace(result, verdict=verdict, stage=failure.stage)
     return result
 
 
-def _of_failure(result: ModelResult, base: Outcome, failure: Failure) -> ModelResult:
+def _of_failure(result: ModelResult, base: Outcome, head: Outcome, is_covered: bool) -> ModelResult:
+    failure = head.failure
+    assert failure
     result = replace(result, stage=failure.stage, frontend_line=failure.frontend_line)
-    if base.failure and _progress(base.failure) <= _progress(failure):
-        return replace(result, detail=f"It failed before too. It fails at {_describe(failure)}")
-    return replace(result, verdict=REGRESSED, detail=f"It now fails at {_describe(failure)}")
+    if excuse := _excuse(base, head, is_covered):
+        return replace(result, detail=f"{excuse} It fails at {_describe(failure)}")
+    result = replace(result, verdict=REGRESSED, detail=f"It now fails at {_describe(failure)}")
+    if base.failure and base.failure.kind == "unsupported":
+        return _adding(result, "Before, it was refused as unsupported.")
+    return result
+
+
+def _excuse(base: Outcome, head: Outcome, is_covered: bool) -> str | None:
+    """Why the head's failure is not the change's fault."""
+    before, after = None if base.has_run else base.failure, head.failure
+    assert after
+    if is_machines_fault(base, head):
+        return "The machine may be the cause."
+    if after.kind == "unsupported" and after.stage != "load" and (before or base.faults):
+        return "It failed before too." if before else "It was wrong before, and is now refused."
+    if before is None or _progress(after) < _progress(before):
+        return None
+    # A crash is worse than a clear refusal, unless it is in old code that the refusal kept it from.
+    return None if before.kind == "unsupported" and is_covered else "It failed before too."
+
+
+def _of_first_run(result: ModelResult, base: Outcome, head: Outcome) -> ModelResult:
+    assert base.failure
+    was = f"It failed at {_describe(base.failure)}"
+    if base.failure.is_transient:
+        return replace(result, detail=f"The base gave no result to compare with. {was}")
+    if head.faults:
+        detail = f"It now runs but is wrong: {_first(head.faults.values())}. {was}"
+        return replace(result, verdict=REGRESSED, stage="compare", detail=detail)
+    return replace(result, verdict=IMPROVED, detail=f"{_AGREES} {was}")
 
 
 def _of_outputs(result: ModelResult, base: Outcome, head: Outcome) -> ModelResult:
-    before, after = base.facts.get("reference"), head.facts["reference"]
-    if before is None:
-        assert base.failure
-        was = f"It failed at {_describe(base.failure)}"
-        if base.failure.is_accident:
-            return replace(result, detail=f"The base gave no result to compare with. {was}")
-        if after["difference"]:
-            detail = f"It now runs but is wrong: {after['difference']}. {was}"
-            return replace(result, verdict=REGRESSED, stage="compare", detail=detail)
-        return replace(result, verdict=IMPROVED, detail=f"It now agrees with the reference. {was}")
+    """Only what differs between the versions is judged, so rounding cannot tip a verdict."""
+    before, after, changed = base.faults, head.faults, head.changed
+    altered = {aspect: fault for aspect, fault in after.items() if aspect in changed}
+    new = [fault for aspect, fault in altered.items() if aspect not in before]
+    no_better = [
+        fault
+        for aspect, fault in altered.items()
+        if aspect in before and fault.distance >= before[aspect].distance
+    ]
+    if new or no_better:
+        how = "now disagrees" if new else "disagreed before, and is now no better"
+        detail = f"It {how}: {_first(new or no_better)}."
+        return replace(result, verdict=REGRESSED, stage="compare", detail=detail)
 
-    if not after["difference"]:
-        if before["difference"]:
-            detail = f"It now agrees with the reference. Before, {before['difference']}."
-            return replace(result, verdict=IMPROVED, detail=detail)
-        return replace(result, verdict=EQUIVALENT, detail="The IR differs; the outputs do not.")
-    if before["difference"] and not head.facts["earlier"]["difference"]:
-        detail = f"The IR differs; the outputs do not. {_as_before(after['difference'])}"
-        return replace(result, verdict=EQUIVALENT, detail=detail)
-    if before["difference"] and _distance(after) < _distance(before):
-        detail = f"It is nearer the reference than before, but still wrong: {after['difference']}."
+    mended = [fault for aspect, fault in before.items() if aspect in changed]
+    left = {aspect: fault for aspect, fault in after.items() if aspect in before}
+    has_wrong_values = any(aspect == "values" for _, aspect in left)
+    if mended and has_wrong_values:
+        detail = (
+            f"It is nearer the reference than before, but still wrong: {_first(left.values())}."
+        )
         return replace(result, detail=detail)
-    how = "disagreed before, and is now no better" if before["difference"] else "now disagrees"
-    detail = f"It {how}: {after['difference']}."
-    return replace(result, verdict=REGRESSED, stage="compare", detail=detail)
+    if has_wrong_values and head.facts["outputs"]["are_blank"]:
+        detail = "Both versions give empty, constant or non-finite outputs, which shows nothing"
+        return replace(result, detail=f"{detail}: {_first(left.values())}.")
+    if mended:
+        agrees = "Its values now agree with the reference." if left else _AGREES
+        result = replace(result, verdict=IMPROVED, detail=f"{agrees} Before, {_first(mended)}.")
+    else:
+        result = replace(result, verdict=EQUIVALENT, detail="The IR differs; the outputs do not.")
+    return _adding(result, _as_before(left.values())) if left else result
 
 
 def _with_second_target(result: ModelResult, base: Outcome, head: Outcome) -> ModelResult:
     """Both may have run on the CPU, and yet have failed to compile for the GPU."""
-    if head.failure:
-        if base.failure:
-            return _adding(result, f"It fails at {_describe(head.failure)}")
-        detail = f"It now fails at {_describe(head.failure)}"
-        return replace(result, verdict=REGRESSED, stage=head.failure.stage, detail=detail)
-    if result.verdict == EQUIVALENT and base.failure and not base.failure.is_accident:
-        result = replace(result, verdict=IMPROVED)
-        return _adding(result, f"It failed at {_describe(base.failure)}")
-    return result
+    before, after = base.failure, head.failure
+    if after is None:
+        if result.verdict == EQUIVALENT and before and not before.is_transient:
+            return _adding(replace(result, verdict=IMPROVED), f"It failed at {_describe(before)}")
+        return result
+    if is_machines_fault(base, head) or (before and before.kind != "unsupported"):
+        return _adding(result, f"It fails at {_describe(after)}")
+    detail = f"It now fails at {_describe(after)}"
+    return replace(result, verdict=REGRESSED, stage=after.stage, detail=detail)
 
 
 def _progress(failure: Failure) -> int:
     return _STAGES.index(failure.stage) if failure.stage in _STAGES else len(_STAGES)
 
 
-def _distance(comparison: Mapping[str, Any]) -> tuple[float, float]:
-    return comparison["wrong"], comparison["error"]
-
-
 def _describe(failure: Failure) -> str:
     return f"{failure.stage}: {failure.message.rstrip('.')}."
 
 
-def _as_before(difference: str) -> str:
-    return f"It disagrees with the reference, as it did before: {difference}."
+def _first(faults: Iterable[Fault]) -> str:
+    return next(iter(faults)).text
+
+
+def _as_before(faults: Iterable[Fault]) -> str:
+    return f"It disagrees with the reference, as it did before: {_first(faults)}."
 
 
 def _adding(result: ModelResult, sentence: str) -> ModelResult:

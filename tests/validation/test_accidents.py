@@ -31,14 +31,32 @@ def test_a_crash_or_a_hang_is_a_result_and_the_other_models_still_run(tree):
     assert other["verdict"] == "not-covered"
 
 
+@pytest.mark.slow
+def test_the_machine_is_not_taken_for_the_change(tree, tmp_path, monkeypatch):
+    marker = tmp_path / "killed"
+    once = f"if not os.path.exists({str(marker)!r}): os.mkdir({str(marker)!r}); os.abort()"
+    tree.prepend(BASE, "_arange", "import os", "if os.getenv('IS_FULL'): raise MemoryError")
+    tree.commit()
+    tree.prepend(BASE, "_topk", "import os", once)
+    tree.prepend(BASE, "_full", "open('/dev/full', 'wb', 0).write(b'x')")
+    report = tree.validate("--model=topk", "--model=full", "--model=arange")
+    crashed_once, disk_is_full, _ = report["models"]
+    assert (marker.exists(), crashed_once["verdict"]) == (True, "unchanged")
+    assert (disk_is_full["verdict"], report["status"]) == (None, 2)
+    assert "`full` by torch was cut short" in report["problems"][0]
+
+    monkeypatch.setenv("IS_FULL", "yes")  # The cache still says that the base passes.
+    assert tree.validate("--model=arange")["models"][0]["verdict"] is None
+
+
 def test_a_hang_is_stopped(tmp_path):
     from reviewer.validation.supervisor import Worker
 
     python = tmp_path / "python"
     python.write_text("#!/bin/sh\nsleep 600\n")
     python.chmod(0o755)
-    failure = Worker(str(python), tmp_path, dict, 0.2).call("describe", print).failure
-    assert (failure.is_accident, "more than 0.2 s" in failure.message) == (True, True)
+    failure = Worker(str(python), tmp_path, dict, 0.2).call("describe").failure
+    assert (failure.kind, "more than 0.2 s" in failure.message) == ("timeout", True)
     assert processes_under(tmp_path) == []
 
 
@@ -96,6 +114,7 @@ def test_an_interpreter_without_tvm_is_told_what_to_install(workspace, tmp_path,
         (["validate", "--model", "gone.onnx"], "there is no file gone.onnx"),
         (["validate", "--model", "net.py"], "net.py:function"),
         (["validate", "--model", "topk", "--python", "/no/python"], "/no/python cannot be run"),
+        (["validate", "--model=topk", "--output-format=json", "--python=/no"], "It could not run"),
         (["validate", "--frontend", "python"], "has no __init__.py"),
         (["validate", "--base", "nowhere"], "`nowhere` is not a commit"),
         (["fix", "--python", sys.executable], "--python goes with --validate"),

@@ -1,7 +1,8 @@
 import pytest
 
 from reviewer.validation import catalogue
-from reviewer.validation.worker.comparison import compare, why_no_evidence
+from reviewer.validation.worker.comparison import compare
+from reviewer.validation.worker.evidence import why_no_evidence
 
 
 @pytest.mark.slow

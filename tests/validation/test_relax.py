@@ -1,12 +1,5 @@
 """`reviewer validate` on the real apache-tvm wheel and real PyTorch."""
 
-import os
-import shutil
-import subprocess
-import sys
-from importlib.util import find_spec
-from pathlib import Path
-
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -57,43 +50,6 @@ def test_each_verdict_on_a_small_rcnn(tree):
     tree.git("restore", "--source", "HEAD~", ".")
     report = tree.validate(*RCNN)
     assert (report["verdict"], report["models"][0]["disagreed_before"]) == ("improved", True)
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA compiler")
-def test_a_small_rcnn_compiles_for_cuda_and_runs_on_the_runtime_alone(tree, tmp_path):
-    kept = tmp_path / "kept"
-    report = tree.validate("--model", "faster-rcnn-small", "--target", "cuda", "--keep", str(kept))
-    (model,) = report["models"]
-    assert (report["status"], model["disagreed_before"]) == (0, False)
-    has_gpu = model["ran_on"] != "llvm"
-    assert model["compiled_only_for"] == (None if has_gpu else "sm_90")
-    (library,) = kept.glob("*-sm_*/model.so")
-    assert b"\x50\xed\x55\xba" in library.read_bytes()
-
-    runtime = tmp_path / "runtime"
-    compiler = shutil.ignore_patterns("libtvm_compiler.so", "src", "include", "3rdparty")
-    shutil.copytree(Path(find_spec("tvm").origin).parent, runtime / "tvm", ignore=compiler)
-    (runtime / "torch.py").write_text("raise ImportError")
-    environment = {**os.environ, "PYTHONPATH": str(runtime)}
-    done = subprocess.run(
-        [sys.executable, kept / "run.py"], env=environment, capture_output=True, text=True
-    )
-    assert f"{model['ran_on']}: agrees" in done.stdout, done.stderr
-    assert has_gpu or (done.returncode, "sm_90: not run" in done.stdout) == (2, True)
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA compiler")
-@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this is about machines with no GPU")
-def test_embedded_cuda_source_is_not_called_compiled(tree, monkeypatch):
-    arguments = "validate", "--model", "slice", "--target", "cuda"
-    assert "compiled for sm_90, not run on a GPU" in tree.run(*arguments).stdout
-    assert "finds no GPU" in tree.run(*arguments, "--require-gpu").stderr
-
-    monkeypatch.setenv("TVM_COMPILE_FORCE_FALLBACK", "1")
-    result = tree.run(*arguments)
-    assert result.exit_code == 2
-    assert "no device binary" in " ".join(result.stdout.split())
-    assert "compiled for sm_90" not in result.stdout
 
 
 def test_a_failure_names_its_stage_and_line(tree):
@@ -149,18 +105,6 @@ def test_a_tvm_that_was_imported_too_early_is_refused(tree, tmp_path, monkeypatc
     assert "not from the tree under test" in result.stderr
 
 
-@pytest.mark.parametrize("when", ["loading", "converting"])
-def test_a_frontend_for_another_tvm_says_what_to_install(tree, when):
-    if when == "loading":
-        tree.replace(BASE, "import abc\n", "import abc\nfrom tvm.relax import FromTheFuture\n")
-    else:
-        tree.prepend(BASE, "_topk", "relax.FromTheFuture")
-    tree.commit()
-    result = tree.run("validate", *TOPK)
-    assert result.exit_code == 2
-    assert "install the apache-tvm release that the tree is based on" in result.stderr
-
-
 def test_a_change_to_the_onnx_frontend_takes_that_route(tree):
     tree.replace("onnx/onnx_frontend.py", "largest=largest", "largest=not largest")
     (model,) = tree.validate(*TOPK)["models"]
@@ -168,11 +112,7 @@ def test_a_change_to_the_onnx_frontend_takes_that_route(tree):
 
 
 def test_models_of_the_users_own(tree):
-    import onnx.parser
-
-    graph = "scale (float[N, 4] x) => (float[N, 4] y) { y = Tanh(x) }"
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 18]> {graph}')
-    onnx.save(model, tree.root / "own.onnx")
+    tree.onnx_model("own", "(float[N, 4] x) => (float[N, 4] y) { y = Tanh(x) }")
     source = """
         import torch
 

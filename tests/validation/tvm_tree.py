@@ -31,6 +31,14 @@ class TvmTree(Workspace):
         assert old in text
         path.write_text(text.replace(old, new), encoding="utf-8")
 
+    def onnx_model(self, name, graph):
+        """Save a graph, given in ONNX's own syntax, and return the argument that names it."""
+        import onnx.parser
+
+        model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 18]> {name} {graph}')
+        onnx.save(model, self.root / f"{name}.onnx")
+        return f"--model={name}.onnx"
+
     def validate(self, *arguments):
         """The JSON report, with the exit status and the progress lines added."""
         result = self.run("validate", "--output-format", "json", *self._options, *arguments)

@@ -7,13 +7,13 @@ import json
 import shutil
 from pathlib import Path
 
-from . import channel, cuda, recording, serving
+from . import channel, nvcc, recording, serving
 
 
 def build(export: str, artifacts: dict[str, str], unless_ir: str | None = None) -> None:
     """`artifacts` has a folder for each target: "llvm", or an architecture such as "sm_90".
 
-    Nothing is compiled if the IR turns out to be `unless_ir`.
+    Only the first will be run. Nothing is compiled if the IR turns out to be `unless_ir`.
     """
     source = Path(export)
     manifest = json.loads((source / "manifest.json").read_text())
@@ -37,13 +37,13 @@ def build(export: str, artifacts: dict[str, str], unless_ir: str | None = None) 
     for number, (target, name) in enumerate(artifacts.items()):
         folder, architecture = Path(name), None if target == "llvm" else target
         folder.mkdir(parents=True)
-        if architecture:
-            cuda.choose_compiler()
         if number:
             channel.stage(f"compile for {target}")
+        if architecture:
+            nvcc.prepare()
         backend.compile_to(folder, converted, architecture)
-        if architecture and not cuda.gpu_architecture():  # A run on the GPU is better proof.
-            cuda.require_device_code(folder / "model.so")
+        if architecture and number:
+            nvcc.require_device_code(folder / "model.so")
         for file in ("inputs.npz", "expected.npz"):
             shutil.copy(source / file, folder)
         (folder / "manifest.json").write_text(json.dumps({**manifest, "target": target}))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import json
 import os
 import re
@@ -14,7 +13,16 @@ _MAX_MESSAGE = 400
 _ERROR_NAME = re.compile(r"^\w*Error: ", re.MULTILINE)
 _STACK_LINE = re.compile(r"\s*(\[bt\]|\d+: |at /|File \"|Traceback|Stack trace|-{5,}|$)")
 _NOISE = re.compile(r"\x1b\[\d+m|#\[version.*", re.DOTALL)  # Colours, and whole Relay programs.
-_NO_MEMORY = re.compile("bad_alloc|out of memory|can't allocate memory")
+_NO_MEMORY = re.compile("MemoryError|bad_alloc|out of memory|(can't|Cannot) allocate memory")
+# Other jobs may fill a disk or a GPU at any moment.
+_UNAVAILABLE = re.compile(
+    "No space left on device|Disk quota exceeded|Too many open files"
+    "|CUDA.*(out.of.memory|busy or unavailable|initialization error|no CUDA-capable)",
+    re.IGNORECASE,
+)
+_UNSUPPORTED = re.compile(
+    r"^OpAttribute|support|implement|not handled|\b(only|must|requires?|cannot)\b", re.IGNORECASE
+)
 _descriptors: list[int] = []
 
 
@@ -26,6 +34,11 @@ def take_over_stdout() -> None:
     """What TVM or a frontend prints goes to the log instead."""
     _descriptors.append(os.dup(1))
     os.dup2(2, 1)
+
+
+def hand_back_stdout() -> None:
+    """For the program that is about to replace this one."""
+    os.dup2(_descriptors[0], 1)
 
 
 def send(**event: object) -> None:
@@ -42,20 +55,27 @@ def tell(**facts: object) -> None:
     send(facts=facts)
 
 
-def fail(error: BaseException, frontend_line: str | None) -> None:
+def fail(error: BaseException, frontend_line: str | None, is_deliberate: bool) -> None:
     traceback.print_exception(type(error), error, error.__traceback__, file=sys.stderr)
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    failure = {"message": summary(error), "frontend_line": frontend_line, "missing_module": missing}
+    send(failure={**failure, "kind": _kind(error, is_deliberate)})
+
+
+def summary(error: BaseException) -> str:
     cause = _NOISE.sub("", _ERROR_NAME.split(str(error))[-1])
     lines = (line.strip() for line in cause.splitlines() if not _STACK_LINE.match(line))
     message = " ".join(lines)[:_MAX_MESSAGE]
-    if not isinstance(error, Refusal):
-        message = f"{type(error).__name__}: {message}".rstrip(": ")
-    missing = error.name if isinstance(error, ModuleNotFoundError) else None
-    failure = {"message": message, "frontend_line": frontend_line, "missing_module": missing}
-    send(failure={**failure, "is_accident": _is_shortage(error)})
+    return (
+        message if isinstance(error, Refusal) else f"{type(error).__name__}: {message}".rstrip(": ")
+    )
 
 
-def _is_shortage(error: BaseException) -> bool:
-    """PyTorch and TVM report a failed allocation as a RuntimeError."""
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE)
-    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
+def _kind(error: BaseException, is_deliberate: bool) -> str:
+    """PyTorch, TVM and compilers report a want of memory or disk only in words."""
+    text = f"{type(error).__name__}: {error}"
+    if _UNAVAILABLE.search(text):
+        return "unavailable"
+    if _NO_MEMORY.search(text):
+        return "memory"
+    return "unsupported" if is_deliberate and _UNSUPPORTED.search(text) else "error"

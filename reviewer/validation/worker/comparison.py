@@ -1,76 +1,123 @@
-"""Whether two sets of outputs are the same, taking detections as detections.
+"""How two sets of outputs differ, taking detections as detections.
 
 `detections` is how many of the outputs, from the first, are boxes, scores, labels and perhaps
-masks. The rest are compared element by element. Values count, and dtypes do not.
+masks. The rest are compared element by element.
 """
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
-# Of an output's largest magnitude. Rounding in the reference models is a tenth of this or less.
-TOLERANCE = 1e-4
-_HALF_PRECISION_TOLERANCE = 1e-2
+from .tolerance import allowed_errors, relative_tolerance
+
 _SAME_BOX_OVERLAP = 0.5
 _PARTS = ("boxes", "scores", "labels", "masks")
 
 
+class Fault(NamedTuple):
+    """One output's wrong "dtype" or "values". Of two such, the lesser `distance` is nearer right.
+
+    That is whether the shape is wrong, the share of wrong values, how many of them are not
+    finite, and the largest error among the rest.
+    """
+
+    output: int
+    aspect: str
+    text: str
+    distance: tuple[bool, float, int, float] = (True, 1.0, 0, 0.0)
+
+
 class Comparison(NamedTuple):
-    """`difference` is None if they agree. `wrong` is the share of values that do not."""
+    """`error` is the largest finite one, whether it is allowed or not."""
 
-    difference: str | None
+    faults: list[Fault]
     error: float = 0.0
-    wrong: float = 0.0
+
+    @property
+    def difference(self) -> str | None:
+        return self.faults[0].text if self.faults else None
 
 
-def load_arrays(file: Path) -> list[Any]:
-    with np.load(str(file)) as archive:
-        return [archive[f"arr_{index}"] for index in range(len(archive.files))]
-
-
-def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
-    """Agreement on an empty or a tied result would show nothing."""
-    if detections:
-        scores = outputs[1]
-        if len(scores) == 0 or scores.max() <= 0:
-            return "it detects nothing"
-        if len(scores) > 1 and len(np.unique(scores.round(6))) * 2 <= len(scores):
-            return "its scores are tied"
-    values = [each[np.isfinite(each)] for each in outputs]
-    if not any(len(np.unique(each)) > 1 or (each.size == 1 and each.item()) for each in values):
-        return "its outputs are empty, constant or not finite"
-    return None
-
-
-def compare(expected: list[Any], actual: list[Any], detections: int) -> Comparison:
+def compare(
+    expected: list[Any], actual: list[Any], detections: int, inputs: Sequence[Any] = ()
+) -> Comparison:
+    """The dtypes of the model's `inputs` bound the precision that it can have."""
     if len(expected) != len(actual):
-        return Comparison(f"it has {len(actual)} outputs, not {len(expected)}", wrong=1.0)
-    parts = _compare_detections(expected[:detections], actual[:detections]) if detections else []
-    parts += [
-        _compare_arrays(f"output {index}", expected[index], actual[index])
-        for index in range(detections, len(expected))
+        text = f"it has {len(actual)} outputs, not {len(expected)}"
+        numbers = range(max(len(expected), len(actual)))
+        return Comparison([Fault(number, "values", text) for number in numbers])
+    names = [*_PARTS[:detections], *(f"output {n}" for n in range(detections, len(expected)))]
+    outputs = [
+        _Output(number, name, want, got, relative_tolerance(want.dtype, inputs))
+        for number, (name, want, got) in enumerate(zip(names, expected, actual))
     ]
-    difference = next((each.difference for each in parts if each.difference), None)
-    return Comparison(difference, max(e.error for e in parts), max(e.wrong for e in parts))
+    matched = detections if _can_be_matched(expected[:detections]) else 0
+    parts = _compare_detections(outputs[:matched]) if matched else []
+    parts += [_compare_values(each) for each in outputs[matched:]]
+    faults = [fault for each in parts for fault in each.faults]
+    faults += [
+        Fault(number, "dtype", f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}")
+        for number, name, want, got, _ in outputs
+        if want.dtype != got.dtype
+    ]
+    return Comparison(faults, max((each.error for each in parts), default=0.0))
 
 
-def _compare_detections(expected: list[Any], actual: list[Any]) -> list[Comparison]:
-    for name, want, got in zip(_PARTS, expected, actual):
-        if got.ndim != want.ndim or got.shape != actual[0].shape[:1] + want.shape[1:]:
-            return [Comparison(f"the shape of {name} is {got.shape}, not {want.shape}", wrong=1.0)]
-    pairs = _match(expected, actual)
-    total = max(len(expected[0]), len(actual[0]))
+def differing(
+    first: list[Any], second: list[Any], detections: int, inputs: Sequence[Any]
+) -> list[tuple[int, str]]:
+    """The outputs and aspects in which two results differ, when neither is known to be right."""
+    both = compare(first, second, detections, inputs), compare(second, first, detections, inputs)
+    return sorted({(fault.output, fault.aspect) for each in both for fault in each.faults})
+
+
+class _Output(NamedTuple):
+    number: int
+    name: str
+    expected: Any
+    actual: Any
+    tolerance: float
+
+    def rows(self, ours: Any, theirs: Any) -> _Output:
+        return self._replace(expected=self.expected[ours], actual=self.actual[theirs])
+
+    def wrong_shape(self) -> str:
+        return f"the shape of {self.name} is {self.actual.shape}, not {self.expected.shape}"
+
+
+def _can_be_matched(parts: list[Any]) -> bool:
+    if len(parts) < 3:
+        return False
+    boxes, scores, labels = parts[:3]
+    has_shapes = boxes.shape[1:] == (4,) and scores.ndim == labels.ndim == 1
+    is_aligned = len({each.shape[:1] for each in parts}) == 1
+    return has_shapes and is_aligned and bool(np.isfinite(boxes).all())
+
+
+def _compare_detections(outputs: list[_Output]) -> list[Comparison]:
+    boxes = outputs[0]
+    for each in outputs:
+        shape = boxes.actual.shape[:1] + each.expected.shape[1:]
+        if each.actual.ndim != each.expected.ndim or each.actual.shape != shape:
+            return [Comparison([Fault(e.number, "values", each.wrong_shape()) for e in outputs])]
+    pairs = _match([each.expected for each in outputs], [each.actual for each in outputs])
     left, right = [index for index, _ in pairs], [index for _, index in pairs]
-    parts = [_compare_arrays(n, a[left], b[right]) for n, a, b in zip(_PARTS, expected, actual)]
+    parts = [_compare_values(each.rows(left, right)) for each in outputs]
+    fewer, total = sorted([len(boxes.expected), len(boxes.actual)])
     if len(pairs) == total:
         return parts
-    unmatched = 1 - len(pairs) / total
-    wrong = unmatched + (1 - unmatched) * max(each.wrong for each in parts)
-    difference = f"{total - len(pairs)} of {total} detections have no match"
-    return [Comparison(difference, _error_in_order(expected, actual), wrong), *parts]
+
+    # With no match to go by, the error is that of the boxes taken rank for rank.
+    error = _compare_values(boxes.rows(slice(fewer), slice(fewer))).error
+    text = f"{total - len(pairs)} of {total} detections have no match"
+    matched = len(pairs) / total
+    faults = []
+    for output, part in zip(outputs, parts):
+        wrong = 1 - matched + sum(matched * each.distance[1] for each in part.faults)
+        faults.append(Fault(output.number, "values", text, (False, wrong, 0, _rough(error))))
+    return [Comparison(faults, max(error, *(each.error for each in parts)))]
 
 
 def _match(expected: list[Any], actual: list[Any]) -> list[tuple[int, int]]:
@@ -91,27 +138,35 @@ def _match(expected: list[Any], actual: list[Any]) -> list[tuple[int, int]]:
     return list(pairs.items())
 
 
-def _error_in_order(expected: list[Any], actual: list[Any]) -> float:
-    """With no match to go by, boxes are taken rank for rank."""
-    shared = min(len(expected[0]), len(actual[0]))
-    return _compare_arrays("boxes", expected[0][:shared], actual[0][:shared]).error
-
-
-def _compare_arrays(name: str, expected: Any, actual: Any) -> Comparison:
+def _compare_values(output: _Output) -> Comparison:
+    number, name, expected, actual, tolerance = output
     if expected.shape != actual.shape:
-        return Comparison(f"the shape of {name} is {actual.shape}, not {expected.shape}", wrong=1.0)
-    want, got = expected.astype("float64").ravel(), actual.astype("float64").ravel()
-    is_same = (want == got) | (np.isnan(want) & np.isnan(got))
-    with np.errstate(invalid="ignore"):
-        errors = np.where(is_same, 0, np.abs(want - got))
-    allowed = 0.0
-    if expected.dtype.kind == "f":
-        tolerance = TOLERANCE if expected.dtype.itemsize > 2 else _HALF_PRECISION_TOLERANCE
-        allowed = tolerance * np.abs(want[np.isfinite(want)]).max(initial=0)
+        return Comparison([Fault(number, "values", output.wrong_shape())])
+    errors = _errors(expected.ravel(), actual.ravel())
     is_finite = np.isfinite(errors)
-    wrong = int((errors[is_finite] > allowed).sum() + (~is_finite).sum())
+    wrong = int((~(errors <= allowed_errors(_widened(expected.ravel()), tolerance))).sum())
     error = float(errors[is_finite].max(initial=0))
     if not wrong:
-        return Comparison(None, error)
+        return Comparison([], error)
     kind = "differ" if is_finite.all() else "differ or are not finite"
-    return Comparison(f"{wrong} of {want.size} values of {name} {kind}", error, wrong / want.size)
+    text = f"{wrong} of {errors.size} values of {name} {kind}"
+    distance = False, wrong / errors.size, int((~is_finite).sum()), _rough(error)
+    return Comparison([Fault(number, "values", text, distance)], error)
+
+
+def _rough(error: float) -> float:
+    """So that rounding makes neither of two faults the nearer."""
+    return float(f"{error:.3g}")
+
+
+def _errors(expected: Any, actual: Any) -> Any:
+    if expected.dtype.kind in "iu" and actual.dtype.kind in "iu":
+        # Python's integers neither overflow nor, as floats do above 2**53, round.
+        return np.abs(expected.astype(object) - actual.astype(object)).astype("float64")
+    want, got = _widened(expected), _widened(actual)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where((want == got) | (np.isnan(want) & np.isnan(got)), 0, np.abs(want - got))
+
+
+def _widened(array: Any) -> Any:
+    return array.astype("complex128" if array.dtype.kind == "c" else "float64")

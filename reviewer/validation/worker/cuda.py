@@ -1,50 +1,79 @@
-"""Compiling for CUDA, with or without a GPU."""
+"""Finding the GPU, and loading TVM's library for it."""
 
 from __future__ import annotations
 
 import ctypes
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 from .channel import Refusal
+from .libraries import optional_libraries
 
-# The header of a fat binary, or of an ELF file for NVIDIA's architecture.
-_DEVICE_CODE = re.compile(rb"\x50\xed\x55\xba\x01\x00\x10\x00|\x7fELF\x02\x01.{12}\xbe\x00", re.S)
 _STUB_LIBRARY_ERROR = 34
 
 
-def make_loadable() -> None:
-    """Call before importing TVM, which embeds CUDA source unless its CUDA library loads."""
-    spec = find_spec("tvm")
-    if spec is None or spec.origin is None:
-        return
-    for library in Path(spec.origin).parent.glob("lib/libtvm_runtime_cuda.so"):
+def has_driver() -> bool:
+    """Loading it does not initialise it."""
+    return _loads("libcuda.so.1")
+
+
+def load_runtime(*, only_to_compile: bool = False) -> None:
+    """TVM loads it only along with its compiler, and only if the system finds NVIDIA's libraries.
+
+    Without it, compiling embeds CUDA source where the device code should be.
+    """
+    for library in optional_libraries("cuda"):
         names = library.read_bytes()
         for runtime in set(re.findall(rb"\0(libcudart\.so\.\d+)\0", names)):
-            _load_runtime(runtime.decode())
-        try:
-            ctypes.CDLL("libcuda.so.1")
-        except OSError:
+            _load_cudart(runtime.decode())
+        if only_to_compile and not has_driver():
             _load_stub_driver({each.decode() for each in re.findall(rb"\0(cu[A-Z]\w+)", names)})
+        _loads(str(library))
 
 
-def _load_runtime(name: str) -> None:
-    toolkits = [os.environ.get("CUDA_PATH", ""), "/usr/local/cuda"]
-    candidates = [name, *(f"{each}/lib64/{name}" for each in toolkits if each)]
+def require_runtime(*, only_to_compile: bool = False) -> None:
+    import tvm
+
+    load_runtime(only_to_compile=only_to_compile)
+    if not tvm.runtime.enabled("cuda"):
+        raise Refusal(
+            "this TVM's CUDA library is missing or does not load; install the CUDA toolkit that it"
+            " was built for and a C compiler, or build it with USE_CUDA=ON"
+        )
+
+
+def find_gpu() -> dict[str, str] | None:
+    """This initialises CUDA, which no process that is forked afterwards can use."""
+    import tvm
+
+    load_runtime()
+    try:
+        device = (getattr(tvm, "cuda", None) or tvm.gpu)(0)
+        if not device.exist:
+            return None
+        architecture = "sm_" + device.compute_version.replace(".", "")
+        return {"architecture": architecture, "name": device.device_name.strip("\0 ")}
+    except RuntimeError:  # As TVM's errors are: there is no driver.
+        return None
+
+
+def toolkits() -> list[Path]:
+    named = (os.environ.get(each) for each in ("CUDA_PATH", "CUDA_HOME"))
+    return [Path(each) for each in named if each] or [Path("/usr/local/cuda")]
+
+
+def _load_cudart(name: str) -> None:
+    """PyTorch's wheels bring one, which is enough to run."""
+    candidates = [name, *(str(each / "lib64" / name) for each in toolkits())]
     candidates += [
         str(file) for each in sys.path for file in Path(each).glob(f"nvidia/*/lib/{name}")
     ]
-    for candidate in candidates:
-        with suppress(OSError):
-            ctypes.CDLL(candidate)
-            return
+    any(map(_loads, candidates))
 
 
 def _load_stub_driver(functions: set[str]) -> None:
@@ -59,35 +88,9 @@ def _load_stub_driver(functions: set[str]) -> None:
         ctypes.CDLL(stub)
 
 
-def gpu_architecture() -> str | None:
-    import tvm
-
+def _loads(library: str) -> bool:
     try:
-        device = (getattr(tvm, "cuda", None) or tvm.gpu)(0)
-        return "sm_" + device.compute_version.replace(".", "") if device.exist else None
-    except RuntimeError:  # As TVM's errors are: there is no driver.
-        return None
-
-
-def why_unavailable() -> str | None:
-    import tvm
-
-    if not tvm.runtime.enabled("cuda"):
-        return (
-            "this TVM's CUDA library is missing or does not load; install the CUDA toolkit that it"
-            " was built for and a C compiler, or build it with USE_CUDA=ON"
-        )
-    if not (shutil.which("nvcc") or gpu_architecture()):
-        return "compiling for CUDA without a GPU needs nvcc on PATH; install the CUDA toolkit"
-    return None
-
-
-def choose_compiler() -> None:
-    os.environ.setdefault("TVM_CUDA_COMPILE_MODE", "nvcc" if shutil.which("nvcc") else "nvrtc")
-    # Fast math would be a disagreement with PyTorch that no frontend caused.
-    os.environ.setdefault("TVM_CUDA_NVCC_NO_FAST_MATH", "1")
-
-
-def require_device_code(library: Path) -> None:
-    if not _DEVICE_CODE.search(library.read_bytes()):
-        raise Refusal("TVM embedded no device binary, so nothing was compiled for the GPU")
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True

@@ -11,18 +11,28 @@ from typing import Iterator
 
 import tvm
 
-from . import channel, cuda
+from . import channel, cuda, nvcc
+from .libraries import loaded_libraries
 
 _PACKAGES = r"(apache_tvm\w*|numpy|onnx\w*|protobuf|torch|torchvision)-.*-info"
 
 
 def describe() -> None:
     channel.tell(
-        gpu=cuda.gpu_architecture(),
-        why_no_cuda=cuda.why_unavailable(),
+        tvm=str(Path(tvm.__file__).parent),
+        has_driver=cuda.has_driver(),
         packages=sorted([sys.version, platform.machine(), *_packages()]),
         build=sorted(_build()),
     )
+
+
+def find_gpu() -> None:
+    cuda.require_runtime()
+    channel.tell(gpu=cuda.find_gpu())
+
+
+def try_nvcc(architecture: str) -> None:
+    channel.tell(nvcc=nvcc.version(architecture))
 
 
 def _packages() -> Iterator[str]:
@@ -39,9 +49,6 @@ def _build() -> Iterator[str]:
         for each in package.rglob("*.py")
         if each.relative_to(package).parts[1:2] != ("frontend",)
     }
-    for module in ("tvm.base", "tvm._ffi.base"):
-        names = vars(sys.modules[module]) if module in sys.modules else {}
-        libraries = [names.get("_LIB"), *names.get("_LOADED_LIBS", {}).values()]
-        files.update(Path(each._name) for each in libraries if each and "cuda" not in each._name)
+    files.update(loaded_libraries())
     yield from (f"{each} {each.stat().st_size} {each.stat().st_mtime_ns}" for each in files)
     yield from (f"{name}={value}" for name, value in os.environ.items() if name.startswith("TVM_"))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import inspect
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import channel
-from .comparison import why_no_evidence
+from .arrays import save_arrays
+from .evidence import right_outputs, why_no_evidence
 
 _DYNAMO_OPSET = 18
 _LEGACY_OPSET = 11
@@ -31,8 +31,8 @@ def export(model: str, ir: str, route: str, folder: str) -> None:
     reason = why_no_evidence(expected, detections)
     if reason:
         raise channel.Refusal(f"the model is no evidence: {reason}")
-    np.savez(str(target / "inputs.npz"), *inputs)
-    np.savez(str(target / "expected.npz"), *expected)
+    save_arrays(target / "inputs.npz", inputs)
+    save_arrays(target / "expected.npz", expected)
     shapes = [(name, each.shape) for name, each in zip(names, inputs)]
     manifest = {"ir": ir, "route": route, "inputs": shapes, "detections": detections}
     (target / "manifest.json").write_text(json.dumps(manifest))
@@ -48,10 +48,13 @@ def _export_module(
     torch.manual_seed(0)
     with torch.no_grad():
         subject = make(model, ir, route)
+        # A user's file may have traded precision for speed, which applies to the CPU too.
+        if hasattr(torch, "set_float32_matmul_precision"):
+            torch.set_float32_matmul_precision("highest")
+        inputs = [each.detach().numpy() for each in subject.inputs]
         names = [f"input{index}" for index in range(len(subject.example))]
         # This also fills the caches that would otherwise be traced as computation.
-        outputs = subject.module(*(each.clone() for each in subject.inputs))
-        outputs = [outputs] if isinstance(outputs, torch.Tensor) else outputs
+        expected = right_outputs(partial(_evaluate, subject.module), inputs)
         if route == "onnx":
             _save_onnx(subject, names, folder / "model.onnx", is_modern=ir == "relax")
         elif ir == "relax":
@@ -61,8 +64,15 @@ def _export_module(
         else:
             traced = torch.jit.trace(subject.module, subject.example, check_trace=False)
             traced.save(str(folder / "model.pt"))
-    inputs, expected = ([e.detach().numpy() for e in each] for each in (subject.inputs, outputs))
     return names, inputs, expected, subject.detections
+
+
+def _evaluate(module: Any, inputs: list[Any]) -> list[Any]:
+    import torch
+
+    outputs = module(*(torch.from_numpy(each.copy()) for each in inputs))
+    outputs = [outputs] if isinstance(outputs, torch.Tensor) else outputs
+    return [each.detach().numpy().copy() for each in outputs]
 
 
 def _dynamic_shapes(subject: Any) -> Any:

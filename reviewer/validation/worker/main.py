@@ -1,7 +1,8 @@
 """Takes tasks on stdin, a JSON line each, and does each in a process of its own.
 
 The libraries load once and every task is forked from that state, so tasks are quick, cannot affect
-each other, and may crash.
+each other, and may crash. CUDA does not survive a fork, so none of these processes sees a GPU, and
+a task that needs one starts a new interpreter.
 """
 
 from __future__ import annotations
@@ -14,22 +15,43 @@ import select
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from . import channel, serving
 
-_TASKS = {"describe": "environment", "export": "exporting", "build": "building", "run": "running"}
+_TASKS = {
+    "describe": "environment",
+    "find_gpu": "environment",
+    "try_nvcc": "environment",
+    "export": "exporting",
+    "build": "building",
+    "run": "running",
+}
+# With the second, PyTorch counts GPUs without initialising CUDA.
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
 
 
 def main(folder: Path) -> None:
-    if sys.argv[1:] != ["--serve"]:
+    # Otherwise `import tvm` initialises CUDA through PyTorch, and may compile an extension for it.
+    os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"
+    if sys.argv[1:] == ["--serve"]:
+        _serve()
+    elif sys.argv[1:2] == ["--on-gpu"]:
+        _perform_alone(*map(json.loads, sys.argv[2:]))
+    else:
         from .running import run_kept
 
         sys.exit(run_kept(folder))
+
+
+def _serve() -> None:
     channel.take_over_stdout()
+    with_gpu = dict(os.environ)
+    os.environ.update(_NO_GPU)
     setup = json.loads(sys.stdin.readline())
-    gc.set_threshold(200_000)  # PyTorch makes many objects, and few of them are garbage.
+    channel.stage("load")
     is_ready = _attempt(_prepare, setup)
     gc.freeze()
     channel.send(finished=is_ready, done=0)
@@ -37,16 +59,32 @@ def main(folder: Path) -> None:
         line = sys.stdin.readline()
         if not line:
             break
-        _fork(json.loads(line))
+        task = json.loads(line)
+        if task.pop("on_gpu", False):
+            _fork(partial(_restart_for, task, setup, with_gpu))
+        else:
+            _fork(partial(_perform_and_tell, task))
+
+
+def _restart_for(task: dict[str, Any], setup: dict[str, Any], environment: dict[str, str]) -> None:
+    channel.hand_back_stdout()
+    arguments = map(json.dumps, (task, {**setup, "preload": []}))
+    os.execve(sys.executable, [sys.executable, sys.argv[0], "--on-gpu", *arguments], environment)
+
+
+def _perform_alone(task: dict[str, Any], setup: dict[str, Any]) -> None:
+    channel.take_over_stdout()
+    channel.send(finished=_attempt(_prepare, setup) and _attempt(_perform, task))
+    os._exit(0)
+
+
+def _perform_and_tell(task: dict[str, Any]) -> None:
+    channel.send(finished=_attempt(_perform, task))
 
 
 def _prepare(setup: dict[str, Any]) -> None:
-    channel.stage("load")
+    gc.set_threshold(200_000)  # PyTorch makes many objects, and few of them are garbage.
     if setup.get("frontend"):
-        if setup["needs_cuda"]:
-            from .cuda import make_loadable
-
-            make_loadable()
         serving.serve(setup["package"], Path(setup["frontend"]), Path(setup["instrumented"]))
     for name in setup["preload"]:
         with suppress(ImportError):  # The task that needs it will say so.
@@ -62,22 +100,23 @@ def _attempt(action: Any, argument: dict[str, Any]) -> bool:
     try:
         action(argument)
     except (Exception, SystemExit) as error:
-        channel.fail(error, serving.frontend_line(error))
+        channel.fail(error, serving.frontend_line(error), serving.is_raised_by_frontend(error))
         return False
     return True
 
 
-def _fork(task: dict[str, Any]) -> None:
+def _fork(action: Callable[[], None]) -> None:
     ended, alive = os.pipe()
     child = os.fork()
     if child == 0:
         try:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A stray breakpoint must not wait.
-            channel.send(finished=_attempt(_perform, task))
+            os.set_inheritable(alive, True)
+            action()
         finally:
             os._exit(0)
     os.close(alive)
-    # Nothing is sent during a task, so stdin stirs only when reviewer itself has been killed.
+    # Nothing is sent during a task, so stdin becomes readable only if the parent has died.
     if ended not in select.select([ended, 0], [], [])[0]:
         os.killpg(0, signal.SIGKILL)
     os.close(ended)

@@ -9,6 +9,8 @@ from typing import Any
 
 import tvm
 
+from .libraries import optional_libraries
+
 IMPORTERS = {"torch": "tvm.relax.frontend.torch", "onnx": "tvm.relax.frontend.onnx"}
 
 
@@ -94,7 +96,7 @@ def execute(folder: Path, inputs: list[Any], on_gpu: bool) -> Any:
         from tvm.runtime.vm import VirtualMachine
 
     # Sorting is there, and only the compiler's library would load it.
-    for library in Path(tvm.__file__).parent.glob("lib/libtvm_runtime_extra.so"):
+    for library in optional_libraries("extra"):
         ctypes.CDLL(str(library))
     device = tvm.cuda(0) if on_gpu else tvm.cpu()
     machine = VirtualMachine(tvm.runtime.load_module(str(folder / "model.so")), device)

@@ -4,49 +4,88 @@ from __future__ import annotations
 
 import importlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import channel, cuda
-from .comparison import compare, load_arrays
+from .arrays import load_arrays, save_arrays
+from .comparison import compare, differing
+from .evidence import why_no_evidence
 
 
 def run(artifact: str, save_to: str, earlier: str | None = None) -> None:
     """`earlier` holds the outputs of another build of the same model."""
     channel.stage("run")
     folder = Path(artifact)
-    outputs, detections = _execute(folder)
-    np.savez(save_to, *outputs)
-    references = {"reference": folder / "expected.npz", "earlier": earlier}
-    for name, file in references.items():
-        if file:
-            channel.tell(**{name: compare(load_arrays(Path(file)), outputs, detections)._asdict()})
+    inputs, outputs, detections = _execute(folder)
+    save_arrays(Path(save_to), outputs)
+    expected = load_arrays(folder / "expected.npz")
+    before = load_arrays(Path(earlier)) if earlier else None
+    channel.tell(outputs=assess(expected, before, outputs, detections, inputs))
+
+
+def assess(
+    expected: list[Any],
+    earlier: list[Any] | None,
+    outputs: list[Any],
+    detections: int,
+    inputs: list[Any],
+) -> dict[str, Any]:
+    result = compare(expected, outputs, detections, inputs)
+    return {
+        "faults": [each._asdict() for each in result.faults],
+        "error": result.error,
+        "changed": None if earlier is None else differing(earlier, outputs, detections, inputs),
+        "are_blank": why_no_evidence(outputs, 0) is not None,
+    }
 
 
 def run_kept(folder: Path) -> int:
     """Run all that `--keep` left in `folder`. Returns the exit status."""
-    statuses = []
+    statuses = set()
     for manifest in sorted(folder.glob("*/manifest.json")):
-        artifact, target = manifest.parent, json.loads(manifest.read_text())["target"]
-        if target != "llvm" and not cuda.gpu_architecture():
-            print(f"{artifact.name}: not run, as TVM finds no GPU")
-            statuses.append(2)
-            continue
-        outputs, detections = _execute(artifact)
-        result = compare(load_arrays(artifact / "expected.npz"), outputs, detections)
-        print(f"{artifact.name}: {result.difference or 'agrees'}; largest error {result.error:.2g}")
-        statuses.append(int(bool(result.difference)))
+        status, text = _run_kept(manifest.parent)
+        print(f"{manifest.parent.name}: {text}", flush=True)
+        statuses.add(status)
+    if not statuses:
+        print(f"There is no compiled model in {folder}.")
     return 1 if 1 in statuses else max(statuses, default=2)
 
 
-def _execute(folder: Path) -> tuple[list[Any], int]:
-    manifest = json.loads((folder / "manifest.json").read_text())
+def _run_kept(artifact: Path) -> tuple[int, str]:
+    try:
+        gpu = _needs_gpu(artifact) and cuda.find_gpu()
+        if gpu is None:
+            return 2, "not run, as TVM finds no GPU or cannot load its CUDA library"
+        inputs, outputs, detections = _execute(artifact)
+        result = compare(load_arrays(artifact / "expected.npz"), outputs, detections, inputs)
+    except Exception as error:  # The other models may still run.
+        return 2, f"not run: {channel.summary(error)}"
+    device = gpu["name"] if gpu else "the CPU"
+    text = f"{result.difference or 'agrees'}; largest error {result.error:.2g}, on {device}"
+    return int(bool(result.faults)), text
+
+
+def _manifest(artifact: Path) -> Any:
+    return json.loads((artifact / "manifest.json").read_text())
+
+
+def _needs_gpu(artifact: Path) -> bool:
+    return bool(_manifest(artifact)["target"] != "llvm")
+
+
+def _execute(artifact: Path) -> tuple[list[Any], list[Any], int]:
+    """The inputs, the outputs, and how many of those are detections."""
+    manifest, on_gpu = _manifest(artifact), _needs_gpu(artifact)
+    if on_gpu:
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # For a TVM that calls cuBLAS or cuDNN.
+        cuda.load_runtime()
     backend = importlib.import_module(f".{manifest['ir']}", __package__)
-    inputs = load_arrays(folder / "inputs.npz")
-    result = backend.execute(folder, inputs, on_gpu=manifest["target"] != "llvm")
-    return _flatten(result), manifest["detections"]
+    inputs = load_arrays(artifact / "inputs.npz")
+    return inputs, _flatten(backend.execute(artifact, inputs, on_gpu)), manifest["detections"]
 
 
 def _flatten(value: Any) -> list[Any]:

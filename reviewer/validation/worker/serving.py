@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import importlib
 import sys
 import traceback
@@ -76,6 +77,18 @@ def frontend_line(error: BaseException) -> str | None:
             if finder.folder in Path(file).parents:
                 return f"{Path(file).relative_to(finder.folder).as_posix()}:{line}"
     return None
+
+
+def is_raised_by_frontend(error: BaseException) -> bool:
+    """Whether `error` comes from one of the frontend's own `raise` or `assert` statements."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None:
+        return False
+    code = last.tb_frame.f_code
+    is_ours = any(each.folder in Path(code.co_filename).parents for each in _finders())
+    return is_ours and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
 def _finders() -> list[_Finder]:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import onnx
 
+from ..evidence import right_outputs
+
 _UNKNOWN_SIZE = 2
 
 
@@ -18,8 +20,12 @@ def adopt(source: Path, copy: Path) -> tuple[list[str], list[Any], list[Any]]:
     weights = {each.name for each in model.graph.initializer}
     generator = np.random.RandomState(0)
     feed = {e.name: _random(e, generator) for e in model.graph.input if e.name not in weights}
-    outputs = _evaluator(model).run(None, feed)
-    return list(feed), list(feed.values()), [np.asarray(each) for each in outputs]
+    evaluator, inputs = _evaluator(model), list(feed.values())
+
+    def evaluate(values: list[Any]) -> list[Any]:
+        return [np.asarray(each) for each in evaluator.run(None, dict(zip(feed, values)))]
+
+    return list(feed), inputs, right_outputs(evaluate, inputs)
 
 
 def _random(value: Any, generator: Any) -> Any:
@@ -27,7 +33,7 @@ def _random(value: Any, generator: Any) -> Any:
     shape = [each.dim_value or _UNKNOWN_SIZE for each in tensor.shape.dim]
     sample = onnx.helper.make_tensor("", tensor.elem_type, [1], [0])
     dtype = onnx.numpy_helper.to_array(sample).dtype
-    numbers = generator.randn(*shape) if dtype.kind == "f" else generator.randint(0, 2, shape)
+    numbers = generator.randn(*shape) if "float" in dtype.name else generator.randint(0, 2, shape)
     return np.asarray(numbers, dtype)
 
 

@@ -1,0 +1,32 @@
+"""Lists of arrays on disk."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def save_arrays(file: Path, arrays: list[Any]) -> None:
+    """NumPy forgets a dtype that it does not define, such as bfloat16, so the key holds that."""
+    named = {}
+    for index, array in enumerate(arrays):
+        if array.dtype.type.__module__ == "ml_dtypes":
+            named[f"arr_{index}:{array.dtype.name}"] = array.view(f"u{array.dtype.itemsize}")
+        else:
+            named[f"arr_{index}"] = array
+    np.savez(str(file), **named)
+
+
+def load_arrays(file: Path) -> list[Any]:
+    with np.load(str(file)) as archive:
+        return [_with_dtype(archive[key], key.partition(":")[2]) for key in archive.files]
+
+
+def _with_dtype(array: Any, name: str) -> Any:
+    if not name:
+        return array
+    import ml_dtypes
+
+    return array.view(getattr(ml_dtypes, name))

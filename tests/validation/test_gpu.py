@@ -1,0 +1,162 @@
+"""CUDA with no GPU, with a stand-in for one, and with a real one."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from reviewer.validation import catalogue
+
+pytestmark = pytest.mark.slow
+
+BASE = "torch/base_fx_graph_translator.py"
+HARMLESS = "self.env[node.args[0]] = self.block_builder.emit(-(-self.env[node.args[0]]))"
+HAS_GPU = Path("/dev/nvidiactl").exists()
+needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA compiler")
+
+
+@pytest.fixture
+def gpu_events(tmp_path, monkeypatch):
+    """Puts the stand-in under all that the test starts. Returns what it saw since the last call."""
+    library, log = tmp_path / "libcuda.so.1", tmp_path / "cuda.log"
+    source = Path(__file__).with_name("cuda_stand_in.c")
+    options = "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"
+    subprocess.run(["cc", *options, "-o", library, source], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(library))
+    monkeypatch.setenv("CUDA_STAND_IN_LOG", str(log))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    log.touch()
+
+    def take():
+        events = Counter(log.read_text().splitlines())
+        log.write_text("")
+        return events
+
+    return take
+
+
+def run_on_the_runtime_alone(kept):
+    runtime = kept.with_name("runtime")
+    compiler = shutil.ignore_patterns("libtvm_compiler.so", "src", "include", "3rdparty")
+    shutil.copytree(Path(find_spec("tvm").origin).parent, runtime / "tvm", ignore=compiler)
+    for name in ("torch", "onnx", "reviewer"):
+        (runtime / f"{name}.py").write_text("raise ImportError")
+    environment = {**os.environ, "PYTHONPATH": str(runtime)}
+    command = [sys.executable, kept / "run.py"]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+@needs_nvcc
+def test_a_detector_launches_its_kernels_and_so_does_what_is_kept(tree, gpu_events, tmp_path):
+    tree.prepend(BASE, "_softmax", "name = node.name")
+    kept = tmp_path / "kept"
+    report = tree.validate("--require-gpu", "--model=mask-rcnn-small", f"--keep={kept}")
+    (model,) = report["models"]
+    assert (model["ran_on"], model["device"]) == ("sm_90", "Stand-in GPU"), model["detail"]
+    events = gpu_events()
+    assert events.keys() == {"initialised", "launched"} and events["launched"] > 100
+
+    done = run_on_the_runtime_alone(kept)
+    assert gpu_events() == {"initialised": 1, "launched": events["launched"]}, done.stderr
+    assert (done.returncode, "on Stand-in GPU" in done.stdout) == (1, True)
+
+
+@needs_nvcc
+def test_both_versions_run_though_the_frontend_asks_for_the_gpu_as_it_loads(tree, gpu_events):
+    asks = "import torch, tvm\ntorch.cuda.is_available()\ntvm.cuda().exist\nfrom . import nn\n"
+    tree.replace("__init__.py", "from . import nn\n", asks)
+    tree.commit()
+    tree.prepend(BASE, "_topk", HARMLESS)
+    result = tree.run("validate", "--model=topk")
+    assert "It ran on Stand-in GPU (sm_90)" in result.stdout
+    events = gpu_events()
+    # One process finds the GPU, and one runs each version.
+    assert (events.keys(), events["initialised"]) == ({"initialised", "launched"}, 3)
+    # Kernels that do nothing give both versions the same zeros.
+    assert (result.exit_code, "nothing was validated" in result.stdout) == (2, True)
+
+
+@needs_nvcc
+def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(tree, gpu_events):
+    old = "iou_threshold = inputs[3] if len(inputs) > 3 else None"
+    tree.replace("onnx/onnx_frontend.py", old, "iou_threshold = relax.const(0.9, 'float32')")
+    (model,) = tree.validate("--model=nms")["models"]
+    assert (model["verdict"], model["stage"]) == ("regressed", "compare")
+    assert (model["ran_on"], model["device"]) == ("llvm", "CPU")
+    assert "fell back to llvm, as it does not compile for CUDA" in model["detail"]
+
+    tree.git("restore", ".")
+    report = tree.validate("--model=nms", "--route=onnx", "--require-gpu")
+    assert (report["status"], report["problems"]) == (2, ["No model ran on the GPU."])
+
+
+@needs_nvcc
+def test_a_gpu_that_is_full_is_not_the_changes_fault(tree, gpu_events, monkeypatch):
+    monkeypatch.setenv("CUDA_STAND_IN_IS_FULL", "yes")
+    report = tree.validate("--model=slice", "--target=cuda")
+    assert (report["status"], report["compared"]) == (2, 0)
+    assert "was cut short" in report["problems"][0]
+
+
+def test_a_gpu_without_a_toolkit(tree, gpu_events, tmp_path, monkeypatch):
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for name in ("git", "cc", "g++", "as", "ld"):
+        (tools / name).symlink_to(shutil.which(name))
+    for name in ("PATH", "CUDA_PATH", "CUDA_HOME"):
+        monkeypatch.setenv(name, str(tools))
+    tree.prepend(BASE, "_topk", HARMLESS)
+
+    report = tree.validate("--model=topk")
+    assert (report["verdict"], report["models"][0]["device"]) == ("equivalent", "CPU")
+    (note,) = report["notes"]
+    assert "compared on llvm" in note and "install the CUDA toolkit" in note
+
+    for demand in ("--target=cuda", "--require-gpu"):
+        result = tree.run("validate", "--model=topk", demand)
+        assert (result.exit_code, result.stdout) == (2, "")
+        _, error = result.stderr.splitlines()
+        assert "install the CUDA toolkit" in error
+
+
+@needs_nvcc
+def test_nvcc_is_never_asked_for_fast_math(tree, tmp_path, monkeypatch):
+    spy, calls = tmp_path / "bin/nvcc", tmp_path / "calls"
+    spy.parent.mkdir()
+    spy.write_text(f'#!/bin/sh\necho "$@" >> {calls}\nexec {shutil.which("nvcc")} "$@"\n')
+    spy.chmod(0o755)
+    monkeypatch.setenv("PATH", str(spy.parent), prepend=os.pathsep)
+    monkeypatch.setenv("TVM_CUDA_COMPILE_MODE", "nvrtc")
+    assert tree.validate("--model=slice", "--target=cuda")["status"] == 0
+    assert "-O3" in calls.read_text() and "fast_math" not in calls.read_text()
+
+
+@needs_nvcc
+def test_without_a_gpu_cuda_is_compiled_and_not_called_run(tree, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    arguments, kept = ("validate", "--model=slice", "--target=cuda"), tmp_path / "kept"
+    assert "compiled for sm_90, not run on a GPU" in tree.run(*arguments, f"--keep={kept}").stdout
+    done = run_on_the_runtime_alone(kept)
+    assert "llvm: agrees" in done.stdout, done.stderr
+    assert (done.returncode, "sm_90: not run" in done.stdout) == (2, True)
+
+    assert "finds no GPU" in tree.run(*arguments, "--require-gpu").stderr
+    assert "nvcc cannot compile for sm_9 " in tree.run(*arguments, "--arch=sm_9").stderr
+
+    monkeypatch.setenv("TVM_COMPILE_FORCE_FALLBACK", "1")
+    result = tree.run(*arguments)
+    assert result.exit_code == 2
+    assert "no device binary" in " ".join(result.stdout.split())
+    assert "compiled for sm_90" not in result.stdout
+
+
+@pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
+@pytest.mark.parametrize("name", catalogue.DETECTORS)
+def test_a_detector_agrees_on_a_real_gpu(tree, name):
+    report = tree.validate("--require-gpu", f"--model={name}")
+    assert (report["status"], report["models"][0]["disagreed_before"]) == (0, False)
