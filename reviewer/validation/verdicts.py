@@ -111,6 +111,8 @@ def _of_first_run(result: ModelResult, base: Outcome, head: Outcome) -> ModelRes
 def _of_outputs(result: ModelResult, base: Outcome, head: Outcome) -> ModelResult:
     """Only what differs between the versions is judged, so rounding cannot tip a verdict."""
     before, after, changed = base.faults, head.faults, head.changed
+    # The versions were compared at their own dtype's tolerance, which may be too loose.
+    changed |= {each for each in before.keys() ^ after.keys() if (each[0], "dtype") in before}
     altered = {aspect: fault for aspect, fault in after.items() if aspect in changed}
     new = [fault for aspect, fault in altered.items() if aspect not in before]
     no_better = [
@@ -126,7 +128,7 @@ def _of_outputs(result: ModelResult, base: Outcome, head: Outcome) -> ModelResul
     mended = [fault for aspect, fault in before.items() if aspect in changed]
     left = {aspect: fault for aspect, fault in after.items() if aspect in before}
     has_wrong_values = any(aspect == "values" for _, aspect in left)
-    if mended and has_wrong_values:
+    if mended and (has_wrong_values or altered):
         detail = (
             f"It is nearer the reference than before, but still wrong: {_first(left.values())}."
         )

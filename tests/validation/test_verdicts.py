@@ -85,7 +85,7 @@ def test_the_same_ir_is_never_a_regression(state, is_covered, verdict):
     assert judged(base, head, is_covered=is_covered).verdict == (verdict if head.has_run else None)
 
 
-INT32 = RIGHT[1].astype("int32")
+INT32, HALVES = RIGHT[1].astype("int32"), RIGHT[1].astype("float16")
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,8 @@ INT32 = RIGHT[1].astype("int32")
         pytest.param([X + 1, RIGHT[1] + 1], [X, RIGHT[1] + 1], None, id="one-of-two-mended"),
         pytest.param([X, INT32], [X + 1, INT32], "regressed", id="behind-an-old-dtype"),
         pytest.param([X + 1, INT32], [X, INT32], "improved", id="beside-an-old-dtype"),
+        pytest.param([X], [X, INT32], None, id="count-mended-and-dtype-wrong"),
+        pytest.param([X, HALVES], [X, HALVES * 1.002], "regressed", id="behind-a-loose-dtype"),
         pytest.param([X], [X], "equivalent", id="one-output-short"),
         pytest.param([X + 9e-5, INT32], [X + 11e-5, INT32], "equivalent", id="tipped-over"),
         pytest.param([X + 11e-5, INT32], [X + 9e-5, INT32], "equivalent", id="tipped-back"),

@@ -6,6 +6,7 @@ masks. The rest are compared element by element.
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Any, NamedTuple, Sequence
 
 import numpy as np
@@ -46,8 +47,8 @@ def compare(
     """The dtypes of the model's `inputs` bound the precision that it can have."""
     if len(expected) != len(actual):
         text = f"it has {len(actual)} outputs, not {len(expected)}"
-        numbers = range(max(len(expected), len(actual)))
-        return Comparison([Fault(number, "values", text) for number in numbers])
+        aspects = product(range(max(len(expected), len(actual))), ("values", "dtype"))
+        return Comparison([Fault(number, aspect, text) for number, aspect in aspects])
     names = [*_PARTS[:detections], *(f"output {n}" for n in range(detections, len(expected)))]
     outputs = [
         _Output(number, name, want, got, relative_tolerance(want.dtype, inputs))
@@ -57,11 +58,10 @@ def compare(
     parts = _compare_detections(outputs[:matched]) if matched else []
     parts += [_compare_values(each) for each in outputs[matched:]]
     faults = [fault for each in parts for fault in each.faults]
-    faults += [
-        Fault(number, "dtype", f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}")
-        for number, name, want, got, _ in outputs
-        if want.dtype != got.dtype
-    ]
+    for number, name, want, got, _ in outputs:
+        if want.dtype != got.dtype:
+            text = f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}"
+            faults.append(Fault(number, "dtype", text, (False, 1.0, 0, 0.0)))
     return Comparison(faults, max((each.error for each in parts), default=0.0))
 
 
