@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       matrix:
         include:
@@ -25,6 +25,11 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: ${{ matrix.python }}
+      - name: Install nvcc, for the tests on a stand-in GPU
+        if: contains(matrix.extras, 'validate')
+        run: |
+          pip install --target "$RUNNER_TEMP/cuda" 'cuda-toolkit[nvcc,cccl,cudart]==13.0.*'
+          echo "$RUNNER_TEMP/cuda/nvidia/cu13/bin" >> "$GITHUB_PATH"
       - run: make test
         env:
           EXTRAS: ${{ matrix.extras }}
