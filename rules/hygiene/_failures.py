@@ -20,7 +20,7 @@ from reviewer.api import (
 from .._code import names_in, same_code
 from ._effects import evaluated
 from ._reach import Site
-from ._references import receivers
+from ._receivers import receivers
 from ._wording import words, words_in
 
 Errors = set[type[Exception]]

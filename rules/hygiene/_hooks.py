@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from reviewer.api import Function, Module, last_name, per_module, regex
+from reviewer.api import Function, Module, Project, last_name, per_module, per_project, regex
 
 from ._effects import acts, evaluated
 
@@ -19,7 +19,7 @@ _MUTATORS = {
     *("add", "append", "clear", "discard", "extend", "insert", "next", "pop", "popitem"),
     *("popleft", "read", "readline", "remove", "send", "setattr", "setdefault", "update", "write"),
 }
-_GROWING = ("defaultdict", "__missing__")
+_METHOD = regex(r"[ \t]def (\w+)")
 
 
 def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, Function]]:
@@ -30,8 +30,10 @@ def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, F
     names = _SHOWING.union(*map(_methods_run_by, parts))
     computes = any(isinstance(each, ast.expr) and not _is_read(each) for each in parts)
     for module, path in _nearby(modules):
-        text = module.project.text(path) or ""
-        may_have = any(f"def {name}(" in text for name in names) or (computes and "def __" in text)
+        defined = _defined_names(module.project, path)
+        may_have = not names.isdisjoint(defined) or (
+            computes and any(map(_OPERATORS.fullmatch, defined))
+        )
         if may_have and (other := module.project.module(path)):
             for method in _implicit_methods(other):
                 if method.name in names or (computes and _OPERATORS.fullmatch(method.name)):
@@ -41,8 +43,19 @@ def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, F
 def may_add_a_key(call: ast.Call, modules: Iterable[Module]) -> bool:
     """Whether it looks something up, and a dictionary that grows on lookups is about."""
     looks_up = any(isinstance(each, ast.Subscript) for each in evaluated(call))
-    texts = (module.project.text(path) or "" for module, path in _nearby(modules))
-    return looks_up and any(word in text for text in texts for word in _GROWING)
+    return looks_up and any(_has_growing_table(m.project, path) for m, path in _nearby(modules))
+
+
+@per_project
+def _has_growing_table(project: Project, path: Path) -> bool:
+    text = project.text(path) or ""
+    return "defaultdict" in text or "__missing__" in text
+
+
+@per_project
+def _defined_names(project: Project, path: Path) -> set[str]:
+    """The methods of a file, which is cheaper to search than to parse."""
+    return set(_METHOD.findall(project.text(path) or ""))
 
 
 def changes_state(module: Module, method: Function) -> bool:

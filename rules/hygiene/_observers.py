@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from reviewer.api import Module, last_name
+from reviewer.api import Module, last_name, per_module
 
 from ._captures import document_running, is_captured
 from ._failures import doubtful_part, may_catch, possible_errors
 from ._hooks import changes_state, hooks, may_add_a_key, may_raise
+from ._importers import TooWideError
 from ._reach import Reach, Site
-from ._references import TooWideError
 
 # These read a function's source, and make its prints part of what they build.
 _COMPILERS = {"script", "script_method", "jit", "prim_func", "function"}
@@ -26,10 +26,19 @@ def why_noticed(call: ast.Call, module: Module, *, is_debugger: bool) -> str | N
     marks = (getattr(each, "func", each) for each in getattr(function, "decorator_list", ()))
     if any(last_name(each) in _COMPILERS for each in marks):
         return "A decorator compiles this function, with the call in it."
-    try:
-        return _why_callers_notice(call, module, is_debugger)
-    except TooWideError:
-        return "Not all of its callers could be read, and one may rely on it."
+    owner = module.syntax.enclosing(call, ast.ClassDef) or function or call
+    if owner not in _too_wide(module):
+        try:
+            return _why_callers_notice(call, module, is_debugger)
+        except TooWideError:
+            _too_wide(module).add(owner)
+    return "Not all of its callers could be read, and one may rely on it."
+
+
+@per_module
+def _too_wide(module: Module) -> set[ast.AST]:
+    """Where a search gave up. The methods of a class share their callers, so one try is enough."""
+    return set()
 
 
 def _why_callers_notice(call: ast.Call, module: Module, is_debugger: bool) -> str | None:

@@ -17,10 +17,11 @@ from reviewer.api import Definition, Module, last_name, pytest_collection
 
 from .._files import import_stem
 from . import _references as references
-from ._references import TooWideError
+from ._importers import TooWideError, possible_importers, possible_loaders, possible_requesters
+from ._receivers import parameters_for, passed_on, place_of, receivers
 from ._tests import is_fixture, is_test
 
-_MAX_FILES = 80
+_MAX_FILES = 60
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "wraps", "contextmanager"}
 _TABLE_METHODS = {"get", "pop", "setdefault", "items", "values", "copy"}
 _Result = ast.Return | ast.Lambda | ast.Yield | ast.YieldFrom
@@ -172,8 +173,7 @@ class Reach:
         is_wanted = self._follows_values or not as_script
         if not is_wanted or not self._is_new("loading", module.path, as_script):
             return
-        for path in references.possible_loaders(module):
-            importer = self._parse(module, path)
+        for importer in self._parse(module, possible_loaders(module)):
             loads = references.loads(importer, module)
             imports = [importer.syntax.statement(n) for n in loads if isinstance(n, ast.alias)]
             self._guess(importer, (each for each in loads if isinstance(each, ast.Constant)))
@@ -209,15 +209,14 @@ class Reach:
     def _enter_bases(self, module: Module, definition: Definition) -> None:
         """A base class may call any method."""
         for base in getattr(definition, "bases", ()) if self._follows_values else ():
-            for owner, parent in references.receivers(module, base):
+            for owner, parent in receivers(module, base):
                 if self._is_new("base", parent):
                     self._count(owner.path)
                     self._enter(owner)
                     self._enter_bases(owner, parent)
 
     def _follow_fixture(self, module: Module, name: str) -> None:
-        for path in references.possible_requesters(module, name):
-            user = self._parse(module, path)
+        for user in self._parse(module, possible_requesters(module, name)):
             self._guess(user, references.strings(user).get(name, ()))
             for parameter in user.syntax.nodes(ast.arg):
                 if parameter.arg == name:
@@ -235,7 +234,7 @@ class Reach:
         self.names.add((import_stem(module.path), name))
         self._guess(module, references.code_naming(module, name))
         self._guess(module, references.own_namespace(module))
-        for importer in self._importers(module, name):
+        for importer in self._parse(module, possible_importers(module, name)):
             self._add(importer, references.imported_uses(importer, module, name), is_maker)
             if references.takes_everything(importer, module):
                 self._follow_variable(importer, name, None, is_maker)
@@ -285,25 +284,23 @@ class Reach:
         self._escape(module)
         if isinstance(callee, ast.Attribute) and callee.attr in _KEEPERS:
             self._store(module, callee.value, is_maker)
-        for owner, receiver in references.receivers(module, callee):
+        for owner, receiver in receivers(module, callee):
             self._count(owner.path)
             self._enter(owner)
-            place = references.place_of(argument, module) if argument else None
-            for parameter in references.parameters_for(receiver, last_name(callee), place):
-                self._add(owner, references.passed_on(owner, parameter), is_maker)
+            place = place_of(argument, module) if argument else None
+            for parameter in parameters_for(receiver, last_name(callee), place):
+                self._add(owner, passed_on(owner, parameter), is_maker)
 
-    def _importers(self, module: Module, name: str) -> Iterator[Module]:
-        for path in references.possible_importers(module, name):
-            yield self._parse(module, path)
+    def _parse(self, module: Module, paths: Iterable[Path]) -> Iterator[Module]:
+        wanted = list(paths)
+        self._count(*wanted)  # Before any is parsed, so that giving up is quick.
+        for path in wanted:
+            if (parsed := module.project.module(path)) is None:
+                raise TooWideError
+            yield parsed
 
-    def _parse(self, module: Module, path: Path) -> Module:
-        self._count(path)
-        if (parsed := module.project.module(path)) is None:
-            raise TooWideError
-        return parsed
-
-    def _count(self, path: Path) -> None:
-        self._read.add(path)
+    def _count(self, *paths: Path) -> None:
+        self._read.update(paths)
         if len(self._read) > _MAX_FILES:
             raise TooWideError
 

@@ -6,135 +6,23 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TypeGuard
 
 from reviewer.api import (
     Definition,
-    Function,
     Module,
     last_name,
-    only_value,
     per_module,
     regex,
-    unpacks_arguments,
 )
 
-from .._files import files_mentioning, import_stem
+from .._files import import_stem
+from ._importers import has_loader, run_name
 
 _DOTTED = regex(r"[\w./:-]+")
 _CODE = regex(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
 _DOCTEST = regex(r"(?m)^\s*(>>>|\.\.\.) .*")
-_LOADER = regex(r"import_module|__import__|from_file_location|runpy|sys\.executable|[\"']python")
-_MAX_HOPS = 6
-_ONLY_LOOKS = ast.BinOp | ast.Compare | ast.FormattedValue | ast.If | ast.UnaryOp
 _TAKE_A_NAME = ("attrgetter", "getattr", "hasattr", "methodcaller")
-_REFLECTION = ("getattr", "getmembers", "vars")
-
-
-class TooWideError(Exception):
-    """Some of the code that would have to be read is broken, or there is too much of it."""
-
-
-def possible_importers(module: Module, name: str) -> Iterator[Path]:
-    """The other files that may get at `name` in `module`, judging by their text."""
-    stem = import_stem(module.path)
-    texts = files_mentioning(module.project, (module.project.root, stem))
-    if texts is None:
-        raise TooWideError
-    word, spelt = re.compile(rf"{re.escape(stem)}\b"), re.compile(rf"{re.escape(name)}\b")
-    takes_all = re.compile(rf"{re.escape(stem)}(\s+import\s+\*|\.__dict__|[,)])")
-    for path, text in texts.items():
-        is_spelt = name in text and spelt.search(text) and word.search(text)
-        if path != module.path and (is_spelt or any(map(_passes_on_all, takes_all.finditer(text)))):
-            yield path
-    # `from . import name` does not spell the package.
-    if module.path.stem == "__init__":
-        below = files_mentioning(module.project, (module.project.root, name)) or {}
-        yield from (each for each in below if module.path.parent in each.parents)
-
-
-def possible_requesters(module: Module, fixture: str) -> list[Path]:
-    """Any file may ask for a fixture without importing it."""
-    texts = files_mentioning(module.project, (module.project.root, fixture)) or {}
-    asks = re.compile(rf"""def \w+\([^)]*\b{fixture}\b|["']{fixture}["']""")
-    is_shared = module.path.stem == "conftest" or "def test" not in module.source.text
-    return [
-        path
-        for path, text in texts.items()
-        if (is_shared or path == module.path or module.path.stem in text) and asks.search(text)
-    ]
-
-
-def receivers(module: Module, callee: ast.expr) -> Iterator[tuple[Module, Definition]]:
-    """The project's function or class that `callee` names, or is a method of."""
-    for _ in range(_MAX_HOPS):
-        symbol = module.project.definition(callee, module)
-        if symbol and isinstance(symbol.binding.node, Definition):
-            yield symbol.module, symbol.binding.node
-            return
-        if symbol and symbol.binding.value:
-            module, callee = symbol.module, symbol.binding.value
-        elif isinstance(callee, ast.Attribute | ast.Call):
-            callee = callee.value if isinstance(callee, ast.Attribute) else callee.func
-        elif value := only_value(module, callee):
-            callee = value
-        else:
-            return
-
-
-def place_of(argument: ast.AST, module: Module) -> int | str | None:
-    """The position or keyword of an argument, where that is known."""
-    call = module.syntax.parent(argument)
-    if not isinstance(call, ast.Call) or unpacks_arguments(call):
-        return None
-    if isinstance(argument, ast.keyword):
-        return argument.arg
-    return next(index for index, each in enumerate(call.args) if each is argument)
-
-
-def parameters_for(
-    receiver: Definition, method: str | None, place: int | str | None
-) -> Iterator[ast.arg]:
-    """The parameters that an argument may end up in. A decorator's are in inner functions too."""
-    if isinstance(receiver, ast.ClassDef):
-        wanted = ("__init__", "__call__") if method == receiver.name else (method, "__call__")
-        for each in receiver.body:
-            if isinstance(each, Function) and each.name in wanted:
-                yield from parameters_for(each, None, None)
-    elif place is None or method != receiver.name:
-        every = (each for each in ast.walk(receiver) if isinstance(each, ast.arg))
-        yield from (each for each in every if each.arg not in ("self", "cls"))
-    else:
-        given = receiver.args
-        positional = [*given.posonlyargs, *given.args]
-        named = [each for each in (*positional, *given.kwonlyargs) if each.arg == place]
-        found = positional[place : place + 1] if isinstance(place, int) else named
-        yield from found or filter(None, (given.vararg, given.kwarg))
-
-
-def passed_on(module: Module, parameter: ast.arg) -> Iterator[ast.Name]:
-    """Where a parameter is used for more than a test or a sum."""
-    reads = module.names.reads(parameter.arg, parameter)
-    return (each for each in reads if not isinstance(module.syntax.parent(each), _ONLY_LOOKS))
-
-
-def _passes_on_all(match: re.Match[str]) -> bool:
-    before = match.string[max(match.start() - 40, 0) : match.start()].rstrip("._")
-    opening = re.search(r"(\w+)\([\w.]*$", before)
-    return len(match[1]) > 1 or (opening is not None and opening[1] in _REFLECTION)
-
-
-def possible_loaders(module: Module) -> Iterator[Path]:
-    """The other files that may import or run `module`, judging by their text."""
-    stem = run_name(module)
-    texts = files_mentioning(module.project, (module.project.root, stem)) or {}
-    word = re.escape(stem)
-    imported = re.compile(rf"\b(import|from) [\w., (]*\b{word}\b|^\s+{word}(,| as |$)")
-    for path, text in texts.items():
-        lines = (line for line in text.split("\n") if stem in line)
-        if path != module.path and (any(map(imported.search, lines)) or _LOADER.search(text)):
-            yield path
 
 
 def imported_uses(importer: Module, module: Module, name: str) -> Iterator[ast.AST]:
@@ -156,21 +44,26 @@ def loads(importer: Module, module: Module) -> list[ast.AST]:
     """The imports of `module`, and the strings that name it."""
     stem = run_name(module)
     found: list[ast.AST] = []
-    if _LOADER.search(importer.source.text):
+    if _loads_by_name(importer):
         spelt = re.compile(rf"(^|import |from |-m |python3? )[\w./]*\b{re.escape(stem)}\b")
         found += (s for s in strings(importer).get(stem, ()) if spelt.search(str(s.value)))
-    for alias in importer.syntax.nodes(ast.alias):
-        is_plain = isinstance(importer.syntax.parent(alias), ast.Import)
-        dotted = alias.name if is_plain else importer.names.imported(alias)
+    for alias, dotted in _imported_names(importer):
         head, is_there, _ = f".{dotted}.".rpartition(f".{stem}.")
         if is_there and _may_mean(f"{head}.{stem}"[1:], importer, module):
             found.append(alias)
     return found
 
 
-def run_name(module: Module) -> str:
-    """The last part of the name that imports a file, or that `python -m` runs it by."""
-    return import_stem(module.path.parent if module.path.stem == "__main__" else module.path)
+@per_module
+def _loads_by_name(module: Module) -> bool:
+    return has_loader(module.source.text)
+
+
+@per_module
+def _imported_names(module: Module) -> list[tuple[ast.alias, str]]:
+    plain = {alias for each in module.syntax.nodes(ast.Import) for alias in each.names}
+    aliases = module.syntax.nodes(ast.alias)
+    return [(each, each.name if each in plain else module.names.imported(each)) for each in aliases]
 
 
 def takes_everything(importer: Module, module: Module) -> bool:

@@ -117,7 +117,7 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
       has effects, in a file that a caller is in or imports
     - they look up a key, divide, or read a name that may be unbound
     - they can raise, as an attribute can, and a caller may handle the error
-    - the callers span more than 80 files, or one of those does not parse
+    - the callers span more than 60 files, or one of those does not parse
     - it is in a test that does not use TVM, or a comment would go with it
 
     Code outside the project is taken not to read the output, nor to rely on a crash in it.
