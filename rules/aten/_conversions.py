@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from reviewer.api import Module, per_module
 
+from .._callers.importers import importers_beside
 from .._code import table_entries
-from .._references import importers
 from ._callables import Callee, Class, resolve
 from ._reads import Read, Reads
 from ._schemas import Target, target
@@ -34,7 +34,7 @@ def conversions(module: Module) -> list[Conversion]:
         return []
     found = []
     known: dict[tuple[Callee, Class | None], Reads] = {}
-    for owner in [module, *importers(module)]:
+    for owner in [module, *importers_beside(module)]:
         for key, value in _entries(owner):
             around = owner.syntax.enclosing(value, ast.ClassDef)
             importer = Class(owner, around) if around else None

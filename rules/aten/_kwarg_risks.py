@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from reviewer.api import Module, last_name
 
-from .._catchers import catcher
+from .._callers.catchers import catcher
 from .._fstrings import ECHO_RISK, is_echoed
 from ._conversions import Conversion
 from ._provenance import stranger

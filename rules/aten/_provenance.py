@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from reviewer.api import Function, Module, last_name, reaching
 
-from .._references import references
+from .._callers.references import mentions_of
 from ._conversions import Conversion
 
 _Place = tuple[Module, ast.AST]
@@ -78,7 +78,7 @@ def _other_users(
 
 def _mentions(module: Module, holder: ast.AST) -> Iterator[_Place]:
     if isinstance(holder, Function):
-        yield from references(module, holder)
+        yield from mentions_of(module, holder)
     elif isinstance(holder, ast.Name):
         yield from ((module, each) for each in module.names.reads(holder.id, holder))
     else:

@@ -17,11 +17,11 @@ from reviewer.api import (
     regex,
 )
 
+from .._callers.importers import TooWideError
+from .._callers.reach import Reach, Site
 from .._code import same_code
 from .._files import files_below, python_texts
-from ._importers import TooWideError
-from ._reach import Reach, Site
-from ._wording import words_in
+from .._words import words_in
 
 # A file, and the line of a top-level definition in it, 0 for all of it, or -1 for its script.
 Place = tuple[Path, int]

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from reviewer.api import Definition, Function, Module, last_name, per_module, regex, walk_scope
 
-from ._tests import is_test, is_test_file
+from .._code import callee_of
+from .._tests import is_test, is_test_file
 
 _COMMAND_LIBRARIES = {"absl", "argparse", "click", "docopt", "fire", "invoke", "optparse", "typer"}
 # A Sphinx-Gallery page opens with a title, perhaps below a label.
@@ -83,7 +84,7 @@ def _is_command(function: Function, module: Module) -> bool:
     if function.name.strip("_") in ("main", "cli") or function.name.startswith("pytest_"):
         return True
     annotations = (each.annotation for each in function.args.args)
-    decorators = (getattr(each, "func", each) for each in function.decorator_list)
+    decorators = (callee_of(each) for each in function.decorator_list)
     return any(
         last_name(mark) == "command"
         or (module.names.qualified(mark) or "").partition(".")[0] in _COMMAND_LIBRARIES

@@ -6,11 +6,13 @@ import ast
 
 from reviewer.api import Module, last_name, per_module
 
+from .._callers.handlers import may_catch
+from .._callers.importers import TooWideError
+from .._callers.reach import Reach, Site
+from .._code import callee_of
 from ._captures import document_running, is_captured
-from ._failures import doubtful_part, may_catch, possible_errors
+from ._failures import doubtful_part, possible_errors
 from ._hooks import changes_state, hooks, may_add_a_key, may_raise
-from ._importers import TooWideError
-from ._reach import Reach, Site
 
 # These read a function's source, and make its prints part of what they build.
 _COMPILERS = {"script", "script_method", "jit", "prim_func", "function"}
@@ -23,7 +25,7 @@ def why_noticed(call: ast.Call, module: Module, *, is_debugger: bool) -> str | N
     if any(module.project.lookup(f"{each}.print", module) for each in module.names.star_imports):
         return "A star import gives `print` another meaning."
     function = module.syntax.function(call)
-    marks = (getattr(each, "func", each) for each in getattr(function, "decorator_list", ()))
+    marks = (callee_of(each) for each in getattr(function, "decorator_list", ()))
     if any(last_name(each) in _COMPILERS for each in marks):
         return "A decorator compiles this function, with the call in it."
     owner = module.syntax.enclosing(call, ast.ClassDef) or function or call
@@ -59,8 +61,9 @@ def _why_callers_notice(call: ast.Call, module: Module, is_debugger: bool) -> st
             return f"Its arguments may run `{method.name}` at {place}, which has effects."
         if may_raise(owner, method):
             errors.add(Exception)
-    if errors and (site := next((each for each in sites if may_catch(each, errors)), None)):
-        return f"The code at {_where(site)} may be waiting for its arguments to raise."
+    for site in sites if errors else ():
+        if may_catch(site.module, site.node, errors):
+            return f"The code at {_where(site)} may be waiting for its arguments to raise."
     return None
 
 

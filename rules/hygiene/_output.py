@@ -20,9 +20,10 @@ from reviewer.api import (
     walk_scope,
 )
 
+from .._tests import is_test, is_test_file
+from .._words import words, words_in
 from ._commands import reached_from, runs_as_command
-from ._tests import is_test, is_test_file
-from ._wording import Tone, as_print, tone, words, words_in
+from ._wording import Tone, as_print, tone
 
 _DEBUGGING = {"debug", "debugger", "debugging", "dbg", "pdb", "breakpoint", "interactive", "repl"}
 _PRINTING = _DEBUGGING | {

@@ -18,9 +18,9 @@ from reviewer.api import (
 )
 
 from .._code import names_in
+from .._tests import is_test_code
 from ._effects import has_effects, orphaned_local
 from ._observers import why_noticed
-from ._tests import is_test_code
 from ._wording import Tone, tone
 
 _ABOUT_THE_CALL = regex(r"(?i)(\W|todo|fixme|xxx|for|debug\w*|te?mp|remove|delete|me|this)*")

@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 from reviewer.api import last_name, regex
 
-_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+from .._words import words_in
+
 _PLACEHOLDER = regex(r"\{[^{}]*\}|%[-+ #\d.]*[a-z]")
 # A sentence that opens with its value, as "{} pairs deleted" does.
 _COUNT = regex(rf"\s*({_PLACEHOLDER.pattern})\s+[a-z]+ [a-z]+")
@@ -70,17 +71,6 @@ def tone(arguments: Sequence[ast.expr]) -> Tone:
     if not label or len(label[0]) == 1 or not label[0][0].isupper():
         return Tone.DUMP
     return Tone.CAPTIONED if ":" in text or "=" in text else Tone.PROSE
-
-
-def words(name: str) -> set[str]:
-    """`show` and `ir` for both `show_ir` and `ShowIR`."""
-    return {word.lower() for word in _WORD.findall(name)}
-
-
-def words_in(expression: ast.expr) -> set[str]:
-    """The words of every name and string in `expression`."""
-    texts = (last_name(node) or getattr(node, "value", None) for node in ast.walk(expression))
-    return {word for text in texts if isinstance(text, str) for word in words(text)}
 
 
 def _is_measurement(value: ast.expr) -> bool:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from reviewer.api import Module, NoFix, argument, per_node
 
+from .._code import builtin_class
 from ._calls import Inferrer, defaults
 from ._effects import needs_its_frame
-from ._raising import builtin_class
 from ._signature import Signature, read_signature
 
 

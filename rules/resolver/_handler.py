@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 from reviewer.api import Function, Module, last_name
 
-from .._code import names_in
-from ._raising import builtin_class
+from .._code import builtin_class, names_in
 
 _EXCEPTION_READERS = ("exception", "exc_info", "format_exc", "print_exc")
 _CALL_DEPTH = 3

@@ -6,6 +6,8 @@ import ast
 
 from reviewer.api import Module, is_bound, last_name, per_module
 
+from .._code import callee_of
+
 _MAX_HOPS = 8
 _ATTRIBUTE_STORE = r"\.\w+ *=[^=]"
 
@@ -99,4 +101,4 @@ def _replaced_names(module: Module) -> set[object]:
 
 
 def _is_namespace(value: ast.expr) -> bool:
-    return last_name(getattr(value, "func", value)) in ("globals", "vars", "__dict__")
+    return last_name(callee_of(value)) in ("globals", "vars", "__dict__")

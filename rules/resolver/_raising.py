@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-import builtins
 
 from reviewer.api import Module, guards, is_bound
 
-from .._code import names_in, same_code
+from .._code import builtin_class, is_called, names_in, same_code
 from ._effects import certain_order, evaluated_before, is_lookup, is_repeatable
 from ._fields import has_field, takes_field
 from ._objects import is_dict, is_integer, is_list
@@ -35,12 +34,6 @@ def cannot_raise(module: Module, expression: ast.expr) -> bool:
             is_test = module.names.qualified(function) == "builtins.isinstance"
             return is_test and cannot_raise(module, subject) and bool(builtin_class(module, kind))
     return False
-
-
-def builtin_class(module: Module, expression: ast.expr) -> type | None:
-    owner, _, name = (module.names.qualified(expression) or "").partition(".")
-    found = getattr(builtins, name, None) if owner == "builtins" else None
-    return found if isinstance(found, type) else None
 
 
 def is_harmless(module: Module, statement: ast.stmt) -> bool:
@@ -116,8 +109,9 @@ def _is_inert(module: Module, expression: ast.expr) -> bool:
         return cannot_raise(module, expression)
     if isinstance(parent, ast.Attribute) and isinstance(expression, ast.Name):
         return _is_inert(module, parent)
-    is_called = isinstance(parent, ast.Call) and parent.func is expression
-    return is_called or bool(module.names.qualified(expression)) or cannot_raise(module, expression)
+    if is_called(module, expression) or module.names.qualified(expression):
+        return True
+    return cannot_raise(module, expression)
 
 
 def _evaluation_in(code: ast.AST, expression: ast.expr) -> ast.expr | None:

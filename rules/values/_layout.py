@@ -8,8 +8,10 @@ from enum import Enum, auto
 
 from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
 
+from .._callers.importers import neighbours
+from .._callers.indirect import indirect_calls
+from .._callers.references import attributes, mentions_of
 from .._code import open_positions
-from .._references import attributes, calls_of_values, neighbours, references
 from ._lookup import PARAMETERS, RESOLVER, Layout
 
 # What TVM's importer calls a converter with. Its `params` is a pair.
@@ -75,7 +77,7 @@ def _signs_in_use(module: Module, parameter: ast.arg) -> Iterator[_Sign]:
 
 def _signs_in_calls(module: Module, function: Function) -> Iterator[_Sign]:
     """What the calls that name `function` pass."""
-    for user, mention in references(module, function):
+    for user, mention in mentions_of(module, function):
         call = user.syntax.parent(mention)
         if isinstance(call, ast.Call) and call.func is mention:
             names = (each.arg for each in open_positions(function, call))
@@ -89,7 +91,7 @@ def _signs_in_dispatch(module: Module, function: Function) -> Iterator[_Sign]:
     """What is passed by each call, of something looked up, that has as many arguments."""
     names = _names(function)
     for user in neighbours(module):
-        for call in calls_of_values(user):
+        for call in indirect_calls(user):
             if len(call.args) == len(names):
                 yield from _signs_in_value(user, call.args[names.index(PARAMETERS)])
 

@@ -16,8 +16,10 @@ from reviewer.api import (
     uses,
 )
 
+from .._callers.importers import neighbours
+from .._callers.references import attributes
+from .._code import is_generator
 from .._parameters import read_parameters
-from .._references import attributes, neighbours
 from ._layout import is_laid_out
 from ._lookup import PARAMETERS, RESOLVER, Layout, lookup_layout
 
@@ -94,9 +96,7 @@ def _stores(module: Module, name: str) -> Iterator[ast.AST]:
 def _layout_of(module: Module, binder: ast.AST) -> Layout:
     if isinstance(binder, ast.Name | ast.arg):
         raise _DoubtError(f"`{RESOLVER}` is a variable, so it may do something else.")
-    if not isinstance(binder, ast.FunctionDef) or module.syntax.nodes_in(
-        binder, ast.Yield, ast.YieldFrom
-    ):
+    if not isinstance(binder, ast.FunctionDef) or is_generator(module, binder):
         raise NoFix(f"This `{RESOLVER}` is not a plain function.")
     if binder.decorator_list:
         raise _DoubtError(f"A decorator may change what `{RESOLVER}` does.")

@@ -21,9 +21,9 @@ from reviewer.api import (
     rule,
 )
 
-from .._catchers import catcher
+from .._callers.catchers import catcher
+from .._callers.importers import neighbours
 from .._fstrings import ECHO_RISK, is_echoed
-from .._references import neighbours
 from ._context import converter_name
 
 _TITLE = "Add `.item()`"

@@ -23,7 +23,7 @@ from reviewer.api import (
     walk_scope,
 )
 
-from .._catchers import catcher
+from .._callers.catchers import catcher
 from .._code import tested_types
 from ._context import converter_name
 from ._demands import CONSTANT_CLASSES, LEAVES, Outcome, is_certain, outcome

@@ -8,21 +8,45 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from reviewer.api import (
-    Definition,
-    Module,
-    last_name,
-    per_module,
-    regex,
-)
+from reviewer.api import Function, Module, last_name, per_module, regex
 
 from .._files import import_stem
-from ._importers import has_loader, run_name
+from .importers import has_loader, neighbours, run_name
 
 _DOTTED = regex(r"[\w./:-]+")
 _CODE = regex(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
 _DOCTEST = regex(r"(?m)^\s*(>>>|\.\.\.) .*")
 _TAKE_A_NAME = ("attrgetter", "getattr", "hasattr", "methodcaller")
+
+
+def mentions_of(
+    module: Module, function: Function, among: list[Module] | None = None
+) -> Iterator[tuple[Module, ast.expr]]:
+    """Each name or attribute that may stand for `function`, by default in its neighbours."""
+    name = function.name
+    yield from ((module, each) for each in module.names.reads(name, function))
+    if isinstance(module.names.scope(function), Function):
+        return
+    for user in among or neighbours(module):
+        if name not in user.source.text:
+            continue
+        yield from ((user, each) for each in attributes(user).get(name, ()))
+        if user is not module:
+            aliases = (each for each in user.syntax.nodes(ast.alias) if each.name in (name, "*"))
+            for alias in aliases:
+                yield from ((user, each) for each in user.names.reads(alias.asname or name, alias))
+
+
+@per_module
+def attributes(module: Module) -> dict[str, list[ast.Attribute]]:
+    by_name = defaultdict(list)
+    for node in module.syntax.nodes(ast.Attribute):
+        by_name[node.attr].append(node)
+    return dict(by_name)
+
+
+def attribute_reads(module: Module, name: str) -> list[ast.Attribute]:
+    return [each for each in attributes(module).get(name, ()) if isinstance(each.ctx, ast.Load)]
 
 
 def imported_uses(importer: Module, module: Module, name: str) -> Iterator[ast.AST]:
@@ -34,7 +58,7 @@ def imported_uses(importer: Module, module: Module, name: str) -> Iterator[ast.A
             names.import_source(statement), importer, module
         ):
             yield alias
-    for attribute in attributes(importer).get(name, ()):
+    for attribute in attribute_reads(importer, name):
         dotted = names.qualified(attribute.value)
         if _may_mean(dotted, importer, module) if dotted else loads(importer, module):
             yield attribute
@@ -66,7 +90,7 @@ def _imported_names(module: Module) -> list[tuple[ast.alias, str]]:
     return [(each, each.name if each in plain else module.names.imported(each)) for each in aliases]
 
 
-def takes_everything(importer: Module, module: Module) -> bool:
+def has_star_import(importer: Module, module: Module) -> bool:
     return any(_may_mean(each, importer, module) for each in importer.names.star_imports)
 
 
@@ -82,17 +106,7 @@ def _may_mean(dotted: str, importer: Module, module: Module) -> bool:
     return bool(packages) or module.path.parent == importer.path.parent
 
 
-@per_module
-def attributes(module: Module) -> dict[str, list[ast.Attribute]]:
-    """The reads of attributes, by name."""
-    found = defaultdict(list)
-    for attribute in module.syntax.nodes(ast.Attribute):
-        if isinstance(attribute.ctx, ast.Load):
-            found[attribute.attr].append(attribute)
-    return dict(found)
-
-
-def code_naming(module: Module, name: str) -> Iterator[ast.Constant]:
+def strings_naming(module: Module, name: str) -> Iterator[ast.Constant]:
     """The strings that may lead to a call of `name`. A key or an entry of `__all__` does not."""
     for each in strings(module).get(name, ()):
         callee = getattr(module.syntax.parent(each), "func", each)
@@ -117,15 +131,15 @@ def strings(module: Module) -> dict[str, list[ast.Constant]]:
 
 
 @per_module
-def own_namespace(module: Module) -> list[ast.AST]:
+def own_namespace_reads(module: Module) -> list[ast.AST]:
     """The expressions through which a file may get any of its own names."""
     calls = module.names.calls("globals", "eval", "exec")
     found: list[ast.AST] = [each for each in calls if isinstance(each.func, ast.Name)]
-    tables = attributes(module).get("modules", ())
+    tables = attribute_reads(module, "modules")
     return found + [each for each in tables if module.names.qualified(each) == "sys.modules"]
 
 
-def namespace_of(importer: Module, module: Module) -> Iterator[ast.AST]:
+def namespace_reads(importer: Module, module: Module) -> Iterator[ast.AST]:
     """The expressions through which `importer` may get any name of `module`."""
     for lookup, owner in _computed_lookups(importer):
         dotted = importer.names.qualified(owner)
@@ -172,32 +186,4 @@ def _computed_lookups(module: Module) -> list[tuple[ast.expr, ast.expr]]:
         and call.args
         and not any(isinstance(each, ast.Constant) for each in call.args[1:2])
     ]
-    return found + [(each, each.value) for each in attributes(module).get("__dict__", ())]
-
-
-@per_module
-def indirect_callees(module: Module) -> list[ast.expr]:
-    """What is called without being named, such as a table's entry or a parameter."""
-    stored = {a.attr for a in module.syntax.nodes(ast.Attribute) if isinstance(a.ctx, ast.Store)}
-    callees = [each.func for each in module.syntax.nodes(ast.Call)]
-    callees += [each.args[0] for each in module.names.calls("map", "filter") if each.args]
-    return [
-        each
-        for each in callees
-        if (last_name(each) is None and not _makes_an_instance(each))
-        or (isinstance(each, ast.Attribute) and each.attr in stored)
-        or (isinstance(each, ast.Name) and _is_variable(each, module))
-    ]
-
-
-def _makes_an_instance(callee: ast.expr) -> bool:
-    """As in `Pass()(module)`. A class that leads to the code is followed by its name."""
-    return isinstance(callee, ast.Call) and (last_name(callee.func) or "")[:1].isupper()
-
-
-def _is_variable(name: ast.Name, module: Module) -> bool:
-    is_defined = all(
-        isinstance(node, Definition | ast.alias) or isinstance(value, ast.Lambda)
-        for node, value in module.names.bindings(name.id, name)
-    )
-    return not is_defined and name.id != "cls" and not module.names.qualified(name)
+    return found + [(each, each.value) for each in attribute_reads(module, "__dict__")]

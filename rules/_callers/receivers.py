@@ -5,16 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import (
-    Definition,
-    Function,
-    Module,
-    only_value,
-    unpacks_arguments,
-)
+from reviewer.api import Definition, Function, Module, only_value, unpacks_arguments
 
 _MAX_HOPS = 6
-_ONLY_LOOKS = ast.BinOp | ast.Compare | ast.FormattedValue | ast.If | ast.UnaryOp
+_INSPECTIONS = ast.BinOp | ast.Compare | ast.FormattedValue | ast.If | ast.UnaryOp
 
 
 def receivers(module: Module, callee: ast.expr) -> Iterator[tuple[Module, Definition]]:
@@ -65,6 +59,6 @@ def parameters_for(
 
 
 def passed_on(module: Module, parameter: ast.arg) -> Iterator[ast.Name]:
-    """Where a parameter is used for more than a test or a sum."""
+    """The reads of a parameter that may call or keep it, unlike a test or arithmetic."""
     reads = module.names.reads(parameter.arg, parameter)
-    return (each for each in reads if not isinstance(module.syntax.parent(each), _ONLY_LOOKS))
+    return (each for each in reads if not isinstance(module.syntax.parent(each), _INSPECTIONS))

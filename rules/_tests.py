@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from reviewer.api import Definition, Module, last_name, per_module
 
-from ._wording import words
+from ._code import callee_of
+from ._words import words
 
 
 @per_module
@@ -18,7 +19,7 @@ def is_test(definition: Definition, module: Module) -> bool:
 
 
 def is_fixture(definition: Definition) -> bool:
-    marks = (getattr(each, "func", each) for each in definition.decorator_list)
+    marks = (callee_of(each) for each in definition.decorator_list)
     return any(last_name(each) == "fixture" for each in marks)
 
 

@@ -15,42 +15,46 @@ from typing import NamedTuple, TypeGuard
 
 from reviewer.api import Definition, Module, last_name, pytest_collection
 
+from .._code import callee_of, is_called, is_generator, package_of
 from .._files import import_stem
-from . import _references as references
-from ._importers import TooWideError, possible_importers, possible_loaders, possible_requesters
-from ._receivers import parameters_for, passed_on, place_of, receivers
-from ._tests import is_fixture, is_test
+from .._tests import is_fixture, is_test
+from . import references
+from .importers import TooWideError, possible_fixture_users, possible_importers, possible_loaders
+from .indirect import unknown_callees
+from .receivers import parameters_for, passed_on, place_of, receivers
 
 _MAX_FILES = 60
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "wraps", "contextmanager"}
 _TABLE_METHODS = {"get", "pop", "setdefault", "items", "values", "copy"}
 _Result = ast.Return | ast.Lambda | ast.Yield | ast.YieldFrom
-_KEEPERS = {"add", "append", "extend", "insert", "setdefault", "update"}
+_STORING_METHODS = {"add", "append", "extend", "insert", "setdefault", "update"}
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__"}
 
 
 class Site(NamedTuple):
-    """`node` runs the code, or holds something that does. A maker's result holds it too.
+    """`node` runs the code, or its value holds something that does.
 
+    `is_factory` means that the result of calling it holds the code too, as a class's instance does.
+    `is_guess` marks a string, a computed lookup or an indirect call that may lead to the code.
     The value of a guess is not followed, or one `getattr` would lead to the whole project.
     """
 
     module: Module
     node: ast.AST
-    is_maker: bool = False
+    is_factory: bool = False
     is_guess: bool = False
 
 
 class Reach:
-    """One search. `follows_values` is off to follow names alone, and not what is passed on."""
+    """One search. Without `follows_values` it follows names, but not arguments or callbacks."""
 
     def __init__(self, *, follows_values: bool = True) -> None:
         self.modules: dict[Path, Module] = {}
-        self.names: set[tuple[str, str]] = set()  # Each top-level name, after its module's.
+        self.names: set[tuple[str, str]] = set()  # (module, top-level name)
         self._follows_values = follows_values
         self._pending: deque[Site] = deque()
         self._seen: set[tuple[object, ...]] = set()
-        self._attributes: dict[tuple[str, bool], None] = {}  # Ordered, so that runs agree.
+        self._attributes: dict[tuple[str, bool], None] = {}  # A set with a stable order.
         self._members: defaultdict[str, list[tuple[Module, ast.AST]]] = defaultdict(list)
         self._read: set[Path] = set()
 
@@ -58,7 +62,7 @@ class Reach:
         """`start` and all that leads to it, the nearest first. Raises TooWideError."""
         self._enter(module)
         yield Site(module, start)
-        self._follow_scope(module, start, is_maker=False, is_run=True)
+        self._follow_scope(module, start, is_factory=False, is_run=True)
         while self._pending:
             yield (site := self._pending.popleft())
             self._visit(site)
@@ -68,10 +72,10 @@ class Reach:
         self._seen.add(key)
         return is_new
 
-    def _add(self, module: Module, nodes: Iterable[ast.AST], is_maker: bool = False) -> None:
+    def _add(self, module: Module, nodes: Iterable[ast.AST], is_factory: bool = False) -> None:
         for node in nodes:
-            if self._is_new("site", node, is_maker):
-                self._pending.append(Site(module, node, is_maker))
+            if self._is_new("site", node, is_factory):
+                self._pending.append(Site(module, node, is_factory))
 
     def _guess(self, module: Module, nodes: Iterable[ast.AST]) -> None:
         for node in nodes:
@@ -82,49 +86,49 @@ class Reach:
         if module.path in self.modules:
             return
         self.modules[module.path] = module
-        for name, is_maker in self._attributes:
-            self._add_attribute_reads(module, name, is_maker)
+        for name, is_factory in self._attributes:
+            self._add_attribute_reads(module, name, is_factory)
 
-    def _escape(self, module: Module) -> None:
+    def _guess_indirect_calls(self, module: Module) -> None:
         """The code is a value in this file, so any indirect call there may run it."""
         self._enter(module)
-        if self._follows_values and self._is_new("escape", module.path):
-            self._guess(module, references.indirect_callees(module))
+        if self._follows_values and self._is_new("indirect calls", module.path):
+            self._guess(module, unknown_callees(module))
 
     def _visit(self, site: Site) -> None:
-        module, node, is_maker, is_guess = site
+        module, node, is_factory, is_guess = site
         self._enter(module)
         if is_guess:
             self._follow_guess(module, node)
         elif isinstance(node, ast.alias):
-            self._follow_variable(module, node.asname or node.name, node, is_maker)
+            self._follow_variable(module, node.asname or node.name, node, is_factory)
         elif isinstance(node, ast.expr):
-            self._follow_value(module, node, is_maker)
+            self._follow_value(module, node, is_factory)
         else:
-            self._follow_scope(module, node, is_maker=False, is_run=True)
+            self._follow_scope(module, node, is_factory=False, is_run=True)
 
     def _follow_guess(self, module: Module, node: ast.AST) -> None:
         match module.syntax.parent(node):
             case ast.Call(ast.Name("getattr"), [_, ast.Constant() as name, *_]) as lookup:
-                self._add(module, [lookup] if name is node else [], is_maker=True)
-        is_kept = not _is_called(module, node)
+                self._add(module, [lookup] if name is node else [], is_factory=True)
+        is_kept = not is_called(module, node)
         if is_kept:
-            self._escape(module)
+            self._guess_indirect_calls(module)
         statement = module.syntax.statement(node)
         for target in _targets(statement) if _leaves_its_scope(module, node) else ():
-            self._store(module, target, is_maker=False)
-        is_maker = is_kept and isinstance(statement, ast.Return)
-        self._follow_scope(module, node, is_maker=is_maker, is_run=True)
+            self._store(module, target, is_factory=False)
+        is_factory = is_kept and isinstance(statement, ast.Return)
+        self._follow_scope(module, node, is_factory=is_factory, is_run=True)
 
-    def _follow_value(self, module: Module, node: ast.AST, is_maker: bool) -> None:
+    def _follow_value(self, module: Module, node: ast.AST, is_factory: bool) -> None:
         """Climb through the expression around `node` for as long as its value holds the code."""
         start, is_run = node, False
-        while _is_part(parent := module.syntax.parent(node)):
+        while _is_subexpression(parent := module.syntax.parent(node)):
             if isinstance(parent, ast.Call) and node is parent.func:
                 is_lookup = node is not start and last_name(node) in _TABLE_METHODS
-                is_run, holds, is_maker = True, is_maker or is_lookup, is_maker and is_lookup
+                is_run, holds, is_factory = True, is_factory or is_lookup, is_factory and is_lookup
             elif isinstance(parent, ast.Call):
-                self._hand_to(module, parent.func, is_maker, node)
+                self._follow_argument(module, parent.func, is_factory, node)
                 is_run, holds = True, _may_wrap(module, parent, start)
             elif isinstance(parent, ast.Attribute):  # Members are followed by their own names.
                 holds = parent.attr in _TABLE_METHODS or _leaves_its_scope(module, parent)
@@ -132,40 +136,42 @@ class Reach:
             else:
                 holds = not isinstance(parent, ast.Compare | ast.JoinedStr | ast.UnaryOp)
                 if isinstance(parent, ast.NamedExpr | ast.comprehension):
-                    self._store(module, parent.target, is_maker)
+                    self._store(module, parent.target, is_factory)
             if not holds:
-                self._follow_scope(module, start, is_maker=False, is_run=True)
+                self._follow_scope(module, start, is_factory=False, is_run=True)
                 return
             node = parent
         if isinstance(parent, ast.arg) or node is getattr(parent, "returns", None):
             return
-        self._escape(module)
+        self._guess_indirect_calls(module)
         for target in _targets(parent):
-            self._store(module, target, is_maker)
+            self._store(module, target, is_factory)
         if isinstance(parent, Definition):  # A decorator, or a base class.
-            self._follow_definition(module, parent, is_maker)
+            self._follow_definition(module, parent, is_factory)
         is_result = isinstance(parent, _Result)
-        self._follow_scope(module, start, is_maker=is_result, is_run=is_run)
+        self._follow_scope(module, start, is_factory=is_result, is_run=is_run)
 
     def _note_member(self, module: Module, read: ast.Attribute) -> None:
-        """`read` is of something that holds the code, and may prove to be the part that does."""
+        """The owner of `read` holds the code. Remember it, in case this attribute is the holder."""
         self._members[read.attr].append((module, read))
-        for is_maker in (False, True):
-            if (read.attr, is_maker) in self._attributes:
-                self._add(module, [read], is_maker)
-        if not _is_called(module, read):
-            self._escape(module)
+        for is_factory in (False, True):
+            if (read.attr, is_factory) in self._attributes:
+                self._add(module, [read], is_factory)
+        if not is_called(module, read):
+            self._guess_indirect_calls(module)
 
-    def _follow_scope(self, module: Module, node: ast.AST, *, is_maker: bool, is_run: bool) -> None:
+    def _follow_scope(
+        self, module: Module, node: ast.AST, *, is_factory: bool, is_run: bool
+    ) -> None:
         scope = module.names.scope(node)
         if isinstance(scope, Definition):
-            self._follow_definition(module, scope, is_maker)
+            self._follow_definition(module, scope, is_factory)
             if isinstance(scope, ast.ClassDef) and is_run:  # Its body runs where it stands.
                 self._add(module, [scope])
         elif isinstance(scope, ast.Lambda | ast.GeneratorExp):
-            self._add(module, [scope], is_maker)
+            self._add(module, [scope], is_factory)
         elif scope is not module.tree:
-            self._follow_scope(module, scope, is_maker=is_maker, is_run=is_run)
+            self._follow_scope(module, scope, is_factory=is_factory, is_run=is_run)
         elif is_run and not _is_in_table(module, node):
             self._follow_loading(module, pytest_collection(module).under_main(node))
 
@@ -181,125 +187,122 @@ class Reach:
                 self._add(importer, imports)
                 self._guess(importer, importer.names.calls("reload"))
 
-    def _follow_definition(self, module: Module, definition: Definition, is_maker: bool) -> None:
-        if not self._is_new("definition", definition, is_maker):
+    def _follow_definition(self, module: Module, definition: Definition, is_factory: bool) -> None:
+        if not self._is_new("definition", definition, is_factory):
             return
         if is_test(definition, module) and not self._follows_values:
             return
-        is_maker = is_maker or _runs_later(module, definition)
+        is_factory = is_factory or _runs_later(module, definition)
         if is_fixture(definition):
             self._follow_fixture(module, definition.name)
         elif not is_test(definition, module):
             for decorator in definition.decorator_list:
-                if (
-                    last_name(callee := getattr(decorator, "func", decorator))
-                    not in _PLAIN_DECORATORS
-                ):
-                    self._hand_to(module, callee, is_maker)
+                if last_name(callee := callee_of(decorator)) not in _PLAIN_DECORATORS:
+                    self._follow_argument(module, callee, is_factory)
         self._enter_bases(module, definition)
         owner = module.names.scope(definition)
         if not isinstance(owner, ast.ClassDef):
-            self._follow_variable(module, definition.name, definition, is_maker)
+            self._follow_variable(module, definition.name, definition, is_factory)
             return
         if definition.name not in _CONSTRUCTORS:
-            self._follow_attribute(definition.name, is_maker)
-            self._add(module, module.names.reads(definition.name, definition), is_maker)
-        self._follow_definition(module, owner, is_maker=True)
+            self._follow_attribute(definition.name, is_factory)
+            self._add(module, module.names.reads(definition.name, definition), is_factory)
+        self._follow_definition(module, owner, is_factory=True)
 
     def _enter_bases(self, module: Module, definition: Definition) -> None:
         """A base class may call any method."""
         for base in getattr(definition, "bases", ()) if self._follows_values else ():
             for owner, parent in receivers(module, base):
                 if self._is_new("base", parent):
-                    self._count(owner.path)
+                    self._check_file_limit(owner.path)
                     self._enter(owner)
                     self._enter_bases(owner, parent)
 
     def _follow_fixture(self, module: Module, name: str) -> None:
-        for user in self._parse(module, possible_requesters(module, name)):
+        for user in self._parse(module, possible_fixture_users(module, name)):
             self._guess(user, references.strings(user).get(name, ()))
             for parameter in user.syntax.nodes(ast.arg):
                 if parameter.arg == name:
                     self._add(user, [parameter, *user.names.reads(name, parameter)])
 
     def _follow_variable(
-        self, module: Module, name: str, at: ast.AST | None, is_maker: bool
+        self, module: Module, name: str, at: ast.AST | None, is_factory: bool
     ) -> None:
         bindings = module.names.bindings(name, at)
-        if not self._is_new("variable", module.path, bindings[0] if bindings else name, is_maker):
+        if not self._is_new("variable", module.path, bindings[0] if bindings else name, is_factory):
             return
-        self._add(module, module.names.reads(name, at), is_maker)
+        self._add(module, module.names.reads(name, at), is_factory)
         if bindings != module.names.bindings(name):
             return
         self.names.add((import_stem(module.path), name))
-        self._guess(module, references.code_naming(module, name))
-        self._guess(module, references.own_namespace(module))
+        self._guess(module, references.strings_naming(module, name))
+        self._guess(module, references.own_namespace_reads(module))
         for importer in self._parse(module, possible_importers(module, name)):
-            self._add(importer, references.imported_uses(importer, module, name), is_maker)
-            if references.takes_everything(importer, module):
-                self._follow_variable(importer, name, None, is_maker)
+            self._add(importer, references.imported_uses(importer, module, name), is_factory)
+            if references.has_star_import(importer, module):
+                self._follow_variable(importer, name, None, is_factory)
             if references.loads(importer, module):
-                self._guess(importer, references.code_naming(importer, name))
-                self._guess(importer, references.namespace_of(importer, module))
+                self._guess(importer, references.strings_naming(importer, name))
+                self._guess(importer, references.namespace_reads(importer, module))
 
-    def _follow_attribute(self, name: str, is_maker: bool) -> None:
-        if (name, is_maker) not in self._attributes:
-            self._attributes[name, is_maker] = None
+    def _follow_attribute(self, name: str, is_factory: bool) -> None:
+        if (name, is_factory) not in self._attributes:
+            self._attributes[name, is_factory] = None
             for module, read in self._members[name]:
-                self._add(module, [read], is_maker)
+                self._add(module, [read], is_factory)
             for module in self.modules.values():
-                self._add_attribute_reads(module, name, is_maker)
+                self._add_attribute_reads(module, name, is_factory)
 
-    def _add_attribute_reads(self, module: Module, name: str, is_maker: bool) -> None:
-        reads = references.attributes(module).get(name, ())
-        self._add(module, (r for r in reads if not references.is_imported(r, module)), is_maker)
+    def _add_attribute_reads(self, module: Module, name: str, is_factory: bool) -> None:
+        reads = references.attribute_reads(module, name)
+        self._add(module, (r for r in reads if not references.is_imported(r, module)), is_factory)
         self._guess(module, references.computed_attributes(module, name))
-        self._guess(module, references.code_naming(module, name))
+        self._guess(module, references.strings_naming(module, name))
 
-    def _store(self, module: Module, target: ast.AST, is_maker: bool) -> None:
+    def _store(self, module: Module, target: ast.AST, is_factory: bool) -> None:
         if not self._follows_values and module.syntax.function(target):
             return
         match target:
             case ast.Name(name) | ast.arg(name):
-                self._follow_variable(module, name, target, is_maker)
+                self._follow_variable(module, name, target, is_factory)
                 if isinstance(module.names.scope(target), ast.ClassDef):
-                    self._follow_attribute(name, is_maker)
+                    self._follow_attribute(name, is_factory)
             case ast.Attribute(_, name):
-                self._follow_attribute(name, is_maker)
+                self._follow_attribute(name, is_factory)
             case ast.Subscript(container) | ast.Starred(container):
-                self._store(module, container, is_maker)
+                self._store(module, container, is_factory)
             case ast.Tuple(members) | ast.List(members):
                 for each in members:
-                    self._store(module, each, is_maker)
+                    self._store(module, each, is_factory)
         if isinstance(target, ast.expr) and (symbol := module.project.definition(target, module)):
             self._enter(symbol.module)
-            self._follow_variable(symbol.module, symbol.name, None, is_maker)
+            self._follow_variable(symbol.module, symbol.name, None, is_factory)
 
-    def _hand_to(
-        self, module: Module, callee: ast.expr, is_maker: bool, argument: ast.AST | None = None
+    def _follow_argument(
+        self, module: Module, callee: ast.expr, is_factory: bool, argument: ast.AST | None = None
     ) -> None:
         """`callee` is given the code, and may call it or keep it. A decorator has no `argument`."""
         if not self._follows_values:
             return
-        self._escape(module)
-        if isinstance(callee, ast.Attribute) and callee.attr in _KEEPERS:
-            self._store(module, callee.value, is_maker)
+        self._guess_indirect_calls(module)
+        if isinstance(callee, ast.Attribute) and callee.attr in _STORING_METHODS:
+            self._store(module, callee.value, is_factory)
         for owner, receiver in receivers(module, callee):
-            self._count(owner.path)
+            self._check_file_limit(owner.path)
             self._enter(owner)
             place = place_of(argument, module) if argument else None
             for parameter in parameters_for(receiver, last_name(callee), place):
-                self._add(owner, passed_on(owner, parameter), is_maker)
+                self._add(owner, passed_on(owner, parameter), is_factory)
 
     def _parse(self, module: Module, paths: Iterable[Path]) -> Iterator[Module]:
         wanted = list(paths)
-        self._count(*wanted)  # Before any is parsed, so that giving up is quick.
+        self._check_file_limit(*wanted)  # Before any is parsed, so that giving up is quick.
         for path in wanted:
             if (parsed := module.project.module(path)) is None:
                 raise TooWideError
             yield parsed
 
-    def _count(self, *paths: Path) -> None:
+    def _check_file_limit(self, *paths: Path) -> None:
         self._read.update(paths)
         if len(self._read) > _MAX_FILES:
             raise TooWideError
@@ -319,38 +322,31 @@ def _targets(holder: ast.AST | None) -> list[ast.AST]:
     return []
 
 
-def _is_part(node: ast.AST | None) -> TypeGuard[ast.AST]:
+def _is_subexpression(node: ast.AST | None) -> TypeGuard[ast.AST]:
     """Whether `node` is a part of a statement that makes a value from its own parts."""
     is_part = isinstance(node, ast.expr | ast.keyword | ast.comprehension)
     return is_part and not isinstance(node, _Result)
 
 
-def _is_called(module: Module, node: ast.AST) -> bool:
-    parent = module.syntax.parent(node)
-    return isinstance(parent, ast.Call) and parent.func is node
-
-
 def _leaves_its_scope(module: Module, value: ast.AST) -> bool:
     """Whether other files may get `value`: it is returned, or not in a function at all."""
     is_returned = isinstance(module.syntax.parent(value), _Result)
-    return not _is_called(module, value) and (is_returned or not module.syntax.function(value))
+    return not is_called(module, value) and (is_returned or not module.syntax.function(value))
 
 
 def _may_wrap(module: Module, call: ast.Call, given: ast.AST) -> bool:
     """Whether the result may hold what is `given`, as that of `partial` or `list` does."""
-    dotted = module.names.qualified(call.func) or ""
+    is_standard = package_of(module, call.func) in sys.stdlib_module_names
     is_function = not isinstance(given, ast.Name) or module.names.qualified(given) is not None
     is_constructor = (last_name(call.func) or "")[:1].isupper()
-    return is_function or is_constructor or dotted.partition(".")[0] in sys.stdlib_module_names
+    return is_function or is_constructor or is_standard
 
 
 def _is_in_table(module: Module, node: ast.AST) -> bool:
     """A table of converters is built on import, but none of them is run."""
-    return not _is_called(module, node) and module.syntax.enclosing(node, ast.Dict) is not None
+    return not is_called(module, node) and module.syntax.enclosing(node, ast.Dict) is not None
 
 
 def _runs_later(module: Module, definition: Definition) -> bool:
     """Whether a call gives an instance, a generator or a coroutine."""
-    if not isinstance(definition, ast.FunctionDef):
-        return True
-    return bool(module.syntax.nodes_in(definition, ast.Yield, ast.YieldFrom))
+    return not isinstance(definition, ast.FunctionDef) or is_generator(module, definition)

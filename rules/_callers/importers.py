@@ -1,4 +1,4 @@
-"""Which files are worth parsing in a search for callers, judging by their text alone."""
+"""Which files are worth reading in a search for callers, judging by their text alone."""
 
 from __future__ import annotations
 
@@ -6,14 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from reviewer.api import (
-    Module,
-    Project,
-    per_project,
-)
+from reviewer.api import Module, Project, per_module, per_project
 
 from .._files import files_mentioning, import_stem
 
+_IMPORT = r"(?m)^[ \t\f]*(?:from|import) .*"
 _LOADERS = (
     *("import_module", "__import__", "from_file_location", "runpy"),
     *("sys.executable", '"python', "'python"),
@@ -25,6 +22,27 @@ class TooWideError(Exception):
     """Some of the code that would have to be read is broken, or there is too much of it."""
 
 
+def importers_beside(module: Module) -> Iterator[Module]:
+    """The files beside this one that import it."""
+    project, path = module.project, module.path
+    for each in project.files_naming(path.parent, path.stem, _IMPORT):
+        if each != path and (importer := project.module(each)):
+            yield importer
+
+
+@per_module
+def neighbours(module: Module) -> list[Module]:
+    """This file, those that import it from its folder or the one above, and those it builds on."""
+    project, folder = module.project, module.path.parent
+    words = {word for name in module.names.imports for word in name.split(".")}
+    paths = [each for each in project.children(folder) if each.stem in words]
+    paths += project.files_naming(folder, module.path.stem, _IMPORT)
+    if folder != project.root:
+        paths += project.files_naming(folder.parent, folder.name, _IMPORT)
+    others = (each for each in dict.fromkeys(paths) if each.suffix == ".py" and each != module.path)
+    return [module, *filter(None, map(project.module, others))]
+
+
 def possible_importers(module: Module, name: str) -> list[Path]:
     """The other files that may get at `name` in `module`, judging by their text."""
     return _possible_importers(module.project, (module.path, name))
@@ -34,7 +52,7 @@ def possible_importers(module: Module, name: str) -> list[Path]:
 def _possible_importers(project: Project, request: tuple[Path, str]) -> list[Path]:
     home, name = request
     stem = import_stem(home)
-    found = [*_taking_all(project, stem)]
+    found = [*_taking_any_name(project, stem)]
     for path, text in _texts_with(project, stem).items():
         if path != home and _has_word(text, name) and _has_word(text, stem):
             found.append(path)
@@ -45,11 +63,11 @@ def _possible_importers(project: Project, request: tuple[Path, str]) -> list[Pat
 
 
 @per_project
-def _taking_all(project: Project, stem: str) -> list[Path]:
+def _taking_any_name(project: Project, stem: str) -> list[Path]:
     """The files that may take any name from a module without spelling it."""
     ways = re.compile(rf"{re.escape(stem)}(\s+import\s+\*|\.__dict__|[,)])")
     texts = _texts_with(project, stem).items()
-    return [path for path, text in texts if any(map(_passes_on_all, ways.finditer(text)))]
+    return [path for path, text in texts if any(map(_exposes_every_name, ways.finditer(text)))]
 
 
 def _texts_with(project: Project, word: str) -> dict[Path, str]:
@@ -65,7 +83,7 @@ def _has_word(text: str, word: str) -> bool:
     return any(not text[max(each.start() - 1, 0) : each.start()].isidentifier() for each in ends)
 
 
-def possible_requesters(module: Module, fixture: str) -> list[Path]:
+def possible_fixture_users(module: Module, fixture: str) -> list[Path]:
     """Any file may ask for a fixture without importing it."""
     texts = _texts_with(module.project, fixture)
     asks = re.compile(rf"""def \w+\([^)]*\b{fixture}\b|["']{fixture}["']""")
@@ -77,7 +95,8 @@ def possible_requesters(module: Module, fixture: str) -> list[Path]:
     ]
 
 
-def _passes_on_all(match: re.Match[str]) -> bool:
+def _exposes_every_name(match: re.Match[str]) -> bool:
+    """Whether it is a star import, a `__dict__`, or the module given to `getattr` or `vars`."""
     before = match.string[max(match.start() - 40, 0) : match.start()].rstrip("._")
     opening = re.search(r"(\w+)\([\w.]*$", before)
     return len(match[1]) > 1 or (opening is not None and opening[1] in _REFLECTION)

@@ -24,9 +24,12 @@ from reviewer.api import (
     walk_scope,
 )
 
-from ._code import open_positions
-from ._parameters import read_parameters
-from ._references import calls_of_values, importers, neighbours, references
+from .._code import callee_of, is_called, is_generator, open_positions, package_of
+from .._parameters import read_parameters
+from .handlers import raises_another, reraises
+from .importers import importers_beside, neighbours
+from .indirect import indirect_calls
+from .references import mentions_of
 
 _Place = tuple[Module, ast.AST]
 _Errors = tuple[type[BaseException], ...]
@@ -35,7 +38,7 @@ _JUMPS = ast.Return | ast.Break | ast.Continue
 
 
 def catcher(module: Module, node: ast.AST, *errors: type[BaseException]) -> str | None:
-    """The line whose handler may get what `node` raises, as words for a message.
+    """Where a handler may get what `node` raises, such as "line 4 of driver.py".
 
     Callers are followed by name, and through calls such as `table[key](node)`, in neighbouring
     files. With no `errors`, catching anything counts.
@@ -47,20 +50,26 @@ def catcher(module: Module, node: ast.AST, *errors: type[BaseException]) -> str 
         if _is_handled(owner, place, raised) or _has_unknown_wrapper(owner, place):
             file = "" if owner is module else f" of {owner.path.name}"
             return f"line {vars(place)['lineno']}{file}"
-        if not all(map(_raises_the_same, handlers(owner, place))):
+        if any(map(raises_another, handlers(owner, place))):
             raised = ()
-        # A shared file's other users are not followed, as they never get to this converter.
-        if owner is not home and owner in importers(home):
+        # Move on only to files that import this one. A shared helper's other users never call it.
+        if owner is not home and owner in importers_beside(home):
             home = owner
         code = (e for e in owner.syntax.ancestors(place) if isinstance(e, Function | ast.Lambda))
         for each in (next(code, None), owner.syntax.enclosing(place, ast.GeneratorExp)):
             if each and (each, raised) not in seen:
                 seen.add((each, raised))
-                pending += [(home, *at, raised) for at in _runners(owner, each, neighbours(home))]
+                pending += [
+                    (home, *at, raised) for at in _call_sites(owner, each, neighbours(home))
+                ]
     return None
 
 
 def _is_handled(module: Module, place: ast.AST, errors: _Errors) -> bool:
+    """Unlike `may_catch`, this lets a dispatcher wrap the error: the search follows the new one.
+
+    It also takes a class such as `TVMError` not to cover the built-in errors.
+    """
     around = list(module.syntax.ancestors(place))
     final = (statement for each in around for statement in getattr(each, "finalbody", ()))
     managers = (item.context_expr for each in around for item in getattr(each, "items", ()))
@@ -77,8 +86,8 @@ def _is_handled(module: Module, place: ast.AST, errors: _Errors) -> bool:
 def _has_unknown_wrapper(module: Module, place: ast.AST) -> bool:
     """Whether its function has a decorator whose handlers, if any, are out of sight."""
     for decorator in getattr(module.syntax.function(place), "decorator_list", ()):
-        callee = getattr(decorator, "func", decorator)
-        package = (module.names.qualified(callee) or "").partition(".")[0]
+        callee = callee_of(decorator)
+        package = package_of(module, callee)
         is_known = package == "tvm" or package in sys.stdlib_module_names
         if not is_known and not any(_definitions(module, callee)):
             return True
@@ -96,12 +105,7 @@ def _passes_on(handler: ast.ExceptHandler, errors: _Errors) -> bool:
     if not always_raises(handler.body):
         return False
     is_broad = caught_names(handler) <= {"Exception", "BaseException"}
-    return is_broad or (_raises_the_same(handler) and (len(errors) < 2 or len(handler.body) == 1))
-
-
-def _raises_the_same(handler: ast.ExceptHandler) -> bool:
-    raises = (each for each in walk_scope(*handler.body) if isinstance(each, ast.Raise))
-    return all(not each.exc or last_name(each.exc) == (handler.name or "") for each in raises)
+    return is_broad or (reraises(handler) and (len(errors) < 2 or len(handler.body) == 1))
 
 
 def _lists_alias(module: Module, handler: ast.ExceptHandler) -> bool:
@@ -116,7 +120,7 @@ def _lists_alias(module: Module, handler: ast.ExceptHandler) -> bool:
 
 def _may_swallow(module: Module, manager: ast.expr) -> bool:
     """Whether it is `suppress`, or the project's own with a handler or an `__exit__`."""
-    callee = getattr(manager, "func", manager)
+    callee = callee_of(manager)
     if module.names.qualified(callee) == "contextlib.suppress" or last_name(callee) == "suppress":
         return True
     return any(
@@ -126,7 +130,7 @@ def _may_swallow(module: Module, manager: ast.expr) -> bool:
     )
 
 
-def _runners(module: Module, code: ast.AST, among: list[Module]) -> Iterator[_Place]:
+def _call_sites(module: Module, code: ast.AST, among: list[Module]) -> Iterator[_Place]:
     """The places at which a function, a lambda or a generator may run."""
     if isinstance(code, ast.GeneratorExp | ast.Lambda):
         yield from _later_statements(module, code)
@@ -134,20 +138,15 @@ def _runners(module: Module, code: ast.AST, among: list[Module]) -> Iterator[_Pl
         yield from _fitting_calls(module, code, among, is_partly_applied=False)
     if not isinstance(code, Function):
         return
-    mentions = list(references(module, code, among))
+    mentions = list(mentions_of(module, code, among))
     yield from mentions
-    stored = [(user, each) for user, each in mentions if not _is_called(user, each)]
-    is_lazy = bool(module.syntax.nodes_in(code, ast.Yield, ast.YieldFrom))
-    for user, each in mentions if is_lazy else stored:
+    stored = [(user, each) for user, each in mentions if not is_called(user, each)]
+    for user, each in mentions if is_generator(module, code) else stored:
         yield from _later_statements(user, each)
     is_wrapped = not set(map(last_name, code.decorator_list)) <= _PLAIN_DECORATORS
     if stored or is_wrapped or is_converter(code):
         is_argument = any(isinstance(user.syntax.parent(e), ast.Call) for user, e in stored)
         yield from _fitting_calls(module, code, among, is_partly_applied=is_argument)
-
-
-def _is_called(module: Module, mention: ast.expr) -> bool:
-    return getattr(module.syntax.parent(mention), "func", None) is mention
 
 
 def _later_statements(module: Module, value: ast.expr) -> Iterator[_Place]:
@@ -161,10 +160,11 @@ def _later_statements(module: Module, value: ast.expr) -> Iterator[_Place]:
 def _fitting_calls(
     module: Module, function: Function | ast.Lambda, among: list[Module], *, is_partly_applied: bool
 ) -> Iterator[_Place]:
+    """The indirect calls whose arguments `function` accepts, and whose callee it may be."""
     is_method = isinstance(module.syntax.parent(function), ast.ClassDef)
     ways = [read_parameters(function.args, implicit) for implicit in range(is_method + 1)]
     for user in among:
-        for call in calls_of_values(user):
+        for call in indirect_calls(user):
             fits = is_partly_applied or not all(each.misfit(call) for each in ways)
             is_ours = fits and not _is_compiled(user, call.func)
             if is_ours and _may_stand_for(user, call.func, function, among):
@@ -190,7 +190,7 @@ def _may_stand_for(module: Module, callee: ast.expr, code: ast.AST, among: list[
             return True
     if not isinstance(receiver, Function):
         return True
-    mentions = list(references(module, receiver, among))
+    mentions = list(mentions_of(module, receiver, among))
     for user, mention in mentions:
         call = user.syntax.parent(mention)
         if not isinstance(call, ast.Call) or call.func is not mention or unpacks_arguments(call):
@@ -201,4 +201,4 @@ def _may_stand_for(module: Module, callee: ast.expr, code: ast.AST, among: list[
         if given is code or not isinstance(given, ast.Lambda | ast.Constant | None):
             return True
     # A shared file's helper that no converter here calls is there for other frontends.
-    return not mentions and module in (among[0], *importers(among[0]))
+    return not mentions and module in (among[0], *importers_beside(among[0]))
