@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from reviewer.errors import ReviewerError
 from reviewer.validation.frontends import FrontendPackage
@@ -19,30 +21,27 @@ _MISSING_FROM_MODULE = (
     r"cannot import name '(?P<name>\w+)' from '(?P<owner>tvm[\w.]*)'",
     r"No module named '(?P<owner>tvm[\w.]*)'(?P<name>)",
 )
-_MISSING_FROM_DEFINITION = (
-    r"'(?P<owner>\w+)' (object )?has no attribute '(?P<name>\w+)'",
-    r"(?P<owner>\w+)(\.__init__)?\(\) got an unexpected keyword argument '(?P<name>\w+)'",
-)
+_MISSING_FROM_CLASS = (r"'(?P<owner>\w+)' (object )?has no attribute '(?P<name>\w+)'",)
+_WRONG_ARGUMENTS = (r"TypeError: (?P<name>[\w.]+)\(\) (got|missing|takes) ",)
 
 
 def is_misfit(failure: Failure | None, frontend: FrontendPackage, installed: Path) -> bool:
-    """Whether `failure` is for want of a name that the frontend's own tree has. A typo is not."""
+    """Whether `failure` is over a name or a signature that the frontend's own tree has.
+
+    A typo is not.
+    """
     if failure is None:
         return False
+    files = _differing_files(frontend, installed)
     if found := _search(_MISSING_FROM_MODULE, failure):
         folder = Path(*found["owner"].split(".")[1:])
-        return any(
-            _mentions(ours, found["name"]) and not _mentions(theirs, found["name"])
-            for file, ours, theirs in _differing_files(frontend, installed)
-            if file.with_suffix("").is_relative_to(folder)
-        )
-    if found := _search(_MISSING_FROM_DEFINITION, failure):
-        return any(
-            _mentions(ours, found["name"]) and not _mentions(theirs, found["name"])
-            for _, ours, theirs in _differing_files(frontend, installed)
-            if _mentions(ours, f"(class|def) {found['owner']}")
-        )
-    return False
+        files = (each for each in files if each.name.with_suffix("").is_relative_to(folder))
+    elif found := _search(_MISSING_FROM_CLASS, failure):
+        definition = f"class {found['owner']}"
+        files = (each for each in files if _mentions(each.ours, definition))
+    elif found := _search(_WRONG_ARGUMENTS, failure):
+        return any(each.has_other_signature(found["name"]) for each in files)
+    return found is not None and any(each.has_new_word(found["name"]) for each in files)
 
 
 def is_shared_misfit(before: Failure | None, after: Failure | None, head: FrontendPackage) -> bool:
@@ -66,6 +65,36 @@ def misfit_error(failure: Failure, python: str) -> ReviewerError:
     )
 
 
+class _File(NamedTuple):
+    """A file's name in the package, the tree's text and the installed one, which may be empty."""
+
+    name: Path
+    ours: bytes
+    theirs: bytes
+
+    def has_new_word(self, word: str) -> bool:
+        return _mentions(self.ours, word) and not _mentions(self.theirs, word)
+
+    def has_other_signature(self, function: str) -> bool:
+        if not all(_mentions(self.ours, f"(class|def) {each}") for each in function.split(".")):
+            return False
+        name = function.rpartition(".")[2]
+        try:
+            return _signatures(self.ours, name) != _signatures(self.theirs, name)
+        except (SyntaxError, ValueError):
+            return False
+
+
+def _signatures(text: bytes, name: str) -> set[tuple[object, ...]]:
+    """What a call must fit, so neither annotations nor the values of defaults."""
+    functions = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.FunctionDef))
+    return {
+        (len(each.args.defaults), *(a.arg for a in ast.walk(each.args) if isinstance(a, ast.arg)))
+        for each in functions
+        if each.name == name
+    }
+
+
 def _search(patterns: tuple[str, ...], failure: Failure) -> re.Match[str] | None:
     return next(filter(None, (re.search(each, failure.message) for each in patterns)), None)
 
@@ -81,10 +110,8 @@ def _own_tvm(frontend: FrontendPackage) -> Path | None:
     return package if is_whole else None
 
 
-def _differing_files(
-    frontend: FrontendPackage, installed: Path
-) -> Iterator[tuple[Path, bytes, bytes]]:
-    """Outside the frontend: each file's name in the package, the tree's text and the installed."""
+def _differing_files(frontend: FrontendPackage, installed: Path) -> Iterator[_File]:
+    """Those of the tree's TVM, outside the frontend."""
     package = _own_tvm(frontend)
     if package is None:
         return
@@ -94,4 +121,4 @@ def _differing_files(
             ours = frontend.tree.read(file)
             theirs = (installed / name).read_bytes() if (installed / name).is_file() else b""
             if ours != theirs and not file.is_relative_to(frontend.folder):
-                yield name, ours, theirs
+                yield _File(name, ours, theirs)

@@ -26,12 +26,20 @@ class Failure:
         """Whether the machine may have caused it, so that it may not happen again."""
         return self.kind not in ("error", "unsupported")
 
+    @property
+    def is_shortage(self) -> bool:
+        return self.kind in ("memory", "timeout", "unavailable")
+
 
 class Fault(NamedTuple):
-    """Of two faults in one aspect, that with the lesser `distance` is nearer the reference."""
+    """`distance` has several measures of how far the output is from the reference."""
 
     text: str
     distance: list[float]
+
+    def is_nearer_than(self, other: Fault) -> bool:
+        pairs = zip(self.distance, other.distance, strict=True)
+        return self.distance != other.distance and all(ours <= theirs for ours, theirs in pairs)
 
 
 @dataclass

@@ -82,6 +82,7 @@ class Side:
             return {"package": frontend.package, "preload": preload, **copies}
 
         self.worker = Worker(bench.python, folder, setup, bench.timeout)
+        self._is_relay = frontend.ir == "relay"
 
     def attempt(
         self,
@@ -94,9 +95,10 @@ class Side:
     ) -> Outcome:
         """Import the model, and compile it into a folder in `folder` for each target."""
         artifacts = {target: folder / target for target in targets}
-        return self.worker.call(
-            "build", on_stage, export=export, artifacts=artifacts, unless_ir=unless_ir
-        )
+        # Relay's schedules ask the device for its architecture.
+        on_gpu = self._is_relay and bool(targets) and targets[0] != CPU
+        what = {"export": export, "artifacts": artifacts, "unless_ir": unless_ir}
+        return self.worker.call("build", on_stage, on_gpu=on_gpu, **what)
 
     def run(
         self, built: Outcome, folder: Path, on_stage: OnStage, earlier: Path | None = None

@@ -55,6 +55,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._unread = b""
         self._cannot_start: Outcome | None = None
+        self._has_died_starting = False
 
     def call(self, task: str, on_stage: OnStage = lambda _: None, **arguments: object) -> Outcome:
         """Only a task that is given `on_gpu=True` can see a GPU."""
@@ -62,8 +63,11 @@ class Worker:
             if self._process is None and self._cannot_start is None:
                 self._start()
                 if (started := self._exchange(self._setup(), on_stage)).failure:
-                    self._cannot_start = started
                     self.stop()
+                    if not started.failure.is_transient or self._has_died_starting:
+                        self._cannot_start = started
+                    self._has_died_starting = True
+                    return started
             return self._cannot_start or self._exchange({"task": task, **arguments}, on_stage)
         except BaseException:
             self.stop()  # It would go on writing to folders that the callers now remove.

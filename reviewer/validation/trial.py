@@ -21,7 +21,7 @@ from reviewer.validation.steps import OUTPUTS, Bench, Exporter, Side
 from reviewer.validation.supervisor import OnStage, install_worker, labelled
 from reviewer.validation.targets import CPU, Targets
 from reviewer.validation.toolchain import Toolchain, why_not_exported
-from reviewer.validation.verdicts import has_same_ir, is_machines_fault, judge
+from reviewer.validation.verdicts import has_same_ir, is_cut_short, judge
 
 
 class Tried(NamedTuple):
@@ -65,12 +65,10 @@ class Trial:
         if after.has_run:
             result = replace(result, device=targets.gpu or "CPU")
         if on_gpu:
-            detail = (
-                f"{result.detail} It fell back to llvm, as it does not {on_gpu.stage} for CUDA with"
-                f" or without the change: {on_gpu.message.rstrip('.')}."
-            )
-            result = replace(result, detail=detail)
-        return Tried(result, coverage, is_machines_fault(before, after))
+            cause = f"{on_gpu.stage}: {on_gpu.message.rstrip('.')}"
+            fallback = f"It fell back to llvm, as neither version runs on CUDA ({cause})."
+            result = replace(result, detail=f"{result.detail} {fallback}")
+        return Tried(result, coverage, is_cut_short(before, after, result.verdict))
 
     def _require_fit(self, before: Outcome, after: Outcome) -> None:
         head, failure = self.change.head, after.failure
@@ -97,10 +95,10 @@ class Trial:
 
 
 def _old_gpu_failure(before: Outcome, after: Outcome) -> Failure | None:
-    """What keeps the versions from being compared on the GPU, unless the change brought it."""
-    if before.has_run or (after.has_run and not after.faults):
+    """What keeps both versions off the GPU, if that is not a passing want of time or memory."""
+    failures = [each.failure for each in (before, after) if each.failure]
+    if before.has_run or after.has_run or any(each.is_shortage for each in failures):
         return None
-    failures = (each.failure for each in (before, after) if each.failure)
     return next((each for each in failures if each.stage in ("compile", "run")), None)
 
 

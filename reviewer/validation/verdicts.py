@@ -48,15 +48,23 @@ def judge(blank: ModelResult, base: Outcome, head: Outcome, *, is_covered: bool)
     return _with_second_target(result, base, head) if result.verdict != REGRESSED else result
 
 
-def is_machines_fault(base: Outcome, head: Outcome) -> bool:
-    """Whether the head fails for want of something that the base had no plenty of either."""
-    failure = head.failure
-    if failure is None or failure.kind not in ("memory", "timeout", "unavailable"):
+def is_cut_short(base: Outcome, head: Outcome, verdict: str | None) -> bool:
+    """Whether a want of time, memory or disk kept the comparison from being made in full."""
+    lacks_base = verdict is None and base.failure is not None and base.failure.is_shortage
+    return lacks_base or _is_machines_fault(base, head)
+
+
+def _is_machines_fault(base: Outcome, head: Outcome) -> bool:
+    """Whether the head ran short, and the base does not show that there was enough."""
+    before, after = base.failure, head.failure
+    if after is None or not after.is_shortage:
         return False
-    if failure.kind == "unavailable" or (base.failure and base.failure.is_transient):
+    if after.kind == "unavailable" or has_same_ir(base, head):
         return True
-    was_slow = base.seconds.get(failure.stage, 0) > head.seconds.get(failure.stage, 0) / 2
-    return has_same_ir(base, head) or (failure.kind == "timeout" and was_slow)
+    if before and (before.is_transient or _progress(before) < _progress(after)):
+        return True
+    was_slow = base.seconds.get(after.stage, 0) > head.seconds.get(after.stage, 0) / 2
+    return after.kind == "timeout" and was_slow
 
 
 def _of_same_ir(result: ModelResult, head: Outcome, is_covered: bool) -> ModelResult:
@@ -87,7 +95,7 @@ def _excuse(base: Outcome, head: Outcome, is_covered: bool) -> str | None:
     """Why the head's failure is not the change's fault."""
     before, after = None if base.has_run else base.failure, head.failure
     assert after
-    if is_machines_fault(base, head):
+    if _is_machines_fault(base, head):
         return "The machine may be the cause."
     if after.kind == "unsupported" and after.stage != "load" and (before or base.faults):
         return "It failed before too." if before else "It was wrong before, and is now refused."
@@ -118,7 +126,7 @@ def _of_outputs(result: ModelResult, base: Outcome, head: Outcome) -> ModelResul
     no_better = [
         fault
         for aspect, fault in altered.items()
-        if aspect in before and fault.distance >= before[aspect].distance
+        if aspect in before and not fault.is_nearer_than(before[aspect])
     ]
     if new or no_better:
         how = "now disagrees" if new else "disagreed before, and is now no better"
@@ -133,8 +141,8 @@ def _of_outputs(result: ModelResult, base: Outcome, head: Outcome) -> ModelResul
             f"It is nearer the reference than before, but still wrong: {_first(left.values())}."
         )
         return replace(result, detail=detail)
-    if has_wrong_values and head.facts["outputs"]["are_blank"]:
-        detail = "Both versions give empty, constant or non-finite outputs, which shows nothing"
+    if any((number, "values") in left for number in head.facts["outputs"]["blank"]):
+        detail = "Both versions give an empty, constant or non-finite output, which shows nothing"
         return replace(result, detail=f"{detail}: {_first(left.values())}.")
     if mended:
         agrees = "Its values now agree with the reference." if left else _AGREES
@@ -151,7 +159,7 @@ def _with_second_target(result: ModelResult, base: Outcome, head: Outcome) -> Mo
         if result.verdict == EQUIVALENT and before and not before.is_transient:
             return _adding(replace(result, verdict=IMPROVED), f"It failed at {_describe(before)}")
         return result
-    if is_machines_fault(base, head) or (before and before.kind != "unsupported"):
+    if _is_machines_fault(base, head) or (before and before.kind != "unsupported"):
         return _adding(result, f"It fails at {_describe(after)}")
     detail = f"It now fails at {_describe(after)}"
     return replace(result, verdict=REGRESSED, stage=after.stage, detail=detail)

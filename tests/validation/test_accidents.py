@@ -60,6 +60,18 @@ def test_a_hang_is_stopped(tmp_path):
     assert processes_under(tmp_path) == []
 
 
+def test_a_worker_that_is_killed_as_it_starts_gets_a_second_start(tmp_path):
+    from reviewer.validation.supervisor import Worker
+
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nmkdir "$0.ran" && kill -9 $$\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    worker = Worker(str(python), tmp_path, lambda: {"preload": []}, 600)
+    failures = [worker.call("no such task").failure for _ in range(2)]
+    worker.stop()
+    assert [each.kind for each in failures] == ["memory", "error"]
+
+
 def test_an_interrupted_worker_stops_before_its_folders_are_removed(tmp_path):
     from reviewer.validation.supervisor import Worker
 

@@ -86,7 +86,7 @@ def test_values_that_differ(expected, actual):
 
 
 @pytest.mark.parametrize("masked", [1, 32, 63])
-@pytest.mark.parametrize("mask", [-1e4, -1e9, np.finfo("float32").min, -np.inf])
+@pytest.mark.parametrize("mask", [-100, -1e4, -1e9, np.finfo("float32").min, -np.inf])
 @pytest.mark.parametrize("rest", [NUMBERS, NUMBERS * 0], ids=["numbers", "zeros"])
 def test_a_mask_hides_no_error_in_the_other_elements(masked, mask, rest):
     is_masked = np.arange(64) < masked
@@ -94,6 +94,19 @@ def test_a_mask_hides_no_error_in_the_other_elements(masked, mask, rest):
     wrong, rounded = (np.where(is_masked, expected, expected + each) for each in (1e-3, 1e-6))
     assert compare([expected], [wrong], 0).difference.startswith(f"{64 - masked} of 64")
     assert compare([expected], [rounded], 0).difference is None
+
+
+@pytest.mark.parametrize(("scale", "masks"), [(5e-4, [-100]), (50, [-1e4]), (1, [-100, -1e9])])
+def test_values_of_any_size_are_told_from_their_masks(scale, masks):
+    rest = NUMBERS * scale
+    masked = [np.linspace(-1, 1, 200, dtype="float32") * scale + each for each in masks]
+    expected, actual = (np.concatenate([each, *masked]) for each in (rest, rest * 1.002))
+    assert compare([expected], [actual], 0).faults
+
+
+def test_the_noise_of_zeros_beside_large_values_is_not_taken_for_masked_values():
+    expected, actual = (np.append(NUMBERS * each, np.float32(500)) for each in (1e-6, -1e-6))
+    assert not compare([expected], [actual], 0).faults
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e4])
@@ -110,6 +123,7 @@ def test_a_sum_in_another_order_agrees_at_any_scale(scale):
         ("float32", "float32", 1e-5, 1e-3),
         ("float64", "float64", 1e-12, 1e-7),
         ("float64", "float32", 1e-7, 1e-3),
+        ("float32", "float16", 2e-3, 5e-2),
     ],
 )
 def test_the_tolerance_follows_the_dtype(dtype, taken, allowed, too_much):
@@ -128,6 +142,15 @@ def test_an_output_of_zeros_may_have_rounding_noise_on_either_side():
     noise = (NUMBERS + 7) - 7 - NUMBERS
     assert not compare(expected, [NUMBERS, noise, noise, NUMBERS * 1e-8], 0).faults
     assert "output 3" in compare(expected, [NUMBERS, noise, noise, NUMBERS * 2e-8], 0).difference
+
+
+def test_noise_is_known_where_the_inputs_are_integers():
+    def reference(inputs):
+        x = NUMBERS[inputs[0]]
+        return [x, (x + 3) - 3 - x, x * 1e-5]
+
+    _, noise, small = right_outputs(reference, [np.arange(64)])
+    assert (noise.any(), small.all()) == (False, True)
 
 
 def test_two_wrong_results_can_be_compared_with_each_other():

@@ -88,7 +88,7 @@ def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(tree
     (model,) = tree.validate("--model=nms")["models"]
     assert (model["verdict"], model["stage"]) == ("regressed", "compare")
     assert (model["ran_on"], model["device"]) == ("llvm", "CPU")
-    assert "fell back to llvm, as it does not compile for CUDA" in model["detail"]
+    assert "fell back to llvm, as neither version runs on CUDA (compile:" in model["detail"]
 
     tree.git("restore", ".")
     report = tree.validate("--model=nms", "--route=onnx", "--require-gpu")
@@ -98,7 +98,7 @@ def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(tree
 @needs_nvcc
 def test_a_gpu_that_is_full_is_not_the_changes_fault(tree, gpu_events, monkeypatch):
     monkeypatch.setenv("CUDA_STAND_IN_IS_FULL", "yes")
-    report = tree.validate("--model=slice", "--target=cuda")
+    report = tree.validate("--model=slice", "--always-compile")
     assert (report["status"], report["compared"]) == (2, 0)
     assert "was cut short" in report["problems"][0]
 

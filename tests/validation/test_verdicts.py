@@ -7,7 +7,7 @@ import pytest
 
 from reviewer.validation.outcomes import Failure, Outcome
 from reviewer.validation.results import ModelResult
-from reviewer.validation.verdicts import judge
+from reviewer.validation.verdicts import is_cut_short, judge
 from reviewer.validation.worker.running import assess
 
 X = np.linspace(0.5, 1, 8, dtype="float32")
@@ -39,7 +39,7 @@ wrong     +     =     R     R     R      .     R     R      R    R    R     R   
 int32     +     R     =     R     R      .     R     R      R    R    R     R     R    .
 blank     +     .     R     .     R      .     R     R      R    R    R     R     R    .
 nocuda    +     R     R     R     =      R     R     R      R    R    R     R     R    .
-refuse    +     R     R     R     R      .     R     R      R    R    R     R     R    .
+refuse    +     R     R     R     R      .     R     R      R    R    R     .     .    .
 load      +     R     R     R     +      .     .     .      .    .    .     .     .    .
 import    +     R     R     R     +      .     R     .      .    .    .     .     .    .
 build     +     R     R     R     +      .     R     R      .    .    .     .     .    .
@@ -103,6 +103,11 @@ INT32, HALVES = RIGHT[1].astype("int32"), RIGHT[1].astype("float16")
         pytest.param([X + 1, INT32], [X, INT32], "improved", id="beside-an-old-dtype"),
         pytest.param([X], [X, INT32], None, id="count-mended-and-dtype-wrong"),
         pytest.param([X, HALVES], [X, HALVES * 1.002], "regressed", id="behind-a-loose-dtype"),
+        pytest.param(
+            [X + 0.01, INT32], [np.where(HALF, X, -X), INT32], "regressed", id="fewer-worse"
+        ),
+        pytest.param([X * np.nan, INT32], [X + 1, INT32], None, id="no-longer-nan"),
+        pytest.param([X * np.nan, RIGHT[1]], [X * np.nan, RIGHT[1]], None, id="one-output-blank"),
         pytest.param([X], [X], "equivalent", id="one-output-short"),
         pytest.param([X + 9e-5, INT32], [X + 11e-5, INT32], "equivalent", id="tipped-over"),
         pytest.param([X + 11e-5, INT32], [X + 9e-5, INT32], "equivalent", id="tipped-back"),
@@ -120,6 +125,12 @@ def test_an_old_disagreement_is_shown_as_that():
 
 def test_a_crash_in_old_code_that_a_refusal_hid_is_not_the_changes():
     assert judged(*pair("refuse", "import"), is_covered=False).verdict is None
+
+
+@pytest.mark.parametrize("state", ["memory", "hang", "disk"])
+def test_a_base_that_ran_short_is_no_pass_for_a_wrong_head(state):
+    base, head = pair(state, "wrong")
+    assert is_cut_short(base, head, judged(base, head).verdict)
 
 
 def test_a_limit_that_the_base_barely_met_shows_nothing():

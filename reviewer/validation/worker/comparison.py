@@ -18,16 +18,15 @@ _PARTS = ("boxes", "scores", "labels", "masks")
 
 
 class Fault(NamedTuple):
-    """One output's wrong "dtype" or "values". Of two such, the lesser `distance` is nearer right.
+    """One output's wrong "dtype" or "values".
 
-    That is whether the shape is wrong, the share of wrong values, how many of them are not
-    finite, and the largest error among the rest.
+    `distance` is the share of wrong values and the largest error. A wrong shape is the furthest.
     """
 
     output: int
     aspect: str
     text: str
-    distance: tuple[bool, float, int, float] = (True, 1.0, 0, 0.0)
+    distance: tuple[float, float] = (np.inf, np.inf)
 
 
 class Comparison(NamedTuple):
@@ -61,7 +60,7 @@ def compare(
     for number, name, want, got, _ in outputs:
         if want.dtype != got.dtype:
             text = f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}"
-            faults.append(Fault(number, "dtype", text, (False, 1.0, 0, 0.0)))
+            faults.append(Fault(number, "dtype", text, (1.0, 0.0)))
     return Comparison(faults, max((each.error for each in parts), default=0.0))
 
 
@@ -115,8 +114,8 @@ def _compare_detections(outputs: list[_Output]) -> list[Comparison]:
     matched = len(pairs) / total
     faults = []
     for output, part in zip(outputs, parts):
-        wrong = 1 - matched + sum(matched * each.distance[1] for each in part.faults)
-        faults.append(Fault(output.number, "values", text, (False, wrong, 0, _rough(error))))
+        wrong = 1 - matched + sum(matched * each.distance[0] for each in part.faults)
+        faults.append(Fault(output.number, "values", text, (wrong, np.inf)))
     return [Comparison(faults, max(error, *(each.error for each in parts)))]
 
 
@@ -150,13 +149,9 @@ def _compare_values(output: _Output) -> Comparison:
         return Comparison([], error)
     kind = "differ" if is_finite.all() else "differ or are not finite"
     text = f"{wrong} of {errors.size} values of {name} {kind}"
-    distance = False, wrong / errors.size, int((~is_finite).sum()), _rough(error)
+    # Three digits, so that rounding makes neither of two faults the nearer.
+    distance = wrong / errors.size, float(f"{error:.3g}") if is_finite.all() else np.inf
     return Comparison([Fault(number, "values", text, distance)], error)
-
-
-def _rough(error: float) -> float:
-    """So that rounding makes neither of two faults the nearer."""
-    return float(f"{error:.3g}")
 
 
 def _errors(expected: Any, actual: Any) -> Any:

@@ -28,21 +28,27 @@ def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
 def right_outputs(reference: Callable[[list[Any]], list[Any]], inputs: list[Any]) -> list[Any]:
     """What `reference` gives, with zeros for an output that is nothing but its own rounding.
 
-    Such an output is tiny, and changes wholly when the last bits of the inputs do.
+    Such an output is tiny, and changes wholly when the last bits of the inputs do. If they do not
+    move it at all, as with integer inputs, it must be as small as the other outputs' last bits.
     """
     outputs = reference(inputs)
-    tiny = {
+    tiny = [
         index
         for index, each in enumerate(outputs)
         if 0 < _largest(each) < relative_tolerance(each.dtype, inputs)
-    }
+    ]
+    if not tiny:
+        return outputs
     generator = np.random.RandomState(0)
-    for _ in range(_NUDGES if tiny else 0):
-        nudged = reference([_nudged(each, generator) for each in inputs])
-        for index in tiny:
-            ours, theirs = outputs[index], nudged[index]
-            if ours.shape == theirs.shape and _largest(ours - theirs) >= _largest(ours) / 2:
-                outputs[index] = np.zeros_like(ours)
+    nudged = [reference([_nudged(each, generator) for each in inputs]) for _ in range(_NUDGES)]
+    scale = min(max(map(_largest, outputs)), 1)
+    for index in tiny:
+        ours = outputs[index]
+        others = (each[index] for each in nudged if each[index].shape == ours.shape)
+        moved = max((_largest(ours - each) for each in others), default=0)
+        last_bits = scale * relative_tolerance(ours.dtype, inputs) / 100
+        if _largest(ours) <= (2 * moved or last_bits):
+            outputs[index] = np.zeros_like(ours)
     return outputs
 
 

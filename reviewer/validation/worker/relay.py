@@ -58,21 +58,12 @@ def compile_to(folder: Path, converted: Converted, architecture: str | None) -> 
     from tvm import relay
 
     target = f"cuda -arch={architecture}" if architecture else "llvm"
-    if architecture:
-        _name_architecture(architecture)
     # TVM's own detection tests leave out this pass, which is very slow on them.
     with tvm.transform.PassContext(opt_level=3, disabled_pass=["FoldScaleAxis"]):
         executable = relay.vm.compile(converted.module, target=target, params=converted.weights)
     bytecode, library = executable.save()
     library.export_library(str(folder / "model.so"))
     (folder / "model.ro").write_bytes(bytecode)
-
-
-def _name_architecture(architecture: str) -> None:
-    """An old TVM asks AutoTVM, and then the GPU, which the process that compiles cannot see."""
-    from tvm.autotvm.env import AutotvmGlobalScope
-
-    AutotvmGlobalScope.current.cuda_target_arch = architecture
 
 
 def execute(folder: Path, inputs: list[Any], on_gpu: bool) -> Any:

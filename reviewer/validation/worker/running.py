@@ -39,7 +39,7 @@ def assess(
         "faults": [each._asdict() for each in result.faults],
         "error": result.error,
         "changed": None if earlier is None else differing(earlier, outputs, detections, inputs),
-        "are_blank": why_no_evidence(outputs, 0) is not None,
+        "blank": [number for number, each in enumerate(outputs) if why_no_evidence([each], 0)],
     }
 
 

@@ -15,32 +15,35 @@ _TOLERANCES = {
     "float64": 1e-9,
     "complex128": 1e-9,
 }
-_DOUBLES = {"float64", "complex128"}
-_MASK_RATIO = 100
+_FEW = 3
 
 
 def relative_tolerance(dtype: Any, inputs: Sequence[Any]) -> float:
-    """A double is held to double precision only if the model takes no narrower float."""
-    floats = {each.dtype.name for each in inputs} & _TOLERANCES.keys()
-    if dtype.name in _DOUBLES and not (floats and floats <= _DOUBLES):
-        return _TOLERANCES["float32"]
-    return _TOLERANCES.get(dtype.name, 0.0)
+    """An output is no more precise than the best float that the model takes, or than float32."""
+    taken = (_TOLERANCES[each.dtype.name] for each in inputs if each.dtype.name in _TOLERANCES)
+    own = _TOLERANCES.get(dtype.name, 0.0)
+    return own and max(own, min(taken, default=_TOLERANCES["float32"]))
 
 
 def allowed_errors(expected: Any, tolerance: float) -> Any:
     """An element near zero may be a difference of typical ones, and so has their rounding."""
     magnitudes = np.where(np.isfinite(expected), np.abs(expected), 0)
-    return tolerance * np.maximum(magnitudes, _typical(np.unique(magnitudes)))
+    return tolerance * np.maximum(magnitudes, _typical(np.unique(magnitudes), tolerance))
 
 
-def _typical(magnitudes: Any) -> float:
-    """Of distinct magnitudes in ascending order: the largest, up to 1, or else the median.
-
-    Those that tower over the rest, as the -1e9 of a mask does, do not count.
-    """
-    jumps = magnitudes[1:] / _MASK_RATIO > np.maximum(magnitudes[:-1], 1)
-    if jumps.any():
-        magnitudes = magnitudes[: jumps.argmax() + 1]
+def _typical(magnitudes: Any, tolerance: float) -> float:
+    """Of distinct magnitudes in ascending order: the largest, up to 1, or else the median."""
     if not magnitudes.any():
         return 1.0
-    return float(max(min(magnitudes[-1], 1), magnitudes[(len(magnitudes) - 1) // 2]))
+    rest = _unmasked(magnitudes)
+    # What lies below a mask may be a chance cancellation, or the rounding noise of zeros.
+    is_doubtful = len(rest) < len(magnitudes) and (len(rest) < _FEW or rest[-1] < tolerance)
+    return float(max(1 if is_doubtful else min(rest[-1], 1), rest[(len(rest) - 1) // 2]))
+
+
+def _unmasked(magnitudes: Any) -> Any:
+    """Without those that tower over the rest: 100 times, or 10 times if they lie close together."""
+    above = magnitudes[1:]
+    steps = above / np.maximum(magnitudes[:-1], 1)
+    is_mask = (steps > 100) | ((steps > 10) & (above > magnitudes[-1] / 10))
+    return _unmasked(magnitudes[: is_mask.argmax() + 1]) if is_mask.any() else magnitudes
