@@ -54,7 +54,7 @@ def _possible_importers(project: Project, request: tuple[Path, str]) -> list[Pat
     stem = import_stem(home)
     found = [*_taking_any_name(project, stem)]
     for path, text in _texts_with(project, stem).items():
-        if path != home and _has_word(text, name) and _has_word(text, stem):
+        if path != home and has_word(text, name) and has_word(text, stem):
             found.append(path)
     # `from . import name` does not spell the package.
     if home.stem == "__init__":
@@ -77,7 +77,7 @@ def _texts_with(project: Project, word: str) -> dict[Path, str]:
     return texts
 
 
-def _has_word(text: str, word: str) -> bool:
+def has_word(text: str, word: str) -> bool:
     # A pattern that opens with `\b` is searched for many times more slowly.
     ends = re.finditer(rf"{re.escape(word)}\b", text) if word in text else ()
     return any(not text[max(each.start() - 1, 0) : each.start()].isidentifier() for each in ends)

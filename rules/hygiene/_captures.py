@@ -17,21 +17,23 @@ from reviewer.api import (
     regex,
 )
 
-from .._callers.importers import TooWideError
+from .._callers.importers import TooWideError, has_word
 from .._callers.reach import Reach, Site
 from .._code import same_code
 from .._files import files_below, python_texts
 from .._words import words_in
 
-# A file, and the line of a top-level definition in it, 0 for all of it, or -1 for its script.
+# A file, and the line of a top-level definition in it or one of the two values below.
 Place = tuple[Path, int]
+_WHOLE_FILE = 0
+_MAIN_BLOCK = -1
 
 _FIXTURES = {f"cap{kind}{form}" for kind in ("sys", "fd", "teesys") for form in ("", "binary")}
 _CAPTURERS = {*_FIXTURES, "redirect_stdout", "captured_stdout", "dup2", "CliRunner", "capstdout"}
 _OUTPUTS = {"stdout", "__stdout__", "print", "pprint", "pp"}
 _DEBUGGERS = {"breakpoint", "breakpointhook", "set_trace", "embed", "PYTHONBREAKPOINT"}
-# Searching for a plain word is many times faster than for a pattern.
-_OUTPUT_HINTS = (*_CAPTURERS, "stdout", "print'", 'print"', "print =", "print=")
+# Every file of the project is searched for these. A pattern is fast only if it has a fixed start.
+_OUTPUT_HINTS = ("stdout", "cap(sys|fd|teesys)", r"""print(['"]| ?=)""", "dup2", "CliRunner")
 _MAY_REPLACE_OUTPUT = regex(
     rf"{'|'.join(_CAPTURERS)}|(stdout|print)(__)?[\w.]*['\"]|\.(stdout|p?print)[\w.]*\s*(=[^=]|,.*=)"
     r"|stdout\.getvalue|\.multiple\("
@@ -44,7 +46,7 @@ _DOCUMENTS = (".md", ".rst", ".txt")
 
 
 def is_captured(site: Site, is_debugger: bool) -> bool:
-    """Raises TooWideError."""
+    """Whether output is captured, or the debugger replaced, at `site`. Raises TooWideError."""
     module, node = site.module, site.node
     if isinstance(node, ast.Constant) and _runs_strings(node, module):
         return True
@@ -53,11 +55,11 @@ def is_captured(site: Site, is_debugger: bool) -> bool:
         raise TooWideError
     whole = [module.project.root, module.path]
     whole += (folder / "conftest.py" for folder in module.path.parents)
-    return _place(module, node) in places or any((path, 0) in places for path in whole)
+    return _place(module, node) in places or any((path, _WHOLE_FILE) in places for path in whole)
 
 
 def document_running(project: Project, names: set[tuple[str, str]]) -> Path | None:
-    """A text file with a doctest that uses one of `names`, each a module's and a member's."""
+    """A text file with a doctest that uses one of the (module, member) pairs in `names`."""
     for path, words in _doctests(project, project.root).items():
         if any(words.issuperset(each) for each in names):
             return path
@@ -90,7 +92,7 @@ def _place(module: Module, node: ast.AST) -> Place:
     definitions = [each for each in around if isinstance(each, Definition)]
     if definitions:
         return module.path, definitions[-1].lineno
-    return module.path, -1 if pytest_collection(module).under_main(node) else 0
+    return module.path, _MAIN_BLOCK if pytest_collection(module).under_main(node) else _WHOLE_FILE
 
 
 @per_project
@@ -105,7 +107,9 @@ def _capturing_places(project: Project, is_debugger: bool) -> set[Place] | None:
             reach = Reach(follows_values=False)
             try:
                 for node in _replacements(module, _DEBUGGERS if is_debugger else _OUTPUTS):
-                    places.update((each, 0) for each in _replaced_for_good(module, node))
+                    places.update(
+                        (each, _WHOLE_FILE) for each in _permanently_affected(module, node)
+                    )
                     for site in reach.sites(module, node):
                         places.update(_covered_by(site))
             except TooWideError:
@@ -113,14 +117,14 @@ def _capturing_places(project: Project, is_debugger: bool) -> set[Place] | None:
     return places
 
 
-def _replaced_for_good(module: Module, node: ast.AST) -> Iterator[Path]:
-    """The files that an assignment bears on, whoever calls them. The root stands for all."""
+def _permanently_affected(module: Module, node: ast.AST) -> Iterator[Path]:
+    """The files in which an assignment stays in force for any caller. The root means all."""
     if not isinstance(node, ast.Attribute) or isinstance(node.ctx, ast.Load):
         return
     owner, function = module.names.qualified(node.value) or "", module.syntax.function(node)
     if target := module.project.find_file(owner, module):
         yield target
-    if owner == "builtins" and _place(module, node) == (module.path, 0):
+    if owner == "builtins" and _place(module, node) == (module.path, _WHOLE_FILE):
         yield module.project.root
     stores = (a for a in module.syntax.nodes_in(function, ast.Attribute) if a is not node)
     is_put_back = any(isinstance(a.ctx, ast.Store) and same_code(a, node) for a in stores)
@@ -130,8 +134,9 @@ def _replaced_for_good(module: Module, node: ast.AST) -> Iterator[Path]:
 
 def _may_capture(text: str, is_debugger: bool) -> bool:
     if is_debugger:
-        return any(word in text for word in _DEBUGGERS)
-    return any(word in text for word in _OUTPUT_HINTS) and bool(_MAY_REPLACE_OUTPUT.search(text))
+        return any(has_word(text, word) for word in _DEBUGGERS)
+    has_hint = any(re.search(each, text) for each in _OUTPUT_HINTS)
+    return has_hint and bool(_MAY_REPLACE_OUTPUT.search(text))
 
 
 def _covered_by(site: Site) -> Iterator[Place]:
@@ -141,7 +146,7 @@ def _covered_by(site: Site) -> Iterator[Place]:
     yield _place(module, node)
     for each in module.syntax.ancestors(node):
         if each in _run_for_every_test(module):
-            yield module.path, 0
+            yield module.path, _WHOLE_FILE
 
 
 @per_module
