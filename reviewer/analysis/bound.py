@@ -41,7 +41,7 @@ def _unbinds(binding: Binding) -> bool:
 
 
 def _outermost_scope(module: Module, bindings: Sequence[Binding]) -> ast.AST:
-    """The others are those of functions that declare the variable `nonlocal`."""
+    """The scope that owns the variable. Inner ones bind it through `nonlocal`."""
     scopes = {module.names.scope(each.node) for each in bindings}
     return min(scopes, key=lambda each: len(list(module.syntax.ancestors(each))))
 
@@ -62,7 +62,7 @@ def _earliest_run(module: Module, node: ast.AST, scope: ast.AST) -> ast.AST:
 
 @per_node
 def _first_caller(module: Module, definition: ast.stmt) -> ast.AST:
-    """What is defined cannot run before something is called, or the scope is left."""
+    """The first statement that may call `definition`: it calls something or leaves the scope."""
     block = module.syntax.block(definition)
     below = block[block.index(definition) :]
     scope = module.names.scope(definition)

@@ -10,7 +10,7 @@ from reviewer.api import Module, last_name
 from .._callers.catchers import catcher
 from .._fstrings import ECHO_RISK, is_echoed
 from ._conversions import Conversion
-from ._provenance import stranger
+from ._provenance import other_source_line
 from ._reads import Read
 from ._schemas import Signature, Target
 
@@ -33,7 +33,7 @@ def risks(
         yield ECHO_RISK
     if module.names.bindings("len", place):
         yield "`len` means something else here."
-    if line := stranger(module, place.value, conversions):
+    if line := other_source_line(module, place.value, conversions):
         yield f"Line {line} may bring another operator's arguments here."
     if where := catcher(module, place, KeyError):
         yield f"A handler around {where} may rely on the KeyError."

@@ -13,7 +13,9 @@ from ._conversions import Conversion
 _Place = tuple[Module, ast.AST]
 
 
-def stranger(module: Module, arguments: ast.expr, conversions: list[Conversion]) -> int | None:
+def other_source_line(
+    module: Module, arguments: ast.expr, conversions: list[Conversion]
+) -> int | None:
     """A line by which `arguments` may come from elsewhere than these entries of convert maps.
 
     That is an entry for an operator without a schema, a call with another node, or an assignment.

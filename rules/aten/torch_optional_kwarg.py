@@ -144,7 +144,7 @@ def _most_arguments(
 
 
 def _is_true_count(module: Module, count: ast.expr) -> bool:
-    """A variable may have been assigned to again, and a copy of the arguments shortened."""
+    """Whether `count` is still the number of arguments: not reassigned, nor of a copy."""
     match only_value(module, count) or count:
         case ast.Call(_, [ast.Attribute(ast.Name() as node, "args")]):
             return len(module.names.bindings(node.id, node)) == 1

@@ -36,7 +36,7 @@ def doubtful_part(call: ast.Call, module: Module) -> ast.AST | None:
 
 
 def _is_plain_index(item: ast.Subscript, module: Module) -> bool:
-    """A slice, or a position that is the first or that the function reads anyway. Not a key."""
+    """Whether it is a slice, `[0]`, `[-1]`, or a position that the same block reads anyway."""
     match item.slice:
         case ast.Slice() | ast.Constant(0) | ast.UnaryOp(ast.USub(), ast.Constant(1)):
             return True

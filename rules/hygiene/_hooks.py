@@ -23,7 +23,7 @@ _METHOD = regex(r"[ \t]def (\w+)")
 
 
 def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, Function]]:
-    """Those that the arguments of `call` may run, in `modules` and the files that they import."""
+    """The methods that the arguments of `call` may run, in `modules` and what they import."""
     parts = evaluated(call)
     if all(isinstance(each, ast.Constant) for each in call.args):
         return
@@ -41,7 +41,7 @@ def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, F
 
 
 def may_add_a_key(call: ast.Call, modules: Iterable[Module]) -> bool:
-    """Whether it looks something up, and a dictionary that grows on lookups is about."""
+    """Whether it looks something up, and a nearby file has a `defaultdict` or the like."""
     looks_up = any(isinstance(each, ast.Subscript) for each in evaluated(call))
     return looks_up and any(_has_growing_table(m.project, path) for m, path in _nearby(modules))
 
@@ -54,7 +54,7 @@ def _has_growing_table(project: Project, path: Path) -> bool:
 
 @per_project
 def _defined_names(project: Project, path: Path) -> set[str]:
-    """The methods of a file, which is cheaper to search than to parse."""
+    """The names of a file's methods, found in its text to save parsing it."""
     return set(_METHOD.findall(project.text(path) or ""))
 
 

@@ -40,7 +40,7 @@ class Sink(NamedTuple):
 
     @property
     def is_in_object(self) -> bool:
-        """Whether a callback can do the storing, as it cannot for a variable."""
+        """Whether the target is in an object. A callback cannot assign to a variable."""
         return self.kind is ast.Expr or isinstance(self.target, ast.Attribute | ast.Subscript)
 
 

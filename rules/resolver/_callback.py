@@ -184,7 +184,7 @@ class Callback:
         return f"lambda {self.parameter}: {code}"
 
     def _is_function(self, name: ast.Name) -> bool:
-        """Passed by name, it is read without protection, and the helper skips it if it is None."""
+        """Whether it is surely a function. It is read outside the `try`, and None is skipped."""
         bindings = self._module.names.bindings(name.id, name)
         is_defined = all(isinstance(each.node, ast.FunctionDef) for each in bindings)
         return is_defined and cannot_raise(self._module, name)

@@ -59,7 +59,7 @@ class _Raised(Exception):
 
 @per_node
 def helper_risk(home: Module, call: ast.Call) -> str | None:
-    """What is in doubt about the helper that infers by `call`. Raises NoFix if it is another."""
+    """What is in doubt about the helper that infers by `call`. Raises NoFix if it is unfit."""
     helper, parameters = home.syntax.function(call), Inferrer.behind(home, call).parameters
     assert isinstance(helper, ast.FunctionDef)
     signature, _ = read_signature(home, helper, parameters)
@@ -85,7 +85,7 @@ def helper_risk(home: Module, call: ast.Call) -> str | None:
 
 
 def _calls(signature: Signature) -> Iterator[_Arguments]:
-    """Each optional argument is given and left out."""
+    """Every combination of the optional arguments, each given or left out."""
     parameters: list[_Arguments] = [] if signature.needs_parameters else [{}]
     if name := signature.parameters:
         parameters += [{name: _Value.WEIGHTS}, {name: _Value.NO_WEIGHTS}]

@@ -215,7 +215,7 @@ def _place(module: Module, inferrer: Inferrer, code: str) -> Edit:
 
 
 def _placing_risks(module: Module, inferrer: Inferrer, edit: Edit) -> Iterator[str]:
-    """What the file that gets a new helper may do to it."""
+    """The risks of adding the helper to its file."""
     resolver = module.project.settings.resolver
     home = module.project.module(edit.path) if module.project.is_file(edit.path) else None
     if home is None:

@@ -98,7 +98,7 @@ def _default(module: Module, parameter: ast.AST) -> ast.expr | None:
 
 
 def _is_tested_to_be_list(module: Module, expression: ast.expr) -> bool:
-    """By the `if` directly above, so that nothing has been assigned since."""
+    """Whether the `if` directly above tests for a list, so nothing was assigned since."""
     statement = module.syntax.statement(expression)
     return any(
         holds

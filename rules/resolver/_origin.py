@@ -74,7 +74,7 @@ def _star_provides(module: Module, star: ast.ImportFrom, name: str, hops: int) -
 
 
 def _is_settled_member(module: Module, dotted: str, hops: int) -> bool:
-    """A module, or a name in one that is out of reach, is taken at its word."""
+    """A module, or a name in one that is out of reach, is assumed not to be replaced."""
     name = dotted.rpartition(".")[2]
     owner = dotted.removesuffix(name)
     owner = owner.removesuffix(".") if owner.strip(".") else owner

@@ -18,7 +18,7 @@ _RUNS_OTHER_CODE = (ast.AugAssign, ast.Await, ast.Yield, ast.YieldFrom, ast.With
 
 
 def cannot_raise(module: Module, expression: ast.expr) -> bool:
-    """Nor has such an expression any effect."""
+    """Whether `expression` can neither raise nor have an effect."""
     match expression:
         case ast.Name(name):
             return is_bound(module, name, expression)
@@ -64,7 +64,7 @@ def takes_anything(module: Module, target: ast.expr) -> bool:
 
 
 def takes_all_or_nothing(module: Module, target: ast.expr) -> bool:
-    """Whether it does not depend on the value if assigning to `target` raises."""
+    """Whether assigning to `target` raises for every value or for none."""
     if not (isinstance(target, ast.Subscript) and is_lookup(target.slice)):
         return False
     return is_dict(module, target.value) or (

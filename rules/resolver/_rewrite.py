@@ -220,7 +220,7 @@ class Rewriter:
         )
 
     def _sink_risks(self, sink: Sink) -> Iterator[str]:
-        """Storing the value is no longer protected."""
+        """The risks of storing the value outside the handler's protection."""
         if sink.target is None:
             return
         accepts = is_list if sink.kind is ast.Expr else takes_anything

@@ -70,7 +70,7 @@ def is_set_elsewhere(module: Module, read: ast.Name) -> bool:
 
 
 def can_discard(module: Module, block: ast.Try) -> bool:
-    """Whether setting `_` goes unseen."""
+    """Whether `_` can be assigned to without any code noticing."""
     scope = module.names.scope(block)
     return scope is not module.tree and "_" not in read_in(module, scope) | _declared_in(
         module, scope

@@ -88,7 +88,7 @@ def _signs_in_calls(module: Module, function: Function) -> Iterator[_Sign]:
 
 
 def _signs_in_dispatch(module: Module, function: Function) -> Iterator[_Sign]:
-    """What is passed by each call, of something looked up, that has as many arguments."""
+    """What is passed as `params` by each indirect call with the same number of arguments."""
     names = _names(function)
     for user in neighbours(module):
         for call in indirect_calls(user):

@@ -29,7 +29,7 @@ _MAX_HOPS = 8
 
 
 class _DoubtError(Exception):
-    """Its argument is the sentence to show."""
+    """The resolver could not be checked. The message says why."""
 
 
 def call_risk(module: Module, function: Function, at: ast.AST) -> str | None:
