@@ -59,7 +59,7 @@ def is_another_tvm(frontend: FrontendPackage, installed: Path) -> bool:
 
 
 def misfit_error(failure: Failure, python: str) -> ReviewerError:
-    place = f" at {failure.frontend_line}" if failure.frontend_line else ""
+    place = f" at `{failure.frontend_line}`" if failure.frontend_line else ""
     return ReviewerError(
         f"this frontend does not fit the TVM in {python} ({failure.message}{place}); {ADVICE}"
     )
