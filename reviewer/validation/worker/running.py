@@ -48,7 +48,7 @@ def run_kept(folder: Path) -> int:
     statuses = set()
     for manifest in sorted(folder.glob("*/manifest.json")):
         status, text = _run_kept(manifest.parent)
-        print(f"{manifest.parent.name}: {text}", flush=True)
+        print(f"{manifest.parent.name}: {text}", flush=True)  # reviewer: ignore[debug-print]
         statuses.add(status)
     if not statuses:
         print(f"There is no compiled model in {folder}.")
