@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.errors import ReviewerError
+from reviewer.errors import ReviewerError, UnreadableSourceError
+from reviewer.source import Source
 from reviewer.validation.frontends import FrontendPackage
 from reviewer.validation.outcomes import Failure
 
@@ -80,14 +81,15 @@ class _File(NamedTuple):
             return False
         name = function.rpartition(".")[2]
         try:
-            return _signatures(self.ours, name) != _signatures(self.theirs, name)
-        except (SyntaxError, ValueError):
+            ours, theirs = (Source(self.name, each).parse() for each in (self.ours, self.theirs))
+        except UnreadableSourceError:
             return False
+        return _signatures(ours, name) != _signatures(theirs, name)
 
 
-def _signatures(text: bytes, name: str) -> set[tuple[object, ...]]:
+def _signatures(tree: ast.Module, name: str) -> set[tuple[object, ...]]:
     """What a call must fit, so neither annotations nor the values of defaults."""
-    functions = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.FunctionDef))
+    functions = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
     return {
         (len(each.args.defaults), *(a.arg for a in ast.walk(each.args) if isinstance(a, ast.arg)))
         for each in functions
@@ -116,9 +118,11 @@ def _differing_files(frontend: FrontendPackage, installed: Path) -> Iterator[_Fi
     if package is None:
         return
     for file in frontend.tree.python_files(package):
+        if file.is_relative_to(frontend.folder):
+            continue
         name = file.relative_to(package)
         with suppress(OSError):
             ours = frontend.tree.read(file)
             theirs = (installed / name).read_bytes() if (installed / name).is_file() else b""
-            if ours != theirs and not file.is_relative_to(frontend.folder):
+            if ours != theirs:
                 yield _File(name, ours, theirs)

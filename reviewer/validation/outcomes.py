@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-# The frontend raises "unsupported" on purpose. A "died" ended the process, as a segmentation fault
-# does. "unavailable" is a disk or a GPU that is full or busy.
+# "unsupported" is an error that the frontend raises on purpose. "died" means that the process
+# ended, as by a segmentation fault. "unavailable" is a disk or a GPU that is full or busy.
 FailureKind = Literal["error", "unsupported", "died", "memory", "timeout", "unavailable"]
 # An output's number, and "dtype" or "values".
 Aspect = tuple[int, str]

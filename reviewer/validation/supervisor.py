@@ -55,7 +55,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._unread = b""
         self._cannot_start: Outcome | None = None
-        self._has_died_starting = False
+        self._has_failed_to_start = False
 
     def call(self, task: str, on_stage: OnStage = lambda _: None, **arguments: object) -> Outcome:
         """Only a task that is given `on_gpu=True` can see a GPU."""
@@ -64,9 +64,9 @@ class Worker:
                 self._start()
                 if (started := self._exchange(self._setup(), on_stage)).failure:
                     self.stop()
-                    if not started.failure.is_transient or self._has_died_starting:
+                    if not started.failure.is_transient or self._has_failed_to_start:
                         self._cannot_start = started
-                    self._has_died_starting = True
+                    self._has_failed_to_start = True
                     return started
             return self._cannot_start or self._exchange({"task": task, **arguments}, on_stage)
         except BaseException:

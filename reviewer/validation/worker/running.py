@@ -20,11 +20,12 @@ def run(artifact: str, save_to: str, earlier: str | None = None) -> None:
     """`earlier` holds the outputs of another build of the same model."""
     channel.stage("run")
     folder = Path(artifact)
-    inputs, outputs, detections = _execute(folder)
+    manifest = _manifest(folder)
+    inputs, outputs = _execute(folder, manifest)
     save_arrays(Path(save_to), outputs)
     expected = load_arrays(folder / "expected.npz")
     before = load_arrays(Path(earlier)) if earlier else None
-    channel.tell(outputs=assess(expected, before, outputs, detections, inputs))
+    channel.tell(outputs=assess(expected, before, outputs, manifest["detections"], inputs))
 
 
 def assess(
@@ -57,14 +58,17 @@ def run_kept(folder: Path) -> int:
 
 def _run_kept(artifact: Path) -> tuple[int, str]:
     try:
-        gpu = _needs_gpu(artifact) and cuda.find_gpu()
-        if gpu is None:
-            return 2, "not run, as TVM finds no GPU or cannot load its CUDA library"
-        inputs, outputs, detections = _execute(artifact)
-        result = compare(load_arrays(artifact / "expected.npz"), outputs, detections, inputs)
+        manifest, device = _manifest(artifact), "the CPU"
+        if manifest["target"] != "llvm":
+            gpu = cuda.find_gpu()
+            if gpu is None:
+                return 2, "not run, as TVM finds no GPU or cannot load its CUDA library"
+            device = gpu["name"]
+        inputs, outputs = _execute(artifact, manifest)
+        expected = load_arrays(artifact / "expected.npz")
+        result = compare(expected, outputs, manifest["detections"], inputs)
     except Exception as error:  # The other models may still run.
         return 2, f"not run: {channel.summary(error)}"
-    device = gpu["name"] if gpu else "the CPU"
     text = f"{result.difference or 'agrees'}; largest error {result.error:.2g}, on {device}"
     return int(bool(result.faults)), text
 
@@ -73,19 +77,15 @@ def _manifest(artifact: Path) -> Any:
     return json.loads((artifact / "manifest.json").read_text())
 
 
-def _needs_gpu(artifact: Path) -> bool:
-    return bool(_manifest(artifact)["target"] != "llvm")
-
-
-def _execute(artifact: Path) -> tuple[list[Any], list[Any], int]:
-    """The inputs, the outputs, and how many of those are detections."""
-    manifest, on_gpu = _manifest(artifact), _needs_gpu(artifact)
+def _execute(artifact: Path, manifest: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+    """The inputs and the outputs."""
+    on_gpu = manifest["target"] != "llvm"
     if on_gpu:
         os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # For a TVM that calls cuBLAS or cuDNN.
         cuda.load_runtime()
     backend = importlib.import_module(f".{manifest['ir']}", __package__)
     inputs = load_arrays(artifact / "inputs.npz")
-    return inputs, _flatten(backend.execute(artifact, inputs, on_gpu)), manifest["detections"]
+    return inputs, _flatten(backend.execute(artifact, inputs, on_gpu))
 
 
 def _flatten(value: Any) -> list[Any]:
