@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from reviewer.api import Module, caught_names, guards, is_caught, last_name, regex
+from reviewer.api import Module, caught_names, guards, is_caught, last_name, per_node, regex
 
 _PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature", "vars"})
 _TELLS_OF_TVM = regex(
@@ -28,8 +28,17 @@ def allows_for_failure(module: Module, node: ast.AST, error: type[Exception]) ->
     return False
 
 
-def _asks_which_tvm(module: Module, test: ast.AST, follow_flags: bool = True) -> bool:
-    for node in ast.walk(test):
+@per_node
+def _asks_which_tvm(module: Module, test: ast.AST) -> bool:
+    """Itself, or through the value of a flag that it reads."""
+    flags = (each for each in ast.walk(test) if isinstance(each, ast.Name))
+    values = (e.value for flag in flags for e in module.names.bindings(flag.id, flag) if e.value)
+    return _probes_tvm(module, test) or any(_probes_tvm(module, each) for each in values)
+
+
+@per_node
+def _probes_tvm(module: Module, code: ast.AST) -> bool:
+    for node in ast.walk(code):
         if _TELLS_OF_TVM.fullmatch(last_name(node) or ""):
             return True
         match node:
@@ -37,10 +46,6 @@ def _asks_which_tvm(module: Module, test: ast.AST, follow_flags: bool = True) ->
                 return True
             case ast.Call(probe, [subject, *_]) if last_name(probe) in _PROBES:
                 if _is_tvm(module, subject):
-                    return True
-            case ast.Name(flag) if follow_flags:
-                values = (each.value for each in module.names.bindings(flag, node) if each.value)
-                if any(_asks_which_tvm(module, each, follow_flags=False) for each in values):
                     return True
     return False
 
