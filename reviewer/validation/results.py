@@ -54,6 +54,36 @@ class ModelResult:
 
 
 @dataclass(frozen=True)
+class ProbeFailure:
+    """All the generated cases with one symptom, shown by the smallest.
+
+    `symptom` is a hexadecimal digest, which outlasts edits that leave the failure as it is.
+    `kind` is "wrong-values", "wrong-shape", "wrong-dtype", "crash" or "refused".
+    `changed_line` is the path:line that is most likely at fault, and `changed_code` is its text.
+    `model` is the case in a line. `right` and `wrong` are the results, or TVM's error, as text.
+    `rank` orders the cases, so that merged shards show the same one as a single run.
+    """
+
+    operator: str
+    route: str
+    kind: str
+    stage: str
+    cases: int
+    detail: str
+    symptom: str
+    model: str = ""
+    inputs: str = ""
+    right: str = ""
+    wrong: str = ""
+    reproducer: str | None = None
+    frontend_line: str | None = None
+    changed_line: str | None = None
+    changed_code: str | None = None
+    other_operators: Sequence[str] = ()
+    rank: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
 class Gap:
     """Changed code that no model ran. `path` starts at the top of the repository."""
 
@@ -68,6 +98,7 @@ class Validation:
     """`problems` are reasons that it did not do what was asked. `notes` bound what it shows.
 
     `not_reached` lies within `not_run`. It is kept for `merge`, and is never shown.
+    `failures` are the probes' regressions, and `old_failures` were there before the change.
     """
 
     models: Sequence[ModelResult]
@@ -75,6 +106,8 @@ class Validation:
     notes: Sequence[str] = ()
     problems: Sequence[str] = ()
     not_reached: Sequence[Gap] = ()
+    failures: Sequence[ProbeFailure] = ()
+    old_failures: Sequence[ProbeFailure] = ()
 
     @property
     def verdict(self) -> str:
@@ -120,6 +153,8 @@ def merge(validations: Sequence[Validation]) -> Validation:
         list(dict.fromkeys(note for each in validations for note in each.notes)),
         list(dict.fromkeys(problem for each in validations for problem in each.problems)),
         in_order(gap for gap in inner if all(gap in each for each in missed)),
+        [failure for each in validations for failure in each.failures],
+        [failure for each in validations for failure in each.old_failures],
     )
 
 
@@ -141,7 +176,7 @@ def _checked(hint: Any, value: Any) -> Any:
         return [_checked(arguments[0], each) for each in value]
     if origin is Mapping and isinstance(value, dict):
         return {key: _checked(arguments[1], each) for key, each in value.items()}
-    if hint in (Gap, IrChange, ModelResult):
+    if hint in (Gap, IrChange, ModelResult, ProbeFailure):
         return _read(hint, value)
     if type(value) is hint or (hint, type(value)) == (float, int):
         return hint(value)

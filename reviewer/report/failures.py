@@ -1,0 +1,42 @@
+"""A probe's failure in words."""
+
+from __future__ import annotations
+
+from reviewer.report.markdown import code, fenced, folded, prose
+from reviewer.report.wording import count, printable
+from reviewer.validation.results import ProbeFailure
+
+_MAX_SCRIPT_CHARACTERS = 12_000
+_NAMED_OPERATORS = 3
+
+
+def headline(failure: ProbeFailure) -> str:
+    """Plain text, with code in backticks."""
+    others = [f"`{each}`" for each in failure.other_operators[:_NAMED_OPERATORS]]
+    more = len(failure.other_operators) - len(others)
+    also = f", also of {', '.join(others)}" * bool(others) + f" and {more} more" * bool(more)
+    cases = f"{count(failure.cases, 'case')}{also}"
+    return f"`{failure.operator}` by {failure.route}: {failure.detail.rstrip('.')} ({cases})."
+
+
+def evidence(failure: ProbeFailure) -> list[tuple[str, str]]:
+    """The smallest case and its results, with a label for each."""
+    rows = {
+        "model": failure.model,
+        "inputs": failure.inputs,
+        "right": failure.right,
+        "TVM": failure.wrong,
+    }
+    return [(label, text) for label, text in rows.items() if text]
+
+
+def markdown_details(failure: ProbeFailure) -> list[str]:
+    """The paragraphs that follow the headline: the evidence, and the script folded below it."""
+    parts = ["\n".join(f"- {label}: {code(text)}" for label, text in evidence(failure))]
+    script = failure.reproducer or ""
+    if len(script) > _MAX_SCRIPT_CHARACTERS:
+        parts.append(prose("Its script is too long to show, and is in the JSON report."))
+    elif script:
+        text = "".join(f"{printable(line)}\n" for line in script.splitlines())
+        parts.append(folded("A script that fails while this is so", fenced(text, "python")))
+    return list(filter(None, parts))

@@ -1,0 +1,1 @@
+"""Probes: one-operator models, generated for the converters that a change touches."""

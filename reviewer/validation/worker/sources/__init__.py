@@ -1,0 +1,1 @@
+"""Where probes come from: a package for each framework, with one `Source` in it."""
