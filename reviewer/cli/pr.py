@@ -37,7 +37,7 @@ from reviewer.cli import options
     "reports",
     metavar="FILE",
     multiple=True,
-    help="Add a JSON report of `reviewer validate`, or a folder of them, to the summary.",
+    help="Add a JSON report of `reviewer validate`, or a folder of them, to the review.",
 )
 def pr(
     paths: Sequence[str],

@@ -19,8 +19,10 @@ from reviewer.findings import Diagnostic
 from reviewer.git import Repository
 from reviewer.pulls.hunks import Hunk, parse_hunks, visible_part
 from reviewer.pulls.model import Assessment, Remark
+from reviewer.pulls.regressions import locate
 from reviewer.pulls.remedies import Remedies
 from reviewer.trees import CommitTree
+from reviewer.validation.results import Validation
 
 _MAX_QUOTED_LINES = 10
 # Each costs a few parses of its file, and far fewer than this are ever shown.
@@ -55,7 +57,9 @@ class Scope:
         return words + [path.relative_to(root).as_posix() for path in self.named() if path != root]
 
 
-def assess(repository: Repository, commits: Commits, scope: Scope) -> Assessment:
+def assess(
+    repository: Repository, commits: Commits, scope: Scope, validation: Validation | None = None
+) -> Assessment:
     review = _review_of(repository, commits, scope)
     report = review.check()
     changes = repository.changed_files(commits.merge_base, commits.head)
@@ -77,7 +81,16 @@ def assess(repository: Repository, commits: Commits, scope: Scope) -> Assessment
         remarks[index] = remedies.add_to(remarks[index], hunks[remarks[index].diagnostic.path])
     unchecked = [(name(path), cause) for path, cause in report.errors if path in changes]
     arguments = scope.arguments(repository.root)
-    return Assessment(commits.merge_base, commits.head, remarks, unchecked, arguments)
+    regressions = locate(validation.failures if validation else (), repository, changes)
+    return Assessment(
+        commits.merge_base,
+        commits.head,
+        remarks,
+        unchecked,
+        arguments,
+        validation=validation,
+        regressions=regressions,
+    )
 
 
 def _review_of(repository: Repository, commits: Commits, scope: Scope) -> Review:

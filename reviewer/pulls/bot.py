@@ -22,7 +22,7 @@ def rehearse(base: str, head: str, scope: Scope, validation: Validation | None) 
     repository = Repository.around(Path.cwd())
     merge_base = repository.merge_base(base, head)
     commits = Commits(repository.commit(base), merge_base, repository.commit(head))
-    assessment = replace(assess(repository, commits, scope), validation=validation)
+    assessment = assess(repository, commits, scope, validation)
     _print(make_plan(assessment, Conversation()))
     return assessment
 
@@ -40,9 +40,9 @@ def review_event(
     event, repository = Event.from_environment(), _checkout()
     try:
         pull = PullRequest(Client(event.api_url, event.token, timeout), event)
-        assessment = assess(repository, fetch_commits(repository, pull, event), scope)
+        assessment = assess(repository, fetch_commits(repository, pull, event), scope, validation)
         url = f"{event.server_url}/{event.repository}"
-        assessment = replace(assessment, repository_url=url, validation=validation)
+        assessment = replace(assessment, repository_url=url)
         if dry_run:
             _print(make_plan(assessment, pull.conversation()))
             return assessment

@@ -1,4 +1,4 @@
-"""The text of an inline comment."""
+"""The text of the inline comment on a finding."""
 
 from __future__ import annotations
 
@@ -12,8 +12,12 @@ from reviewer.pulls.model import Remark, Suggestion
 from reviewer.report.markdown import code, fenced, folded, prose
 from reviewer.report.wording import printable
 
-# The block, and what is said about it before the folded part.
-_SUGGESTION = re.compile(r"(?ms)^(```+)suggestion\n(.*?)^\1$.*?(?=^<details>|\Z)")
+# The block, and what is said about it before the folded part. It must be the body's first block,
+# as anything later could be code that another block quotes.
+_SUGGESTION = re.compile(
+    r"(?ms)\A(?P<above>(?:(?!```)[^\n]*\n)*)"
+    r"(?P<fence>```+)suggestion\n(?P<text>.*?)^(?P=fence)$.*?(?=^<details>|\Z)"
+)
 
 
 def render(remark: Remark, merge_base: str) -> str:
@@ -41,11 +45,12 @@ def headline(remark: Remark) -> str:
 
 def suggestion_in(body: str) -> str | None:
     match = _SUGGESTION.search(body)
-    return match[2] if match else None
+    return match["text"] if match else None
 
 
 def without_suggestion(body: str) -> str:
-    return _SUGGESTION.sub("This is no longer reported, so the suggestion is withdrawn.\n\n", body)
+    notice = "This is no longer reported, so the suggestion is withdrawn.\n\n"
+    return _SUGGESTION.sub(rf"\g<above>{notice}", body)
 
 
 def _offer(fix: Fix, remark: Remark, merge_base: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ class Hunk(NamedTuple):
 
     lines: range
     seams: frozenset[int] = frozenset()
+    context: frozenset[int] = frozenset()
 
     def holds(self, lines: range) -> bool:
         return lines[0] in self.lines and lines[-1] in self.lines
@@ -25,17 +26,19 @@ class Hunk(NamedTuple):
 
 def parse_hunks(patch: str) -> list[Hunk]:
     """The hunks of one file's unified diff."""
-    found: list[tuple[range, set[int]]] = []
+    found: list[tuple[range, set[int], set[int]]] = []
     number = 0
     for line in patch.split("\n"):
         if header := _HEADER.match(line):
             number = int(header[1])
-            found.append((range(number, number + int(header[2] or 1)), set()))
+            found.append((range(number, number + int(header[2] or 1)), set(), set()))
         elif found and line.startswith("-"):
             found[-1][1].add(number)
         elif not line.startswith("\\"):
+            if found and not line.startswith("+"):
+                found[-1][2].add(number)
             number += 1
-    return [Hunk(lines, frozenset(seams)) for lines, seams in found]
+    return [Hunk(lines, frozenset(seams), frozenset(context)) for lines, seams, context in found]
 
 
 def visible_part(lines: range, hunks: Iterable[Hunk]) -> range | None:

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from reviewer.pulls import summary
 from reviewer.pulls.model import Assessment
+from reviewer.report.failures import headline
 from reviewer.report.github import annotation, command
-from reviewer.report.wording import count
+from reviewer.report.wording import count, printable
 
 _STEP_SUMMARY_BYTES = 1_000_000
+_MAX_REGRESSIONS = 10
+_MAX_MESSAGE_CHARACTERS = 1000
 
 
 def say(level: str, message: str) -> None:
@@ -19,9 +22,15 @@ def say(level: str, message: str) -> None:
 
 
 def annotate(assessment: Assessment) -> None:
-    """GitHub shows the first ten of each severity; the log and the summary page have all."""
+    """GitHub shows the first ten of each severity; the summary page has all."""
     for remark in assessment.remarks:
         print(annotation(remark.diagnostic, remark.path), end="")
+    for regression in assessment.regressions[:_MAX_REGRESSIONS]:
+        properties: dict[str, object] = {"title": "regression"}
+        if regression.lines:
+            properties |= {"file": regression.path, "line": regression.lines[0]}
+        message = printable(headline(regression.failures[0])[:_MAX_MESSAGE_CHARACTERS])
+        print(command("error", properties, message), end="")
 
 
 def report(assessment: Assessment) -> None:

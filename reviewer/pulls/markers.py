@@ -6,20 +6,59 @@ the first line counts, as the rest of a body quotes the pull request.
 
 from __future__ import annotations
 
+import hashlib
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from reviewer.findings import Diagnostic
+from reviewer.validation.results import ProbeFailure
 
 REVIEW = "<!-- tvm-reviewer:1 review -->"
 SUMMARY = "<!-- tvm-reviewer:1 summary -->"
 _FINDING = re.compile(r"<!-- tvm-reviewer:1 finding ([a-z0-9-]+) ([0-9a-f]+) -->")
+# A form of its own, so that neither a rule nor an earlier release takes it for a finding.
+_REGRESSION = re.compile(r"<!-- tvm-reviewer:1 regression((?: [0-9a-f]+:[0-9a-f]+)+) -->")
+_MAX_FAILURES = 100
+
+
+class Subject(NamedTuple):
+    """What an inline comment is about: a rule's finding, or with no `rule`, failures of probes."""
+
+    rule: str | None
+    fingerprints: frozenset[str]
+    probes: frozenset[str] = frozenset()
 
 
 def of_finding(diagnostic: Diagnostic) -> str:
     return f"<!-- tvm-reviewer:1 finding {diagnostic.rule} {diagnostic.fingerprint} -->"
 
 
-def read_finding(body: str) -> tuple[str, str] | None:
-    """The rule and the fingerprint that a comment is about."""
-    match = _FINDING.match(body)
-    return (match[1], match[2]) if match else None
+def of_regression(failures: Sequence[ProbeFailure]) -> str:
+    names = (
+        f"{probe(each.operator, each.route)}:{fingerprint(each)}"
+        for each in failures[:_MAX_FAILURES]
+    )
+    return f"<!-- tvm-reviewer:1 regression {' '.join(names)} -->"
+
+
+def read_subject(body: str) -> Subject | None:
+    if match := _FINDING.match(body):
+        return Subject(match[1], frozenset([match[2]]))
+    if match := _REGRESSION.match(body):
+        probes, fingerprints = zip(*(each.split(":") for each in match[1].split()), strict=True)
+        return Subject(None, frozenset(fingerprints), frozenset(probes))
+    return None
+
+
+def fingerprint(failure: ProbeFailure) -> str:
+    return _digest(failure.symptom)
+
+
+def probe(operator: str, route: str) -> str:
+    return _digest(f"{operator} {route}")
+
+
+def _digest(text: str) -> str:
+    """A report's text may be anything, so none of it goes into a marker."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]

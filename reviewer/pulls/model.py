@@ -1,13 +1,15 @@
-"""What a review is planned from: the findings, and what the bot has already said."""
+"""What a review is planned from: findings, regressions, and what the bot has already said."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from reviewer.findings import Diagnostic, Severity
-from reviewer.validation.results import Validation
+from reviewer.pulls.markers import Subject, fingerprint
+from reviewer.validation.results import ProbeFailure, Validation
 
 
 class Suggestion(NamedTuple):
@@ -38,6 +40,26 @@ class Remark:
     def is_error(self) -> bool:
         return self.diagnostic.severity is Severity.ERROR
 
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(self.diagnostic.rule, frozenset([self.diagnostic.fingerprint]))
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Failures of probes that share a comment. `lines` is where in the diff it can go."""
+
+    failures: Sequence[ProbeFailure]
+    path: str | None = None
+    lines: range | None = None
+
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(None, frozenset(map(fingerprint, self.failures)))
+
+
+Topic = Remark | Regression
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -45,6 +67,7 @@ class Assessment:
 
     `unchecked` holds the path and the cause for each changed file that could not be checked.
     `scope` is the arguments with which `reviewer check` covers the same files and rules.
+    `regressions` are the validation's failures, one for each symptom.
     """
 
     merge_base: str
@@ -54,6 +77,7 @@ class Assessment:
     scope: Sequence[str] = ()
     repository_url: str | None = None
     validation: Validation | None = None
+    regressions: Sequence[Regression] = ()
 
     def exit_status(self, fail_on: str) -> int:
         """`fail_on` is the lowest severity that fails, or "never"."""
@@ -66,12 +90,15 @@ class InlineComment(NamedTuple):
 
     id: int
     node_id: str
-    rule: str
-    fingerprint: str
+    subject: Subject
     path: str
     lines: range | None
     body: str
     is_answered: bool
+
+    @property
+    def is_regression(self) -> bool:
+        return self.subject.rule is None
 
 
 class SummaryComment(NamedTuple):

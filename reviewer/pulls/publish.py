@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from reviewer.pulls.client import RejectedError, UnclearError
 from reviewer.pulls.hunks import Hunk
-from reviewer.pulls.model import Assessment, Conversation, Remark, SummaryComment
+from reviewer.pulls.model import Assessment, Conversation, SummaryComment, Topic
 from reviewer.pulls.plan import Plan, make_plan
 from reviewer.pulls.remote import PullRequest
 
@@ -53,12 +53,12 @@ def _post_review(
 
 
 def _confined_to(hunks: Mapping[str, Sequence[Hunk]], assessment: Assessment) -> Assessment:
-    def confined(remark: Remark) -> Remark:
-        if remark.lines and any(each.holds(remark.lines) for each in hunks.get(remark.path, ())):
-            return remark
-        return replace(remark, lines=None, remedy=None)
+    def fits(topic: Topic) -> bool:
+        return any(topic.lines and e.holds(topic.lines) for e in hunks.get(topic.path or "", ()))
 
-    return replace(assessment, remarks=[confined(each) for each in assessment.remarks])
+    remarks = [e if fits(e) else replace(e, lines=None, remedy=None) for e in assessment.remarks]
+    regressions = [e if fits(e) else replace(e, lines=None) for e in assessment.regressions]
+    return replace(assessment, remarks=remarks, regressions=regressions)
 
 
 def _post_summary(pull: PullRequest, body: str, posted: Sequence[SummaryComment]) -> None:

@@ -57,14 +57,14 @@ class PullRequest:
             InlineComment(
                 each["id"],
                 each["node_id"],
-                *finding,
+                subject,
                 path=each["path"],
                 lines=_lines(each),
                 body=_body(each),
                 is_answered=each["id"] in answered,
             )
             for each in comments
-            if (finding := markers.read_finding(_body(each)))
+            if (subject := markers.read_subject(_body(each)))
             and not each.get("in_reply_to_id")
             and self._is_own(each)
         ]
