@@ -1,0 +1,5 @@
+"""ONNX cases: the standard's own node tests, varied along what each operator's schema allows."""
+
+from .source import OnnxSource
+
+__all__ = ["OnnxSource"]

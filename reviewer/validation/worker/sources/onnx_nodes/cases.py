@@ -1,0 +1,118 @@
+"""Turns a recipe into a case, by running the very text that the case carries."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..case import Case, Example, NoOracle
+from . import describing
+from .contexts import SHAPE_CONSUMERS, at_second_size
+from .graph import Graph
+from .oracle import Result, attempt, confirmed
+from .recipe import CONSTANTS, Recipe
+from .runtimes import agree, check, flat, parse, run_onnxruntime, run_reference
+from .values import count
+
+# What a draw raises when a variation does not apply to the node, or makes nonsense of it.
+MISFITS = (NoOracle, ArithmeticError, LookupError, TypeError, ValueError)
+
+
+def sizes_of(recipe: Recipe) -> list[Recipe]:
+    """The recipe at each size that it is run at."""
+    is_symbolic = any(each.symbolic for each in recipe.operands.values())
+    sized = [recipe, at_second_size(recipe)] if is_symbolic else [recipe]
+    return [_with_repeats(each) for each in sized]
+
+
+def _with_repeats(recipe: Recipe) -> Recipe:
+    for key, operand in recipe.operands.items():
+        if operand.same_as:
+            original = recipe.operands[operand.same_as]
+            recipe = recipe.with_operand(key, original._replace(same_as=operand.same_as))
+    return recipe
+
+
+def make_case(recipe: Recipe, first: Result | None = None) -> Case:
+    """`first` is what `attempt` gave for this node, if that is known."""
+    sized = sizes_of(recipe)
+    recipe = sized[0]
+    attempts = [first or attempt(recipe), *map(attempt, sized[1:])]
+    results = [confirmed(*pair) for pair in zip(sized, attempts)]
+    outputs = [each.outputs for each in results]
+    finals = [_consumed(recipe, each) for each in outputs]
+    graphs = [Graph(each, outputs, run) for run, each in enumerate(sized)]
+    text = graphs[0].text(finals)
+    model = parse(text)
+    if recipe.declared == "unknown rank":
+        # The checker wants every input to have a rank.
+        check(parse(Graph(recipe._replace(declared="unnamed"), outputs).text(finals)))
+    else:
+        check(model)
+    run = run_reference if results[0].is_substitute else run_onnxruntime
+    examples = []
+    for graph, final in zip(graphs, finals):
+        expected = run(model, graph.feeds)
+        if not agree(final, expected):
+            raise NoOracle("the graph does not give what its node does")
+        examples.append(Example(list(graph.feeds.values()), flat(expected)))
+    # Nothing confirmed the reference's digits beyond those of float32.
+    is_unconfirmed = results[0].is_substitute and any(
+        each.dtype == "float64" for each in examples[0].expected
+    )
+    return Case(
+        _code(recipe, text),
+        {"keep_params_in_input": True} if recipe.keeps_params else {},
+        examples,
+        describing.summary(recipe),
+        describing.traits(recipe, examples[0].expected),
+        describing.size(recipe),
+        recipe,
+        describing.is_optional(recipe) or is_unconfirmed,
+    )
+
+
+def _code(recipe: Recipe, text: str) -> str:
+    operands = recipe.operands.values()
+    has_bits = any(each.value.dtype == "float16" and each.origin in CONSTANTS for each in operands)
+    note = "# A float16 constant is written as its bits.\n" if has_bits else ""
+    return f'import onnx.parser\n\n{note}model = onnx.parser.parse_model("""\n{text}\n""")\n'
+
+
+def _consumed(recipe: Recipe, outputs: list[Any]) -> list[Any]:
+    """The graph's outputs, given the node's."""
+    first, consumer = outputs[0], recipe.consumer
+    if recipe.branch and any(isinstance(each, list) for each in outputs):
+        raise NoOracle("the other branch would need a sequence as an input")
+    if not consumer:
+        return outputs
+    if isinstance(first, list) != consumer.startswith("Sequence"):
+        raise NoOracle("the consumer takes another type")
+    if consumer in SHAPE_CONSUMERS and not _is_shape(first):
+        raise NoOracle("the result is no shape")
+    if consumer == "Add" and first.dtype.name not in ("float32", "float64", "int32", "int64"):
+        raise NoOracle("the sum could overflow")
+    with np.errstate(all="ignore"):
+        made = _CONSUMERS[consumer](first)
+    return [np.asarray(made), *outputs[1:]]
+
+
+def _is_shape(array: Any) -> bool:
+    is_vector = array.dtype == "int64" and array.ndim == 1 and 0 < array.size < 6
+    return bool(is_vector and array.min() > 0 and count(array.tolist()) <= 500)
+
+
+_CONSUMERS: dict[str, Any] = {
+    "Add": lambda x: x + x,
+    "Cast": lambda x: x.astype("float32" if x.dtype.kind == "f" else "float64"),
+    "Concat": lambda x: np.concatenate([x, x]),
+    "Shape": lambda x: np.array(x.shape, "int64"),
+    "Transpose": lambda x: x.T,
+    "ConstantOfShape": lambda x: np.zeros(x, "float32"),
+    "Expand": lambda x: np.full(x, 2, "float32"),
+    "Gather": lambda x: x[0],
+    "SequenceAt": lambda x: x[0],
+    "SequenceLength": lambda x: np.int64(len(x)),
+    "OptionalGetElement": lambda x: x,
+}

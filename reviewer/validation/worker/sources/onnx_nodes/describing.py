@@ -1,0 +1,165 @@
+"""What a case says about its recipe: a summary, traits, a size and whether it is optional."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+import numpy as np
+
+from . import text
+from .contexts import SHAPE_CONSUMERS
+from .graph import operand_name
+from .parameters import is_parameter
+from .recipe import CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe
+from .values import EXTREME_STYLES
+
+
+def summary(recipe: Recipe) -> str:
+    arguments = [_operand(recipe, key) for key in recipe.operands]
+    for name, value in recipe.attributes.items():
+        is_tensor = isinstance(value, np.ndarray)
+        shown = f"{_type(value)} {_values(value)}" if is_tensor else text.attribute(value)
+        arguments.append(f"{name}={shown}")
+    outputs = [f"y{i}" if has else "_" for i, has in enumerate(recipe.outputs)]
+    results = ", ".join(outputs) if len(outputs) > 1 else "y"
+    notes = {
+        f"{recipe.values} values": recipe.values,
+        f"its operand wrapped by {recipe.wrapper}": recipe.wrapper,
+        f"in the {recipe.branch} branch of an If": recipe.branch,
+        f"followed by {recipe.consumer}": recipe.consumer,
+        "with keep_params_in_input": recipe.keeps_params,
+    }
+    call = f"opset {recipe.opset}: {results} = {recipe.operator}({', '.join(arguments)})"
+    return ", ".join([call, *(note for note, applies in notes.items() if applies)])
+
+
+def _operand(recipe: Recipe, key: str) -> str:
+    value, origin, symbolic, same_as = recipe.operands[key]
+    name = operand_name(key)
+    if same_as:
+        return f"{name}={operand_name(same_as)}"
+    if origin in FROM_SHAPE:
+        return f"{name}={_values(value)} from {origin}" + (
+            " of a symbolic size" if symbolic else ""
+        )
+    if is_parameter(recipe, key):
+        dtype = "" if value.dtype.name == recipe.formal(key).dtypes[0] else f"{value.dtype} "
+        shown, usual = f"{name}={dtype}{_values(value)}", INITIALIZER
+    else:
+        sizes = ["?" if i in symbolic else size for i, size in enumerate(value.shape)]
+        unknown = " of unknown rank" if symbolic and recipe.declared == "unknown rank" else ""
+        shown, usual = f"{name}: {text.tensor_type(value.dtype, sizes)}{unknown}", INPUT
+        if value.size <= 6 and key.endswith("indices"):
+            shown += f" {_values(value)}"
+    return shown if origin == usual else f"{shown} ({origin})"
+
+
+def _type(value: Any) -> str:
+    return text.tensor_type(value.dtype, value.shape)
+
+
+def _values(value: Any) -> str:
+    shown = text.readable(value) if value.size <= 10 else "{...}"
+    return shown if value.ndim else shown.strip("{}")
+
+
+def traits(recipe: Recipe, outputs: list[Any]) -> frozenset[str]:
+    found = {
+        f"schema={recipe.schema.since}",
+        f"outputs={''.join('y' if has else '_' for has in recipe.outputs)}",
+        f"rank={recipe.rank}",
+        f"values={recipe.values or 'usual'}",
+        f"branch={recipe.branch or 'none'}",
+        f"consumer={recipe.consumer or 'none'}",
+        f"wrapper={recipe.wrapper or 'none'}",
+        f"keep_params={recipe.keeps_params}",
+        f"constant={all(each.origin in CONSTANTS for each in recipe.operands.values())}",
+        f"empty result={any(not each.size for each in outputs)}",
+    }
+    for key in recipe.operands:
+        found.update(f"{key}.{each}" for each in _operand_traits(recipe, key))
+    for name in [*recipe.schema.inputs, *recipe.schema.attributes]:
+        if name in recipe.attributes:
+            found.add(f"{name}={_kind_of(recipe.attributes[name])}")
+        elif not recipe.items(name):
+            found.add(f"{name}=absent")
+    return frozenset(found)
+
+
+def _operand_traits(recipe: Recipe, key: str) -> Iterator[str]:
+    value, origin, symbolic, same_as = recipe.operands[key]
+    yield f"origin={'repeated' if same_as else origin}"
+    yield f"dtype={value.dtype.name}"
+    if symbolic:
+        yield f"symbolic={recipe.declared}"
+    if is_parameter(recipe, key) or key == "indices":
+        yield f"value={_kind_of(value.reshape(-1).tolist())}"
+    if not is_parameter(recipe, key):
+        yield f"rank={value.ndim}"
+        yield f"least size={min(2, *value.shape, 2)}"
+
+
+def _kind_of(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return str(value.dtype.name)
+    if isinstance(value, list):
+        if not value:
+            return "empty"
+        order = (
+            "uniform"
+            if len(set(value)) == 1
+            else "sorted"
+            if value == sorted(value)
+            else "unsorted"
+        )
+        return f"{order}, {_kind_of(float(min(value)))}"
+    if isinstance(value, float):
+        return "negative" if value < 0 else "positive" if value else "zero"
+    return str(value)
+
+
+def size(recipe: Recipe) -> int:
+    """Whatever makes a model harder to read counts, and its structure counts most."""
+    context = [recipe.branch, recipe.consumer, recipe.wrapper, recipe.keeps_params]
+    total = 100 * sum(map(bool, context)) + 20 * len(recipe.outputs) + 5 * bool(recipe.values)
+    total += 20 * len(recipe.attributes) + 20 * (recipe.declared != "named")
+    total += sum(_roughness(np.asarray(each)) for each in recipe.attributes.values())
+    for key, (value, origin, symbolic, same_as) in recipe.operands.items():
+        is_steering = is_parameter(recipe, key)
+        total += 30 + 40 * len(symbolic) + 10 * bool(same_as)
+        if origin != (INITIALIZER if is_steering else INPUT):
+            total += 40 if origin in (INITIALIZER, INPUT) else 80
+        total += 20 * (value.dtype.name != recipe.formal(key).dtypes[0])
+        total += 2 * value.size + 4 * value.ndim + sum(value.shape) + _roughness(value)
+    return total
+
+
+def _roughness(value: Any) -> int:
+    if value.dtype.kind not in "fi":
+        return 0
+    with np.errstate(invalid="ignore"):
+        return int((value % 1 != 0).any()) * 2 + int((value < 0).any())
+
+
+def is_optional(recipe: Recipe) -> bool:
+    """Whether a converter that is right could still fail, through no fault of its own."""
+    operands = recipe.operands.values()
+    is_symbolic = any(each.symbolic for each in operands)
+    is_double = any(each.value.dtype == "float64" for each in operands)
+    return (
+        recipe.values in EXTREME_STYLES
+        # TVM's importer passes such values as shapes, which few Relax operators take.
+        or any(each.origin in FROM_SHAPE for each in operands)
+        or recipe.consumer in SHAPE_CONSUMERS
+        or bool(recipe.wrapper)
+        # Unnamed dimensions cannot be proved equal.
+        or (is_symbolic and recipe.declared != "named")
+        # Many of TVM's kernels cannot be built for an empty tensor.
+        or any(
+            0 in each.value.shape
+            for key, each in recipe.operands.items()
+            if not is_parameter(recipe, key)
+        )
+        # A float attribute has 32 bits, and it is open how a default is widened.
+        or (is_double and any(each.kind == "FLOAT" for each in recipe.schema.attributes.values()))
+    )

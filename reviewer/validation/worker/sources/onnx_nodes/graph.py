@@ -1,0 +1,239 @@
+"""Writes a recipe as a model in ONNX's textual syntax, with the inputs to feed it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any, Sequence
+
+import numpy as np
+import onnx
+
+from . import text
+from .recipe import (
+    COMPUTED,
+    CONSTANT,
+    FOLDED,
+    INITIALIZER,
+    INPUT,
+    SHAPE,
+    SHAPE_CONCAT,
+    SHAPE_GATHER,
+    Operand,
+    Recipe,
+)
+from .schemas import Formal
+
+
+def operand_name(key: str) -> str:
+    name, mark, place = key.partition("#")
+    return f"x{place}" if mark else name.lower()
+
+
+class Graph:
+    """`results` has the node's outputs at each size, and `finals` those of the whole graph.
+
+    Without them the outputs have no declared type, which will do to find out what they are.
+    """
+
+    def __init__(self, recipe: Recipe, results: Sequence[list[Any]] = (), run: int = 0) -> None:
+        self.recipe = recipe
+        self.feeds: dict[str, Any] = {}
+        self._inputs: list[str] = []
+        self._initializers: list[str] = []
+        self._nodes: list[str] = []
+        self._symbols: dict[int, str] = {}
+        arguments = [name for each in recipe.schema.inputs.values() for name in self._given(each)]
+        while arguments and arguments[-1] == '""':
+            arguments.pop()
+        domain = recipe.schema.domain
+        operator = f"{domain}.{recipe.operator}" if domain else recipe.operator
+        self._call = f"{operator}{text.attributes(recipe.attributes)}({', '.join(arguments)})"
+        self.outputs = self._output_names("out")
+        if recipe.branch:
+            self._add_if(results, run)
+        else:
+            self._nodes.append(self._node("out"))
+        if recipe.consumer:
+            self._add_consumer(results[0][0])
+
+    def text(self, finals: Sequence[list[Any]] = ()) -> str:
+        recipe = self.recipe
+        outputs = self._declared(self.outputs, finals) if finals else ", ".join(self.outputs)
+        imports = f'"" : {recipe.opset}'
+        if recipe.schema.domain:
+            imports += f', "{recipe.schema.domain}" : 1'
+        lines = [
+            f"<ir_version: {_ir_version(recipe.opset)}, opset_import: [{imports}]>",
+            f"g ({', '.join(self._inputs)}) => ({outputs})",
+        ]
+        if self._initializers:
+            joined = ", ".join(self._initializers)
+            lines.append(
+                f"<{joined}>" if len(joined) < 90 else "<" + ",\n ".join(self._initializers) + ">"
+            )
+        return "\n".join([*lines, "{", *(f"  {each}" for each in self._nodes), "}"])
+
+    def _output_names(self, stem: str) -> list[str]:
+        present = self.recipe.outputs
+        return [f"{stem}{i}" if len(present) > 1 else stem for i, has in enumerate(present) if has]
+
+    def _node(self, stem: str) -> str:
+        names = iter(self._output_names(stem))
+        outputs = ", ".join(next(names) if has else '""' for has in self.recipe.outputs)
+        return f"{outputs} = {self._call}"
+
+    def _declared(self, names: list[str], runs: Sequence[list[Any]]) -> str:
+        types = [_type_of(values) for values in zip(*runs)]
+        is_optional = all(
+            each.startswith("optional") for each in self.recipe.schema.outputs[0].types
+        )
+        passes_it_on = self.recipe.wrapper == "Optional" and self.recipe.operator == "Identity"
+        if (is_optional or passes_it_on) and not self.recipe.consumer:
+            types[0] = f"optional({types[0]})"
+        return ", ".join(f"{kind} {name}" for kind, name in zip(types, names))
+
+    def _given(self, formal: Formal) -> list[str]:
+        keys = self.recipe.items(formal.name)
+        names = [self._add_operand(key, self.recipe.operands[key]) for key in keys]
+        if formal.is_sequence:
+            call = f"SequenceConstruct({', '.join(names)})" if names else "SequenceEmpty()"
+            return [self._add("sequence", call)]
+        if self.recipe.wrapper and keys == [self.recipe.first]:
+            return [self._add("wrapped", f"{self.recipe.wrapper}({names[0]})")]
+        return names or ['""']
+
+    def _add_operand(self, key: str, operand: Operand) -> str:
+        name, value = operand_name(key), operand.value
+        if operand.same_as:
+            return operand_name(operand.same_as)
+        if operand.origin == INPUT:
+            return self._add_input(name, value, operand.symbolic)
+        if operand.origin == INITIALIZER:
+            return self._add_initializer(name, value)
+        if operand.origin == CONSTANT:
+            return self._add(name, f"Constant{text.attributes({'value': value})}()")
+        if operand.origin not in (COMPUTED, FOLDED):
+            return self._add_from_shape(name, operand)
+        operator, source = _producer(value)
+        if operand.origin == FOLDED:
+            return self._add(name, f"{operator}({self._add_initializer(name + '_in', source)})")
+        argument = self._add_input(name + "_in", source, operand.symbolic)
+        return self._add(name, f"{operator}({argument})")
+
+    def _add_from_shape(self, name: str, operand: Operand) -> str:
+        sizes, symbolic = operand.value.reshape(-1).tolist(), operand.symbolic
+        if operand.origin == SHAPE:
+            like = self._add_input(f"{name}_like", np.zeros(sizes, "float32"), symbolic)
+            return self._add(name, f"Shape({like})")
+        taken = sizes[:1] if operand.origin == SHAPE_CONCAT else sizes
+        zeros = np.zeros([1, *taken], "float32")
+        like = self._add_input(f"{name}_like", zeros, [each + 1 for each in symbolic])
+        whole = self._add(f"{name}_all", f"Shape({like})")
+        if operand.origin == SHAPE_GATHER:
+            places = np.arange(1, len(sizes) + 1, dtype="int64").reshape(operand.value.shape)
+            return self._add(name, f"Gather({whole}, {self._add_integers(name + '_at', places)})")
+        if operand.origin == SHAPE_CONCAT:
+            size = self._add(
+                f"{name}_size", f"Gather({whole}, {self._add_integers(name + '_at', 1)})"
+            )
+            head = self._add(f"{name}_head", self._with_lists("Unsqueeze", size, 13, axes=[0]))
+            tail = self._add_integers(f"{name}_tail", sizes[1:])
+            return self._add(name, f"Concat <axis = 0>({head}, {tail})")
+        return self._add(
+            name, self._with_lists("Slice", whole, 10, starts=[1], ends=[len(sizes) + 1])
+        )
+
+    def _with_lists(self, operator: str, data: str, since: int, **lists: list[int]) -> str:
+        """A call whose lists are attributes before opset `since`, and operands from then on."""
+        if self.recipe.opset < since:
+            return f"{operator}{text.attributes(lists)}({data})"
+        names = [self._add_integers(f"{data}_{name}", value) for name, value in lists.items()]
+        return f"{operator}({data}, {', '.join(names)})"
+
+    def _add_if(self, results: Sequence[list[Any]], run: int) -> None:
+        """The branch that is not taken passes on inputs of the same types."""
+        is_then = self.recipe.branch == "then"
+        self._add_input("is_then", np.array(is_then), ())
+        others, passed = self._output_names("other"), self._output_names("passed")
+        for name, values in zip(others, zip(*results)):
+            self.feeds[name] = np.zeros_like(values[run])
+            self._inputs.append(f"{_type_of(values)} {name}")
+        passing = "  ".join(f"{new} = Identity({old})" for new, old in zip(passed, others))
+        bodies = [
+            f"({self._declared(self._output_names('inner'), results)}) {{ {self._node('inner')} }}",
+            f"({self._declared(passed, results)}) {{ {passing} }}",
+        ]
+        first, second = bodies if is_then else bodies[::-1]
+        self._nodes += [
+            f"{', '.join(self.outputs)} = If(is_then) <",
+            f"  then_branch = yes () => {first},",
+            f"  else_branch = no () => {second}>",
+        ]
+
+    def _add_consumer(self, result: Any) -> None:
+        consumer, taken = self.recipe.consumer, self.outputs[0]
+        if consumer in ("Gather", "SequenceAt"):
+            call = f"{consumer}({taken}, {self._add_integers('place', 0)})"
+        elif consumer == "Expand":
+            call = f"Expand({self._add_input('filler', np.float32([2]), ())}, {taken})"
+        elif consumer == "Cast":
+            call = f"Cast <to = {11 if result.dtype.kind != 'f' else 1}>({taken})"
+        else:
+            forms = {"Add": "Add({0}, {0})", "Concat": "Concat <axis = 0>({0}, {0})"}
+            call = forms.get(consumer, consumer + "({0})").format(taken)
+        self.outputs = [self._add("consumed", call), *self.outputs[1:]]
+
+    def _add(self, name: str, call: str) -> str:
+        self._nodes.append(f"{name} = {call}")
+        return name
+
+    def _add_integers(self, name: str, values: Any) -> str:
+        """As a node, so that `keep_params_in_input` does not make it a variable."""
+        value = np.array(values, "int64")
+        return self._add(name, f"Constant{text.attributes({'value': value})}()")
+
+    def _add_initializer(self, name: str, value: Any) -> str:
+        kind = text.tensor_type(value.dtype, value.shape)
+        self._initializers.append(f"{kind} {name} = {text.elements(value)}")
+        return name
+
+    def _add_input(self, name: str, value: Any, symbolic: Sequence[int]) -> str:
+        sizes = [self._symbol(n) if i in symbolic else n for i, n in enumerate(value.shape)]
+        if symbolic and self.recipe.declared == "unknown rank":
+            sizes = [""]
+        self.feeds[name] = value
+        self._inputs.append(f"{text.tensor_type(value.dtype, sizes)} {name}")
+        return name
+
+    def _symbol(self, size: int) -> str:
+        if self.recipe.declared != "named":
+            return "?"
+        return self._symbols.setdefault(size, "NMLKJIHG"[len(self._symbols) % 8])
+
+
+def _producer(value: Any) -> tuple[str, Any]:
+    """An operator, and the input from which it computes this value."""
+    if value.dtype.kind == "b":
+        return "Not", np.asarray(~value)
+    if value.dtype.name in ("float32", "float64", "int32", "int64"):
+        return "Neg", np.asarray(0 - value, value.dtype)
+    to = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+    return f"Cast <to = {to}>", value.astype("float32" if value.dtype.kind == "f" else "int32")
+
+
+def _type_of(values: Sequence[Any]) -> str:
+    """The type that fits all of these tensors, or sequences of tensors."""
+    if isinstance(values[0], list):
+        items = [item for each in values for item in each]
+        return f"seq({_type_of(items) if items else 'float[]'})"
+    if len({each.ndim for each in values}) > 1:
+        return text.tensor_type(values[0].dtype, [""])
+    columns = zip(*(each.shape for each in values))
+    return text.tensor_type(values[0].dtype, [n[0] if len(set(n)) == 1 else "?" for n in columns])
+
+
+@lru_cache(maxsize=None)
+def _ir_version(opset: int) -> int:
+    """Before 4 an initializer must be an input, and ONNX Runtime lags behind the newest."""
+    fitting = [row[1] for row in onnx.helper.VERSION_TABLE if row[2] >= opset]
+    return int(min(max(min(fitting, default=10), 4), 10))

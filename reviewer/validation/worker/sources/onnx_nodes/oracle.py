@@ -1,0 +1,135 @@
+"""The right result of a node. ONNX Runtime validates the node, and the reference must agree."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..case import NoOracle
+from .graph import Graph
+from .operands import data_keys
+from .opsets import at_opset
+from .parameters import is_parameter
+from .recipe import INITIALIZER, INPUT, Operand, Recipe
+from .runtimes import NotImplementedHere, agree, flat, infer, parse, run_onnxruntime, run_reference
+from .schemas import TYPE_NAMES, known_opsets
+from .validity import MAX_ELEMENTS, is_specified
+
+# Before these opsets the reference is wrong, so ONNX Runtime stands alone.
+_REFERENCE_RIGHT_FROM = {
+    # It does not flatten the input to two dimensions.
+    "Softmax": 13,
+    "LogSoftmax": 13,
+    "Hardmax": 13,
+    # It takes the second operand for `roi`, and has the coordinates of opset 11.
+    "Resize": 11,
+    # It mixes the batch's statistics into the stored ones even for inference.
+    "BatchNormalization": 14,
+}
+# The opsets that ONNX Runtime is sure to have kernels for.
+_RUNTIME_OPSETS = range(7, 23)
+
+
+class Result(NamedTuple):
+    # Arrays, and lists of arrays for sequences.
+    outputs: list[Any]
+    # ONNX Runtime lacks the dtype or the opset, so it ran the nearest node that it has.
+    is_substitute: bool
+
+
+def attempt(recipe: Recipe) -> Result:
+    """The quick half of `confirmed`, which tells whether a variation is valid."""
+    if not is_specified(recipe):
+        raise NoOracle("the standard does not say what it gives")
+    model, feeds = _bare(recipe)
+    infer(model)
+    try:
+        result = Result(run_onnxruntime(model, feeds), False)
+    except NotImplementedHere:
+        result = Result(_run_substitute(recipe), True)
+    for array in flat(result.outputs):
+        if array is None or array.size > MAX_ELEMENTS or array.dtype.name not in TYPE_NAMES:
+            raise NoOracle("an output is too large, or no tensor that TVM has")
+        if recipe.values != "non-finite" and not np.isfinite(array).all():
+            raise NoOracle("the input is outside the operator's domain")
+    return result
+
+
+def confirmed(recipe: Recipe, result: Result) -> Result:
+    _check_range(recipe, result)
+    if recipe.opset < _REFERENCE_RIGHT_FROM.get(recipe.operator, 0):
+        return _alone(result)
+    try:
+        outputs = run_reference(*_bare(recipe))
+    except NotImplementedHere:
+        return _alone(result)
+    if recipe.operator == "Optional" or recipe.wrapper == "Optional":
+        # The reference has its own way to hold an optional, so only the contents can be compared.
+        if not agree(result.outputs, outputs):
+            raise NoOracle("the oracles disagree")
+        return _alone(result)
+    if not agree(outputs, result.outputs, any_dtype=result.is_substitute):
+        raise NoOracle("the oracles disagree")
+    return Result(outputs, True) if result.is_substitute else result
+
+
+def _alone(result: Result) -> Result:
+    if result.is_substitute:
+        raise NoOracle("neither oracle runs it")
+    return result
+
+
+def _bare(recipe: Recipe) -> tuple[Any, dict[str, Any]]:
+    """The node alone. Parameters are constants, so that shape inference checks them."""
+    operands = {
+        key: Operand(each.value, INITIALIZER if is_parameter(recipe, key) else INPUT)
+        for key, each in recipe.operands.items()
+    }
+    graph = Graph(recipe._replace(operands=operands, branch="", consumer=""))
+    return parse(graph.text()), graph.feeds
+
+
+def _run_substitute(recipe: Recipe) -> list[Any]:
+    opsets = known_opsets(recipe.operator)
+    usable = [each for each in opsets if each in _RUNTIME_OPSETS] or [recipe.opset]
+    moved = at_opset(recipe, min(usable, key=lambda each: abs(each - recipe.opset)))
+    plainer = [_widened(recipe, "int64", "float32"), _widened(moved, "float32", "float32")]
+    for each in [moved] * (moved.opset != recipe.opset) + plainer:
+        try:
+            model, feeds = _bare(each)
+            infer(model)
+            return run_onnxruntime(model, feeds)
+        except NoOracle:
+            continue
+    raise NoOracle("ONNX Runtime runs nothing like it")
+
+
+def _widened(recipe: Recipe, for_integers: str, for_floats: str) -> Recipe:
+    variables = {recipe.formal(key).variable for key in data_keys(recipe)}
+    for key, operand in recipe.operands.items():
+        formal = recipe.formal(key)
+        dtype = for_floats if operand.value.dtype.kind == "f" else for_integers
+        if formal.variable in variables and dtype in formal.dtypes:
+            recipe = recipe.with_value(key, operand.value.astype(dtype))
+    return recipe
+
+
+def _check_range(recipe: Recipe, result: Result) -> None:
+    """Both oracles wrap around on overflow, but the standard does not say so."""
+    output = next(iter(flat(result.outputs)), None)
+    if output is None or output.dtype.kind not in "iu" or not recipe.operands:
+        return
+    first, made = recipe.formal(recipe.first), recipe.schema.outputs[0]
+    if recipe.operator.startswith("Cast"):
+        exact = recipe.operands[recipe.first].value.astype("float64")
+    elif first.variable == made.variable and "float64" in first.dtypes:
+        try:
+            exact = flat(run_reference(*_bare(_widened(recipe, "float64", "float64"))))[0]
+        except NoOracle:
+            return
+    else:
+        return
+    limits = np.iinfo(output.dtype)
+    if not ((exact >= max(limits.min, -(2**53))) & (exact <= min(limits.max, 2**53))).all():
+        raise NoOracle("an integer overflows")

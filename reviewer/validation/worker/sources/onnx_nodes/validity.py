@@ -1,0 +1,131 @@
+"""What the standard forbids or leaves open, but the checker and both oracles let through."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+from .parameters import axis_of, kernel_of
+from .recipe import Recipe
+from .schemas import named_choices
+
+MAX_ELEMENTS = 1000
+
+
+def is_specified(recipe: Recipe) -> bool:
+    return all(check(recipe) for check in _CHECKS)
+
+
+def _is_small(recipe: Recipe) -> bool:
+    return all(each.value.size <= MAX_ELEMENTS for each in recipe.operands.values())
+
+
+def _is_deterministic(recipe: Recipe) -> bool:
+    if recipe.operator.startswith(("Random", "Bernoulli", "Multinomial")):
+        return False
+    if recipe.operator == "Dropout" and recipe.get("training_mode"):
+        return False
+    # Before `training_mode`, further outputs meant training, which was loosely defined.
+    is_old_training = recipe.schema.takes("momentum") and not recipe.get("training_mode")
+    return recipe.get("is_test", 1) == 1 and not (is_old_training and len(recipe.outputs) > 1)
+
+
+def _has_order(recipe: Recipe) -> bool:
+    """TopK may return its elements in any order, and a pool may point at any of equal maxima."""
+    if recipe.operator == "TopK":
+        return bool(recipe.get("sorted", 1))
+    if recipe.schema.takes("storage_order") and len(recipe.outputs) > 1:
+        return _is_distinct(recipe.operands[recipe.first].value)
+    return True
+
+
+def _has_known_choices(recipe: Recipe) -> bool:
+    """The oracles take the values of newer opsets too."""
+    for name, value in recipe.attributes.items():
+        description = recipe.schema.attributes[name].description
+        is_choice = isinstance(value, str) and named_choices(description)
+        if is_choice and not re.search(rf"\b{value}\b", description + recipe.schema.doc):
+            return False
+    return bool(recipe.get("auto_pad", "NOTSET") == "NOTSET" or not recipe.has("pads"))
+
+
+def _has_allowed_signs(recipe: Recipe) -> bool:
+    """Counting from the back came with opset 11."""
+    names = ("axis", "axes", "indices") if recipe.opset < 11 else ()
+    for name in filter(recipe.has, names):
+        declared = recipe.schema.attributes.get(name) or recipe.schema.inputs[name]
+        if np.min(recipe.get(name), initial=0) < 0 and "egative" not in declared.description:
+            return False
+    axes = recipe.get("axes", []) if recipe.operator != "Unsqueeze" else []
+    return len({each % max(recipe.rank, 1) for each in axes}) == len(axes)
+
+
+def _has_allowed_broadcast(recipe: Recipe) -> bool:
+    shapes = [each.value.shape for each in recipe.operands.values()]
+    if recipe.schema.takes("broadcast") or (recipe.operator == "PRelu" and recipe.opset < 7):
+        return len(set(shapes)) == 1 and "axis" not in recipe.attributes
+    if "All inputs and outputs must\nhave the same shape" in recipe.schema.doc:
+        return len(set(shapes)) == 1
+    if recipe.operator == "PRelu":
+        return bool(np.broadcast_shapes(*shapes) == shapes[0])
+    return True
+
+
+def _has_defined_arithmetic(recipe: Recipe) -> bool:
+    values = [each.value for each in recipe.operands.values()]
+    if recipe.operator in ("Div", "Mod"):
+        return bool(values[1].all())
+    if recipe.operator == "BitShift":
+        return bool(((values[1] >= 0) & (values[1] < 8 * values[1].itemsize)).all())
+    if recipe.operator == "Pow" and values[0].dtype.kind != "f":
+        return bool(((values[1] >= 0) & (values[1] % 1 == 0)).all())
+    if recipe.has("min") and recipe.has("max") and recipe.opset < 13:
+        return bool(recipe.get("min") <= recipe.get("max"))
+    return True
+
+
+def _has_distinct_targets(recipe: Recipe) -> bool:
+    """Without a reduction, it is open which of two writes to one place wins."""
+    if recipe.operator == "MaxUnpool":
+        return _is_distinct(recipe.operands["I"].value)
+    if "updates" not in recipe.operands or recipe.get("reduction", "none") != "none":
+        return True
+    indices = recipe.operands["indices"].value
+    if recipe.operator.endswith("ND"):
+        columns, sizes = list(np.moveaxis(indices, -1, 0)), recipe.shape[: indices.shape[-1]]
+    else:
+        columns, sizes = list(np.indices(indices.shape)), recipe.shape
+        columns[axis_of(recipe)] = indices
+    return _is_distinct(np.asarray(np.ravel_multi_index(columns, sizes, mode="wrap")))
+
+
+def _has_whole_windows(recipe: Recipe) -> bool:
+    """The window fits into the padded input, and has some of the input in it."""
+    if not recipe.schema.takes("auto_pad"):
+        return True
+    kernel = kernel_of(recipe)
+    if "W" in recipe.operands and list(recipe.operands["W"].value.shape[2:]) != kernel:
+        return False
+    if recipe.schema.takes("output_padding"):
+        return True
+    spans = [(k - 1) * d + 1 for k, d in zip(kernel, recipe.get("dilations", [1] * len(kernel)))]
+    return all(span <= size for span, size in zip(spans, recipe.shape[2:]))
+
+
+def _is_distinct(array: Any) -> bool:
+    return bool(np.unique(array).size == array.size)
+
+
+_CHECKS = (
+    _is_small,
+    _is_deterministic,
+    _has_order,
+    _has_known_choices,
+    _has_allowed_signs,
+    _has_allowed_broadcast,
+    _has_defined_arithmetic,
+    _has_distinct_targets,
+    _has_whole_windows,
+)
