@@ -1,0 +1,158 @@
+"""Vary what surrounds a call: its operands' origins, symbolic sizes, consumers and options."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from .operands import SIZES
+from .recipe import Operand, Recipe, Text, leaves
+from .text import named_operands
+from .values import new_operand, redrawn
+
+# Larger tensors are not written out in the model.
+MAX_LITERAL = 36
+_OPTIONS = ("keep_params_as_input", "unwrap_unit_return_tuple", "no_bind_return_tuple")
+_LENGTHS = ("size", "shape", "end", "start", "length", "n", "m", "repeats", "output_size", "k")
+
+
+def other_origin(recipe: Recipe, random: Random) -> Recipe:
+    """Of one operand, or of all but the first, as weights are."""
+    operands = recipe.operands
+    if not operands or "x.s" in recipe.call.callee:
+        return recipe
+    origin = random.choice(["parameter", "parameter", "buffer", "constant", "literal", "computed"])
+    chosen = random.choice([[random.choice(operands)], operands[1:], operands[1:], operands])
+
+    def move(operand: Operand) -> Operand:
+        fits = origin == "computed" or operand.values.size <= MAX_LITERAL
+        if not fits or operand.origin != "input" or not any(operand is each for each in chosen):
+            return operand
+        is_integer = not operand.dtype.startswith("float")
+        return operand._replace(origin="buffer" if is_integer and origin == "parameter" else origin)
+
+    moved = recipe.mapping(move)
+    if origin == "parameter" and random.random() < 0.4:
+        return moved._replace(options=moved.options | {"keep_params_as_input"})
+    return moved
+
+
+def other_option(recipe: Recipe, random: Random) -> Recipe:
+    return recipe._replace(options=recipe.options | {random.choice(_OPTIONS)})
+
+
+def symbolic(recipe: Recipe, random: Random, axis: int | None = None) -> Recipe:
+    """One dimension is symbolic, in each input that shares it."""
+    found = {name: each for name, each in named_operands(recipe).items() if each.is_input}
+    if recipe.growth or not found:
+        return recipe
+    name, first = next(iter(found.items()))
+    axes = [at for at, size in enumerate(first.shape) if size > 1]
+    if not axes or (axis is not None and axis not in axes):
+        return recipe
+    at = random.choice([axes[0], random.choice(axes)]) if axis is None else axis
+    size = first.shape[at]
+    alignment = random.choice(["end", "end", "start", "size", "alone"]) if axis is None else "end"
+
+    def mark(operand: Operand) -> Operand:
+        shape = operand.shape
+        places = {
+            "end": [at + len(shape) - len(first.shape)],
+            "start": [at],
+            "size": list(range(len(shape))),
+            "alone": [at] if operand is first else [],
+        }[alignment]
+        marked = tuple(each for each in places if 0 <= each < len(shape) and shape[each] == size)
+        return operand._replace(symbolic=marked) if operand.is_input else operand
+
+    sizes = {}
+    for key, value in recipe.call.arguments.items():
+        is_size = SIZES.fullmatch(key) and recipe.call.form not in ("module", "template")
+        if is_size and isinstance(value, list) and size in value:
+            sizes[key] = list(value)
+            sizes[key][value.index(size)] = Text(f"{name}.shape[{at}]")
+    return recipe.passing(sizes).mapping(mark)._replace(growth=random.choice([1, 2, 3, size]))
+
+
+def derived(recipe: Recipe, random: Random) -> Recipe:
+    """The symbolic size is `2 * n`, `n + 1` or `2 * n + 1`."""
+    recipe = symbolic(recipe, random)
+    first = recipe.operands[0] if recipe.operands else None
+    if not first or len(first.symbolic) != 1 or not first.dtype.startswith("float") or recipe.like:
+        return recipe
+    size = first.shape[first.symbolic[0]]
+    if size < 3:
+        return recipe
+    doubled = size > 3 and random.random() < 0.6
+    return recipe._replace(derived=(2, size % 2) if doubled else (1, 1))
+
+
+def from_shape(recipe: Recipe, random: Random) -> Recipe:
+    """A length or a number among the arguments is the length of another input."""
+    passed = recipe.call.arguments
+    places = [
+        (each.name, at, value)
+        for each in recipe.call.parameters
+        if each.name in _LENGTHS or each.kind == "scalar" or each.name == "other"
+        for at, value in enumerate(leaves(passed.get(each.name)))
+        if type(value) is int and 1 < value < 50
+    ]
+    if not places or recipe.growth or recipe.like or recipe.call.form == "module":
+        return recipe
+    name, at, length = random.choice(places)
+    value: Any = Text(random.choice(["like.shape[0]", "like.size(0)"]))
+    if isinstance(passed[name], list):
+        value = [*passed[name][:at], value, *passed[name][at + 1 :]]
+    # Export would fold a static size into a number.
+    growth = random.randint(1, 2) if recipe.route == "torch" or random.random() < 0.3 else 0
+    like = new_operand(length)._replace(symbolic=(0,) if growth else ())
+    return recipe.passing({name: value})._replace(like=like, growth=growth)
+
+
+def from_item(recipe: Recipe, random: Random) -> Recipe:
+    """The value to fill with is read out of a tensor."""
+    names = [name for name in recipe.call.arguments if name in ("value", "fill_value")]
+    if not names or recipe.call.form == "module":
+        return recipe
+    count = Operand(np.array(random.randint(1, 5), "int64"), "index", origin="item")
+    return recipe.passing({names[0]: count})
+
+
+def one_output(recipe: Recipe, random: Random) -> Recipe:
+    return recipe._replace(output=random.choice([0, 0, 1, -1]))
+
+
+def consumed(recipe: Recipe, random: Random) -> Recipe:
+    """The next operator needs the result's dtype and shape to be known, and right."""
+    consumers = ("result * result", "result.unsqueeze(-1)", "result.flatten()", "result, result")
+    return recipe._replace(consumer=recipe.consumer or random.choice(consumers))
+
+
+def in_place(recipe: Recipe, random: Random) -> Recipe:
+    if not recipe.call.is_in_place:
+        return recipe
+    return recipe._replace(in_place=random.choice(["operand", "operand", "input"]))
+
+
+def in_cond(recipe: Recipe, random: Random) -> Recipe:
+    is_plain = all(each.origin == "input" for each in recipe.operands) and not recipe.consumer
+    is_simple = recipe.call.form != "module" and "cond" not in recipe.call.callee
+    is_allowed = is_plain and is_simple and recipe.in_place != "input" and not recipe.growth
+    return recipe._replace(is_in_cond=is_allowed and bool(recipe.operands))
+
+
+def by_dynamo(recipe: Recipe, random: Random) -> Recipe:
+    """With a symbolic size if there is one input: dynamo may reorder several."""
+    operands = recipe.operands
+    if recipe.growth or recipe.like or recipe.call.form == "module":
+        return recipe
+    if any(each.origin != "input" for each in operands):
+        return recipe
+    if len(operands) == 1:
+        first = operands[0]
+        recipe = symbolic(recipe.replacing(first, redrawn(first, random)), random)
+        if len(recipe.operands[0].symbolic) > 1:
+            return recipe
+    return recipe._replace(uses_dynamo=True)

@@ -1,0 +1,108 @@
+"""Make a Case of a recipe: its traits, its size, and whether TVM has to get it right."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..case import Case, Example
+from . import oracle, text
+from .recipe import Operand, Recipe, Text, has_operand, leaves
+from .seeds import DECOMPOSED
+
+# TVM rounds each step in half precision, and lacks some kernels for these types.
+_OPTIONAL_DTYPES = {"float16", "uint16", "uint32", "uint64"}
+
+
+def describe(recipe: Recipe, examples: list[Example]) -> Case:
+    options: dict[str, Any] = dict.fromkeys(sorted(recipe.options - {DECOMPOSED}), True)
+    if recipe.route == "torch" and DECOMPOSED not in recipe.options:
+        options[DECOMPOSED] = False
+    return Case(
+        text.code(recipe),
+        options,
+        examples,
+        text.summary(recipe, _notes(recipe)),
+        _traits(recipe),
+        size(recipe),
+        recipe,
+        _is_optional(recipe, examples[0]),
+    )
+
+
+def _notes(recipe: Recipe) -> list[str]:
+    notes = {
+        f"then {recipe.consumer}": recipe.consumer,
+        "the operand read afterwards": recipe.in_place == "operand",
+        "inside torch.cond": recipe.is_in_cond,
+        "n derived from another input": recipe.derived,
+        "captured by dynamo": recipe.uses_dynamo,
+        "not decomposed": recipe.route == "torch" and DECOMPOSED not in recipe.options,
+    }
+    return [*sorted(recipe.options - {DECOMPOSED}), *(note for note in notes if notes[note])]
+
+
+def _traits(recipe: Recipe) -> frozenset[str]:
+    call = recipe.call
+    traits = {f"form={call.form} {call.callee}", *_notes(recipe), f"output={recipe.output}"}
+    traits.update(f"varied={name}" for name in recipe.variations)
+    traits.add("dtype=" + ",".join(dict.fromkeys(each.dtype for each in recipe.operands)))
+    traits.update(f"origin={each.origin}" for each in recipe.operands)
+    for first in recipe.operands[:1]:
+        traits.update([f"rank={len(first.shape)}", f"values={first.spread}"])
+        numbers = {type(each) for each in call.arguments.values()} & {int, float}
+        traits.update(f"{first.values.dtype.kind} with {each.__name__}" for each in numbers)
+    passed = [each.name for each in call.parameters if each.name in call.arguments]
+    traits.add(f"last argument={passed[-1:]}, positional={call.positional}")
+    for each in call.parameters:
+        value = _category(call.arguments[each.name]) if each.name in passed else "omitted"
+        traits.add(f"{each.name}={value}")
+    return frozenset(traits)
+
+
+def _category(value: Any) -> str:
+    if isinstance(value, Operand):
+        return "tensor"
+    if isinstance(value, Text):
+        return value.source
+    if isinstance(value, list):
+        kinds = sorted(set(map(_category, value)))
+        is_uneven = not has_operand(value) and len(set(map(repr, value))) > 1
+        return f"{len(value)} of {' '.join(kinds)}{' uneven' * is_uneven}"
+    if type(value) in (int, float) and value not in (0, 1):
+        return f"{'negative' if value < 0 else 'positive'} {type(value).__name__}"
+    return repr(value)
+
+
+def size(recipe: Recipe) -> int:
+    """Every step of simplifying lowers it."""
+    call = recipe.call
+    contexts = (
+        *(recipe.consumer, recipe.is_in_cond, recipe.growth, recipe.derived, recipe.like),
+        *(recipe.uses_dynamo, recipe.in_place != "result", call.has_numpy_names, call.is_unpacked),
+        call.positional is not None,
+    )
+    total = 40 * (sum(map(bool, contexts)) + len(recipe.options)) + 10 * len(call.arguments)
+    numbers = [each for each in leaves(list(call.arguments.values())) if type(each) in (int, float)]
+    total += int(sum(min(abs(each), 9) + (each < 0) for each in numbers if each == each))
+    for each in recipe.operands:
+        total += 10 + 4 * each.values.size + 2 * len(each.shape) + sum(each.shape)
+        total += 20 * (each.origin != "input") + 20 * (each.dtype != "float32")
+        total += not is_plain(each)
+    return int(total)
+
+
+def is_plain(operand: Operand) -> bool:
+    """Whether its values are small whole numbers."""
+    values = operand.values.astype("float64")
+    return bool(((values == np.round(values)) & (np.abs(values) <= max(9, values.size))).all())
+
+
+def _is_optional(recipe: Recipe, example: Example) -> bool:
+    arrays = [*(each.values for each in recipe.operands), *example.expected]
+    return bool(
+        oracle.has_non_finite(recipe)
+        or any(each.dtype.name in _OPTIONAL_DTYPES or not each.size for each in arrays)
+        or any(each.origin == "item" for each in recipe.operands)
+    )

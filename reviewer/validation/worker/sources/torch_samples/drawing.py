@@ -1,0 +1,284 @@
+"""Draw a recipe: a seed, and a few variations, each kept only if PyTorch still accepts the call."""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+from random import Random
+from typing import Callable, Iterable
+
+import torch
+
+from ..case import Example, NoCases, NoOracle
+from . import arguments, contexts, operands, oracle, spellings, text
+from .index import Index
+from .recipe import Recipe
+from .seeds import DECOMPOSED, parent_seeds, seeds, seen_values
+from .signatures import overload_path, resolve
+from .values import DOMAINS
+
+Variation = Callable[[Recipe, Random], Recipe]
+
+# Each variation with its weight, in the order in which they are applied.
+_CALL: dict[str, tuple[Variation, float]] = {
+    "rank": (operands.other_rank, 5),
+    "rank 0": (operands.rank_zero, 1),
+    "size": (operands.resized, 4),
+    "size 1": (partial(operands.resized, size=1), 2),
+    "size 0": (partial(operands.resized, size=0), 1.5),
+    "broadcast": (operands.broadcast, 4),
+    "list": (operands.longer_list, 8),
+    "omitted": (arguments.omitted, 8),
+    "default": (arguments.defaults_spelled_out, 2),
+    "int or list": (arguments.int_or_list, 3),
+    "negative axes": (arguments.negative_axes, 4),
+    "dtype": (operands.other_dtype, 8),
+    "limits": (operands.near_limits, 1.5),
+    "mixed dtypes": (operands.mixed_dtypes, 4),
+    "scalar": (operands.python_scalar, 8),
+    "values": (operands.other_values, 8),
+    "special values": (operands.special_values, 4),
+    "indices": (operands.other_indices, 4),
+    "non-finite": (operands.non_finite, 1),
+}
+_SPELLING: dict[str, tuple[Variation, float]] = {
+    "position": (spellings.by_position, 6),
+    "keyword": (spellings.by_keyword, 6),
+    "alias": (spellings.by_alias, 1),
+    "unpacked": (spellings.unpacked, 6),
+}
+_CONTEXT: dict[str, tuple[Variation, float]] = {
+    "origin": (contexts.other_origin, 6),
+    "item": (contexts.from_item, 2),
+    "from shape": (contexts.from_shape, 4),
+    "derived": (contexts.derived, 1.5),
+    "symbolic": (contexts.symbolic, 4),
+    "in place": (contexts.in_place, 12),
+    "consumed": (contexts.consumed, 2),
+    "cond": (contexts.in_cond, 0.8),
+    "dynamo": (contexts.by_dynamo, 0.8),
+    "option": (contexts.other_option, 1.5),
+}
+_ALL = {**_CALL, **_SPELLING, **_CONTEXT}
+# Export normalises spellings, so they matter much less there.
+_ROUTE_WEIGHTS = {
+    "torch": {"dynamo": 0, **dict.fromkeys(_SPELLING, 0.15)},
+    "fx": {"cond": 0, "derived": 0, "item": 0},
+}
+# A change to shared code runs only the first few cases of each operator.
+_FIRST: list[list[Iterable[str]]] = [
+    [],
+    [_CONTEXT],
+    [("scalar", "dtype", "mixed dtypes"), _CONTEXT],
+    [("omitted",), ("values",)],
+    [("dtype",)],
+    [("rank", "broadcast", "size 1"), ("negative axes", "scalar", "special values")],
+    [("symbolic",)],
+]
+_ATTEMPTS = 24
+_TRIES = 5
+_COMFORTABLE = 200
+
+
+class Drawer:
+    """Draws the recipes of one operator."""
+
+    def __init__(self, index: Index, route: str, operator: str) -> None:
+        self._name = f"{route} {operator}"
+        self._groups = seeds(index, route, operator)
+        if not self._groups:
+            raise NoCases("PyTorch has no sample or schema for it")
+        self._seen = seen_values(self._groups)
+        self._survives = route == "torch" and _survives_decomposition(operator)
+        self._parents = parent_seeds(index, operator) if self._survives else []
+        self._route = route
+        self._weights = {
+            name: weight * _ROUTE_WEIGHTS[route].get(name, 1) for name, (_, weight) in _ALL.items()
+        }
+        # Whether a case exists must not depend on its number.
+        random = Random(self._name)
+        if not any(self._start(random, False, True) for _ in range(4 * _ATTEMPTS)):
+            raise NoCases("PyTorch rejects every call that could be made up for it")
+
+    def draw(self, number: int) -> tuple[Recipe, list[Example]]:
+        # A string is hashed the same way in every process.
+        random = Random(f"{self._name} {number}")
+        is_decomposed = number % 5 == 2 if self._survives else number % 25 == 12
+        is_decomposed = is_decomposed and self._route == "torch"
+        error = NoOracle("PyTorch rejects every call that was tried")
+        for attempt in range(_ATTEMPTS):
+            is_typical = attempt < _ATTEMPTS // 2 and (number < 7 or random.random() < 0.85)
+            recipe = self._start(random, is_decomposed, not is_typical)
+            if recipe is None:
+                continue
+            recipe = self._vary(recipe, random, number)
+            try:
+                return recipe, oracle.examples(recipe)
+            except NoOracle as found:
+                error = found
+        raise error
+
+    def _start(self, random: Random, is_decomposed: bool, takes_any: bool) -> Recipe | None:
+        """A valid seed with small operands, new values and a public spelling."""
+        has_parent = is_decomposed and self._parents and random.random() < 0.4
+        group = self._parents if has_parent else random.choice(self._groups)
+        # Samples are rich in empty and rank-0 tensors, on which few mistakes show.
+        candidates = [random.choice(group) for _ in range(1 if takes_any else 6)]
+        recipe = next(filter(_is_typical, candidates), candidates[0])
+        if is_decomposed:
+            recipe = recipe._replace(options=frozenset([DECOMPOSED]))
+        found = _runnable(recipe, random)
+        if found is None:
+            return None
+        if _largest(found) > _COMFORTABLE or random.random() < 0.8:
+            found = _apply(found, _smaller_distinct, random) or found
+        calls = spellings.spellings(found)
+        random.shuffle(calls)
+        is_direct = found.call.callee.startswith("torch.ops.") and "." not in found.operator
+        spelled = [found._replace(call=call) for call in calls]
+        if not is_direct and (self._route == "fx" or random.random() < 0.7 or not spelled):
+            spelled = [*spelled, found]
+        elif not is_direct:
+            spelled = [found]
+        found = next(filter(_is_valid, spelled), None)
+        return found and _capturable(found, random)
+
+    def _vary(self, recipe: Recipe, random: Random, number: int) -> Recipe:
+        count = random.choice([0, 1, 1, 1, 2, 2, 3])
+        plan = _FIRST[number] if number < len(_FIRST) else [_ALL] * count
+        if number == 0 and random.random() < 0.3:
+            plan = [_CONTEXT]
+        if number != 3 and number > 0:
+            recipe = self._vary_arguments(recipe, random)
+        if self._route == "fx" and random.random() < 0.4:
+            recipe = _apply(recipe, spellings.by_position, random, 1) or recipe
+        for names in sorted((self._choose(recipe, random, each) for each in plan), key=_place):
+            for name in names:
+                varied = _apply(recipe, _ALL[name][0], random)
+                if varied:
+                    recipe = varied._replace(variations=varied.variations | {name})
+                    break
+        return recipe
+
+    def _choose(self, recipe: Recipe, random: Random, among: Iterable[str]) -> list[str]:
+        """A variation that changes this recipe, and a second of its kind to fall back on."""
+        names = [name for name in among if self._weights[name]]
+        if recipe.uses_dynamo or recipe.growth:
+            names = [name for name in names if name not in _CONTEXT or name == "option"]
+        if recipe.growth:
+            names = [name for name in names if not name.startswith(("rank", "size", "broad"))]
+        if not names:
+            return []
+        drawn = random.choices(names, [self._weights[name] for name in names], k=12)
+        useful = (name for name in drawn if _differs(recipe, _ALL[name][0](recipe, random)))
+        first = next(useful, None)
+        if first is None:
+            return []
+        is_context = first in _CONTEXT
+        return [first, *[name for name in drawn if (name in _CONTEXT) == is_context][-1:]]
+
+    def _vary_arguments(self, recipe: Recipe, random: Random) -> Recipe:
+        parameters = arguments.variable(recipe)
+        count = random.choice([0, 1, 1, 1, 2, 2, 3, len(parameters)])
+        for parameter in random.sample(parameters, min(count, len(parameters))):
+            if parameter.kind == "dtype" and not parameter.is_required and random.random() < 0.5:
+                continue
+            seen = self._seen.get(parameter.name, [])
+            change = partial(arguments.changed, parameter=parameter, seen=seen)
+            recipe = _apply(recipe, change, random) or recipe
+        return recipe
+
+
+def _place(names: list[str]) -> int:
+    return list(_ALL).index(names[0]) if names else 0
+
+
+def _survives_decomposition(operator: str) -> bool:
+    path = overload_path(operator)
+    if not path:
+        return True
+    overload = resolve(path)
+    return not overload._schema.is_mutable and overload not in _decompositions()
+
+
+@lru_cache(maxsize=None)
+def _decompositions() -> frozenset[object]:
+    return frozenset(torch.export.default_decompositions().materialize())
+
+
+def _largest(recipe: Recipe) -> int:
+    return max((int(each.values.size) for each in recipe.operands), default=0)
+
+
+def _is_typical(recipe: Recipe) -> bool:
+    sizes = [each.values.size for each in recipe.operands]
+    return not sizes or (all(sizes) and sizes[0] > 2 and max(sizes) < 4 * _COMFORTABLE)
+
+
+def _smaller_distinct(recipe: Recipe, random: Random) -> Recipe:
+    varied = operands.distinct_sizes(recipe, random)
+    return varied if _largest(varied) <= max(_COMFORTABLE, _largest(recipe)) else recipe
+
+
+def _runnable(recipe: Recipe, random: Random) -> Recipe | None:
+    """With values inside the operator's domain, and only the results that are specified."""
+    if _largest(recipe) > 4 * _COMFORTABLE:
+        recipe = operands.distinct_sizes(recipe, random)
+    for spread in DOMAINS:
+        candidate = operands.with_spread(recipe, random, spread)
+        try:
+            count = len(oracle.run(candidate).expected)
+        except oracle.IsRandom:
+            candidate = candidate._replace(consumer=oracle.SHAPE_ONLY)
+            is_always = not any("train" in name or "drop" in name for name in recipe.call.arguments)
+            return candidate if is_always and _is_valid(candidate) else None
+        except NoOracle:
+            continue
+        # A normalisation's other results are saved for the backward pass.
+        if count > 1 and ("_norm" in recipe.call.name or "dropout" in recipe.call.name):
+            return candidate._replace(output=0)
+        if count > 1 and recipe.call.form != "template" and random.random() < 0.4:
+            return _apply(candidate, contexts.one_output, random) or candidate
+        return candidate
+    return None
+
+
+def _capturable(recipe: Recipe, random: Random) -> Recipe | None:
+    """So that the operator is a node of the graph, and is not evaluated while it is captured."""
+    if recipe.route == "torch":
+        needs_symbol = "x.shape[0]" in recipe.call.callee
+        return (
+            _apply(recipe, partial(contexts.symbolic, axis=0), random) if needs_symbol else recipe
+        )
+    if oracle.is_traceable(recipe):
+        return recipe
+    # Tracing misses augmented assignments, and functions that take no tensor.
+    is_missed = not recipe.operands or "=" in recipe.call.callee or recipe.operator == "tensor"
+    return recipe._replace(uses_dynamo=True) if is_missed else None
+
+
+def _apply(
+    recipe: Recipe, variation: Variation, random: Random, tries: int = _TRIES
+) -> Recipe | None:
+    for _ in range(tries):
+        varied = variation(recipe, random)
+        if _differs(recipe, varied) and _is_valid(varied):
+            return varied
+    return None
+
+
+def _differs(old: Recipe, new: Recipe) -> bool:
+    def identity(recipe: Recipe) -> object:
+        values = [(each.values.tobytes(), each.shape, each.dtype) for each in recipe.operands]
+        return text.model_text(recipe), values, recipe.options, recipe.growth, recipe.uses_dynamo
+
+    return new is not old and identity(old) != identity(new)
+
+
+def _is_valid(recipe: Recipe) -> bool:
+    try:
+        oracle.run(recipe)
+        if recipe.growth:
+            oracle.run(oracle.grown(recipe))
+    except NoOracle:
+        return False
+    return True

@@ -1,0 +1,215 @@
+"""Run a recipe's own code in eager PyTorch, and decide whether to trust the result."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from contextlib import contextmanager
+from random import Random
+from typing import Any, Iterator
+
+import numpy as np
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ...tolerance import allowed_errors, relative_tolerance
+from ..case import Example, NoOracle
+from . import text, unspecified
+from .recipe import Operand, Recipe, Text, leaves
+from .signatures import DTYPES, MAX_ELEMENTS, resolve
+from .values import redrawn
+
+# Of a random or uninitialised result, this keeps only the shape and dtype.
+SHAPE_ONLY = "torch.zeros_like(result)"
+_MAX_OUTPUTS = 12
+# The share of the tolerance that PyTorch's own rounding may use up.
+_MARGIN = 0.25
+
+
+class IsRandom(NoOracle):
+    """Only the result's shape and dtype are defined."""
+
+
+class _Watcher(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.called: set[str] = set()
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        self.called.add(func.__name__)
+        arguments = {**dict(zip((each.name for each in func._schema.arguments), args)), **kwargs}
+        if unspecified.is_unsafe(func, arguments):
+            raise NoOracle("the kernel does not check these arguments")
+        result = func(*args, **kwargs)
+        reason = unspecified.reason(func, arguments, result)
+        if reason:
+            raise NoOracle(reason)
+        return result
+
+
+def _cond(predicate: Any, then: Any, otherwise: Any, operands: Any) -> Any:
+    return (then if predicate else otherwise)(*operands)
+
+
+@contextmanager
+def _eager() -> Iterator[None]:
+    """Eager `torch.cond` compiles its branches and `manual_seed` visits every device, slowly."""
+    saved = torch.cond, torch.manual_seed
+    torch.cond, torch.manual_seed = _cond, torch.default_generator.manual_seed
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except NoOracle:
+        raise
+    except Exception as error:
+        raise NoOracle(f"PyTorch rejects it: {error}") from None
+    finally:
+        torch.cond, torch.manual_seed = saved
+
+
+def _model(recipe: Recipe) -> Any:
+    source = text.model_text(recipe)
+    names = {"torch": torch, "torchvision": "torchvision" in source and resolve("torchvision")}
+    exec(source, names)
+    return names["model"]
+
+
+def _flat(result: Any) -> list[Any]:
+    if isinstance(result, (list, tuple)):
+        return [array for each in result for array in _flat(each)]
+    tensor = torch.as_tensor(result)
+    if tensor.numel() > MAX_ELEMENTS or str(tensor.dtype)[len("torch.") :] not in DTYPES:
+        raise NoOracle("the result is too large, or of a type that TVM lacks")
+    return [tensor.to_dense().detach().numpy().copy()]
+
+
+def _tensors(arrays: list[Any]) -> list[Any]:
+    return [torch.from_numpy(each.copy()) for each in arrays]
+
+
+def run(recipe: Recipe, flag: bool = True) -> Example:
+    """One quick run. Raises NoOracle if the recipe is invalid or its result unspecified."""
+    operands = recipe.operands
+    if any(each.values.size > MAX_ELEMENTS for each in operands):
+        raise NoOracle("an operand is too large")
+    if recipe.call.is_in_place and not (operands and operands[0].origin == "input"):
+        raise NoOracle("it would change the model's state")
+    with _eager(), torch.inference_mode():
+        arrays = [each.values for each in text.inputs(recipe).values()]
+        if not flag:
+            arrays[-1] = np.array(False)
+        model = _model(recipe)
+        tensors = _tensors(arrays)
+        state = torch.get_rng_state()
+        with _Watcher() as watcher:
+            result = model(*tensors)
+        is_random = not torch.equal(state, torch.get_rng_state())
+        outputs = _flat(result)
+    if recipe.traced and recipe.traced not in watcher.called:
+        raise NoOracle("it does not call the operator")
+    is_random = is_random or any(re.match("(new_)?empty|resize", key) for key in watcher.called)
+    if is_random and recipe.consumer != SHAPE_ONLY:
+        raise IsRandom("its values are random")
+    if not 0 < len(outputs) <= _MAX_OUTPUTS:
+        raise NoOracle("it has no results, or too many")
+    if not all(np.isfinite(each).all() for each in outputs) and not has_non_finite(recipe):
+        raise NoOracle("an input is outside the domain")
+    return Example(arrays, outputs)
+
+
+def has_non_finite(recipe: Recipe) -> bool:
+    passed = [value for name, value in recipe.call.arguments.items() if name not in ("p", "ord")]
+    numbers = [each for each in leaves(passed) if isinstance(each, float)]
+    return not all(
+        np.isfinite(each).all() for each in (numbers, *(x.values for x in recipe.operands))
+    )
+
+
+def examples(recipe: Recipe) -> list[Example]:
+    """With every check: at both sizes, in both branches, and again with more precision."""
+    found = []
+    for each in (recipe, grown(recipe)) if recipe.growth else (recipe,):
+        found.append(run(each))
+        _check_conditioning(each, found[-1])
+    if len(found) == 2 and len(found[0].expected) != len(found[1].expected):
+        raise NoOracle("the number of results depends on the size")
+    if recipe.is_in_cond:
+        found.append(run(recipe, flag=False))
+    if recipe.route == "fx" and not recipe.uses_dynamo and not is_traceable(recipe):
+        raise NoOracle("tracing does not record the operator")
+    return found
+
+
+def grown(recipe: Recipe) -> Recipe:
+    """At the second value of its symbolic size."""
+    random = Random(0)
+    step = recipe.growth * (recipe.derived[0] if recipe.derived else 1)
+
+    def grow(operand: Operand) -> Operand:
+        shape = [size + step * (at in operand.symbolic) for at, size in enumerate(operand.shape)]
+        return redrawn(operand, random, shape) if operand.symbolic else operand
+
+    return recipe.mapping(grow)._replace(like=recipe.like and grow(recipe.like))
+
+
+def is_traceable(recipe: Recipe) -> bool:
+    try:
+        with _eager():
+            model = _model(recipe)
+            nodes = torch.fx.Tracer().trace(model).nodes
+    except NoOracle:
+        return False
+    if recipe.operator.startswith("nn."):
+        return any(node.op == "call_module" for node in nodes)
+    called = (node.target for node in nodes if node.op.startswith("call_"))
+    return recipe.operator in (getattr(each, "__name__", each) for each in called)
+
+
+def _check_conditioning(recipe: Recipe, example: Example) -> None:
+    """The result must survive wider types, and a nudge to each input that is already rounded.
+
+    This finds cancellation, integer overflow, and values that lie on a jump by chance.
+    """
+    keeps_integers = re.search("bitwise_not|invert", recipe.call.name)
+    random = np.random.RandomState(0)
+
+    def widen(operand: Operand) -> Operand:
+        values = operand.values
+        if values.dtype.kind == "f":
+            is_exact = ~np.isfinite(values) | (np.nan_to_num(values).astype("float64") % 0.125 == 0)
+            nudge = np.finfo(values.dtype).eps * random.choice([-1.0, 1.0], values.shape)
+            values = np.array(values.astype("float64") * (1 + np.where(is_exact, 0, nudge)))
+        elif values.dtype.kind in "iu" and operand.role == "data" and not keeps_integers:
+            values = values.astype("int64")
+        return operand._replace(values=values)
+
+    with np.errstate(all="ignore"):
+        wide = recipe.mapping(widen)
+    if wide.call.arguments.get("dtype") in (Text("torch.float16"), Text("torch.float32")):
+        wide = wide.passing({"dtype": Text("torch.float64")})
+    with _eager(), torch.inference_mode():
+        arrays = [each.values for each in text.inputs(wide).values()]
+        precise = _flat(_model(wide)(*_tensors(arrays)))
+    for expected, other in zip(example.expected, precise):
+        tolerance = relative_tolerance(expected.dtype, example.inputs)
+        if expected.shape != other.shape or not _is_close(expected, other, tolerance * _MARGIN):
+            raise NoOracle("the result depends on rounding or overflow")
+
+
+def _is_close(expected: Any, other: Any, tolerance: float) -> bool:
+    if not tolerance:
+        is_huge = expected.dtype == "int64" and (np.abs(expected.astype("float64")) > 2**53).any()
+        return not is_huge and bool((expected == other).all())
+    wide = expected.astype("float64")
+    with np.errstate(all="ignore"):
+        is_same = (wide == other) | (np.isnan(wide) & np.isnan(other))
+        allowed = allowed_errors(wide, tolerance / _MARGIN) * _MARGIN
+        return bool((is_same | (np.abs(wide - other) <= allowed)).all())
+
+
+def warm_up() -> None:
+    """The first use of a dispatch mode imports much of PyTorch, which forks should inherit."""
+    with _Watcher():
+        torch.zeros(1)

@@ -1,0 +1,251 @@
+"""A recipe as Python: the model, the lines that capture it, and a summary."""
+
+from __future__ import annotations
+
+import math
+from textwrap import indent
+from typing import Any, Callable
+
+import numpy as np
+
+from .recipe import Call, Operand, Parameter, Recipe, Text
+
+_NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
+_HOLDERS = {
+    "parameter": "self.{name} = torch.nn.Parameter({value}, requires_grad=False)",
+    "buffer": 'self.register_buffer("{name}", {value})',
+    "constant": "self.{name} = {value}",
+}
+# Normalisation starts at weights of one and biases of zero, which would hide a mix-up.
+_RANDOM_STATE = """\
+for tensor in model.state_dict().values():
+    tensor.copy_(torch.rand(tensor.shape) + 0.5)"""
+_DYNAMIC_CAPTURE = """\
+graphs = []
+torch._dynamo.mark_dynamic(example[0], {axis})
+torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)(*example)
+graph_module = graphs[0]
+size = next(iter(graph_module.graph.nodes)).name
+n = tvm.tirx.Var(size, "int64")"""
+
+
+def named_operands(recipe: Recipe) -> dict[str, Operand]:
+    return {"xyz"[at] if at < 3 else f"x{at}": each for at, each in enumerate(recipe.operands)}
+
+
+def inputs(recipe: Recipe) -> dict[str, Operand]:
+    """The arguments of `forward`."""
+    found = {name: each for name, each in named_operands(recipe).items() if each.is_input}
+    if recipe.derived:
+        factor, offset = recipe.derived
+        first = found["x"]
+        shape = list(first.shape)
+        shape[first.symbolic[0]] = (shape[first.symbolic[0]] - offset) // factor
+        found = {"base": first._replace(values=np.zeros(shape, first.dtype)), **found}
+    if recipe.like:
+        found["like"] = recipe.like
+    if recipe.is_in_cond:
+        found["flag"] = Operand(np.array(True), "mask")
+    return found
+
+
+def literal(value: Any, operand: Callable[[Operand], str]) -> str:
+    if isinstance(value, Operand):
+        return operand(value)
+    if isinstance(value, Text):
+        return value.source
+    if isinstance(value, list):
+        items = [literal(each, operand) for each in value]
+        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    return f'"{value}"' if isinstance(value, str) else repr(value)
+
+
+def _tensor(operand: Operand) -> str:
+    dtype = "" if operand.dtype == "float32" else f", dtype=torch.{operand.dtype}"
+    values = operand.values
+    if not values.size:
+        return f"torch.zeros({operand.shape}{dtype})"
+    if values.dtype.kind == "f":
+        # The shortest digits that give the same value in its own type.
+        values = np.array([float(str(each)) for each in values.flat]).reshape(values.shape)
+    written = repr(values.tolist()).replace("inf", "torch.inf").replace("nan", "torch.nan")
+    return f"torch.tensor({written}{dtype})"
+
+
+def _use(name: str, operand: Operand) -> str:
+    if operand.origin == "literal":
+        return _tensor(operand)
+    if operand.origin == "computed":
+        return f"({name} & {name})" if operand.dtype == "bool" else f"({name} * 1)"
+    if operand.origin == "item":
+        return f"{name}.item()"
+    return name if operand.is_input else f"self.{name}"
+
+
+def _argument_list(call: Call, parameters: list[Parameter], write: Callable[[Any], str]) -> str:
+    passed = [at for at, each in enumerate(parameters) if each.name in call.arguments]
+    required = sum(each.is_required and not each.is_keyword_only for each in parameters)
+    count = required if call.positional is None else call.positional - (call.form == "method")
+    positional = [at for at in passed if at < count and not parameters[at].is_keyword_only]
+    last = max(positional, default=-1)
+    values = [call.arguments.get(each.name, each.default) for each in parameters[: last + 1]]
+    if call.is_unpacked and values and isinstance(values[-1], list):
+        values[-1:] = values[-1]
+    names = dict(_NUMPY_NAMES) if call.has_numpy_names else {}
+    if not call.callee.startswith("torch.ops."):
+        names["self"] = "input"
+    keywords = [parameters[at].name for at in passed if at > last]
+    items = [f"{names.get(name, name)}={write(call.arguments[name])}" for name in keywords]
+    return ", ".join([*map(write, values), *items])
+
+
+def _call_text(recipe: Recipe, use: Callable[[str, Operand], str]) -> tuple[str, str]:
+    """A module's construction, or "", and the call. A template may put statements before it."""
+    written = iter([use(name, each) for name, each in named_operands(recipe).items()])
+    call = recipe.mapping(lambda _: Text(next(written))).call
+
+    def write(value: Any) -> str:
+        return literal(value, _tensor)
+
+    parameters = list(call.parameters)
+    if call.form == "template":
+        holes = {name: write(value) for name, value in call.arguments.items()}
+        if "**" in call.callee:
+            holes = {name: f"({each})" if each[0] == "-" else each for name, each in holes.items()}
+        return "", call.callee.format_map(holes)
+    if call.form == "method":
+        receiver = write(call.arguments[parameters[0].name])
+        return "", f"{receiver}.{call.callee}({_argument_list(call, parameters[1:], write)})"
+    if call.form == "function":
+        return "", f"{call.callee}({_argument_list(call, parameters, write)})"
+    built = _argument_list(call, [each for each in parameters if not each.is_forward], write)
+    forward = [each for each in parameters if each.is_forward]
+    called = _argument_list(call._replace(positional=None), forward, write)
+    return f"{call.callee}({built})", f"self.layer({called})"
+
+
+def _body(recipe: Recipe, call: str) -> list[str]:
+    lines = []
+    if recipe.derived:
+        axis = recipe.operands[0].symbolic[0]
+        factor, offset = recipe.derived
+        parts = ["base"] * factor + [f"base.sum({axis}, keepdim=True)"] * offset
+        lines.append(f"x = x + torch.cat([{', '.join(parts)}], {axis})")
+    if recipe.call.is_in_place and recipe.in_place != "input":
+        lines.append("x = x.clone()")
+    *before, result = call.split("\n")
+    lines += before
+    if recipe.call.is_in_place and recipe.in_place == "operand" and not before:
+        lines.append(result)
+        result = "x"
+    if recipe.output is not None:
+        result = f"{result}[{recipe.output}]"
+    if recipe.consumer:
+        lines.append(f"result = {result}")
+        result = recipe.consumer
+    if not recipe.is_in_cond:
+        return [*lines, f"return {result}"]
+    names = [name for name in inputs(recipe) if name != "flag"]
+    listed = ", ".join(names)
+    # A branch may not return a view of its operand.
+    inner = indent("\n".join([*lines, f"return ({result}).clone()"]), "    ")
+    return [
+        f"def then({listed}):\n{inner}\n",
+        f"def otherwise({listed}):\n    return torch.zeros_like(then({listed}))\n",
+        f"return torch.cond(flag, then, otherwise, ({listed}{',' * (len(names) == 1)}))",
+    ]
+
+
+def model_text(recipe: Recipe) -> str:
+    """Defines `model`, given the imports."""
+    call = recipe.call
+    layer, called = _call_text(recipe, _use)
+    members = [
+        _HOLDERS[each.origin].format(name=name, value=_tensor(each))
+        for name, each in named_operands(recipe).items()
+        if each.origin in _HOLDERS
+    ]
+    setup = ["model = Model().eval()"]
+    if layer:
+        floats = [each.dtype for each in recipe.operands if each.dtype.startswith("float")]
+        cast = f".to(torch.{floats[0]})" if floats and floats[0] != "float32" else ""
+        members.append(f"self.layer = {layer}{cast}")
+        setup = ["torch.manual_seed(0)", "model = Model().eval().requires_grad_(False)"]
+        if "Norm" in call.name or call.name == "PReLU":
+            setup.append(_RANDOM_STATE)
+    methods = [_method("__init__", [], ["super().__init__()", *members])] if members else []
+    methods.append(_method("forward", list(inputs(recipe)), _body(recipe, called)))
+    definition = "class Model(torch.nn.Module):\n" + indent("\n\n".join(methods), "    ")
+    return definition + "\n\n\n" + "\n".join(setup)
+
+
+def _method(name: str, parameters: list[str], lines: list[str]) -> str:
+    return f"def {name}({', '.join(['self', *parameters])}):\n" + indent("\n".join(lines), "    ")
+
+
+def code(recipe: Recipe) -> str:
+    capture = _trace(recipe) if recipe.route == "fx" else _export(recipe)
+    text = "\n".join([model_text(recipe), *capture])
+    modules = ["torch", *(name for name in ("torchvision", "tvm") if f"{name}." in text)]
+    return "".join(f"import {name}\n" for name in modules) + f"\n\n{text}\n"
+
+
+def _example(recipe: Recipe) -> str:
+    def zeros(operand: Operand) -> str:
+        dtype = "" if operand.dtype == "float32" else f", dtype=torch.{operand.dtype}"
+        return f"torch.zeros({operand.shape}{dtype})"
+
+    return f"example = {literal(list(inputs(recipe).values()), zeros)}"
+
+
+def _export(recipe: Recipe) -> list[str]:
+    if not recipe.growth:
+        return [_example(recipe), "program = torch.export.export(model, example)"]
+    factor, offset = recipe.derived or (1, 0)
+    size = f"{factor} * " * (factor > 1) + "n" + f" + {offset}" * (offset > 0)
+    found = inputs(recipe)
+    shapes = [
+        dict.fromkeys(each.symbolic, "n" if name == "base" else size)
+        for name, each in found.items()
+    ]
+    low = next(each.shape[each.symbolic[0]] for each in found.values() if each.symbolic)
+    # Export proves that the graph holds over this range, so also at the second example's size.
+    return [
+        _example(recipe),
+        f'n = torch.export.Dim("n", min={low}, max={low + recipe.growth})',
+        f"shapes = {shapes}".replace("'", ""),
+        "program = torch.export.export(model, example, dynamic_shapes=shapes)",
+    ]
+
+
+def _trace(recipe: Recipe) -> list[str]:
+    found = list(inputs(recipe).values())
+    info = ", ".join(f'([{_sizes(each)}], "{each.dtype}")' for each in found)
+    if recipe.uses_dynamo and recipe.growth:
+        lines = [_example(recipe), _DYNAMIC_CAPTURE.format(axis=found[0].symbolic[0])]
+    elif recipe.uses_dynamo:
+        export = "torch._dynamo.export(model, assume_static_by_default=True)"
+        lines = [_example(recipe), f"graph_module = {export}(*example).graph_module"]
+    else:
+        lines = ["graph_module = torch.fx.symbolic_trace(model)"]
+        lines += ['n = tvm.tirx.Var("n", "int64")'] * bool(recipe.growth)
+    return [*lines, f"input_info = [{info}]"]
+
+
+def _sizes(operand: Operand) -> str:
+    sizes = enumerate(operand.shape)
+    return ", ".join("n" if axis in operand.symbolic else str(size) for axis, size in sizes)
+
+
+def summary(recipe: Recipe, notes: list[str]) -> str:
+    def describe(name: str, operand: Operand) -> str:
+        origin = "" if operand.origin == "input" else f"{operand.origin} "
+        typed = f"{name}: {origin}{operand.dtype}[{_sizes(operand)}]"
+        is_receiver = name == "x" and recipe.call.form == "method"
+        return f"({typed})" if is_receiver or recipe.call.form == "template" else typed
+
+    layer, called = _call_text(recipe, describe)
+    called = called.replace("self.layer", layer).replace("\n", "; ")
+    return ", ".join([called + ("" if recipe.output is None else f"[{recipe.output}]"), *notes])

@@ -1,0 +1,112 @@
+"""ATen calls whose result PyTorch does not define, so that a converter may differ."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import torch
+
+_RANKING = re.compile(r"sort|topk|^arg(max|min)|median|^mode|kthvalue|with_indices|^cum(max|min)")
+_SCATTERING = ("scatter", "index_copy", "index_put", "_index_put_impl", "_unsafe_index_put", "put")
+_NUMBERS = (
+    "other",
+    "value",
+    "fill_value",
+    "min",
+    "max",
+    "min_val",
+    "max_val",
+    "self",
+    "s",
+    "alpha",
+)
+_SHIFTS = re.compile("(left_|right_|l|r)shift")
+
+
+def is_unsafe(overload: Any, arguments: dict[str, Any]) -> bool:
+    """Whether the kernel would read out of bounds or divide by zero, and not raise an error."""
+    name = overload.__name__
+    tensors = {key: each for key, each in arguments.items() if isinstance(each, torch.Tensor)}
+    if re.match("_[a-z]|native_", name) and not all(each.numel() for each in tensors.values()):
+        return True
+    if any(arguments.get(key) in range(-9, 1) for key in ("groups", "group", "num_groups")):
+        return True
+    if "rois" in tensors:
+        return not _fits_images(tensors["rois"], tensors["input"], arguments)
+    if not re.search("(batch|instance|native_group)_norm", name):
+        return False
+    data = tensors.pop("input")
+    if data.dim() < 2 or any(each.shape != data.shape[1:2] for each in tensors.values()):
+        return True
+    if "HxW" in arguments:
+        return (arguments["N"], arguments["C"]) != tuple(data.shape[:2])
+    uses_batch = arguments.get("training") or arguments.get("use_input_stats")
+    return not uses_batch and not {"running_mean", "running_var"} <= set(tensors)
+
+
+def _fits_images(rois: Any, images: Any, arguments: dict[str, Any]) -> bool:
+    if images.dim() != 4 or rois.shape[1:] != (5,) or not images.numel():
+        return False
+    is_pooled = min(arguments["pooled_height"], arguments["pooled_width"]) > 0
+    return is_pooled and rois.dtype == images.dtype and _is_within(rois[:, 0], 0, len(images) - 1)
+
+
+def reason(overload: Any, arguments: dict[str, Any], result: Any) -> str:
+    """Why the result cannot be trusted, or ""."""
+    name = overload.__name__.split(".")[0].rstrip("_")
+    results = list(result) if isinstance(result, (list, tuple)) else [result]
+    results = [each for each in results if isinstance(each, torch.Tensor)]
+    gives_indices = _RANKING.search(name) or (re.search("max|min", name) and len(results) == 2)
+    if gives_indices and (_has_ties(arguments.get("self")) or arguments.get("sorted") is False):
+        return "the order of ties is unspecified"
+    if name in _SCATTERING and _writes_twice(name, arguments):
+        return "an element is written twice"
+    is_training = arguments.get("training") or arguments.get("use_input_stats")
+    if is_training and arguments.get("running_mean") is not None and "functional" not in name:
+        return "it updates running statistics"
+    if _SHIFTS.search(name) and not _is_within(arguments.get("other"), 0, 7):
+        return "the shift is negative or too wide"
+    if results and _overflows(name, arguments, results[0]):
+        return "a value does not fit its type"
+    return ""
+
+
+def _has_ties(tensor: Any) -> bool:
+    if not isinstance(tensor, torch.Tensor):
+        return False
+    return bool(tensor.unique().numel() < tensor.numel() or tensor.isnan().any())
+
+
+def _writes_twice(name: str, arguments: dict[str, Any]) -> bool:
+    if arguments.get("accumulate") or arguments.get("reduce"):
+        return False
+    target = arguments["self"]
+    places = torch.arange(target.numel()).reshape(target.shape)
+    if "indices" in arguments:
+        written = torch.ops.aten.index(places, arguments["indices"])
+    elif name == "scatter":
+        written = places.gather(arguments["dim"], arguments["index"])
+    elif name == "put":
+        written = places.take(arguments["index"])
+    else:
+        written = arguments["index"]
+    return _has_ties(written)
+
+
+def _is_within(value: Any, low: float, high: float) -> bool:
+    if isinstance(value, torch.Tensor):
+        return bool(((value.double() >= low) & (value.double() <= high)).all())
+    return not isinstance(value, (int, float)) or low <= value <= high
+
+
+def _overflows(name: str, arguments: dict[str, Any], result: Any) -> bool:
+    """Whether an operand or a number is outside the integer type that it is cast to."""
+    first = next(iter(arguments.values()), None)
+    is_comparison = result.dtype == torch.bool and isinstance(first, torch.Tensor)
+    dtype = first.dtype if is_comparison else result.dtype
+    if dtype.is_floating_point or dtype.is_complex or dtype == torch.bool:
+        return False
+    limits = torch.iinfo(dtype)
+    names = (*_NUMBERS, "src", "start", "end", "step")
+    return not all(_is_within(arguments.get(each), limits.min, limits.max) for each in names)
