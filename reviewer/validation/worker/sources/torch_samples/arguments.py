@@ -6,9 +6,11 @@ import re
 from random import Random
 from typing import Any, Sequence
 
+import numpy as np
+
 from .recipe import Operand, Parameter, Recipe, Text, has_operand
 from .signatures import kind_of
-from .values import draw
+from .values import draw, redrawn
 
 _AXES = re.compile(r"(start_|end_)?dims?\d?$|axis\d?$")
 _STRINGS = {
@@ -32,6 +34,8 @@ _INTEGERS = {
     "start|end": (0, 1, 2, 3, 4, -1, -2, -3, 9, -9, _END),
     "diagonal|offset|shifts|index|item|decimals|ignore_index": (-3, -2, -1, 0, 1, 2, 3, 7),
     "sampling_ratio": (-1, 0, 1, 2),
+    "num_classes": (5, 10, 11, 12),
+    "operand": (2, 3, 4),
 }
 _FLOATS = {
     "eps": (0.1, 0.5, 1e-3),
@@ -53,6 +57,7 @@ def variable(recipe: Recipe) -> list[Parameter]:
         for each in recipe.call.parameters
         if (each.kind and each.kind not in ("tensor", "tensors"))
         or (each.kind == "tensor" and each.takes_none)
+        or each.name == "indices"
         or kind_of(recipe.call.arguments.get(each.name)) in ("int", "float")
     ]
 
@@ -61,6 +66,8 @@ def changed(recipe: Recipe, random: Random, parameter: Parameter, seen: Sequence
     old = recipe.call.arguments.get(parameter.name, parameter.default)
     if parameter.kind == "tensor" and parameter.takes_none:
         return _toggled(recipe, random, parameter)
+    if parameter.name == "indices":
+        return _indexed(recipe, random) if parameter.kind == "tensors" else recipe
     if parameter.takes_none and old is not None and random.random() < 0.15:
         return recipe.passing({parameter.name: None})
     if seen and random.random() < 0.2:
@@ -86,6 +93,7 @@ def _other_value(
         return _integers(recipe, random, parameter, old)
     numbers = _by_name(_FLOATS, name) or _SCALARS
     if kind == "floats" or isinstance(old, list):
+        old = old if isinstance(old, list) else None
         return [float(random.choice(numbers)) for _ in old or range(parameter.length or 2)]
     number = random.choice(numbers)
     return float(number) if kind == "float" else number
@@ -162,6 +170,29 @@ def _toggled(recipe: Recipe, random: Random, parameter: Parameter) -> Recipe:
     return recipe.passing(arguments)
 
 
+def _indexed(recipe: Recipe, random: Random) -> Recipe:
+    """Index tensors that broadcast together, with gaps for the axes that are taken whole."""
+    first = recipe.operands[0]
+    if not first.values.size or not first.shape:
+        return recipe
+    count = random.choice([len(first.shape), random.randint(1, len(first.shape))])
+    shapes = random.choice([[(2,)], [(2,)], [(2, 1), (2,)], [(1, 2), (2, 1)], [(2, 2)], [(1,)]])
+    indices: list[Operand | None] = []
+    for size in first.shape[:count]:
+        shape = random.choice(shapes)
+        values = np.resize(random.sample(range(size), size), shape).astype("int64")
+        indices.append(Operand(values, "index") if random.random() < 0.65 else None)
+    if not has_operand(indices):
+        return recipe
+    recipe = recipe.passing({"indices": indices})
+    written = recipe.call.arguments.get("values")
+    if not isinstance(written, Operand):
+        return recipe
+    selected = first.values[tuple(each.values if each else slice(None) for each in indices)]
+    size = () if random.random() < 0.2 else selected.shape
+    return recipe.passing({"values": redrawn(written, random, size)})
+
+
 def is_unchecked(recipe: Recipe) -> bool:
     """Private kernels trust their callers, and may read out of bounds if shapes do not match."""
     return bool(re.match("_[a-z]|native_", recipe.call.name))
@@ -187,13 +218,15 @@ def defaults_spelled_out(recipe: Recipe, random: Random) -> Recipe:
 def int_or_list(recipe: Recipe, random: Random) -> Recipe:
     passed = recipe.call.arguments
     names = [name for name in passed if kind_of(passed[name]) in ("int", "ints", "floats", "float")]
-    if not names:
+    if not names or recipe.call.form == "template":
         return recipe
     name = random.choice(names)
     value = passed[name]
     if isinstance(value, list):
         return recipe.passing({name: value[0] if value else None})
-    return recipe.passing({name: [value] * random.randint(1, 3)})
+    # One for each spatial axis, or one in all.
+    rank = len(recipe.operands[0].shape) if recipe.operands else 0
+    return recipe.passing({name: [value] * random.choice([1, max(rank - 2, 1)])})
 
 
 def negative_axes(recipe: Recipe, random: Random) -> Recipe:

@@ -10,12 +10,39 @@ import numpy as np
 from .operands import SIZES
 from .recipe import Operand, Recipe, Text, leaves
 from .text import named_operands
-from .values import new_operand, redrawn
+from .values import new_operand
 
 # Larger tensors are not written out in the model.
 MAX_LITERAL = 36
 _OPTIONS = ("keep_params_as_input", "unwrap_unit_return_tuple", "no_bind_return_tuple")
+_FILLS = ("value", "fill_value")
 _LENGTHS = ("size", "shape", "end", "start", "length", "n", "m", "repeats", "output_size", "k")
+
+
+def is_consistent(recipe: Recipe) -> bool:
+    """Whether the captured graph will take the same inputs, and mean the same, as the model."""
+    operands = recipe.operands
+    marked = [each for each in (*operands, recipe.like) if each and each.symbolic]
+    if not all(each.is_input and max(each.symbolic) < len(each.shape) for each in marked):
+        return False
+    sizes = {each.shape[axis] for each in marked for axis in each.symbolic}
+    is_plain = all(each.origin == "input" for each in operands) and recipe.call.form != "module"
+    is_first_plain = bool(operands) and operands[0].origin == "input"
+    has_one_axis = is_first_plain and len(operands[0].symbolic) == 1 and not recipe.like
+    rules = (
+        (True, len(sizes) == bool(recipe.growth) and min(sizes, default=2) > 1),
+        # Export fails on several plain attributes if there is no input.
+        (len(operands) > 1, any(each.origin != "constant" for each in operands)),
+        # Writing to a parameter or a buffer would make a second run differ.
+        (recipe.call.is_in_place, is_first_plain),
+        (recipe.derived, has_one_axis and operands[0].dtype.startswith("float")),
+        # Dynamo makes inputs of parameters, and with symbolic sizes it may reorder them.
+        (recipe.uses_dynamo, is_plain and not recipe.like),
+        (recipe.uses_dynamo and recipe.growth, has_one_axis and len(operands) == 1),
+        (recipe.is_in_cond, is_plain and is_first_plain and not recipe.growth),
+        (recipe.is_in_cond, not recipe.consumer and recipe.in_place != "input"),
+    )
+    return all(holds for applies, holds in rules if applies)
 
 
 def other_origin(recipe: Recipe, random: Random) -> Recipe:
@@ -80,7 +107,7 @@ def derived(recipe: Recipe, random: Random) -> Recipe:
     """The symbolic size is `2 * n`, `n + 1` or `2 * n + 1`."""
     recipe = symbolic(recipe, random)
     first = recipe.operands[0] if recipe.operands else None
-    if not first or len(first.symbolic) != 1 or not first.dtype.startswith("float") or recipe.like:
+    if not first or len(first.symbolic) != 1:
         return recipe
     size = first.shape[first.symbolic[0]]
     if size < 3:
@@ -95,13 +122,15 @@ def from_shape(recipe: Recipe, random: Random) -> Recipe:
     places = [
         (each.name, at, value)
         for each in recipe.call.parameters
-        if each.name in _LENGTHS or each.kind == "scalar" or each.name == "other"
+        if each.name in (*_LENGTHS, *_FILLS, "other")
         for at, value in enumerate(leaves(passed.get(each.name)))
-        if type(value) is int and 1 < value < 50
+        if (type(value) is int and 1 < value < 50) or (each.name in _FILLS and value is not None)
     ]
     if not places or recipe.growth or recipe.like or recipe.call.form == "module":
         return recipe
     name, at, length = random.choice(places)
+    if name in _FILLS:
+        length = random.randint(2, 5)
     value: Any = Text(random.choice(["like.shape[0]", "like.size(0)"]))
     if isinstance(passed[name], list):
         value = [*passed[name][:at], value, *passed[name][at + 1 :]]
@@ -113,7 +142,7 @@ def from_shape(recipe: Recipe, random: Random) -> Recipe:
 
 def from_item(recipe: Recipe, random: Random) -> Recipe:
     """The value to fill with is read out of a tensor."""
-    names = [name for name in recipe.call.arguments if name in ("value", "fill_value")]
+    names = [name for name in recipe.call.arguments if name in _FILLS]
     if not names or recipe.call.form == "module":
         return recipe
     count = Operand(np.array(random.randint(1, 5), "int64"), "index", origin="item")
@@ -121,7 +150,7 @@ def from_item(recipe: Recipe, random: Random) -> Recipe:
 
 
 def one_output(recipe: Recipe, random: Random) -> Recipe:
-    return recipe._replace(output=random.choice([0, 0, 1, -1]))
+    return recipe._replace(output=random.choice([0, 0, 0, 1, 1, 2]))
 
 
 def consumed(recipe: Recipe, random: Random) -> Recipe:
@@ -137,22 +166,22 @@ def in_place(recipe: Recipe, random: Random) -> Recipe:
 
 
 def in_cond(recipe: Recipe, random: Random) -> Recipe:
-    is_plain = all(each.origin == "input" for each in recipe.operands) and not recipe.consumer
-    is_simple = recipe.call.form != "module" and "cond" not in recipe.call.callee
-    is_allowed = is_plain and is_simple and recipe.in_place != "input" and not recipe.growth
-    return recipe._replace(is_in_cond=is_allowed and bool(recipe.operands))
+    return recipe._replace(is_in_cond=not _is_template(recipe))
+
+
+def _is_template(recipe: Recipe) -> bool:
+    """Dynamo, which also traces the branches of a cond, would fold away what these are about."""
+    return not recipe.call.name
 
 
 def by_dynamo(recipe: Recipe, random: Random) -> Recipe:
-    """With a symbolic size if there is one input: dynamo may reorder several."""
-    operands = recipe.operands
-    if recipe.growth or recipe.like or recipe.call.form == "module":
+    """With a symbolic size, if there is one operand."""
+    if _is_template(recipe):
         return recipe
-    if any(each.origin != "input" for each in operands):
-        return recipe
-    if len(operands) == 1:
-        first = operands[0]
-        recipe = symbolic(recipe.replacing(first, redrawn(first, random)), random)
-        if len(recipe.operands[0].symbolic) > 1:
-            return recipe
+    if len(recipe.operands) == 1:
+        recipe = symbolic(recipe, random)
+        axes = recipe.operands[0].symbolic
+        if axes and not recipe.consumer and random.random() < 0.7:
+            # Dynamo makes an input of the size, which this reads.
+            recipe = recipe._replace(consumer=f"result, x.new_ones((x.size({axes[0]}), 2))")
     return recipe._replace(uses_dynamo=True)

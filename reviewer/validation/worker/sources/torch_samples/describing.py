@@ -101,8 +101,16 @@ def is_plain(operand: Operand) -> bool:
 
 def _is_optional(recipe: Recipe, example: Example) -> bool:
     arrays = [*(each.values for each in recipe.operands), *example.expected]
+    # TVM copes with an empty tensor element by element, but not in reductions, products or windows.
+    has_empty = any(not each.values.size for each in recipe.operands)
     return bool(
-        oracle.has_non_finite(recipe)
-        or any(each.dtype.name in _OPTIONAL_DTYPES or not each.size for each in arrays)
+        (has_empty and len({each.shape for each in arrays}) > 1)
+        or oracle.has_non_finite(recipe)
+        or any(each.dtype.name in _OPTIONAL_DTYPES for each in arrays)
+        # Converters take the first operand by position.
+        or (recipe.route == "fx" and recipe.call.positional == 0 and recipe.operands)
         or any(each.origin == "item" for each in recipe.operands)
+        or any(
+            each.spread == "limits" and each.values.dtype.kind == "f" for each in recipe.operands
+        )
     )

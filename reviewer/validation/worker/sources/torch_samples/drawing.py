@@ -26,7 +26,7 @@ _CALL: dict[str, tuple[Variation, float]] = {
     "size 1": (partial(operands.resized, size=1), 2),
     "size 0": (partial(operands.resized, size=0), 1.5),
     "broadcast": (operands.broadcast, 4),
-    "list": (operands.longer_list, 8),
+    "list": (operands.other_length, 8),
     "omitted": (arguments.omitted, 8),
     "default": (arguments.defaults_spelled_out, 2),
     "int or list": (arguments.int_or_list, 3),
@@ -55,12 +55,12 @@ _CONTEXT: dict[str, tuple[Variation, float]] = {
     "in place": (contexts.in_place, 12),
     "consumed": (contexts.consumed, 2),
     "cond": (contexts.in_cond, 0.8),
-    "dynamo": (contexts.by_dynamo, 0.8),
+    "dynamo": (contexts.by_dynamo, 1.2),
     "option": (contexts.other_option, 1.5),
 }
 _ALL = {**_CALL, **_SPELLING, **_CONTEXT}
 # Export normalises spellings, so they matter much less there.
-_ROUTE_WEIGHTS = {
+_ROUTE_WEIGHTS: dict[str, dict[str, float]] = {
     "torch": {"dynamo": 0, **dict.fromkeys(_SPELLING, 0.15)},
     "fx": {"cond": 0, "derived": 0, "item": 0},
 }
@@ -151,7 +151,8 @@ class Drawer:
             recipe = self._vary_arguments(recipe, random)
         if self._route == "fx" and random.random() < 0.4:
             recipe = _apply(recipe, spellings.by_position, random, 1) or recipe
-        for names in sorted((self._choose(recipe, random, each) for each in plan), key=_place):
+        chosen = [self._choose(recipe, random, each, number < len(_FIRST)) for each in plan]
+        for names in sorted(chosen, key=_place):
             for name in names:
                 varied = _apply(recipe, _ALL[name][0], random)
                 if varied:
@@ -159,7 +160,9 @@ class Drawer:
                     break
         return recipe
 
-    def _choose(self, recipe: Recipe, random: Random, among: Iterable[str]) -> list[str]:
+    def _choose(
+        self, recipe: Recipe, random: Random, among: Iterable[str], is_even: bool
+    ) -> list[str]:
         """A variation that changes this recipe, and a second of its kind to fall back on."""
         names = [name for name in among if self._weights[name]]
         if recipe.uses_dynamo or recipe.growth:
@@ -168,7 +171,10 @@ class Drawer:
             names = [name for name in names if not name.startswith(("rank", "size", "broad"))]
         if not names:
             return []
-        drawn = random.choices(names, [self._weights[name] for name in names], k=12)
+        weights = [
+            min(self._weights[name], 2) if is_even else self._weights[name] for name in names
+        ]
+        drawn = random.choices(names, weights, k=12)
         useful = (name for name in drawn if _differs(recipe, _ALL[name][0](recipe, random)))
         first = next(useful, None)
         if first is None:
@@ -276,9 +282,9 @@ def _differs(old: Recipe, new: Recipe) -> bool:
 
 def _is_valid(recipe: Recipe) -> bool:
     try:
-        oracle.run(recipe)
+        example = oracle.run(recipe)
         if recipe.growth:
-            oracle.run(oracle.grown(recipe))
+            oracle.check_sizes(example, oracle.run(oracle.grown(recipe)))
     except NoOracle:
         return False
     return True

@@ -26,7 +26,7 @@ _FILE = "torch-samples.pickle"
 _SAMPLES_READ = 1500
 _SAMPLES_RUN = 32
 _CALLS_KEPT = 96
-# A function that makes more calls than this is no longer a model of one operator.
+# An overload that decomposes into more calls than this is no longer a model of one operator.
 _FEW_CALLS = 3
 
 # What an entry of the index holds for its operator, after its prefix.
@@ -122,9 +122,9 @@ class _Writer:
     def _add(self, name: str, call: Call | None, made: list[_Recorded], is_data: bool) -> None:
         if call and made:
             self.entries[PYTHON + name].append(call)
+        if call and len(made) == 1:
+            self.entries[WRAPPER + made[0].key].append(call)
         for each in made:
-            if call and len(made) <= _FEW_CALLS:
-                self.entries[WRAPPER + each.key].append(call)
             if each.call:
                 is_own = len(made) == 1 or each.call.name == name
                 direct = _as_data(each.call) if is_data else each.call

@@ -18,7 +18,9 @@ _DTYPES = (
 )
 _RARE_DTYPES = ("uint16", "uint32", "uint64")
 # Parameters that repeat a dimension of an operand.
-SIZES = re.compile(r"(normalized_)?shape|sizes?|(in_|num_|input_)(channels|features|size)|N|C")
+SIZES = re.compile(
+    r"(normalized_)?shape|sizes?|(in_|num_|input_|hidden_)(channels|features|size)|N|C"
+)
 
 
 def data(recipe: Recipe) -> list[Operand]:
@@ -69,7 +71,7 @@ def non_finite(recipe: Recipe, random: Random) -> Recipe:
 
 
 def other_indices(recipe: Recipe, random: Random) -> Recipe:
-    """Negative or narrower indices, and masks that select nothing or everything."""
+    """Negative, narrower or higher-rank indices, and masks that select nothing or everything."""
     found = [each for each in recipe.operands if each.role in ("index", "mask")]
     if not found:
         return recipe
@@ -77,6 +79,8 @@ def other_indices(recipe: Recipe, random: Random) -> Recipe:
     values = chosen.values
     if chosen.role == "mask":
         values = np.full_like(values, random.random() < 0.5)
+    elif random.random() < 0.25:
+        values = random.choice([values[None], values[..., None], np.stack([values, values])])
     elif random.random() < 0.6:
         values = np.array(-1 - values, values.dtype)
     else:
@@ -201,6 +205,7 @@ def other_rank(recipe: Recipe, random: Random) -> Recipe:
     change: Callable[[tuple[int, ...]], tuple[int, ...]] = random.choice(
         [
             lambda shape: shape[1:],
+            lambda shape: shape[-2:],
             lambda shape: shape[:-1],
             lambda shape: (*extra, *shape),
             lambda shape: (*shape, *extra),
@@ -226,18 +231,10 @@ def broadcast(recipe: Recipe, random: Random) -> Recipe:
     return recipe.replacing(chosen, redrawn(chosen, random, shape))
 
 
-def longer_list(recipe: Recipe, random: Random) -> Recipe:
-    """One tensor more or fewer in a list, or a gap in a list of indices."""
-    for parameter in recipe.call.parameters:
-        items = recipe.call.arguments.get(parameter.name)
-        if parameter.kind != "tensors" or not isinstance(items, list) or not items:
-            continue
-        if parameter.name == "indices":
-            at = random.randrange(len(items))
-            others = [[None, *items], [*items[:at], None, *items[at + 1 :]], items[:-1]]
-        elif parameter.name == "tensors":
-            others = [items[:-1], [*items, redrawn(items[0], random)]]
-        else:
-            continue
-        return recipe.passing({parameter.name: random.choice(others)})
-    return recipe
+def other_length(recipe: Recipe, random: Random) -> Recipe:
+    """One tensor more or fewer in a list."""
+    items = recipe.call.arguments.get("tensors")
+    if not isinstance(items, list) or not items:
+        return recipe
+    others = [items[:-1], [*items, redrawn(items[0], random)]]
+    return recipe.passing({"tensors": random.choice(others)})

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import warnings
 from contextlib import contextmanager
+from functools import lru_cache
 from random import Random
+from types import CodeType
 from typing import Any, Iterator
 
 import numpy as np
@@ -15,6 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ...tolerance import allowed_errors, relative_tolerance
 from ..case import Example, NoOracle
 from . import text, unspecified
+from .contexts import is_consistent
 from .recipe import Operand, Recipe, Text, leaves
 from .signatures import DTYPES, MAX_ELEMENTS, resolve
 from .values import redrawn
@@ -69,10 +72,15 @@ def _eager() -> Iterator[None]:
         torch.cond, torch.manual_seed = saved
 
 
+@lru_cache(maxsize=64)
+def _compiled(source: str) -> CodeType:
+    return compile(source, "<model>", "exec")
+
+
 def _model(recipe: Recipe) -> Any:
     source = text.model_text(recipe)
     names = {"torch": torch, "torchvision": "torchvision" in source and resolve("torchvision")}
-    exec(source, names)
+    exec(_compiled(source), names)
     return names["model"]
 
 
@@ -94,8 +102,8 @@ def run(recipe: Recipe, flag: bool = True) -> Example:
     operands = recipe.operands
     if any(each.values.size > MAX_ELEMENTS for each in operands):
         raise NoOracle("an operand is too large")
-    if recipe.call.is_in_place and not (operands and operands[0].origin == "input"):
-        raise NoOracle("it would change the model's state")
+    if not is_consistent(recipe):
+        raise NoOracle("its variations do not go together")
     with _eager(), torch.inference_mode():
         arrays = [each.values for each in text.inputs(recipe).values()]
         if not flag:
@@ -114,6 +122,8 @@ def run(recipe: Recipe, flag: bool = True) -> Example:
         raise IsRandom("its values are random")
     if not 0 < len(outputs) <= _MAX_OUTPUTS:
         raise NoOracle("it has no results, or too many")
+    if "*" in recipe.consumer and outputs[0].dtype == bool:
+        raise NoOracle("the consumer does arithmetic on booleans")
     if not all(np.isfinite(each).all() for each in outputs) and not has_non_finite(recipe):
         raise NoOracle("an input is outside the domain")
     return Example(arrays, outputs)
@@ -133,13 +143,24 @@ def examples(recipe: Recipe) -> list[Example]:
     for each in (recipe, grown(recipe)) if recipe.growth else (recipe,):
         found.append(run(each))
         _check_conditioning(each, found[-1])
-    if len(found) == 2 and len(found[0].expected) != len(found[1].expected):
-        raise NoOracle("the number of results depends on the size")
+    if recipe.growth:
+        check_sizes(*found)
     if recipe.is_in_cond:
         found.append(run(recipe, flag=False))
     if recipe.route == "fx" and not recipe.uses_dynamo and not is_traceable(recipe):
         raise NoOracle("tracing does not record the operator")
     return found
+
+
+def check_sizes(first: Example, second: Example) -> None:
+    """One graph must serve both sizes. Export makes special cases of lengths 0 and 1."""
+    if [each.ndim for each in first.expected] != [each.ndim for each in second.expected]:
+        raise NoOracle("the number or rank of the results depends on the size")
+    for small, large in zip(first.expected, second.expected):
+        if any(
+            one != other and min(one, other) < 2 for one, other in zip(small.shape, large.shape)
+        ):
+            raise NoOracle("a symbolic length is 0 or 1")
 
 
 def grown(recipe: Recipe) -> Recipe:

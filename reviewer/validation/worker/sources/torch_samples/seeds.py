@@ -11,7 +11,7 @@ import torch
 from .index import OTHER, OWN, PARENT, PYTHON, WRAPPER, Index
 from .recipe import Call, Operand, Parameter, Recipe, leaves, mapped
 from .signatures import kind_of, module_call, overload_call, overload_path, resolve
-from .templates import OPERATORS, guess, guessed_calls, template_calls
+from .templates import OPERATORS, guess, guessed_calls, recurrent_calls, template_calls
 
 DECOMPOSED = "run_ep_decomposition"
 # Operands whose values obey a rule that the operator does not check.
@@ -31,11 +31,11 @@ def seeds(index: Index, route: str, operator: str) -> list[list[Recipe]]:
         return [[_recipe(route, operator, call) for call in each] for each in groups if each]
     if not overload_path(operator):
         return []
+    recurrent = recurrent_calls(operator)
+    if recurrent:
+        return [[Recipe(route, operator, call, operator) for call in recurrent]]
     direct = [_recipe(route, operator, call, operator) for call in _direct_calls(index, operator)]
     wrapped = [_recipe(route, operator, call, operator) for call in index.calls(WRAPPER + operator)]
-    # A recurrent kernel does not check its list of weights, so a module has to make it.
-    if any(each.name == "params" for each in overload_call(operator).parameters):
-        direct = []
     return [each for each in (direct, direct, wrapped) if each]
 
 
@@ -58,6 +58,9 @@ def _recipe(route: str, operator: str, call: Call, traced: str = "") -> Recipe:
     else:
         needs_batch = arguments.get("running_mean") is None
     arguments.update({name: needs_batch for name in _TRAINING if name in names})
+    # Inferring it from the values cannot be exported.
+    if "num_classes" in names and arguments.get("num_classes", -1) < 0:
+        arguments["num_classes"] = 12
     if "dropout_p" in arguments:
         arguments["dropout_p"] = 0.0
     return Recipe(route, operator, call._replace(arguments=arguments), traced)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import product
 from string import Formatter
 from typing import Any
 
 from .recipe import Call, Parameter, Text
-from .signatures import kind_of, overload_call, overload_path
+from .signatures import kind_of, module_call, overload_call, overload_path
 from .values import fixed_operand, new_operand
 
 # Python's name for each operator, its symbol, and the ATen function with the same meaning.
@@ -64,6 +65,12 @@ _BRANCHES = (
 _PREDICATES = ("{flag}", "x.sum() > 0", "x.shape[0] > 3")
 _SIZE_CHECK = "size = {count}.item()\ntorch._check(size >= 0)\n"
 _CASTS = ("{x}.NAME({dtype})", "{x}.NAME(dtype={dtype})")
+_RECURRENT = {
+    "lstm.input": "LSTM",
+    "gru.input": "GRU",
+    "rnn_tanh.input": "RNN",
+    "rnn_relu.input": "RNN",
+}
 _STOCHASTIC_DEPTH = (Parameter("p", "float"), Parameter("mode", "str"))
 _EXPORTED = {
     "getitem": _SEVERAL_RESULTS,
@@ -84,12 +91,7 @@ _EXPORTED = {
         "torch._assert_async({one} > -9, 'no')\n-{x}",
     ),
     "_assert_scalar.default": (_SIZE_CHECK + "{x}.new_ones((size,))",),
-    "sym_constrain_range_for_size.default": (
-        "size = {count}.item()\ntorch.ops.aten.sym_constrain_range_for_size.default(size)\n"
-        "{x}.new_ones((size,))",
-    ),
     "_assert_tensor_metadata.default": ("{x}.to({dtype})",),
-    "to_sparse.default": ("{x}.to_sparse()",),
 }
 _TRACED = {
     "getitem": (
@@ -140,10 +142,10 @@ def _on_sizes(operator: str) -> tuple[str, ...]:
     if operator in _COMPARISONS:
         tests = (f"x.shape[0] {symbol} {{size}}", f"x.shape[0] * 2 {symbol} x.shape[0] + {{size}}")
         return tuple(f"torch.cond({test}, {_BRANCHES[0]})" for test in tests)
-    sizes = [f"x.shape[0] {symbol} {{step}}", f"(x.shape[0] + 9) {symbol} x.shape[0]"]
+    sizes = [f"x.shape[0] {symbol} {{operand}}", f"(x.shape[0] * 3 + 9) {symbol} x.shape[0]"]
     if operator in ("neg", "pos", "invert"):
         sizes = [f"{symbol}x.shape[0] + 20"]
-    elif operator == "mod":
+    elif operator in ("mod", "sub", "floordiv"):
         sizes = [f"{each} + 2" for each in sizes]
     return tuple(use.replace("SIZE", size) for size in sizes for use in _SIZE_USES[1:])
 
@@ -158,7 +160,7 @@ def _call(text: str) -> Call:
         "one": new_operand(1),
         "dim": 1,
         "item": 1,
-        "step": 2,
+        "operand": 2,
         "size": 3,
         "sizes": [2, 3],
         "number": 2.5,
@@ -169,6 +171,26 @@ def _call(text: str) -> Call:
     kinds = {"number": "scalar", "dtype": "dtype"}
     parameters = [Parameter(name, kinds.get(name, kind_of(holes[name]))) for name in arguments]
     return Call("", "template", text, tuple(parameters), arguments)
+
+
+def recurrent_calls(key: str) -> list[Call]:
+    """The kernels do not check their lists of weights, and the layers' samples have no batch."""
+    if key not in _RECURRENT:
+        return []
+    empty = module_call(_RECURRENT[key])
+    if key == "rnn_relu.input":
+        parameters = (*empty.parameters, Parameter("nonlinearity", "", is_keyword_only=True))
+        empty = empty._replace(parameters=parameters).passing({"nonlinearity": "relu"})
+    calls = []
+    for has_state, is_bidirectional, is_batch_first, has_bias in product((False, True), repeat=4):
+        arguments: dict[str, Any] = {"input": new_operand(3, 6, 4), "input_size": 4}
+        arguments.update(hidden_size=5, bias=has_bias)
+        arguments.update(bidirectional=is_bidirectional, batch_first=is_batch_first)
+        if has_state:
+            state = [new_operand(1 + is_bidirectional, 3 if is_batch_first else 6, 5) for _ in "hc"]
+            arguments["hx"] = state if key == "lstm.input" else state[0]
+        calls.append(empty.passing(arguments))
+    return calls
 
 
 def guessed_calls(key: str) -> list[Call]:

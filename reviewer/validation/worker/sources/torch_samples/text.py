@@ -11,6 +11,8 @@ import numpy as np
 from .recipe import Call, Operand, Parameter, Recipe, Text
 
 _NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
+# Some sizes have no upper bound. Not most, as export can prove less about them.
+_UNBOUNDED_GROWTH = 3
 _HOLDERS = {
     "parameter": "self.{name} = torch.nn.Parameter({value}, requires_grad=False)",
     "buffer": 'self.register_buffer("{name}", {value})',
@@ -23,7 +25,8 @@ for tensor in model.state_dict().values():
 _DYNAMIC_CAPTURE = """\
 graphs = []
 torch._dynamo.mark_dynamic(example[0], {axis})
-torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)(*example)
+# Dynamo clears its notes on a graph's inputs afterwards, so a copy is kept.
+torch.compile(model, backend=lambda gm, _: graphs.append(copy.deepcopy(gm)) or gm)(*example)
 graph_module = graphs[0]
 size = next(iter(graph_module.graph.nodes)).name
 n = tvm.tirx.Var(size, "int64")"""
@@ -188,7 +191,8 @@ def _method(name: str, parameters: list[str], lines: list[str]) -> str:
 def code(recipe: Recipe) -> str:
     capture = _trace(recipe) if recipe.route == "fx" else _export(recipe)
     text = "\n".join([model_text(recipe), *capture])
-    modules = ["torch", *(name for name in ("torchvision", "tvm") if f"{name}." in text)]
+    uses = {"copy": "copy.deepcopy", "torch": "", "torchvision": "torchvision.", "tvm": "tvm."}
+    modules = [name for name, use in uses.items() if use in text]
     return "".join(f"import {name}\n" for name in modules) + f"\n\n{text}\n"
 
 
@@ -212,9 +216,11 @@ def _export(recipe: Recipe) -> list[str]:
     ]
     low = next(each.shape[each.symbolic[0]] for each in found.values() if each.symbolic)
     # Export proves that the graph holds over this range, so also at the second example's size.
+    is_unbounded = recipe.growth == _UNBOUNDED_GROWTH and recipe.call.form != "template"
+    high = "" if is_unbounded else f", max={low + recipe.growth}"
     return [
         _example(recipe),
-        f'n = torch.export.Dim("n", min={low}, max={low + recipe.growth})',
+        f'n = torch.export.Dim("n", min={low}{high})',
         f"shapes = {shapes}".replace("'", ""),
         "program = torch.export.export(model, example, dynamic_shapes=shapes)",
     ]

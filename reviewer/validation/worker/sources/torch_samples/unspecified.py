@@ -65,6 +65,8 @@ def reason(overload: Any, arguments: dict[str, Any], result: Any) -> str:
     is_training = arguments.get("training") or arguments.get("use_input_stats")
     if is_training and arguments.get("running_mean") is not None and "functional" not in name:
         return "it updates running statistics"
+    if (arguments.get("eps") or 0) < 0:
+        return "its epsilon is negative"
     if _SHIFTS.search(name) and not _is_within(arguments.get("other"), 0, 7):
         return "the shift is negative or too wide"
     if results and _overflows(name, arguments, results[0]):
@@ -103,8 +105,8 @@ def _is_within(value: Any, low: float, high: float) -> bool:
 def _overflows(name: str, arguments: dict[str, Any], result: Any) -> bool:
     """Whether an operand or a number is outside the integer type that it is cast to."""
     first = next(iter(arguments.values()), None)
-    is_comparison = result.dtype == torch.bool and isinstance(first, torch.Tensor)
-    dtype = first.dtype if is_comparison else result.dtype
+    # A comparison casts its number to the type of its operand.
+    dtype = getattr(first, "dtype", torch.bool) if result.dtype == torch.bool else result.dtype
     if dtype.is_floating_point or dtype.is_complex or dtype == torch.bool:
         return False
     limits = torch.iinfo(dtype)

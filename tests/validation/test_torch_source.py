@@ -1,0 +1,168 @@
+"""The generated PyTorch cases: valid, varied, repeatable, and right about what they expect."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from textwrap import indent
+
+import pytest
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("expecttest")
+
+import numpy as np  # noqa: E402
+
+from reviewer.validation.worker.sources.case import NoCases, NoOracle  # noqa: E402
+from reviewer.validation.worker.sources.torch_samples import TorchSource, oracle  # noqa: E402
+from reviewer.validation.worker.sources.torch_samples.recipe import Recipe, Text  # noqa: E402
+from reviewer.validation.worker.sources.torch_samples.signatures import overload_call  # noqa: E402
+from reviewer.validation.worker.sources.torch_samples.values import (  # noqa: E402
+    fixed_operand,
+    new_operand,
+)
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("index")
+    TorchSource.write_index(folder)
+    return folder
+
+
+def cases(index, route, operator, count):
+    source = TorchSource(route, index)
+    return [source.case(operator, (), number) for number in range(count)]
+
+
+def capture(case):
+    """The graph that the importer gets, with the code inside a function as in a reproducer."""
+    names = {}
+    exec(f"def build():\n{indent(case.code, '    ')}\n    return locals()", names)
+    made = names["build"]()
+    if "graph_module" in made:
+        return made["graph_module"]
+    is_decomposed = case.options.get("run_ep_decomposition", True)
+    return (made["program"].run_decompositions() if is_decomposed else made["program"]).module()
+
+
+def operators(graph_module):
+    for module in graph_module.modules():
+        for node in module.graph.nodes if hasattr(module, "graph") else ():
+            if node.op == "call_module":
+                yield f"nn.{type(module.get_submodule(node.target)).__name__}"
+            elif node.op.startswith("call_"):
+                yield getattr(node.target, "__name__", node.target)
+
+
+@pytest.mark.parametrize(
+    ("route", "operator"),
+    [
+        *(("torch", each) for each in ("div.Tensor", "add_.Tensor", "conv2d.default", "getitem")),
+        *(("torch", each) for each in ("lstm.input", "hamming_window.periodic", "sym_size.int")),
+        *(("fx", each) for each in ("truediv", "iadd", "interpolate", "getitem", "nn.BatchNorm2d")),
+    ],
+)
+def test_the_captured_graph_holds_the_operator_and_gives_what_is_expected(index, route, operator):
+    # These need no TVM, which only the size variables of the fx route do.
+    found = [each for each in cases(index, route, operator, 6) if "import tvm" not in each.code]
+    assert found
+    for case in found:
+        graph_module = capture(case)
+        assert operator in set(operators(graph_module)), case.summary
+        for example in case.examples:
+            result = graph_module(*(torch.from_numpy(each.copy()) for each in example.inputs))
+            outputs = torch.utils._pytree.tree_leaves(result)
+            for output, expected in zip(outputs, example.expected, strict=True):
+                wanted = torch.from_numpy(expected)
+                torch.testing.assert_close(output, wanted, equal_nan=True, msg=case.summary)
+
+
+def test_a_case_does_not_depend_on_what_was_asked_before(index):
+    forward = cases(index, "torch", "sum.dim_IntList", 12)
+    source = TorchSource("torch", index)
+    source.case("relu.default", (), 3)
+    for number in reversed(range(12)):
+        again = pickle.loads(pickle.dumps(source.case("sum.dim_IntList", (), number)))
+        assert (again.code, again.traits) == (forward[number].code, forward[number].traits)
+        np.testing.assert_equal(again.examples, forward[number].examples)
+
+
+def test_every_axis_is_varied(index):
+    found = cases(index, "torch", "add.Tensor", 400)
+    traits = frozenset().union(*(case.traits for case in found))
+    assert traits >= {
+        *("origin=parameter", "origin=buffer", "origin=computed", "rank=0", "dtype=int8"),
+        *("varied=broadcast", "varied=symbolic", "varied=mixed dtypes", "varied=size 0"),
+        *("alpha=omitted", "alpha=negative int", "i with float", "keep_params_as_input"),
+        *("inside torch.cond", "n derived from another input"),
+    }
+    assert sum("run_ep_decomposition" not in case.options for case in found) == 80
+    for case in found:
+        assert not case.recipe.growth or len(case.examples) == 2
+        is_finite = all(np.isfinite(each).all() for each in case.examples[0].expected)
+        assert is_finite or case.is_optional
+
+
+@pytest.mark.parametrize(
+    ("operator", "pattern"),
+    [
+        ("div.Tensor", r"x: int\d+\[[^]]*\]\)?(, |\.div\(| / )\d+\b(?!\.)"),
+        ("floor_divide.default", r"x: float32\[[^]]*\]\)?(, |\.floor_divide\(| // )\d+\b(?!\.)"),
+        ("instance_norm.default", r"(track_running_stats=True|running_mean=y).*not decomposed"),
+    ],
+)
+def test_reported_bugs_are_reached(index, operator, pattern):
+    found = cases(index, "torch", operator, 60)
+    assert any(re.search(pattern, case.summary) for case in found if not case.is_optional)
+
+
+@pytest.mark.parametrize(("route", "operator"), [("torch", "cat.default"), ("fx", "nn.Conv2d")])
+def test_simplifying_ends_at_a_small_plain_case(index, route, operator):
+    source = TorchSource(route, index)
+    for case in cases(index, route, operator, 8):
+        while smaller := next(source.simpler(case), None):
+            assert smaller.size < case.size
+            case = smaller
+        assert len(case.examples) == 1
+        assert all(each.size <= 30 and each.dtype == "float32" for each in case.examples[0].inputs)
+
+
+@pytest.mark.parametrize(
+    ("route", "operator"), [("torch", "nothing.default"), ("fx", "nn.Nothing")]
+)
+def test_an_unknown_operator_has_no_cases(index, route, operator):
+    with pytest.raises(NoCases):
+        TorchSource(route, index).case(operator, (), 0)
+
+
+def floats(*values):
+    return fixed_operand(values, "float32")._replace(role="data")
+
+
+@pytest.mark.parametrize(
+    ("overload", "arguments", "reason"),
+    [
+        ("sort.default", {"self": floats(1, 2, 1)}, "ties"),
+        ("log.default", {"self": floats(-1)}, "domain"),
+        ("to.dtype", {"self": floats(300), "dtype": Text("torch.int8")}, "does not fit"),
+        ("empty_like.default", {"self": floats(1)}, "random"),
+        ("dropout.default", {"input": floats(1, 2), "p": 0.5, "train": True}, "random"),
+        ("sin.default", {"self": floats(123456.7)}, "rounding"),
+        (
+            "mul.Tensor",
+            {"self": new_operand(3, dtype="int8", spread="limits"), "other": 3},
+            "overflow",
+        ),
+        (
+            "scatter.src",
+            {"self": floats(1, 2), "dim": 0, "index": fixed_operand([0, 0]), "src": floats(3, 4)},
+            "twice",
+        ),
+    ],
+)
+def test_an_unspecified_result_is_not_trusted(overload, arguments, reason):
+    with pytest.raises(NoOracle, match=reason):
+        oracle.examples(Recipe("torch", overload, overload_call(overload).passing(arguments)))
