@@ -41,7 +41,7 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
     attempts = [first or attempt(recipe), *map(attempt, sized[1:])]
     results = [confirmed(*pair) for pair in zip(sized, attempts)]
     outputs = [each.outputs for each in results]
-    finals = [_consumed(recipe, each) for each in outputs]
+    finals = [graph_outputs(recipe, each) for each in outputs]
     graphs = [Graph(each, outputs, run) for run, each in enumerate(sized)]
     text = graphs[0].text(finals)
     model = parse(text)
@@ -80,7 +80,7 @@ def _code(recipe: Recipe, text: str) -> str:
     return f'import onnx.parser\n\n{note}model = onnx.parser.parse_model("""\n{text}\n""")\n'
 
 
-def _consumed(recipe: Recipe, outputs: list[Any]) -> list[Any]:
+def graph_outputs(recipe: Recipe, outputs: list[Any]) -> list[Any]:
     """The graph's outputs, given the node's."""
     first, consumer = outputs[0], recipe.consumer
     if recipe.branch and any(isinstance(each, list) for each in outputs):

@@ -77,11 +77,12 @@ def parameter_from_shape(recipe: Recipe, rng: Random) -> Recipe:
 
 def data_from_shape(recipe: Recipe, rng: Random) -> Recipe:
     """The operator does arithmetic on a shape, as exported models do before a Reshape."""
-    first = recipe.formal(free_keys(recipe)[0])
-    if "int64" not in first.dtypes:
+    formals = [recipe.formal(key) for key in free_keys(recipe)]
+    variables = {each.variable for each in formals if "int64" in each.dtypes}
+    if not variables:
         return recipe
-    recipe = with_dtype(recipe, rng, {first.variable}, "int64")
-    recipe = with_first_shape(recipe, rng, rng.choice([[], [1], [2], [3], [4]]))
+    recipe = with_dtype(recipe, rng, variables, "int64")
+    recipe = with_first_shape(recipe, rng, rng.choice([[], [], [1], [1], [2], [3], [4]]))
     keys = free_keys(recipe)
     for key in rng.sample(keys, len(keys)):
         value = recipe.operands[key].value
@@ -167,7 +168,9 @@ def same_operand_twice(recipe: Recipe, rng: Random) -> Recipe:
 
 
 def inside_if(recipe: Recipe, rng: Random) -> Recipe:
-    return recipe._replace(branch=rng.choice(["then", "else"]))
+    if recipe.schema.outputs[0].is_sequence:
+        return recipe
+    return recipe._replace(branch=rng.choice(["then", "then", "else", "else", "nested"]))
 
 
 def consumed(recipe: Recipe, rng: Random) -> Recipe:
@@ -178,7 +181,7 @@ def consumed(recipe: Recipe, rng: Random) -> Recipe:
         return recipe._replace(consumer="OptionalGetElement")
     from_shape = any(each.origin in FROM_SHAPE for each in recipe.operands.values())
     may_be_shape = from_shape or types == {"tensor(int64)"}
-    choices = SHAPE_CONSUMERS if may_be_shape and rng.random() < 0.7 else CONSUMERS
+    choices = SHAPE_CONSUMERS if may_be_shape and rng.random() < 0.6 else CONSUMERS
     return recipe._replace(consumer=rng.choice(choices))
 
 

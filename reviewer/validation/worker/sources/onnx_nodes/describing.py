@@ -25,7 +25,8 @@ def summary(recipe: Recipe) -> str:
     notes = {
         f"{recipe.values} values": recipe.values,
         f"its operand wrapped by {recipe.wrapper}": recipe.wrapper,
-        f"in the {recipe.branch} branch of an If": recipe.branch,
+        f"in the {recipe.branch} branch of an If": recipe.branch in ("then", "else"),
+        "in an If within an If": recipe.branch == "nested",
         f"followed by {recipe.consumer}": recipe.consumer,
         "with keep_params_in_input": recipe.keeps_params,
     }
@@ -141,6 +142,13 @@ def _roughness(value: Any) -> int:
         return int((value % 1 != 0).any()) * 2 + int((value < 0).any())
 
 
+def _is_loosely_resized(recipe: Recipe) -> bool:
+    """Before opset 11, only ONNX Runtime says where the samples lie."""
+    if not recipe.has("scales") or recipe.opset >= 11:
+        return False
+    return bool(recipe.get("mode") != "nearest" or any(each % 1 for each in recipe.get("scales")))
+
+
 def is_optional(recipe: Recipe) -> bool:
     """Whether a converter that is right could still fail, through no fault of its own."""
     operands = recipe.operands.values()
@@ -152,6 +160,7 @@ def is_optional(recipe: Recipe) -> bool:
         or any(each.origin in FROM_SHAPE for each in operands)
         or recipe.consumer in SHAPE_CONSUMERS
         or bool(recipe.wrapper)
+        or _is_loosely_resized(recipe)
         # Unnamed dimensions cannot be proved equal.
         or (is_symbolic and recipe.declared != "named")
         # Many of TVM's kernels cannot be built for an empty tensor.

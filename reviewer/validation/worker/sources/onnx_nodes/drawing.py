@@ -8,7 +8,7 @@ from typing import Callable, Sequence
 
 from ..case import Case, NoCases, NoOracle
 from . import contexts, shapes, variations
-from .cases import MISFITS, make_case, sizes_of
+from .cases import MISFITS, graph_outputs, make_case, sizes_of
 from .operands import free_keys, reshaped
 from .opsets import at_opset, random_opset
 from .oracle import Result, attempt
@@ -32,7 +32,7 @@ _OF_NODE: dict[Variation, float] = {
     shapes.size_one: 2,
     shapes.size_zero: 0.7,
     variations.new_dtype: 5,
-    contexts.data_from_shape: 2,
+    contexts.data_from_shape: 3.5,
     variations.special_values: 4,
     contexts.wrapped: 3,
     contexts.same_operand_twice: 0.7,
@@ -139,6 +139,8 @@ def _varied(
                     result = attempt(new)
                 elif variation is contexts.symbolic:
                     attempt(sizes_of(new)[-1])
+                elif variation is contexts.consumed:
+                    graph_outputs(new, result.outputs)
             except MISFITS:
                 continue
             recipe = new
@@ -153,6 +155,8 @@ def _start(operator: str, opset: int, rng: Random) -> tuple[Recipe, Result]:
     )
     if recipe.operands and "tensor(float)" not in recipe.formal(recipe.first).types:
         recipe = _candidate(recipe, contexts.wrapped, rng) or recipe
+    if rng.random() < 0.6:
+        recipe = variations.whole_parameters(recipe)
     if rng.random() < 0.85:
         signed = variations.signed_values(recipe, rng)
         try:

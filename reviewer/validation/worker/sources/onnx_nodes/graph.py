@@ -30,10 +30,7 @@ def operand_name(key: str) -> str:
 
 
 class Graph:
-    """`results` has the node's outputs at each size, and `finals` those of the whole graph.
-
-    Without them the outputs have no declared type, which will do to find out what they are.
-    """
+    """`results` has the node's outputs at each size, for an If or a consumer to go by."""
 
     def __init__(self, recipe: Recipe, results: Sequence[list[Any]] = (), run: int = 0) -> None:
         self.recipe = recipe
@@ -57,6 +54,7 @@ class Graph:
             self._add_consumer(results[0][0])
 
     def text(self, finals: Sequence[list[Any]] = ()) -> str:
+        """`finals` has the graph's outputs at each size. Without it, they have no declared type."""
         recipe = self.recipe
         outputs = self._declared(self.outputs, finals) if finals else ", ".join(self.outputs)
         imports = f'"" : {recipe.opset}'
@@ -152,23 +150,33 @@ class Graph:
 
     def _add_if(self, results: Sequence[list[Any]], run: int) -> None:
         """The branch that is not taken passes on inputs of the same types."""
-        is_then = self.recipe.branch == "then"
+        is_then = self.recipe.branch != "else"
         self._add_input("is_then", np.array(is_then), ())
-        others, passed = self._output_names("other"), self._output_names("passed")
+        others = self._output_names("other")
         for name, values in zip(others, zip(*results)):
             self.feeds[name] = np.zeros_like(values[run])
             self._inputs.append(f"{_type_of(values)} {name}")
-        passing = "  ".join(f"{new} = Identity({old})" for new, old in zip(passed, others))
-        bodies = [
-            f"({self._declared(self._output_names('inner'), results)}) {{ {self._node('inner')} }}",
-            f"({self._declared(passed, results)}) {{ {passing} }}",
-        ]
-        first, second = bodies if is_then else bodies[::-1]
-        self._nodes += [
-            f"{', '.join(self.outputs)} = If(is_then) <",
-            f"  then_branch = yes () => {first},",
-            f"  else_branch = no () => {second}>",
-        ]
+        local = ""
+        if not is_then and self._initializers and not self.recipe.keeps_params and not self._nodes:
+            # A branch may have initializers of its own.
+            local, self._initializers = f"<{', '.join(self._initializers)}> ", []
+
+        def branches(stem: str, body: str) -> list[str]:
+            passed = self._output_names(f"not_{stem}")
+            passing = "  ".join(f"{new} = Identity({old})" for new, old in zip(passed, others))
+            bodies = [
+                f"({self._declared(self._output_names(stem), results)}) {local}{{ {body} }}",
+                f"({self._declared(passed, results)}) {{ {passing} }}",
+            ]
+            first, second = bodies if is_then else bodies[::-1]
+            return [f"then_branch = yes () => {first},", f"else_branch = no () => {second}>"]
+
+        body = self._node("inner")
+        if self.recipe.branch == "nested":
+            head = f"{', '.join(self._output_names('inner'))} = If(is_then) <"
+            body = "\n      ".join([head, *branches("deep", self._node("deep"))])
+        self._nodes.append(f"{', '.join(self.outputs)} = If(is_then) <")
+        self._nodes += [f"  {each}" for each in branches("inner", body)]
 
     def _add_consumer(self, result: Any) -> None:
         consumer, taken = self.recipe.consumer, self.outputs[0]

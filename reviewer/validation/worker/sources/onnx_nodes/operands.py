@@ -59,7 +59,7 @@ def refitted(old: Recipe, new: Recipe, rng: Random, after: str = "") -> Recipe:
     """Draw again the arguments that depend on the first shape, or on the argument `after`."""
     names = list(SHAPE_DEPENDENT)
     for name in names[names.index(after) + 1 :] if after else names:
-        if new.has(name) and new.get(name) != []:
+        if new.has(name) and is_parameter(new, name) and new.get(name) != []:
             new = with_argument(new, name, SHAPE_DEPENDENT[name](new, rng))
     return followed(old, new, rng)
 

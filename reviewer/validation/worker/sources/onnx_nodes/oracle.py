@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,13 @@ _REFERENCE_RIGHT_FROM = {
     "Hardmax": 13,
     # It takes the second operand for `roi`, and has the coordinates of opset 11.
     "Resize": 11,
+    # It fails on all but whole scales in nearest mode. The operator ends at opset 10.
+    "Upsample": 10,
     # It mixes the batch's statistics into the stored ones even for inference.
     "BatchNormalization": 14,
 }
 # The opsets that ONNX Runtime is sure to have kernels for.
-_RUNTIME_OPSETS = range(7, 23)
+_RUNTIME_OPSETS = range(7, 22)
 
 
 class Result(NamedTuple):
@@ -53,22 +55,20 @@ def attempt(recipe: Recipe) -> Result:
             raise NoOracle("an output is too large, or no tensor that TVM has")
         if recipe.values != "non-finite" and not np.isfinite(array).all():
             raise NoOracle("the input is outside the operator's domain")
+    _check_range(recipe, result)
     return result
 
 
 def confirmed(recipe: Recipe, result: Result) -> Result:
-    _check_range(recipe, result)
-    if recipe.opset < _REFERENCE_RIGHT_FROM.get(recipe.operator, 0):
+    if _is_reference_wrong(recipe):
         return _alone(result)
     try:
         outputs = run_reference(*_bare(recipe))
     except NotImplementedHere:
         return _alone(result)
     if recipe.operator == "Optional" or recipe.wrapper == "Optional":
-        # The reference has its own way to hold an optional, so only the contents can be compared.
-        if not agree(result.outputs, outputs):
-            raise NoOracle("the oracles disagree")
-        return _alone(result)
+        # The reference holds an optional in a list, so its result is only fit for comparing.
+        result = _alone(result)
     if not agree(outputs, result.outputs, any_dtype=result.is_substitute):
         raise NoOracle("the oracles disagree")
     return Result(outputs, True) if result.is_substitute else result
@@ -91,11 +91,9 @@ def _bare(recipe: Recipe) -> tuple[Any, dict[str, Any]]:
 
 
 def _run_substitute(recipe: Recipe) -> list[Any]:
-    opsets = known_opsets(recipe.operator)
-    usable = [each for each in opsets if each in _RUNTIME_OPSETS] or [recipe.opset]
-    moved = at_opset(recipe, min(usable, key=lambda each: abs(each - recipe.opset)))
-    plainer = [_widened(recipe, "int64", "float32"), _widened(moved, "float32", "float32")]
-    for each in [moved] * (moved.opset != recipe.opset) + plainer:
+    if recipe.schema.domain or _is_reference_wrong(recipe):
+        raise NoOracle("neither oracle runs it")
+    for each in _substitutes(recipe):
         try:
             model, feeds = _bare(each)
             infer(model)
@@ -103,6 +101,24 @@ def _run_substitute(recipe: Recipe) -> list[Any]:
         except NoOracle:
             continue
     raise NoOracle("ONNX Runtime runs nothing like it")
+
+
+def _substitutes(recipe: Recipe) -> Iterator[Recipe]:
+    """The node with wider dtypes, and at the nearest opset that ONNX Runtime has in full."""
+    opsets = known_opsets(recipe.operator)
+    usable = [each for each in opsets if each in _RUNTIME_OPSETS] or opsets[:1]
+    nearest = min(usable, key=lambda each: abs(each - recipe.opset))
+    if nearest != recipe.opset:
+        if recipe.opset - 1 > nearest:
+            yield at_opset(recipe, recipe.opset - 1) if recipe.opset - 1 in opsets else recipe
+        recipe = at_opset(recipe, nearest)
+        yield recipe
+    yield _widened(recipe, "int64", "float32")
+    yield _widened(recipe, "float32", "float32")
+
+
+def _is_reference_wrong(recipe: Recipe) -> bool:
+    return recipe.opset < _REFERENCE_RIGHT_FROM.get(recipe.operator, 0)
 
 
 def _widened(recipe: Recipe, for_integers: str, for_floats: str) -> Recipe:

@@ -240,6 +240,7 @@ PARAMETERS: dict[str, Callable[[Recipe, Random], Any]] = {
     "limit": _one_of(-4, 0, 3, 4.5, 7, 10),
     "delta": _one_of(1, 1, 2, 3, 1.5, -1, -2),
     "depth": _one_of(1, 3, 4, 5),
+    "values": _one_of([0, 1], [2, 5], [3, 1]),
     "to": _dtype,
     "dtype": _dtype,
     "output_dtype": _dtype,
@@ -266,9 +267,12 @@ EXCLUSIVE = (
 
 def is_parameter(recipe: Recipe, key: str) -> bool:
     """Whether an operand steers the operator, as opposed to being its data."""
+    if key == "K" and key in recipe.schema.inputs:
+        # TopK's count, but Attention's keys.
+        return recipe.formal(key).dtypes == ("int64",)
     return key in PARAMETERS or is_lone_shape(recipe, key)
 
 
 def is_lone_shape(recipe: Recipe, key: str) -> bool:
     """The operator makes a tensor from nothing but its shape."""
-    return len(recipe.schema.inputs) == 1 and recipe.formal(key).dtypes == ("int64",)
+    return list(recipe.schema.inputs) == [key] and recipe.formal(key).dtypes == ("int64",)

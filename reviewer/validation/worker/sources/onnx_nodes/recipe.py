@@ -46,7 +46,7 @@ class Recipe(NamedTuple):
     # The operator that wraps the first operand: Optional or SequenceConstruct.
     wrapper: str = ""
     keeps_params: bool = False
-    # The branch of an If that holds the node.
+    # The branch of an If that holds the node: "then", "else" or "nested".
     branch: str = ""
     # The operator that takes the first result.
     consumer: str = ""

@@ -65,7 +65,8 @@ def run_reference(model: Any, feeds: dict[str, Any]) -> list[Any]:
         except NotImplementedError as error:
             raise NotImplementedHere(f"the reference: {error}") from None
         except Exception as error:
-            raise NoOracle(f"the reference: {error!r}") from None
+            kind = NotImplementedHere if "No implementation for" in str(error) else NoOracle
+            raise kind(f"the reference: {error!r}") from None
     return [each if isinstance(each, list) else np.asarray(each) for each in results]
 
 

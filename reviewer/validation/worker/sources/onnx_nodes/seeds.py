@@ -14,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 import onnx
+import onnx.reference.ops
 
 from .operands import with_argument, with_constraints
 from .parameters import PARAMETERS, is_parameter
@@ -33,11 +34,13 @@ def tested_nodes(operator: str) -> tuple[Recipe, ...]:
     def record(node: Any, inputs: Any, *_: Any, **options: Any) -> None:
         if node.op_type == operator and not node.domain:
             imports = options.get("opset_imports")
-            opset = imports[0].version if imports else known_opsets(operator)[-1]
+            opset = imports[0].version if imports else onnx.defs.get_schema(operator).since_version
             found.append(_recipe(node, opset, inputs))
 
     state = np.random.get_state()
-    with mock.patch.object(package, "expect", record), warnings.catch_warnings():
+    # The tests' own results are not used, and those of the pools take seconds.
+    pools = mock.patch("onnx.reference.ops.op_pool_common.pool", create=True)
+    with mock.patch.object(package, "expect", record), pools, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for module in pkgutil.iter_modules(package.__path__):
             if module.name.replace("_", "") in (operator.lower(), operator.lower() + "op"):
@@ -69,7 +72,8 @@ def guessed_node(operator: str, rng: Random) -> Recipe:
     for name, choose in PARAMETERS.items():
         if name in required or name in (each.name for each in formals):
             recipe = with_argument(recipe, name, choose(recipe, rng))
-    return with_constraints(recipe, rng)
+    outputs = (True,) * rng.choice([1, rng.randint(1, len(recipe.schema.outputs))])
+    return with_constraints(recipe._replace(outputs=outputs), rng)
 
 
 def _described_shape(formal: Formal, sizes: dict[str, int], rng: Random) -> list[int]:

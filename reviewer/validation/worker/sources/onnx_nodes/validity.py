@@ -27,6 +27,8 @@ def _is_deterministic(recipe: Recipe) -> bool:
         return False
     if recipe.operator == "Dropout" and recipe.get("training_mode"):
         return False
+    if recipe.operator == "Dropout" and recipe.opset < 12 and len(recipe.outputs) > 1:
+        return False
     # Before `training_mode`, further outputs meant training, which was loosely defined.
     is_old_training = recipe.schema.takes("momentum") and not recipe.get("training_mode")
     return recipe.get("is_test", 1) == 1 and not (is_old_training and len(recipe.outputs) > 1)
@@ -114,12 +116,20 @@ def _has_whole_windows(recipe: Recipe) -> bool:
     return all(span <= size for span, size in zip(spans, recipe.shape[2:]))
 
 
+def _is_survivable(recipe: Recipe) -> bool:
+    """These kill ONNX Runtime."""
+    if recipe.operator == "Unique" and 0 in recipe.shape:
+        return False
+    return not recipe.schema.takes("momentum") or all(recipe.outputs)
+
+
 def _is_distinct(array: Any) -> bool:
     return bool(np.unique(array).size == array.size)
 
 
 _CHECKS = (
     _is_small,
+    _is_survivable,
     _is_deterministic,
     _has_order,
     _has_known_choices,

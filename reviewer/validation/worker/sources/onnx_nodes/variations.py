@@ -140,6 +140,16 @@ def with_dtype(recipe: Recipe, rng: Random, variables: set[str], dtype: str) -> 
     return recipe
 
 
+def whole_parameters(recipe: Recipe) -> Recipe:
+    """As int64, which is what exporters write, where ONNX's tests may have another dtype."""
+    shared = {recipe.formal(key).variable for key in data_keys(recipe)}
+    for key, operand in recipe.operands.items():
+        formal = recipe.formal(key)
+        if formal.variable not in shared and "int64" in formal.dtypes and key != "values":
+            recipe = recipe.with_value(key, operand.value.astype("int64"))
+    return recipe
+
+
 def signed_values(recipe: Recipe, rng: Random) -> Recipe:
     """Many of ONNX's tests have only positive values."""
     for key in free_keys(recipe):
