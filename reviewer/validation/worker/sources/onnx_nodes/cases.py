@@ -69,7 +69,7 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
         describing.traits(recipe, examples[0].expected),
         describing.size(recipe),
         recipe,
-        describing.is_optional(recipe) or is_unconfirmed,
+        describing.is_optional(recipe, examples[0].expected) or is_unconfirmed,
     )
 
 
@@ -93,6 +93,8 @@ def graph_outputs(recipe: Recipe, outputs: list[Any]) -> list[Any]:
         raise NoOracle("the result is no shape")
     if consumer == "Add" and first.dtype.name not in ("float32", "float64", "int32", "int64"):
         raise NoOracle("the sum could overflow")
+    if consumer == "Cast" and first.dtype.name in ("float16", "float32"):
+        raise NoOracle("the result would be less precise than its dtype")
     with np.errstate(all="ignore"):
         made = _CONSUMERS[consumer](first)
     return [np.asarray(made), *outputs[1:]]

@@ -28,6 +28,7 @@ def summary(recipe: Recipe) -> str:
         f"in the {recipe.branch} branch of an If": recipe.branch in ("then", "else"),
         "in an If within an If": recipe.branch == "nested",
         f"followed by {recipe.consumer}": recipe.consumer,
+        "with an input of unknown rank": recipe.declared == "unknown rank",
         "with keep_params_in_input": recipe.keeps_params,
     }
     call = f"opset {recipe.opset}: {results} = {recipe.operator}({', '.join(arguments)})"
@@ -48,8 +49,7 @@ def _operand(recipe: Recipe, key: str) -> str:
         shown, usual = f"{name}={dtype}{_values(value)}", INITIALIZER
     else:
         sizes = ["?" if i in symbolic else size for i, size in enumerate(value.shape)]
-        unknown = " of unknown rank" if symbolic and recipe.declared == "unknown rank" else ""
-        shown, usual = f"{name}: {text.tensor_type(value.dtype, sizes)}{unknown}", INPUT
+        shown, usual = f"{name}: {text.tensor_type(value.dtype, sizes)}", INPUT
         if value.size <= 6 and key.endswith("indices"):
             shown += f" {_values(value)}"
     return shown if origin == usual else f"{shown} ({origin})"
@@ -146,10 +146,18 @@ def _is_loosely_resized(recipe: Recipe) -> bool:
     """Before opset 11, only ONNX Runtime says where the samples lie."""
     if not recipe.has("scales") or recipe.opset >= 11:
         return False
-    return bool(recipe.get("mode") != "nearest" or any(each % 1 for each in recipe.get("scales")))
+    return bool(recipe.get("mode") != "nearest" or min(recipe.get("scales")) < 1)
 
 
-def is_optional(recipe: Recipe) -> bool:
+def _is_widened(recipe: Recipe, outputs: list[Any]) -> bool:
+    """A result is a wider float than an operand. It is open in which one to compute."""
+    values = [each.value for each in recipe.operands.values()]
+    taken = [each.itemsize for each in values if each.dtype.kind == "f"]
+    made = [each.itemsize for each in outputs if each.dtype.kind == "f"]
+    return not recipe.operator.startswith("Cast") and min(taken, default=8) < max(made, default=0)
+
+
+def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
     """Whether a converter that is right could still fail, through no fault of its own."""
     operands = recipe.operands.values()
     is_symbolic = any(each.symbolic for each in operands)
@@ -160,6 +168,7 @@ def is_optional(recipe: Recipe) -> bool:
         or any(each.origin in FROM_SHAPE for each in operands)
         or recipe.consumer in SHAPE_CONSUMERS
         or bool(recipe.wrapper)
+        or _is_widened(recipe, outputs)
         or _is_loosely_resized(recipe)
         # Unnamed dimensions cannot be proved equal.
         or (is_symbolic and recipe.declared != "named")

@@ -50,13 +50,14 @@ _OF_GRAPH: dict[Variation, float] = {
 }
 _WEIGHTS = {**_OF_NODE, **_OF_GRAPH}
 _ORDER = list(_WEIGHTS)
-# The first cases of every operator. The one after them is at its oldest opset.
+# The first cases of every operator.
 _OPENING: list[list[Variation]] = [
     [],
     [contexts.all_constant],
     [shapes.new_shape, contexts.weights, contexts.kept_params],
     [variations.new_argument, contexts.symbolic],
     [variations.omitted, contexts.inside_if],
+    [],
     [variations.new_argument, shapes.broadcast, contexts.consumed],
     [variations.new_dtype, contexts.runtime_parameters],
     [contexts.data_from_shape, contexts.parameter_from_shape],
@@ -64,7 +65,9 @@ _OPENING: list[list[Variation]] = [
     [variations.new_argument, variations.special_values],
     [shapes.size_one, variations.new_dtype, contexts.all_constant],
 ]
+# Which of them are at the oldest opset, and which at one that exporters write today.
 _OLDEST = 5
+_RECENT = (0, 2, 7, 8)
 _DRAWS = 40
 _TRIES = 4
 
@@ -77,24 +80,29 @@ def draw_case(operator: str, opsets: Sequence[int], number: int) -> Case:
         rng = Random(f"{operator} {number} {turn}")
         try:
             start = _start(operator, _opset(operator, opsets, number, turn, rng), rng)
-            return make_case(*_varied(*start, _plan(start[0], number, turn, rng), rng))
+            plan = _plan(start[0], number, turn, rng)
+            case = make_case(*_varied(*start, plan, rng))
         except MISFITS as error:
             reason = error
+            continue
+        # An opening case should count against a new converter, if its variations allow that.
+        is_opening = number < len(_OPENING) and contexts.data_from_shape not in plan
+        if not (case.is_optional and is_opening and turn < _DRAWS // 4):
+            return case
     raise NoOracle(f"no draw was valid; the last: {reason}")
 
 
 def _opset(operator: str, allowed: Sequence[int], number: int, turn: int, rng: Random) -> int:
     if number == _OLDEST and turn < 12:
         return allowed[min(turn // 2 * 2, len(allowed) - 1)]
-    if number == 0 and turn < 4:
+    if number in _RECENT and turn < 4:
         return min(allowed, key=lambda each: abs(each - 21))
     return random_opset(operator, allowed, rng)
 
 
 def _plan(recipe: Recipe, number: int, turn: int, rng: Random) -> list[Variation]:
-    opening = [*_OPENING[:_OLDEST], [], *_OPENING[_OLDEST:]]
-    if number < len(opening) and turn < _DRAWS // 2:
-        return opening[number]
+    if number < len(_OPENING) and turn < _DRAWS // 2:
+        return _OPENING[number]
     usable = _applicable(recipe.operator)
     chosen = rng.choices(usable, [_WEIGHTS[each] for each in usable], k=rng.randint(1, 4))
     # An operator with many arguments needs more draws to see them together.

@@ -185,7 +185,8 @@ class Graph:
         elif consumer == "Expand":
             call = f"Expand({self._add_input('filler', np.float32([2]), ())}, {taken})"
         elif consumer == "Cast":
-            call = f"Cast <to = {11 if result.dtype.kind != 'f' else 1}>({taken})"
+            to = onnx.TensorProto.FLOAT if result.dtype.kind == "f" else onnx.TensorProto.DOUBLE
+            call = f"Cast <to = {to}>({taken})"
         else:
             forms = {"Add": "Add({0}, {0})", "Concat": "Concat <axis = 0>({0}, {0})"}
             call = forms.get(consumer, consumer + "({0})").format(taken)

@@ -202,6 +202,11 @@ def _quantization_scale(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> 
     return pick(rng, shape, "float32", [1 / 64, 0.125, 0.25, 0.5, 2])
 
 
+def _grid(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
+    # Some points lie outside, and an odd numerator is never midway between two pixels.
+    return pick(rng, shape, "float32", range(-95, 96, 2)) / 64
+
+
 def _mask(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
     return np.arange(shape[-1]) < pick(rng, (*shape[:-1], 1), "int64", range(1, shape[-1] + 1))
 
@@ -218,6 +223,7 @@ _CONSTRAINED: dict[str, Callable[[Recipe, Random, tuple[int, ...]], Any]] = {
     "segment_ids": _rows_of("segment_embedding"),
     "position_ids": _rows_of("position_embedding"),
     "mask": _mask,
+    "grid": _grid,
     "var": _positive,
     "input_var": _positive,
     "x_scale": _quantization_scale,

@@ -24,6 +24,10 @@ _REFERENCE_RIGHT_FROM = {
     "Hardmax": 13,
     # It takes the second operand for `roi`, and has the coordinates of opset 11.
     "Resize": 11,
+    # It has the half-pixel shift of opset 16.
+    "RoiAlign": 16,
+    # It counts the padding.
+    "AveragePool": 7,
     # It fails on all but whole scales in nearest mode. The operator ends at opset 10.
     "Upsample": 10,
     # It mixes the batch's statistics into the stored ones even for inference.
@@ -118,7 +122,16 @@ def _substitutes(recipe: Recipe) -> Iterator[Recipe]:
 
 
 def _is_reference_wrong(recipe: Recipe) -> bool:
-    return recipe.opset < _REFERENCE_RIGHT_FROM.get(recipe.operator, 0)
+    if recipe.opset < _REFERENCE_RIGHT_FROM.get(recipe.operator, 0):
+        return True
+    if recipe.operator not in ("ConvTranspose", "MaxPool") or recipe.values:
+        return False
+    # With these, ONNX Runtime has been wrong too.
+    doubtful = ("output_shape", "ceil_mode", "storage_order")
+    if recipe.get("auto_pad") != "NOTSET" or any(map(recipe.get, doubtful)):
+        return False
+    # It mixes up the groups of one, and the pads and indices of the other.
+    return bool(recipe.get("group", 1) > 1 or recipe.operator == "MaxPool")
 
 
 def _widened(recipe: Recipe, for_integers: str, for_floats: str) -> Recipe:

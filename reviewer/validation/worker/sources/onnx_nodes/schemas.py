@@ -25,6 +25,8 @@ TYPE_NAMES = {
     "uint64": "uint64",
     "bool": "bool",
 }
+# Descriptions quote these too, and no oracle reads an attribute that another one switches off.
+_NOT_CHOICES = {"mode", "sizes", "scales", "axes"}
 
 
 class Formal(NamedTuple):
@@ -96,11 +98,17 @@ def attribute_value(proto: Any) -> Any:
 
 @lru_cache(maxsize=None)
 def named_choices(description: str) -> tuple[str, ...]:
-    """The words that may be values of a string attribute. The oracles reject the others."""
+    """The words that may be values of a string attribute. The oracles reject most others."""
     quoted = re.findall(r"""["'`](\w+)["'`]""", description)
     capitals = re.findall(r"\b[A-Z][A-Z_]{2,}\b", description)
     listed = re.findall(r"(?::|,|,? and) (\w+)(?= \(|[,.]| and)", description.split(". ")[0] + ".")
-    return tuple(sorted({*quoted, *capitals, *listed}))
+    return tuple(sorted({*quoted, *capitals, *listed} - _NOT_CHOICES))
+
+
+def described_sizes(formal: Formal) -> list[str]:
+    """From a description such as "2D with shape (batch_size, hidden_size)"."""
+    match = re.search(r"shape \(([\w, ]+)", formal.description)
+    return [each.strip() for each in match.group(1).split(",")] if match else []
 
 
 @lru_cache(maxsize=None)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-import re
 import runpy
 import warnings
 from functools import lru_cache
@@ -19,7 +18,7 @@ import onnx.reference.ops
 from .operands import with_argument, with_constraints
 from .parameters import PARAMETERS, is_parameter
 from .recipe import INITIALIZER, Operand, Recipe
-from .schemas import TYPE_NAMES, Formal, attribute_value, known_opsets, schema_at
+from .schemas import TYPE_NAMES, Formal, attribute_value, described_sizes, known_opsets, schema_at
 from .values import draw
 
 _TESTS = "onnx.backend.test.case.node"
@@ -77,9 +76,7 @@ def guessed_node(operator: str, rng: Random) -> Recipe:
 
 
 def _described_shape(formal: Formal, sizes: dict[str, int], rng: Random) -> list[int]:
-    """From a description such as "2D with shape (batch_size, hidden_size)"."""
-    match = re.search(r"shape \(([\w, ]+)", formal.description)
-    names = [each.strip() for each in match.group(1).split(",")] if match else []
+    names = described_sizes(formal)
     return [
         int(name) if name.isdigit() else sizes.setdefault(name, rng.randint(2, 4)) if name else 5
         for name in names

@@ -9,7 +9,7 @@ import numpy as np
 
 from .parameters import axis_of, kernel_of
 from .recipe import Recipe
-from .schemas import named_choices
+from .schemas import described_sizes, named_choices
 
 MAX_ELEMENTS = 1000
 
@@ -48,6 +48,8 @@ def _has_known_choices(recipe: Recipe) -> bool:
     for name, value in recipe.attributes.items():
         description = recipe.schema.attributes[name].description
         is_choice = isinstance(value, str) and named_choices(description)
+        if is_choice and value in name.split("_"):
+            return False
         if is_choice and not re.search(rf"\b{value}\b", description + recipe.schema.doc):
             return False
     return bool(recipe.get("auto_pad", "NOTSET") == "NOTSET" or not recipe.has("pads"))
@@ -116,6 +118,22 @@ def _has_whole_windows(recipe: Recipe) -> bool:
     return all(span <= size for span, size in zip(spans, recipe.shape[2:]))
 
 
+def _fits_description(recipe: Recipe) -> bool:
+    """ONNX Runtime checks little of its own operators, and nothing else can run them."""
+    if not recipe.schema.domain:
+        return True
+    sizes: dict[str, int] = {}
+    for key, operand in recipe.operands.items():
+        names, shape = described_sizes(recipe.formal(key)), operand.value.shape
+        if 0 in shape or not shape or (names and len(names) != len(shape)):
+            return False
+        if any(name and sizes.setdefault(name, n) != n for name, n in zip(names, shape)):
+            return False
+    # It leaves those that are for training unwritten.
+    present = (formal for formal, has in zip(recipe.schema.outputs, recipe.outputs) if has)
+    return not any("training" in each.description for each in present)
+
+
 def _is_survivable(recipe: Recipe) -> bool:
     """These kill ONNX Runtime."""
     if recipe.operator == "Unique" and 0 in recipe.shape:
@@ -130,6 +148,7 @@ def _is_distinct(array: Any) -> bool:
 _CHECKS = (
     _is_small,
     _is_survivable,
+    _fits_description,
     _is_deterministic,
     _has_order,
     _has_known_choices,

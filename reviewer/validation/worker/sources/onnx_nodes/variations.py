@@ -181,9 +181,9 @@ def _argument(recipe: Recipe, rng: Random, name: str) -> Any:
     tests = tested_nodes(recipe.operator)
     seen = [each.attributes[name] for each in tests if name in each.attributes]
     if declared.kind == "STRING":
-        return rng.choice(
-            sorted({*seen, *named_choices(declared.description)} - {recipe.get(name)})
-        )
+        # What the tests use is surely a value, so it is drawn more often.
+        choices = sorted(set(seen)) + list(named_choices(declared.description))
+        return rng.choice([each for each in choices if each != recipe.get(name)])
     if declared.kind == "FLOAT":
         sign = -1 if name in _MAY_BE_NEGATIVE and rng.random() < 0.25 else 1
         return sign * rng.choice(

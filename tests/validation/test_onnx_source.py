@@ -1,0 +1,162 @@
+"""The generated ONNX cases are valid, repeatable and varied, and their results are right."""
+
+from __future__ import annotations
+
+import pickle
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+np = pytest.importorskip("numpy")
+onnx = pytest.importorskip("onnx")
+pytest.importorskip("onnxruntime")
+
+from reviewer.validation.worker.sources.case import Case, NoCases, NoOracle  # noqa: E402
+from reviewer.validation.worker.sources.onnx_nodes import OnnxSource, oracle  # noqa: E402
+from reviewer.validation.worker.sources.onnx_nodes.cases import make_case  # noqa: E402
+from reviewer.validation.worker.sources.onnx_nodes.recipe import Operand, Recipe  # noqa: E402
+
+SOURCE = OnnxSource("onnx", Path())
+
+
+@cache
+def cases(operator: str, count: int, opsets: tuple[int, ...] = ()) -> list[Case]:
+    return [SOURCE.case(operator, opsets, number) for number in range(count)]
+
+
+def model_of(case: Case) -> Any:
+    names: dict[str, Any] = {}
+    exec(case.code, names)
+    return names["model"]
+
+
+def node(operator: str, opset: int, operands: dict[str, Any], **attributes: Any) -> Recipe:
+    given = {name: Operand(np.asarray(value)) for name, value in operands.items()}
+    return Recipe(operator, opset, given, attributes)
+
+
+@pytest.mark.parametrize(
+    "operator",
+    ["Add", "Conv", "ScatterND", "Split", "Constant", "SequenceAt", "BiasGelu", "Upsample"],
+)
+def test_the_inputs_fit_a_valid_model(operator: str) -> None:
+    for case in cases(operator, 30):
+        model = model_of(case)
+        if "unknown rank" not in case.summary:
+            onnx.checker.check_model(model, full_check=True)
+        assert pickle.loads(pickle.dumps(case)).code == case.code
+        assert operator in case.summary
+        for example in case.examples:
+            declared = [each.type.tensor_type.elem_type for each in model.graph.input]
+            fed = [onnx.helper.np_dtype_to_tensor_dtype(each.dtype) for each in example.inputs]
+            assert fed == declared
+
+
+def test_a_case_is_the_same_in_another_process_and_order() -> None:
+    script = (
+        "import pickle, sys\n"
+        "from reviewer.validation.worker.sources.onnx_nodes import OnnxSource\n"
+        "made = [OnnxSource('onnx', None).case('Conv', (), n) for n in range(29, 19, -1)]\n"
+        "sys.stdout.buffer.write(pickle.dumps(made))"
+    )
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    for theirs, ours in zip(pickle.loads(output)[::-1], cases("Conv", 30)[20:], strict=True):
+        assert theirs.code == ours.code
+        np.testing.assert_equal(theirs.examples, ours.examples)
+
+
+def test_the_first_cases_cover_the_main_contexts() -> None:
+    traits = set().union(*(each.traits for each in cases("Slice", 12)))
+    assert {"constant=True", "keep_params=True", "schema=1", "starts.origin=input"} <= traits
+    assert traits & {"branch=then", "branch=else", "branch=nested"}
+    assert any(len(each.examples) == 2 for each in cases("Slice", 12))
+
+
+def test_a_backward_slice_may_select_nothing() -> None:
+    assert any(
+        min(each.recipe.get("steps", [1]), default=1) < 0
+        and not each.examples[0].expected[0].size
+        and not each.is_optional
+        for each in cases("Slice", 150)
+    )
+
+
+def test_operands_move_with_the_opset() -> None:
+    resizes = cases("Resize", 20, (10,))
+    assert {each.recipe.opset for each in resizes} == {10}
+    assert all(list(each.recipe.operands) == ["X", "scales"] for each in resizes)
+    assert not all(each.is_optional for each in resizes)
+    assert all("axes" in each.recipe.attributes for each in cases("Unsqueeze", 10, (11, 12)))
+
+
+def test_each_choice_that_the_opset_has_is_drawn() -> None:
+    def modes(opset: int) -> set[str]:
+        return {each.recipe.get("mode") for each in cases("Pad", 60, (opset,))}
+
+    assert modes(18) == {"constant", "edge", "reflect"}
+    assert modes(19) == {"constant", "edge", "reflect", "wrap"}
+
+
+def test_only_optional_cases_have_non_finite_values() -> None:
+    for case in cases("Log", 80):
+        arrays = [array for each in case.examples for array in each.inputs + each.expected]
+        assert case.is_optional or all(np.isfinite(each).all() for each in arrays)
+
+
+def test_softmax_flattens_before_opset_13() -> None:
+    case = make_case(node("Softmax", 11, {"input": np.zeros((1, 2, 2), "float32")}))
+    np.testing.assert_allclose(case.examples[0].expected[0], 0.25)
+
+
+def test_a_dtype_that_onnx_runtime_lacks_has_a_result() -> None:
+    case = make_case(node("Relu", 14, {"X": np.int16([-3, 2])}))
+    np.testing.assert_array_equal(case.examples[0].expected[0], np.int16([0, 2]), strict=True)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        node("Add", 14, {"A": np.int8([127]), "B": np.int8([1])}),
+        node("Div", 14, {"A": np.int32([1]), "B": np.int32([0])}),
+        node("Cast", 13, {"input": np.float32([-1])}, to=2),
+        node("Sqrt", 13, {"X": np.float32([-1])}),
+        node("TopK", 11, {"X": np.float32([1, 2]), "K": [2]}, sorted=0),
+        node("ScatterElements", 13, {"data": [0, 0], "indices": [1, -1], "updates": [1, 2]}),
+        node("Gather", 13, {"data": [1, 2], "indices": [2]}),
+        node("Gather", 9, {"data": [1, 2], "indices": [-1]}),
+    ],
+    ids=lambda recipe: recipe.operator,
+)
+def test_what_is_unspecified_has_no_oracle(recipe: Recipe) -> None:
+    with pytest.raises(NoOracle):
+        make_case(recipe)
+
+
+def test_the_oracles_must_agree(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(oracle, "run_reference", lambda *_: [np.float32([2.001])])
+    with pytest.raises(NoOracle, match="disagree"):
+        make_case(node("Relu", 14, {"X": np.float32([2])}))
+
+
+@pytest.mark.parametrize(
+    ("operator", "opsets", "reason"),
+    [("NoSuchOperator", (), "schema"), ("Gelu", (9,), "opsets"), ("RandomNormalLike", (), "test")],
+)
+def test_the_lack_of_cases_has_a_reason(operator: str, opsets: tuple[int], reason: str) -> None:
+    with pytest.raises(NoCases, match=reason):
+        SOURCE.case(operator, opsets, 0)
+
+
+@pytest.mark.parametrize("operator", ["Add", "Conv", "ScatterND", "Split"])
+def test_shrinking_ends_at_a_plain_small_case(operator: str) -> None:
+    for case in cases(operator, 30)[::5]:
+        while smaller := next(SOURCE.simpler(case), None):
+            assert smaller.size < case.size
+            case = smaller
+        assert {"branch=none", "consumer=none", "keep_params=False"} <= case.traits
+        assert len(case.examples) == 1
+        assert all(each.size <= 30 for each in case.examples[0].inputs)
