@@ -27,7 +27,8 @@ _STRINGS = {
 }
 _END = 2**63 - 1
 _INTEGERS = {
-    "kernel_size|output_size|pooled_.*": (1, 2, 3, 4),
+    "kernel_size|pooled_.*": (1, 2, 3, 4),
+    "output_size": (1, 2, 3, 4, 6, 7),
     "stride|dilation|step|groups|num_groups|num_layers|repeats": (1, 1, 2, 2, 3),
     "padding|output_padding|reduction|.*_mode": (0, 0, 1, 1, 2),
     "pad": (0, 1, 2, 3, 1, 2, -1),
@@ -46,6 +47,14 @@ _FLOATS = {
 }
 _SCALARS = (0, 1, 2, 3, 4, -1, -2, -3, 0.0, 1.0, 2.0, 0.5, 1.5, 2.5, -0.5, -1.5, 0.3, 1.7, True)
 _DTYPES = ("float32", "float64", "float64", "float16", "int32", "int64", "int8", "uint8", "bool")
+_INDEX_SHAPES: tuple[list[tuple[int, ...]], ...] = (
+    [(2,)],
+    [(3,)],
+    [(2, 1), (2,)],
+    [(1, 2), (2, 1)],
+    [(2, 2)],
+    [(1,)],
+)
 # These come and go together.
 _STATISTICS = ("running_mean", "running_var")
 
@@ -67,7 +76,10 @@ def changed(recipe: Recipe, random: Random, parameter: Parameter, seen: Sequence
     if parameter.kind == "tensor" and parameter.takes_none:
         return _toggled(recipe, random, parameter)
     if parameter.name == "indices":
-        return _indexed(recipe, random) if parameter.kind == "tensors" else recipe
+        return indexed(recipe, random)
+    is_strided = {"size", "stride"} <= set(recipe.call.arguments) and recipe.operands
+    if is_strided and parameter.name in ("size", "stride") and random.random() < 0.6:
+        return _contiguous(recipe, random)
     if parameter.takes_none and old is not None and random.random() < 0.15:
         return recipe.passing({parameter.name: None})
     if seen and random.random() < 0.2:
@@ -170,13 +182,15 @@ def _toggled(recipe: Recipe, random: Random, parameter: Parameter) -> Recipe:
     return recipe.passing(arguments)
 
 
-def _indexed(recipe: Recipe, random: Random) -> Recipe:
+def indexed(recipe: Recipe, random: Random) -> Recipe:
     """Index tensors that broadcast together, with gaps for the axes that are taken whole."""
+    if not isinstance(recipe.call.arguments.get("indices"), list):
+        return recipe
     first = recipe.operands[0]
     if not first.values.size or not first.shape:
         return recipe
     count = random.choice([len(first.shape), random.randint(1, len(first.shape))])
-    shapes = random.choice([[(2,)], [(2,)], [(2, 1), (2,)], [(1, 2), (2, 1)], [(2, 2)], [(1,)]])
+    shapes = random.choice(_INDEX_SHAPES)
     indices: list[Operand | None] = []
     for size in first.shape[:count]:
         shape = random.choice(shapes)
@@ -189,8 +203,16 @@ def _indexed(recipe: Recipe, random: Random) -> Recipe:
     if not isinstance(written, Operand):
         return recipe
     selected = first.values[tuple(each.values if each else slice(None) for each in indices)]
-    size = () if random.random() < 0.2 else selected.shape
-    return recipe.passing({"values": redrawn(written, random, size)})
+    is_scalar = random.random() < 0.2
+    return recipe.passing({"values": redrawn(written, random, () if is_scalar else selected.shape)})
+
+
+def _contiguous(recipe: Recipe, random: Random) -> Recipe:
+    """Sizes and strides that only reshape the operand."""
+    shape = recipe.operands[0].shape
+    sizes = random.sample([*shape, 1], len(shape) + 1)
+    strides = [int(np.prod(sizes[at + 1 :])) for at in range(len(sizes))]
+    return recipe.passing({"size": sizes, "stride": strides})
 
 
 def is_unchecked(recipe: Recipe) -> bool:

@@ -150,7 +150,7 @@ def from_item(recipe: Recipe, random: Random) -> Recipe:
 
 
 def one_output(recipe: Recipe, random: Random) -> Recipe:
-    return recipe._replace(output=random.choice([0, 0, 0, 1, 1, 2]))
+    return recipe._replace(output=random.choice([0, 0, 0, 0, 0, 1, 1, 2]))
 
 
 def consumed(recipe: Recipe, random: Random) -> Recipe:

@@ -84,6 +84,7 @@ def size(recipe: Recipe) -> int:
         call.positional is not None,
     )
     total = 40 * (sum(map(bool, contexts)) + len(recipe.options)) + 10 * len(call.arguments)
+    total += call.callee.startswith("torch.ops.")
     numbers = [each for each in leaves(list(call.arguments.values())) if type(each) in (int, float)]
     total += int(sum(min(abs(each), 9) + (each < 0) for each in numbers if each == each))
     for each in recipe.operands:

@@ -1,22 +1,21 @@
-"""Draw a recipe: a seed, and a few variations, each kept only if PyTorch still accepts the call."""
+"""Draw a recipe: one of the operator's seeds, and a few variations of it."""
 
 from __future__ import annotations
 
 from functools import lru_cache, partial
 from random import Random
-from typing import Callable, Iterable
+from typing import Iterable
 
 import torch
 
 from ..case import Example, NoCases, NoOracle
-from . import arguments, contexts, operands, oracle, spellings, text
+from . import arguments, contexts, operands, oracle, spellings
 from .index import Index
+from .preparing import is_typical, prepared
 from .recipe import Recipe
 from .seeds import DECOMPOSED, parent_seeds, seeds, seen_values
 from .signatures import overload_path, resolve
-from .values import DOMAINS
-
-Variation = Callable[[Recipe, Random], Recipe]
+from .steps import Variation, apply, differs
 
 # Each variation with its weight, in the order in which they are applied.
 _CALL: dict[str, tuple[Variation, float]] = {
@@ -75,8 +74,6 @@ _FIRST: list[list[Iterable[str]]] = [
     [("symbolic",)],
 ]
 _ATTEMPTS = 24
-_TRIES = 5
-_COMFORTABLE = 200
 
 
 class Drawer:
@@ -106,8 +103,8 @@ class Drawer:
         is_decomposed = is_decomposed and self._route == "torch"
         error = NoOracle("PyTorch rejects every call that was tried")
         for attempt in range(_ATTEMPTS):
-            is_typical = attempt < _ATTEMPTS // 2 and (number < 7 or random.random() < 0.85)
-            recipe = self._start(random, is_decomposed, not is_typical)
+            wants_typical = attempt < _ATTEMPTS // 2 and (number < 7 or random.random() < 0.85)
+            recipe = self._start(random, is_decomposed, not wants_typical)
             if recipe is None:
                 continue
             recipe = self._vary(recipe, random, number)
@@ -118,29 +115,14 @@ class Drawer:
         raise error
 
     def _start(self, random: Random, is_decomposed: bool, takes_any: bool) -> Recipe | None:
-        """A valid seed with small operands, new values and a public spelling."""
         has_parent = is_decomposed and self._parents and random.random() < 0.4
         group = self._parents if has_parent else random.choice(self._groups)
         # Samples are rich in empty and rank-0 tensors, on which few mistakes show.
         candidates = [random.choice(group) for _ in range(1 if takes_any else 6)]
-        recipe = next(filter(_is_typical, candidates), candidates[0])
+        recipe = next(filter(is_typical, candidates), candidates[0])
         if is_decomposed:
             recipe = recipe._replace(options=frozenset([DECOMPOSED]))
-        found = _runnable(recipe, random)
-        if found is None:
-            return None
-        if _largest(found) > _COMFORTABLE or random.random() < 0.8:
-            found = _apply(found, _smaller_distinct, random) or found
-        calls = spellings.spellings(found)
-        random.shuffle(calls)
-        is_direct = found.call.callee.startswith("torch.ops.") and "." not in found.operator
-        spelled = [found._replace(call=call) for call in calls]
-        if not is_direct and (self._route == "fx" or random.random() < 0.7 or not spelled):
-            spelled = [*spelled, found]
-        elif not is_direct:
-            spelled = [found]
-        found = next(filter(_is_valid, spelled), None)
-        return found and _capturable(found, random)
+        return prepared(recipe, random)
 
     def _vary(self, recipe: Recipe, random: Random, number: int) -> Recipe:
         count = random.choice([0, 1, 1, 1, 2, 2, 3])
@@ -150,11 +132,11 @@ class Drawer:
         if number != 3 and number > 0:
             recipe = self._vary_arguments(recipe, random)
         if self._route == "fx" and random.random() < 0.4:
-            recipe = _apply(recipe, spellings.by_position, random, 1) or recipe
+            recipe = apply(recipe, spellings.by_position, random, 1) or recipe
         chosen = [self._choose(recipe, random, each, number < len(_FIRST)) for each in plan]
         for names in sorted(chosen, key=_place):
             for name in names:
-                varied = _apply(recipe, _ALL[name][0], random)
+                varied = apply(recipe, _ALL[name][0], random)
                 if varied:
                     recipe = varied._replace(variations=varied.variations | {name})
                     break
@@ -175,7 +157,7 @@ class Drawer:
             min(self._weights[name], 2) if is_even else self._weights[name] for name in names
         ]
         drawn = random.choices(names, weights, k=12)
-        useful = (name for name in drawn if _differs(recipe, _ALL[name][0](recipe, random)))
+        useful = (name for name in drawn if differs(recipe, _ALL[name][0](recipe, random)))
         first = next(useful, None)
         if first is None:
             return []
@@ -190,7 +172,7 @@ class Drawer:
                 continue
             seen = self._seen.get(parameter.name, [])
             change = partial(arguments.changed, parameter=parameter, seen=seen)
-            recipe = _apply(recipe, change, random) or recipe
+            recipe = apply(recipe, change, random) or recipe
         return recipe
 
 
@@ -209,82 +191,3 @@ def _survives_decomposition(operator: str) -> bool:
 @lru_cache(maxsize=None)
 def _decompositions() -> frozenset[object]:
     return frozenset(torch.export.default_decompositions().materialize())
-
-
-def _largest(recipe: Recipe) -> int:
-    return max((int(each.values.size) for each in recipe.operands), default=0)
-
-
-def _is_typical(recipe: Recipe) -> bool:
-    sizes = [each.values.size for each in recipe.operands]
-    return not sizes or (all(sizes) and sizes[0] > 2 and max(sizes) < 4 * _COMFORTABLE)
-
-
-def _smaller_distinct(recipe: Recipe, random: Random) -> Recipe:
-    varied = operands.distinct_sizes(recipe, random)
-    return varied if _largest(varied) <= max(_COMFORTABLE, _largest(recipe)) else recipe
-
-
-def _runnable(recipe: Recipe, random: Random) -> Recipe | None:
-    """With values inside the operator's domain, and only the results that are specified."""
-    if _largest(recipe) > 4 * _COMFORTABLE:
-        recipe = operands.distinct_sizes(recipe, random)
-    for spread in DOMAINS:
-        candidate = operands.with_spread(recipe, random, spread)
-        try:
-            count = len(oracle.run(candidate).expected)
-        except oracle.IsRandom:
-            candidate = candidate._replace(consumer=oracle.SHAPE_ONLY)
-            is_always = not any("train" in name or "drop" in name for name in recipe.call.arguments)
-            return candidate if is_always and _is_valid(candidate) else None
-        except NoOracle:
-            continue
-        # A normalisation's other results are saved for the backward pass.
-        if count > 1 and ("_norm" in recipe.call.name or "dropout" in recipe.call.name):
-            return candidate._replace(output=0)
-        if count > 1 and recipe.call.form != "template" and random.random() < 0.4:
-            return _apply(candidate, contexts.one_output, random) or candidate
-        return candidate
-    return None
-
-
-def _capturable(recipe: Recipe, random: Random) -> Recipe | None:
-    """So that the operator is a node of the graph, and is not evaluated while it is captured."""
-    if recipe.route == "torch":
-        needs_symbol = "x.shape[0]" in recipe.call.callee
-        return (
-            _apply(recipe, partial(contexts.symbolic, axis=0), random) if needs_symbol else recipe
-        )
-    if oracle.is_traceable(recipe):
-        return recipe
-    # Tracing misses augmented assignments, and functions that take no tensor.
-    is_missed = not recipe.operands or "=" in recipe.call.callee or recipe.operator == "tensor"
-    return recipe._replace(uses_dynamo=True) if is_missed else None
-
-
-def _apply(
-    recipe: Recipe, variation: Variation, random: Random, tries: int = _TRIES
-) -> Recipe | None:
-    for _ in range(tries):
-        varied = variation(recipe, random)
-        if _differs(recipe, varied) and _is_valid(varied):
-            return varied
-    return None
-
-
-def _differs(old: Recipe, new: Recipe) -> bool:
-    def identity(recipe: Recipe) -> object:
-        values = [(each.values.tobytes(), each.shape, each.dtype) for each in recipe.operands]
-        return text.model_text(recipe), values, recipe.options, recipe.growth, recipe.uses_dynamo
-
-    return new is not old and identity(old) != identity(new)
-
-
-def _is_valid(recipe: Recipe) -> bool:
-    try:
-        example = oracle.run(recipe)
-        if recipe.growth:
-            oracle.check_sizes(example, oracle.run(oracle.grown(recipe)))
-    except NoOracle:
-        return False
-    return True

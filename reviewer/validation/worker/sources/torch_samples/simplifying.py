@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from random import Random
 from typing import Any, Iterator
 
@@ -12,6 +13,7 @@ from .arguments import is_unchecked
 from .describing import is_plain
 from .oracle import SHAPE_ONLY
 from .recipe import Operand, Recipe, Text
+from .spellings import spellings
 
 
 def candidates(recipe: Recipe) -> Iterator[Recipe]:
@@ -23,8 +25,9 @@ def candidates(recipe: Recipe) -> Iterator[Recipe]:
         yield from _of_lower_rank(recipe)
     yield from _smaller(recipe)
     yield from _with_smaller_numbers(recipe)
+    yield from (recipe._replace(call=call) for call in spellings(recipe))
     for signs in ((1, -1), (1,)):
-        yield recipe.mapping(lambda each, signs=signs: _whole(each, signs))  # type: ignore[misc]
+        yield recipe.mapping(partial(_whole, signs=signs))
     for each in recipe.operands:
         yield recipe.replacing(each, _whole(each, (1,)))
 

@@ -21,6 +21,7 @@ _NUMBERS = (
     "s",
     "alpha",
 )
+_FACTORING = re.compile(r"(^|_)(svd|eigh?|eigvals|qr|geqrf|lu|lu_factor|ldl_factor)(_ex)?$")
 _SHIFTS = re.compile("(left_|right_|l|r)shift")
 
 
@@ -60,6 +61,8 @@ def reason(overload: Any, arguments: dict[str, Any], result: Any) -> str:
     gives_indices = _RANKING.search(name) or (re.search("max|min", name) and len(results) == 2)
     if gives_indices and (_has_ties(arguments.get("self")) or arguments.get("sorted") is False):
         return "the order of ties is unspecified"
+    if _FACTORING.search(name):
+        return "a matrix has more than one such factorisation"
     if name in _SCATTERING and _writes_twice(name, arguments):
         return "an element is written twice"
     is_training = arguments.get("training") or arguments.get("use_input_stats")

@@ -12,9 +12,10 @@ from .recipe import Operand
 # The lowest and highest value, and the step between values.
 SPREADS = {
     "usual": (-4, 4, 0.01),
-    # The next three lie inside the domains of logarithms, roots and inverse functions.
+    # The next four lie inside the domains of logarithms, roots and inverse functions.
     "positive": (0.1, 4, 0.01),
     "unit": (-0.95, 0.95, 0.001),
+    "probability": (0.05, 0.95, 0.001),
     "above one": (1.1, 5, 0.01),
     # Exact in binary, so that they meet each other, thresholds and the halves that are rounded.
     "halves": (-3.5, 3.5, 0.5),
@@ -27,7 +28,7 @@ SPREADS = {
     # For floats this is only large.
     "limits": (-2000, 2000, 0.125),
 }
-DOMAINS = ("usual", "positive", "unit", "above one")
+DOMAINS = ("usual", "positive", "unit", "probability", "above one")
 
 
 def draw(shape: Sequence[int], dtype: str, spread: str, random: Random) -> Any:

@@ -1,0 +1,41 @@
+"""Apply a variation, and keep it only if PyTorch still accepts the call."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import Callable
+
+from ..case import NoOracle
+from . import oracle, text
+from .recipe import Recipe
+
+Variation = Callable[[Recipe, Random], Recipe]
+_TRIES = 5
+
+
+def apply(
+    recipe: Recipe, variation: Variation, random: Random, tries: int = _TRIES
+) -> Recipe | None:
+    for _ in range(tries):
+        varied = variation(recipe, random)
+        if differs(recipe, varied) and is_valid(varied):
+            return varied
+    return None
+
+
+def differs(old: Recipe, new: Recipe) -> bool:
+    def identity(recipe: Recipe) -> object:
+        values = [(each.values.tobytes(), each.shape, each.dtype) for each in recipe.operands]
+        return text.model_text(recipe), values, recipe.options, recipe.growth, recipe.uses_dynamo
+
+    return new is not old and identity(old) != identity(new)
+
+
+def is_valid(recipe: Recipe) -> bool:
+    try:
+        example = oracle.run(recipe)
+        if recipe.growth:
+            oracle.check_sizes(example, oracle.run(oracle.grown(recipe)))
+    except NoOracle:
+        return False
+    return True
