@@ -10,7 +10,7 @@ from . import text
 from .contexts import SHAPE_CONSUMERS
 from .graph import operand_name
 from .parameters import is_parameter
-from .recipe import CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe
+from .recipe import CONSTANT, CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe
 from .values import EXTREME_STYLES
 
 
@@ -161,6 +161,10 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
     """Whether a converter that is right could still fail, through no fault of its own."""
     operands = recipe.operands.values()
     is_symbolic = any(each.symbolic for each in operands)
+    is_steered_late = any(
+        is_parameter(recipe, key) and each.origin not in (INITIALIZER, CONSTANT)
+        for key, each in recipe.operands.items()
+    )
     is_double = any(each.value.dtype == "float64" for each in operands)
     return (
         recipe.values in EXTREME_STYLES
@@ -170,6 +174,8 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
         or bool(recipe.wrapper)
         or _is_widened(recipe, outputs)
         or _is_loosely_resized(recipe)
+        # What surrounds the node may fail on a result whose shape is not static.
+        or (bool(recipe.branch or recipe.consumer) and (is_symbolic or is_steered_late))
         # Unnamed dimensions cannot be proved equal.
         or (is_symbolic and recipe.declared != "named")
         # Many of TVM's kernels cannot be built for an empty tensor.

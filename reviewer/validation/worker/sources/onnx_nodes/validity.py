@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .parameters import axis_of, kernel_of
-from .recipe import Recipe
+from .recipe import FROM_SHAPE, Recipe
 from .schemas import described_sizes, named_choices
+from .values import count
 
 MAX_ELEMENTS = 1000
 
@@ -19,7 +20,12 @@ def is_specified(recipe: Recipe) -> bool:
 
 
 def _is_small(recipe: Recipe) -> bool:
-    return all(each.value.size <= MAX_ELEMENTS for each in recipe.operands.values())
+    for value, origin, *_ in recipe.operands.values():
+        # The model then has an input of this shape.
+        sizes = [abs(each) for each in value.reshape(-1).tolist()] if origin in FROM_SHAPE else []
+        if max(value.size, count(sizes), *sizes) > MAX_ELEMENTS:
+            return False
+    return True
 
 
 def _is_deterministic(recipe: Recipe) -> bool:

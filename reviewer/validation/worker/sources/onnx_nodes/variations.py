@@ -19,7 +19,7 @@ from .operands import (
     with_new_operand,
 )
 from .parameters import PARAMETERS, SHAPE_DEPENDENT, axis_of, is_lone_shape, is_parameter
-from .recipe import Recipe
+from .recipe import FROM_SHAPE, Recipe
 from .schemas import named_choices
 from .seeds import tested_nodes
 from .values import STYLES, draw, draw_like, range_of, restyled
@@ -160,7 +160,8 @@ def signed_values(recipe: Recipe, rng: Random) -> Recipe:
 
 
 def special_values(recipe: Recipe, rng: Random) -> Recipe:
-    style, keys = rng.choice(STYLES), list(free_keys(recipe))
+    style = rng.choice(STYLES)
+    keys = [key for key in free_keys(recipe) if recipe.operands[key].origin not in FROM_SHAPE]
     if style == "tiny":
         keys += [key for key in recipe.operands if key.endswith("var")]
     changed = recipe
