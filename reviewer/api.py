@@ -27,7 +27,6 @@ from reviewer.analysis.operands import Operand, operand
 from reviewer.analysis.project import Project, Symbol, per_project
 from reviewer.analysis.pytest_model.arguments import unsupplied_arguments
 from reviewer.analysis.pytest_model.collection import pytest_collection
-from reviewer.analysis.served import served_operators
 from reviewer.analysis.syntax import (
     Definition,
     Function,
@@ -39,6 +38,7 @@ from reviewer.analysis.syntax import (
     unpacks_arguments,
     walk_scope,
 )
+from reviewer.converters.served import served_operators
 from reviewer.findings import Edit, Finding, Fix, NoFix, Position, Severity, Span
 from reviewer.fixing.edits import delete_statement, insert, insert_above, replace
 from reviewer.fixing.fragments import rewrite_statement

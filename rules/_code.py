@@ -61,29 +61,6 @@ def later_reads(module: Module, container: ast.expr) -> list[ast.Name]:
     return sorted(below, key=lambda each: (each.lineno, each.col_offset))
 
 
-def table_entries(module: Module, *, named: str = "") -> Iterator[tuple[str, ast.expr]]:
-    """Each `{"key": value}`, and each `table["key"] = value` where the table's name has `named`."""
-    for display in module.syntax.nodes(ast.Dict):
-        for key, value in zip(display.keys, display.values, strict=True):
-            if isinstance(key, ast.Constant) and isinstance(key.value, str):
-                yield key.value, value
-    for assignment in module.syntax.nodes(ast.Assign):
-        match assignment.targets:
-            case [ast.Subscript(table, ast.Constant(str(name))), *_]:
-                if named in (last_name(table) or "").lower():
-                    yield name, assignment.value
-
-
-def open_positions(function: Function, call: ast.Call) -> list[ast.arg]:
-    """The parameters that the positional arguments of `call` fill, so not a bound `self`."""
-    decorators = set(map(last_name, function.decorator_list))
-    # A receiver without a name is `super()` or another call's result.
-    receiver = last_name(call.func.value) if isinstance(call.func, ast.Attribute) else ""
-    is_on_instance = receiver in ("self", None) and "staticmethod" not in decorators
-    is_bound = is_on_instance or "classmethod" in decorators
-    return [*function.args.posonlyargs, *function.args.args][is_bound:]
-
-
 def leads_to_raise(module: Module, statement: ast.If, holds: bool) -> bool:
     """Whether this outcome of the test raises, in its branch or below the other's `return`."""
     taken, other = (statement.body, statement.orelse)[:: 1 if holds else -1]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reviewer.analysis.calls import access, callee
+from reviewer.analysis.calls import Callee, access, callee
 from reviewer.analysis.classes import Class, class_around, class_named
 from reviewer.analysis.flow import only_value
 from reviewer.analysis.module import Module, per_module
@@ -74,6 +74,23 @@ def entries(module: Module) -> Iterator[Entry]:
     return (entry for table in tables(module) for entry in table.entries)
 
 
+def keys_of(module: Module, value: ast.AST) -> frozenset[str]:
+    """The keys under which a table that is named like a convert map has this very value."""
+    return frozenset(_keys_by_value(module).get(value, ()))
+
+
+def converter_function(module: Module, entry: Entry) -> Callee | None:
+    """The function that an entry files, if it is certain and no decorator does some of its work."""
+    owner = class_around(module, entry.value)
+    if not isinstance(entry.value, Function):
+        return callee(module, entry.value, owner)
+    listed = {
+        node for each in entries(module) if each.value is entry.value for node in each.written
+    }
+    is_plain = listed.issuperset(entry.value.decorator_list)
+    return Callee(module, entry.value, int(owner is not None), owner) if is_plain else None
+
+
 def converter_class(module: Module, entry: Entry) -> Class | None:
     """The class in an entry such as `Add`, `Add()` or Relay's `Add.get_converter(opset)`."""
     match entry.value:
@@ -82,6 +99,15 @@ def converter_class(module: Module, entry: Entry) -> Class | None:
         case ast.Call(ast.Attribute(named), [_]) | ast.Call(named, [], []):
             return class_named(module, named)
     return class_named(module, entry.value)
+
+
+@per_module
+def _keys_by_value(module: Module) -> dict[ast.AST, list[str]]:
+    found: dict[ast.AST, list[str]] = {}
+    for table in tables(module):
+        for key, value, _ in table.entries if table.has_map_name else ():
+            found.setdefault(value, []).append(key)
+    return found
 
 
 def _display(module: Module, node: ast.Dict) -> Table | None:

@@ -3,13 +3,37 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from reviewer.analysis.module import Module
 from reviewer.analysis.names import bound_name
 from reviewer.analysis.syntax import Definition
 from reviewer.converters.reach import Piece, changed_variable
+from reviewer.regex import regex
+
+_OWN_IMPORT = regex(r"(?m)^[ \t]*(?:from \.|from tvm|import tvm)(?:[^\n(]*\([^)]*|(?:.*\\\n)*.*)")
+
+
+def may_load(texts: Mapping[Path, str], targets: Iterable[Path]) -> set[Path]:
+    """The files whose import may load one of `targets`, by their text, which is quick to read."""
+    imported = {
+        path: set(re.findall(r"\w+", " ".join(_OWN_IMPORT.findall(text))))
+        for path, text in texts.items()
+    }
+    pending = list(targets)
+    found = set(pending)
+    for target in pending:
+        is_package = target.name == "__init__.py"
+        name = target.parent.name if is_package else target.stem
+        for path, words in imported.items():
+            if path not in found and (
+                name in words or (is_package and target.parent in path.parents)
+            ):
+                found.add(path)
+                pending.append(path)
+    return found
 
 
 def loaded_files(modules: Iterable[Module], *, through_packages: bool = False) -> set[Path]:
@@ -39,7 +63,7 @@ def side_effects(module: Module) -> Iterator[Piece]:
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
                 unused = (each for each in aliases if not module.names.reads(bound_name(each)))
                 yield from (Piece(module, each) for each in unused)
-            case ast.Expr(ast.Constant()) | ast.AnnAssign(ast.Name()):
+            case ast.Expr(ast.Constant()) | ast.AnnAssign(ast.Name()) | ast.AugAssign(ast.Name()):
                 pass
             case ast.Assign([ast.Name() | ast.Tuple(), *_]):
                 pass

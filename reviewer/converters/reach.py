@@ -109,6 +109,7 @@ class _Step:
         self.found = Reached()
         self._module, root, self._receiver = piece
         self._apart = apart
+        self._variables: set[ast.AST | str] = set()
         self._pending = self._parts(root)
         while self._pending:
             node = self._pending.pop()
@@ -144,6 +145,9 @@ class _Step:
             self.found.classes.add(self._receiver)
             return
         bindings = module.names.bindings(name, node)
+        if (variable := bindings[0].node if bindings else name) in self._variables:
+            return
+        self._variables.add(variable)
         if not bindings or bindings is module.names.bindings(name):
             self._global(module, name, set())
             return
@@ -189,6 +193,9 @@ class _Step:
 
     def _attribute(self, node: ast.Attribute) -> list[ast.AST]:
         module = self._module
+        dotted = module.names.qualified(node.value)
+        if dotted and _is_foreign(module, dotted):
+            return [node.value]
         if found := access(module, node, self._receiver):
             if found.receiver != self._receiver:
                 self.found.pieces.update(headers(found.receiver))
@@ -200,7 +207,6 @@ class _Step:
                 if isinstance(statement, ast.ClassDef):
                     self._object(Class(owner.module, statement))
             return []
-        dotted = module.names.qualified(node.value)
         if dotted and (source := module.project.find_module(dotted, module)):
             self._global(source, node.attr, set())
         elif not dotted or module.project.definition(node.value, module):
@@ -226,6 +232,19 @@ class _Step:
             start = _literal_start(name)
             matching = (each for each in member_names(owner) if each.startswith(start))
             self.found.pieces.update(members(owner, matching))
+
+
+def _is_foreign(module: Module, dotted: str) -> bool:
+    """Whether it names something outside the project, such as `numpy.linalg`."""
+    known, project = _foreign(module), module.project
+    if dotted not in known:
+        known[dotted] = not (project.find_file(dotted, module) or project.lookup(dotted, module))
+    return known[dotted]
+
+
+@per_module
+def _foreign(module: Module) -> dict[str, bool]:
+    return {}
 
 
 def _literal_start(text: ast.expr) -> str:

@@ -6,6 +6,7 @@ import ast
 import sys
 from collections.abc import Iterator
 
+from reviewer.analysis.calls import open_positions
 from reviewer.api import (
     Binding,
     Definition,
@@ -24,7 +25,7 @@ from reviewer.api import (
     walk_scope,
 )
 
-from .._code import callee_of, is_called, is_generator, open_positions, package_of
+from .._code import callee_of, is_called, is_generator, package_of
 from .._parameters import read_parameters
 from .handlers import raises_another, reraises
 from .importers import importers_beside, neighbours

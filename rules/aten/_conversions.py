@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from reviewer.analysis.calls import Callee
 from reviewer.api import Module, per_module
+from reviewer.converters.convert_map import Entry, converter_function, entries
 
 from .._callers.importers import importers_beside
-from .._code import table_entries
-from ._callables import Callee, Class, resolve
 from ._reads import Read, Reads
 from ._schemas import Target, target
 
@@ -21,7 +20,7 @@ class Conversion(NamedTuple):
     target: Target
     converter: Callee
     reads: Reads
-    entry: ast.expr
+    entry: ast.AST
 
 
 @per_module
@@ -33,18 +32,16 @@ def conversions(module: Module) -> list[Conversion]:
     if "torch" not in text or not any(each in text for each in signs):
         return []
     found = []
-    known: dict[tuple[Callee, Class | None], Reads] = {}
+    known: dict[Callee, Reads] = {}
     for owner in [module, *importers_beside(module)]:
-        for key, value in _entries(owner):
-            around = owner.syntax.enclosing(value, ast.ClassDef)
-            importer = Class(owner, around) if around else None
-            if not (served := target(key)) or not (converter := resolve(owner, value, importer)):
+        for entry, served in _entries(owner):
+            if not (converter := converter_function(owner, entry)):
                 continue
-            if (converter, importer) not in known:
-                known[converter, importer] = Reads(converter, importer)
+            if converter not in known:
+                known[converter] = Reads(converter)
             # One that reads nothing refuses the operator, or is not given an `fx.Node` at all.
-            if (reads := known[converter, importer]).places:
-                found.append(Conversion(served, converter, reads, value))
+            if (reads := known[converter]).places:
+                found.append(Conversion(served, converter, reads, entry.value))
     return found
 
 
@@ -59,9 +56,8 @@ def readers(module: Module) -> dict[ast.AST, list[tuple[Read, Conversion]]]:
     return by_place
 
 
-def _entries(module: Module) -> Iterator[tuple[str, ast.expr]]:
-    entries = list(table_entries(module, named="map"))
+def _entries(module: Module) -> list[tuple[Entry, Target]]:
+    known = [(each, served) for each in entries(module) if (served := target(each.key))]
     # Among overloads, a bare "add" is Python's operator on sizes.
-    served = [each for key, _ in entries if (each := target(key))]
-    is_for_export = 2 * sum(each.is_exported for each in served) >= len(served)
-    yield from ((key, value) for key, value in entries if "." in key or not is_for_export)
+    is_for_export = 2 * sum(served.is_exported for _, served in known) >= len(known)
+    return [(each, served) for each, served in known if "." in each.key or not is_for_export]

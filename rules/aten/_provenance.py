@@ -61,7 +61,7 @@ def _callee(module: Module, argument: ast.AST) -> ast.AST | None:
 
 
 def _other_users(
-    module: Module, function: ast.AST, entries: set[ast.expr], callees: set[ast.AST | None]
+    module: Module, function: ast.AST, entries: set[ast.AST], callees: set[ast.AST | None]
 ) -> Iterator[ast.AST]:
     """The mentions of a function that are in none of the entries, and are none of the callees."""
     pending = list(_mentions(module, function))

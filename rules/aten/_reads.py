@@ -6,10 +6,10 @@ import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
+from reviewer.analysis.calls import Callee, callee
 from reviewer.api import Module, last_name, uses
 
 from .._code import leads_to_raise
-from ._callables import Callee, Class, resolve
 
 _Follower = Callable[[Module, ast.AST], None]
 _WITHOUT_ARGUMENTS = {"name", "op", "users", "graph", "stack_trace"}
@@ -30,7 +30,7 @@ class Read(NamedTuple):
 class Reads:
     """Whatever goes where it cannot be followed counts as read."""
 
-    def __init__(self, converter: Callee, importer: Class | None) -> None:
+    def __init__(self, converter: Callee) -> None:
         self.places: list[Read] = []
         self.counts: set[ast.AST] = set()
         """The expressions that stand for `len(node.args)`."""
@@ -43,7 +43,7 @@ class Reads:
         self.given: dict[ast.AST, list[tuple[Module, ast.AST]]] = {}
         """For each variable or parameter that was followed, the expressions that fill it."""
         self._all_from = self._refused_from = _NEVER
-        self._importer = importer
+        self._importer = converter.receiver
         self._seen: set[tuple[ast.AST, _Follower]] = set()
         self._pending: list[tuple[_Follower, Module, ast.Name]] = []
         self._variable(converter.module, converter.parameter(0), self._node)
@@ -167,23 +167,19 @@ class Reads:
         if isinstance(module.syntax.statement(value), ast.Raise):
             return True
         receiver: ast.Name | ast.arg | None = None
-        callee = None
-        match parent := module.syntax.parent(value):
+        helper = None
+        parent = module.syntax.parent(value)
+        match module.syntax.parent(parent) if isinstance(parent, ast.keyword) else parent:
             case ast.Assign([ast.Name() as name]) | ast.AnnAssign(ast.Name() as name):
                 receiver = name
             case ast.Call(ast.Name(function)) if function in _INSPECTORS:
                 return True
-            case ast.Call(function, given) if isinstance(value, ast.expr) and value in given:
-                before = given[: given.index(value)]
-                if not any(isinstance(each, ast.Starred) for each in before):
-                    callee = resolve(module, function, self._importer)
-                    receiver = callee.parameter(len(before)) if callee else None
-            case ast.keyword(keyword) if isinstance(call := module.syntax.parent(parent), ast.Call):
-                callee = resolve(module, call.func, self._importer)
-                receiver = callee.keyword(keyword) if callee else None
+            case ast.Call(function) as call if function is not value:
+                helper = callee(module, function, self._importer)
+                receiver = helper.parameter_for(call, value) if helper else None
         if receiver is not None:
             self.given.setdefault(receiver, []).append((module, value))
-        self._variable(callee.module if callee else module, receiver, follow)
+        self._variable(helper.module if helper else module, receiver, follow)
         return receiver is not None
 
     def _variable(self, module: Module, name: ast.Name | ast.arg | None, follow: _Follower) -> None:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection
 from typing import NamedTuple
 
-from reviewer.api import Function, Module, always_raises, per_module, regex
+from reviewer.analysis.calls import Access, Callee, method
+from reviewer.analysis.classes import Class, lineage, member
+from reviewer.api import Function, Module, always_raises, per_module
+from reviewer.converters.convert_map import converter_class, entries
+from reviewer.converters.opsets import Dispatch, dispatch
 
-from .._code import table_entries
-from ._classes import Members, classes
 from ._reads import Reads
 from ._schemas import Signature, attribute_names, signatures
 
-_PREFIX = "_impl_v"
-_IMPLEMENTATION = regex(rf"{_PREFIX}(\d+)")
-_PICKS_OLDEST = regex(r"\[0\]|\bmin\(")
+# A fork may import the frontend's base class, which converts nothing itself.
+_EMPTY_BASE = "OnnxOpConverter"
 # The frontend adds this to every node's attributes.
 _FRONTEND_KEYS = frozenset({"tvm_custom"})
 
@@ -33,73 +33,56 @@ class Converter(NamedTuple):
 @per_module
 def converters(module: Module) -> dict[Function, list[Converter]]:
     """The `_impl_vN` functions of the operators that have attributes, at any opset."""
-    if _PREFIX not in module.source.text:
+    if "_impl_v" not in module.source.text:
         return {}
     found = defaultdict(list)
-    for operator, owner in _convert_map(module).items():
+    for operator, owner in _classes(module).items():
         if not attribute_names(operator):
             continue
-        for function, served in _dispatch(module, operator, owner).items():
+        for version, served in _served(operator, owner).items():
+            function = version.node
+            if version.module is not module or not isinstance(function, Function):
+                continue
             # Relax's take a block builder first, and Relay's do not.
             match function.args.args:
                 case [*_, inputs, attributes, _] if not always_raises(function.body):
-                    reads = (Reads(module, owner, function, each) for each in (inputs, attributes))
+                    reads = (Reads(version, each) for each in (inputs, attributes))
                     converter = Converter(operator, served, *reads)
                     if not _is_namesake(converter):
                         found[function].append(converter)
     return dict(found)
 
 
-def _convert_map(module: Module) -> dict[str, ast.ClassDef]:
+def _classes(module: Module) -> dict[str, Class]:
     """Converter classes by operator. In a file with no map, each goes by its own name."""
-    known = classes(module)
-    candidates = {
-        name: owner
-        for name, owner in known.by_name.items()
-        if any(each.startswith(_PREFIX) for each in known.members(owner))
-    }
-    listed = {}
-    for operator, value in table_entries(module):
-        match value:
-            case ast.Name(name) | ast.Call(ast.Attribute(ast.Name(name), "get_converter")):
-                if name in candidates:
-                    listed[operator] = candidates[name]
-    return listed or candidates
+    named = ((each.key, converter_class(module, each)) for each in entries(module))
+    listed = {operator: owner for operator, owner in named if owner and dispatch(owner)}
+    defined = (each for each in module.tree.body if isinstance(each, ast.ClassDef))
+    return listed or {each.name: Class(module, each) for each in defined}
 
 
-def _dispatch(
-    module: Module, operator: str, owner: ast.ClassDef
-) -> dict[Function, dict[int, Signature]]:
-    """What `get_converter` does: an opset goes to the newest version that is not above it."""
-    members = classes(module).members(owner)
-    named = ((_IMPLEMENTATION.fullmatch(name), each) for name, each in members.items())
-    versions = {int(match[1]): function for match, function in named if match}
-    if not versions or not _has_usual_dispatch(module, members):
+def _served(operator: str, owner: Class) -> dict[Callee, dict[int, Signature]]:
+    """The opsets that each version is meant to get. None is known if a base is out of sight."""
+    versions = dispatch(owner)
+    unseen = {each for each in lineage(owner) if isinstance(each, str)}
+    if not versions or not versions.is_usual or unseen - {_EMPTY_BASE}:
         return {}
-    fallback = _fallback(module, members, versions)
-    served: defaultdict[Function, dict[int, Signature]] = defaultdict(dict)
+    served: defaultdict[Callee, dict[int, Signature]] = defaultdict(dict)
+    functions = {
+        name: method(Access(owner, member(owner, name), is_on_instance=False))
+        for name in versions.versions.values()
+    }
     for opset, signature in signatures(operator).items():
-        version = max((each for each in versions if each <= opset), default=fallback)
-        if version is not None and (function := versions[version]):
+        if _is_meant(versions, opset) and (function := functions.get(versions.method(opset) or "")):
             served[function][opset] = signature
     return served
 
 
-def _has_usual_dispatch(module: Module, members: Members) -> bool:
-    if "get_converter" not in members:
-        return True
-    dispatcher = members["get_converter"]
-    return dispatcher is not None and "dir(" in module.code(dispatcher)
-
-
-def _fallback(module: Module, members: Members, versions: Collection[int]) -> int | None:
-    """The version that is meant to get an opset older than every version."""
-    if len(versions) == 1:
-        return min(versions)
-    # Older frontends wrap around to the newest version. That is a fault of `get_converter` and
-    # of no converter, so only one that picks the oldest counts.
-    dispatcher = members.get("get_converter")
-    return min(versions) if dispatcher and _PICKS_OLDEST.search(module.code(dispatcher)) else None
+def _is_meant(versions: Dispatch, opset: int) -> bool:
+    # Older frontends send an opset that is older than every version to the newest. That is a fault
+    # of `get_converter` and of no converter.
+    starts = versions.versions
+    return opset >= min(starts) or len(starts) == 1 or versions.picks_oldest
 
 
 def _is_namesake(converter: Converter) -> bool:

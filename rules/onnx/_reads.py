@@ -7,16 +7,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from operator import attrgetter
 
-from reviewer.api import (
-    Function,
-    Module,
-    last_line,
-    per_module,
-    reaching,
-)
+from reviewer.analysis.calls import Callee, callee
+from reviewer.api import Function, Module, last_line, per_module, reaching
 
-from .._code import leads_to_raise, open_positions
-from ._classes import classes
+from .._code import leads_to_raise
 
 _LINE = attrgetter("lineno")
 
@@ -28,30 +22,26 @@ class Reads:
     `is_counted` means that a wrong number of items raises.
     """
 
-    def __init__(
-        self, module: Module, owner: ast.ClassDef, function: Function, parameter: ast.arg
-    ) -> None:
+    def __init__(self, function: Callee, parameter: ast.arg) -> None:
         self.keys: set[str | int] = set()
         self.escapes = False
         self.is_counted = False
-        self._module = module
-        self._followed: set[tuple[ast.ClassDef, ast.arg]] = set()
-        self._follow(owner, function, parameter)
+        self._followed: set[tuple[Callee, ast.arg]] = set()
+        self._follow(function, parameter)
 
     def may_include(self, key: str | int) -> bool:
         return self.escapes or key in self.keys
 
-    def _follow(self, owner: ast.ClassDef, function: Function, parameter: ast.arg) -> None:
-        """`owner` is the class that `cls` stands for, which may inherit `function`."""
-        if (owner, parameter) in self._followed:
+    def _follow(self, function: Callee, parameter: ast.arg) -> None:
+        if (function, parameter) in self._followed:
             return
-        self._followed.add((owner, parameter))
-        for use in _uses(self._module, function, parameter):
-            if not self._understand(owner, use):
+        self._followed.add((function, parameter))
+        for use in _uses(function.module, function.node, parameter):
+            if not self._understand(function, use):
                 self.escapes = True
 
-    def _understand(self, owner: ast.ClassDef, use: ast.Name) -> bool:
-        parent = self._module.syntax.parent
+    def _understand(self, function: Callee, use: ast.Name) -> bool:
+        parent = function.module.syntax.parent
         match holder := parent(use):
             case ast.Subscript(ctx=ast.Store()) if not isinstance(parent(holder), ast.AugAssign):
                 return True
@@ -68,12 +58,12 @@ class Reads:
                 self.keys.update(range(len(targets)))
                 return not any(isinstance(each, ast.Starred) for each in targets)
             case ast.Call(ast.Name("len")):
-                self.is_counted |= _is_checked(self._module, use)
+                self.is_counted |= _is_checked(function.module, use)
                 return True
             case ast.Call() as call:
-                return self._hand_on(owner, call, use)
+                return self._hand_on(function, call, use)
             case ast.keyword() if isinstance(outer := parent(holder), ast.Call):
-                return self._hand_on(owner, outer, use)
+                return self._hand_on(function, outer, use)
         return False
 
     def _take(self, key: ast.expr) -> bool:
@@ -84,15 +74,15 @@ class Reads:
             self.keys.add(key)
         return isinstance(key, str | int)
 
-    def _hand_on(self, owner: ast.ClassDef, call: ast.Call, use: ast.Name) -> bool:
-        receiver, callee = _callee(self._module, owner, call)
-        if callee is None or (parameter := _parameter(self._module, callee, call, use)) is None:
+    def _hand_on(self, caller: Callee, call: ast.Call, use: ast.Name) -> bool:
+        helper = callee(caller.module, call.func, caller.receiver)
+        if helper is None or (parameter := helper.parameter_for(call, use)) is None:
             return False
-        self._follow(receiver, callee, parameter)
+        self._follow(helper, parameter)
         return True
 
 
-def _uses(module: Module, function: Function, parameter: ast.arg) -> list[ast.Name]:
+def _uses(module: Module, function: Function | ast.Lambda, parameter: ast.arg) -> list[ast.Name]:
     everywhere = _names(module).get(parameter.arg, [])
     start = bisect_left(everywhere, function.lineno, key=_LINE)
     names = everywhere[start : bisect_right(everywhere, last_line(function), key=_LINE)]
@@ -117,37 +107,6 @@ def _is_checked(module: Module, use: ast.Name) -> bool:
         case ast.If() as statement:
             return any(leads_to_raise(module, statement, holds) for holds in (True, False))
     return False
-
-
-def _callee(
-    module: Module, owner: ast.ClassDef, call: ast.Call
-) -> tuple[ast.ClassDef, Function | None]:
-    """The function that is called, after the class that `cls` stands for in it."""
-    known = classes(module)
-    match call.func:
-        case ast.Name(name) if known.functions.get(name):
-            is_shadowed = module.names.bindings(name, call) != module.names.bindings(name)
-            return owner, None if is_shadowed else known.functions[name]
-        case ast.Attribute(ast.Name("cls" | "self"), name):
-            return owner, known.members(owner).get(name)
-        case ast.Attribute(ast.Call(ast.Name("super")), name):
-            around = module.syntax.enclosing(call, ast.ClassDef)
-            return owner, known.members(owner, after=around).get(name)
-        case ast.Attribute(ast.Name(other), name) if other in known.by_name:
-            return known.by_name[other], known.members(known.by_name[other]).get(name)
-    return owner, None
-
-
-def _parameter(module: Module, callee: Function, call: ast.Call, use: ast.Name) -> ast.arg | None:
-    """The parameter of `callee` that receives `use`."""
-    positional = open_positions(callee, call)
-    if isinstance(keyword := module.syntax.parent(use), ast.keyword):
-        named = (*positional, *callee.args.kwonlyargs)
-        return next((each for each in named if each.arg == keyword.arg), None)
-    if use not in call.args or any(isinstance(each, ast.Starred) for each in call.args):
-        return None
-    position = call.args.index(use)
-    return positional[position] if position < len(positional) else None
 
 
 @per_module

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reviewer.analysis.calls import open_positions
 from reviewer.api import (
     Function,
     Module,
@@ -23,7 +24,6 @@ from reviewer.api import (
     regex,
 )
 
-from .._code import open_positions
 from ._computed import CALL, VAR, Computed, Verdict, key_owner
 
 _CHECKER = regex(r"assert|check|ensure|require|validate|verify")

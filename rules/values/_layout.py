@@ -6,12 +6,12 @@ import ast
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from reviewer.analysis.calls import open_positions
 from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
 
 from .._callers.importers import neighbours
 from .._callers.indirect import indirect_calls
 from .._callers.references import attributes, mentions_of
-from .._code import open_positions
 from ._lookup import PARAMETERS, RESOLVER, Layout
 
 # What TVM's importer calls a converter with. Its `params` is a pair.

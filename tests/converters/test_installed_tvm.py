@@ -15,7 +15,7 @@ from reviewer.validation.probes.versions import Version
 def found():
     folder = Path(pytest.importorskip("tvm.relax.frontend").__file__).parent
     package = FrontendPackage.read(folder, DiskTree(), "try_infer_value")
-    return Version(package, as_written=False).importers
+    return Version(package).importers
 
 
 @pytest.fixture(scope="module")

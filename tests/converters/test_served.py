@@ -59,6 +59,30 @@ def test_method_that_a_subclass_lists(workspace):
     assert served(workspace, {"code.py": METHOD, "importer.py": subclass}) == "a"
 
 
+def test_method_that_a_subclass_overrides(workspace):
+    subclass = """
+        from code import Pad
+
+        class Importer(Pad):
+            def target(self, node): ...
+            def convert_map(self):
+                return {"a": self.target}
+        """
+    assert served(workspace, {"code.py": METHOD, "importer.py": subclass}) == ""
+
+
+def test_method_that_is_also_listed_under_a_module_class(workspace):
+    subclass = """
+        from torch import nn
+        from code import Pad
+
+        class Importer(Pad):
+            def convert_map(self):
+                return {nn.ZeroPad2d: self.target, "pad": self.target}
+        """
+    assert served(workspace, {"code.py": METHOD, "importer.py": subclass}) == "nn.ZeroPad2d pad"
+
+
 def test_strategies_in_other_files(workspace):
     packages = ("tvm", "tvm/relay", "tvm/relay/op", "tvm/relay/op/plans")
     files = {f"{each}/__init__.py": "" for each in packages} | {

@@ -7,11 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from reviewer.analysis.calls import access
+from reviewer.analysis.classes import class_around
 from reviewer.analysis.converters import CONTEXT, ONNX_VERSION, converter_parameters
 from reviewer.analysis.flow import reaching
 from reviewer.analysis.module import Module, per_module
-from reviewer.analysis.registrations import listed_under, registered_elsewhere, registered_name
 from reviewer.analysis.syntax import Definition, Function, last_name, walk_scope
+from reviewer.converters.convert_map import keys_of
+from reviewer.converters.registrations import listed_under, registered_elsewhere, registered_name
 
 _Names = frozenset[str]
 _Reference = ast.Name | ast.Attribute
@@ -59,6 +62,8 @@ def _declared(module: Module, definition: Definition) -> _Names:
     """What the definition's own decorators, or the class that it is in, say."""
     owner = module.syntax.parent(definition)
     names = set(_served(module, owner) if isinstance(owner, ast.ClassDef) else ())
+    if definition.decorator_list:
+        names |= keys_of(module, definition)
     for decorator in definition.decorator_list:
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
         if name := registered_name(decorator):
@@ -109,22 +114,18 @@ def _is_onnx_converter(definition: ast.ClassDef) -> bool:
 
 
 def _references(module: Module, definition: Definition) -> list[_Reference]:
-    if isinstance(owner := module.syntax.parent(definition), ast.ClassDef):
-        return [
-            each
-            for each in _attributes(module).get(definition.name, ())
-            if last_name(each.value) == owner.name or _is_own_method(module, each, owner)
-        ]
+    if isinstance(module.syntax.parent(definition), ast.ClassDef):
+        return [*_method_references(module, definition)]
     reads = module.names.reads(definition.name, definition)
     return [each for each in reads if any(b.node is definition for b in reaching(module, each))]
 
 
-def _is_own_method(module: Module, reference: ast.Attribute, owner: ast.ClassDef) -> bool:
-    """Whether this is `self.name`, in `owner` or in a class that names it as a base."""
-    around = module.syntax.enclosing(reference, ast.ClassDef)
-    if around is None or last_name(reference.value) not in ("self", "cls"):
-        return False
-    return around is owner or owner.name in map(last_name, around.bases)
+def _method_references(module: Module, method: Definition) -> Iterator[ast.Attribute]:
+    """The attributes in a file that mean `method`, which may be another file's."""
+    for each in _attributes(module).get(method.name, ()):
+        found = access(module, each, class_around(module, each))
+        if found and found.member and found.member.node is method:
+            yield each
 
 
 def _neighbours_references(
@@ -137,11 +138,10 @@ def _neighbours_references(
     for path, text in _importers_beside(module).items():
         if name not in text or not (user := module.project.module(path)):
             continue
-        attributes = _attributes(user).get(name, [])
         if isinstance(owner, ast.ClassDef):
-            yield from ((user, each) for each in attributes if _is_own_method(user, each, owner))
+            yield from ((user, each) for each in _method_references(user, definition))
             continue
-        references: list[_Reference] = [*user.names.reads(name), *attributes]
+        references: list[_Reference] = [*user.names.reads(name), *_attributes(user).get(name, ())]
         for each in references:
             symbol = module.project.definition(each, user)
             if symbol and (symbol.module.path, symbol.name) == (module.path, name):

@@ -1,9 +1,8 @@
-"""The ways in which code is filed under an operator's name."""
+"""The ways in which TVM's hooks and patterns are filed under an operator's name."""
 
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,12 +10,12 @@ from pathlib import Path
 from reviewer.analysis.module import Module
 from reviewer.analysis.project import Project, per_project
 from reviewer.analysis.syntax import last_name
+from reviewer.converters.convert_map import keys_of
 from reviewer.regex import regex
 
 _REGISTERS = regex(r"_*register_\w+")
 # These take the name of a packed function, a type, a tuning task or a backend.
 _REGISTERS_OTHERS = regex(r"_*register_((global_)?func|object|node|topi_\w+|pattern_table)")
-_TABLE_NAME = regex(r"map|convert|table|(\b|_)op(erator)?s?(\b|_)", re.IGNORECASE)
 
 _HOOK_FOLDERS = ("relay/op", "relay/qnn")
 # `register_strategy("nn.dense", strategy.dense_strategy)`
@@ -41,7 +40,9 @@ def listed_under(module: Module, reference: ast.expr) -> frozenset[str]:
     """The operator of the registration, convert map or pattern table that holds `reference`."""
     child: ast.AST = reference
     for parent in module.syntax.ancestors(reference):
-        if name := _entry_name(module, parent, child):
+        if keys := keys_of(module, child):
+            return keys
+        if name := _entry_name(parent, child):
             return frozenset({name})
         if not isinstance(parent, ast.Call | ast.Attribute | ast.keyword | ast.Lambda):
             break
@@ -56,35 +57,16 @@ def registered_elsewhere(module: Module, name: str) -> frozenset[str]:
     return frozenset(hooks.get(name, ()))
 
 
-def _entry_name(module: Module, entry: ast.AST, value: ast.AST) -> str | None:
+def _entry_name(entry: ast.AST, value: ast.AST) -> str | None:
     match entry:
         case ast.Call(callee):
             return registered_name(entry) or registered_name(callee)
-        case ast.Dict(keys, values) if value in values and _is_table(module, entry):
-            match next(key for key, each in zip(keys, values, strict=True) if each is value):
-                case ast.Constant(str(name)):
-                    return name
-        case ast.Assign([ast.Subscript(table, ast.Constant(str(name)))]):
-            return name if _TABLE_NAME.search(last_name(table) or "") else None
         # ("backend.nn.pad", is_op("nn.pad")(...), check)
         case ast.Tuple([ast.Constant(str(label)), ast.Call() as pattern, check]) if check is value:
             match pattern.func if isinstance(pattern.func, ast.Call) else pattern:
                 case ast.Call(_, [ast.Constant(str(name))]) if label.endswith(f".{name}"):
                     return name
     return None
-
-
-def _is_table(module: Module, table: ast.Dict) -> bool:
-    match module.syntax.statement(table):
-        case ast.Assign([holder]) | ast.AnnAssign(holder):
-            name = last_name(holder)
-        case ast.Expr(ast.Call(ast.Attribute(holder, "update"))):
-            name = last_name(holder)
-        case ast.Return() if function := module.syntax.function(table):
-            name = function.name
-        case _:
-            return False
-    return _TABLE_NAME.search(name or "") is not None
 
 
 @per_project

@@ -1,7 +1,8 @@
 import ast
 
 import pytest
-from reviewer_rules._code import open_positions
+
+from reviewer.analysis.calls import open_positions
 
 
 @pytest.mark.parametrize(
