@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.converters.importers import OPSETS, Importer
-from reviewer.converters.loading import loaded_files
+from reviewer.converters.loading import loaded_files, may_load
 from reviewer.validation.change import FrontendChange
 from reviewer.validation.probes.versions import FOLDER, Code, Version
 
@@ -31,13 +32,39 @@ def affected_operators(change: FrontendChange) -> list[Operator]:
     """In sorted order."""
     if change.head.ir != "relax":
         return []
-    as_written = not change.files_with_new_code
-    base = Version(change.base, as_written=as_written)
     if not change.files:
-        return sorted(_unplaced(base.importers.values()))
-    head = Version(change.head, as_written=as_written)
-    names = change.files_with_new_code or change.files
-    found = []
+        return sorted(_unplaced(Version(change.base).importers.values()))
+    among = _files_at_stake(change)
+    if names := change.files_with_new_code:
+        base, head = Version(change.base, among), Version(change.head, among)
+        found = _affected(base, head, names, as_written=False)
+        # A docstring that came or went puts a file among those, too.
+        if found or not all(_has_same_code(base, head, each) for each in names):
+            return found
+    base, head = (Version(each, among, as_written=True) for each in (change.base, change.head))
+    return _affected(base, head, change.files, as_written=True)
+
+
+def _files_at_stake(change: FrontendChange) -> set[Path]:
+    """Those that may load a changed one, so that the others need not be parsed."""
+    texts = {
+        FOLDER / name: "\n".join(
+            each.files.get(name, b"").decode(errors="ignore") for each in (change.base, change.head)
+        )
+        for name in {*change.base.files, *change.head.files}
+        if name.endswith(".py")
+    }
+    changed = {FOLDER / name for name in change.files}
+    return may_load(texts, changed) if changed <= texts.keys() else set(texts)
+
+
+def _has_same_code(base: Version, head: Version, name: str) -> bool:
+    code = base.file_code(name)
+    return code is not None and code == head.file_code(name)
+
+
+def _affected(base: Version, head: Version, names: list[str], as_written: bool) -> list[Operator]:
+    found: list[Operator] = []
     for route in {*base.importers, *head.importers}:
         old = base.importers.get(route)
         if old and _fails_to_load(old, head, names):

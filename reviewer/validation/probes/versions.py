@@ -33,19 +33,30 @@ Code = frozenset[Text]
 
 
 class Version:
-    """With `as_written`, comments and layout count as code."""
+    """With `as_written`, comments and layout count as code.
 
-    def __init__(self, package: FrontendPackage, *, as_written: bool) -> None:
+    Importers are looked for in the files `among`, or in all.
+    """
+
+    def __init__(
+        self, package: FrontendPackage, among: Collection[Path] = (), *, as_written: bool = False
+    ) -> None:
         files = {FOLDER / name: data for name, data in package.files.items()}
         above = {each / "__init__.py": b"" for each in FOLDER.parents if each != _ROOT}
         self.project = Project(Settings(root=_ROOT), OverlayTree(_NoFiles(), above | files))
-        self.importers = importers(self.project, [each for each in files if each.suffix == ".py"])
+        searched = [each for each in files if each.suffix == ".py" and each in (among or files)]
+        self.importers = importers(self.project, searched)
         self._describe = _text if as_written else _tokens
         self._known: dict[tuple[str, ast.AST], Text] = {}
 
     def code(self, importer: Importer, pieces: Iterable[Piece]) -> Code:
         """Equal in two versions if these pieces are the same, wherever they stand in a file."""
         return frozenset(self._piece(importer, module, node) for module, node, _ in pieces)
+
+    def file_code(self, name: str) -> list[str] | None:
+        """A whole file without its docstrings, or None if it is missing or not Python."""
+        module = self.project.module(FOLDER / name) if name.endswith(".py") else None
+        return list(_tokens(module, module.tree, ())) if module else None
 
     def _piece(self, importer: Importer, module: Module, node: ast.AST) -> Text:
         if (key := (importer.route, node)) not in self._known:
