@@ -97,7 +97,7 @@ def test_every_axis_is_varied(index):
         *("origin=parameter", "origin=buffer", "origin=computed", "rank=0", "dtype=int8"),
         *("varied=broadcast", "varied=symbolic", "varied=mixed dtypes", "varied=size 0"),
         *("alpha=omitted", "alpha=negative int", "i with float", "keep_params_as_input"),
-        *("inside torch.cond", "n derived from another input"),
+        *("inside torch.cond", "n from another input"),
     }
     assert sum("run_ep_decomposition" not in case.options for case in found) == 80
     for case in found:

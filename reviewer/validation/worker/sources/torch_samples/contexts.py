@@ -29,10 +29,14 @@ def is_consistent(recipe: Recipe) -> bool:
     is_plain = all(each.origin == "input" for each in operands) and recipe.call.form != "module"
     is_first_plain = bool(operands) and operands[0].origin == "input"
     has_one_axis = is_first_plain and len(operands[0].symbolic) == 1 and not recipe.like
+    is_recurrent = "hidden_size" in recipe.call.arguments
+    batch_axis = 0 if recipe.call.arguments.get("batch_first") else 1
     rules = (
         (True, len(sizes) == bool(recipe.growth) and min(sizes, default=2) > 1),
         # Export fails on several plain attributes if there is no input.
         (len(operands) > 1, any(each.origin != "constant" for each in operands)),
+        # Export fixes the length of a sequence.
+        (is_recurrent and recipe.growth, has_one_axis and operands[0].symbolic == (batch_axis,)),
         # Writing to a parameter or a buffer would make a second run differ.
         (recipe.call.is_in_place, is_first_plain),
         (recipe.derived, has_one_axis and operands[0].dtype.startswith("float")),

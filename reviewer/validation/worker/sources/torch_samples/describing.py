@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def _notes(recipe: Recipe) -> list[str]:
         f"then {recipe.consumer}": recipe.consumer,
         "the operand read afterwards": recipe.in_place == "operand",
         "inside torch.cond": recipe.is_in_cond,
-        "n derived from another input": recipe.derived,
+        "n from another input": recipe.derived,
         "captured by dynamo": recipe.uses_dynamo,
         "not decomposed": recipe.route == "torch" and DECOMPOSED not in recipe.options,
     }
@@ -101,17 +102,24 @@ def is_plain(operand: Operand) -> bool:
 
 
 def _is_optional(recipe: Recipe, example: Example) -> bool:
-    arrays = [*(each.values for each in recipe.operands), *example.expected]
-    # TVM copes with an empty tensor element by element, but not in reductions, products or windows.
-    has_empty = any(not each.values.size for each in recipe.operands)
-    return bool(
-        (has_empty and len({each.shape for each in arrays}) > 1)
-        or oracle.has_non_finite(recipe)
-        or any(each.dtype.name in _OPTIONAL_DTYPES for each in arrays)
-        # Converters take the first operand by position.
-        or (recipe.route == "fx" and recipe.call.positional == 0 and recipe.operands)
-        or any(each.origin == "item" for each in recipe.operands)
-        or any(
-            each.spread == "limits" and each.values.dtype.kind == "f" for each in recipe.operands
-        )
+    """Whether a converter that is plainly right could still fail, because of TVM's own limits."""
+    operands, name = recipe.operands, recipe.call.name
+    arrays = [*(each.values for each in operands), *example.expected]
+    data = {each.dtype for each in operands if each.role == "data"}
+    has_empty = any(not each.values.size for each in operands)
+    limits = (
+        oracle.has_non_finite(recipe),
+        any(each.dtype.name in _OPTIONAL_DTYPES for each in arrays),
+        # It generates invalid code for arithmetic and comparisons on booleans.
+        "bool" in data and not re.search("logical|bitwise|^__|^(any|all)$", name),
+        # It sorts only wider types.
+        data & {"int8", "uint8", "int16"} and re.search("sort|topk|median|kthvalue|mode", name),
+        # Element by element it copes with an empty tensor. Otherwise that is not promised.
+        has_empty and len({each.shape for each in arrays}) > 1,
+        # Its functions may overflow on the way to a finite result.
+        any(each.spread == "limits" and each.values.dtype.kind == "f" for each in operands),
+        any(each.origin == "item" for each in operands),
+        # The importer takes the first operand by position.
+        recipe.route == "fx" and recipe.call.positional == 0 and operands,
     )
+    return any(limits)

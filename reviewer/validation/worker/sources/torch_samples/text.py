@@ -22,11 +22,13 @@ _HOLDERS = {
 _RANDOM_STATE = """\
 for tensor in model.state_dict().values():
     tensor.copy_(torch.rand(tensor.shape) + 0.5)"""
+# Without `dynamic=False`, dynamo would also make symbols of sizes that differ from an earlier case.
 _DYNAMIC_CAPTURE = """\
 graphs = []
 torch._dynamo.mark_dynamic(example[0], {axis})
 # Dynamo clears its notes on a graph's inputs afterwards, so a copy is kept.
-torch.compile(model, backend=lambda gm, _: graphs.append(copy.deepcopy(gm)) or gm)(*example)
+backend = lambda graph, _: graphs.append(copy.deepcopy(graph)) or graph
+torch.compile(model, backend=backend, dynamic=False)(*example)
 graph_module = graphs[0]
 size = next(iter(graph_module.graph.nodes)).name
 n = tvm.tirx.Var(size, "int64")"""
@@ -204,11 +206,15 @@ def _example(recipe: Recipe) -> str:
     return f"example = {literal(list(inputs(recipe).values()), zeros)}"
 
 
+def _symbolic_size(recipe: Recipe) -> str:
+    factor, offset = recipe.derived or (1, 0)
+    return f"{factor} * " * (factor > 1) + "n" + f" + {offset}" * (offset > 0)
+
+
 def _export(recipe: Recipe) -> list[str]:
     if not recipe.growth:
         return [_example(recipe), "program = torch.export.export(model, example)"]
-    factor, offset = recipe.derived or (1, 0)
-    size = f"{factor} * " * (factor > 1) + "n" + f" + {offset}" * (offset > 0)
+    size = _symbolic_size(recipe)
     found = inputs(recipe)
     shapes = [
         dict.fromkeys(each.symbolic, "n" if name == "base" else size)
@@ -240,15 +246,15 @@ def _trace(recipe: Recipe) -> list[str]:
     return [*lines, f"input_info = [{info}]"]
 
 
-def _sizes(operand: Operand) -> str:
+def _sizes(operand: Operand, symbol: str = "n") -> str:
     sizes = enumerate(operand.shape)
-    return ", ".join("n" if axis in operand.symbolic else str(size) for axis, size in sizes)
+    return ", ".join(symbol if axis in operand.symbolic else str(size) for axis, size in sizes)
 
 
 def summary(recipe: Recipe, notes: list[str]) -> str:
     def describe(name: str, operand: Operand) -> str:
         origin = "" if operand.origin == "input" else f"{operand.origin} "
-        typed = f"{name}: {origin}{operand.dtype}[{_sizes(operand)}]"
+        typed = f"{name}: {origin}{operand.dtype}[{_sizes(operand, _symbolic_size(recipe))}]"
         is_receiver = name == "x" and recipe.call.form == "method"
         return f"({typed})" if is_receiver or recipe.call.form == "template" else typed
 

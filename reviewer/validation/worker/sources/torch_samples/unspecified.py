@@ -61,6 +61,8 @@ def reason(overload: Any, arguments: dict[str, Any], result: Any) -> str:
     gives_indices = _RANKING.search(name) or (re.search("max|min", name) and len(results) == 2)
     if gives_indices and (_has_ties(arguments.get("self")) or arguments.get("sorted") is False):
         return "the order of ties is unspecified"
+    if "dropout" in name and arguments.get("train") is not False:
+        return "dropout in training is random"
     if _FACTORING.search(name):
         return "a matrix has more than one such factorisation"
     if name in _SCATTERING and _writes_twice(name, arguments):
