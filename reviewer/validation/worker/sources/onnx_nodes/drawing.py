@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 from random import Random
 from typing import Callable, Sequence
@@ -47,6 +48,15 @@ _OF_GRAPH: dict[Variation, float] = {
     contexts.symbolic: 4,
     contexts.inside_if: 1,
     contexts.consumed: 1.5,
+}
+# An operator's tests share habits, such as square images or asking for every output. If TVM cannot
+# import one of those, nearly all cases would be wasted. Each has its probability.
+_OF_SEED: dict[Variation, float] = {
+    variations.whole_parameters: 0.7,
+    variations.required_outputs: 0.5,
+    variations.signed_values: 0.85,
+    variations.omitted: 0.25,
+    shapes.new_size: 0.3,
 }
 _WEIGHTS = {**_OF_NODE, **_OF_GRAPH}
 _ORDER = list(_WEIGHTS)
@@ -163,14 +173,14 @@ def _start(operator: str, opset: int, rng: Random) -> tuple[Recipe, Result]:
     )
     if recipe.operands and "tensor(float)" not in recipe.formal(recipe.first).types:
         recipe = _candidate(recipe, contexts.wrapped, rng) or recipe
-    if rng.random() < 0.6:
-        recipe = variations.whole_parameters(recipe)
-    if rng.random() < 0.85:
-        signed = variations.signed_values(recipe, rng)
-        try:
-            return signed, attempt(signed)
-        except NoOracle:
-            pass
+    # Each is dropped in turn, from the last, until the node is valid.
+    stages = [recipe]
+    for variation, chance in _OF_SEED.items():
+        new = _candidate(stages[-1], variation, rng) if rng.random() < chance else None
+        stages += [new] if new else []
+    for stage in stages[:0:-1]:
+        with suppress(*MISFITS):
+            return stage, attempt(stage)
     return recipe, attempt(recipe)
 
 

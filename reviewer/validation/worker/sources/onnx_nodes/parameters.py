@@ -249,6 +249,7 @@ PARAMETERS: dict[str, Callable[[Recipe, Random], Any]] = {
     "constant_value": _bound(-1.5, 0, 2, 3),
     "min": _bound(-2, -1.5, 0, 1),
     "max": _bound(-1, 0, 1.5, 2, 3),
+    "momentum": _one_of(0.25, 0.5, 0.75),
     "ratio": _one_of(0, 0.25, 0.5),
     "training_mode": _one_of(0),
     "max_output_boxes_per_class": _one_of(0, 1, 2, 3, 10),

@@ -58,6 +58,9 @@ def _has_known_choices(recipe: Recipe) -> bool:
             return False
         if is_choice and not re.search(rf"\b{value}\b", description + recipe.schema.doc):
             return False
+    if recipe.get("mode", "constant") != "constant" and min(recipe.get("pads") or [0]) < 0:
+        # It is open whether the cropping or the padding comes first.
+        return False
     return bool(recipe.get("auto_pad", "NOTSET") == "NOTSET" or not recipe.has("pads"))
 
 

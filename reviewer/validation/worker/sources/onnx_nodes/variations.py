@@ -112,6 +112,13 @@ def other_outputs(recipe: Recipe, rng: Random) -> Recipe:
     return recipe._replace(outputs=tuple(present))
 
 
+def required_outputs(recipe: Recipe, rng: Random) -> Recipe:
+    formals = recipe.schema.outputs
+    if not formals[-1].is_optional or recipe.get("training_mode"):
+        return recipe
+    return recipe._replace(outputs=tuple(True for each in formals if not each.is_optional))
+
+
 def new_dtype(recipe: Recipe, rng: Random) -> Recipe:
     keys = [key for key in recipe.operands if len(recipe.formal(key).dtypes) > 1]
     key = rng.choice([keys[0], rng.choice(keys)])
@@ -140,7 +147,7 @@ def with_dtype(recipe: Recipe, rng: Random, variables: set[str], dtype: str) -> 
     return recipe
 
 
-def whole_parameters(recipe: Recipe) -> Recipe:
+def whole_parameters(recipe: Recipe, rng: Random) -> Recipe:
     """As int64, which is what exporters write, where ONNX's tests may have another dtype."""
     shared = {recipe.formal(key).variable for key in data_keys(recipe)}
     for key, operand in recipe.operands.items():
