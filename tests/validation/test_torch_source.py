@@ -109,8 +109,8 @@ def test_every_axis_is_varied(index):
 @pytest.mark.parametrize(
     ("operator", "pattern"),
     [
-        ("div.Tensor", r"x: int\d+\[[^]]*\]\)?(, |\.div\(| / )\d+\b(?!\.)"),
-        ("floor_divide.default", r"x: float32\[[^]]*\]\)?(, |\.floor_divide\(| // )\d+\b(?!\.)"),
+        ("div.Tensor", r"x: [a-z ]*int64.*(, |div\(| / )\d\b(?![.,\]])"),
+        ("div.Tensor_mode", r"x: [a-z ]*float32.*(, |div\()\d, rounding_mode=\"floor"),
         ("instance_norm.default", r"(track_running_stats=True|running_mean=y).*not decomposed"),
     ],
 )

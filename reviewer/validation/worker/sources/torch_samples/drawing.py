@@ -24,6 +24,7 @@ _CALL: dict[str, tuple[Variation, float]] = {
     "size": (operands.resized, 4),
     "size 1": (partial(operands.resized, size=1), 2),
     "size 0": (partial(operands.resized, size=0), 1.5),
+    "size 260": (operands.long_axis, 1.5),
     "broadcast": (operands.broadcast, 4),
     "list": (operands.other_length, 8),
     "omitted": (arguments.omitted, 8),
@@ -34,6 +35,8 @@ _CALL: dict[str, tuple[Variation, float]] = {
     "limits": (operands.near_limits, 1.5),
     "mixed dtypes": (operands.mixed_dtypes, 4),
     "scalar": (operands.python_scalar, 8),
+    "float and int": (partial(operands.whole_number, dtype="float32"), 2),
+    "int and int": (partial(operands.whole_number, dtype="int64"), 2),
     "values": (operands.other_values, 8),
     "special values": (operands.special_values, 4),
     "indices": (operands.other_indices, 4),
@@ -66,10 +69,10 @@ _ROUTE_WEIGHTS: dict[str, dict[str, float]] = {
 # A change to shared code runs only the first few cases of each operator.
 _FIRST: list[list[Iterable[str]]] = [
     [],
-    [_CONTEXT],
-    [("scalar", "dtype", "mixed dtypes"), _CONTEXT],
+    [("float and int",), _CONTEXT],
+    [("int and int",), _CONTEXT],
     [("omitted",), ("values",)],
-    [("dtype",)],
+    [("dtype", "mixed dtypes")],
     [("rank", "broadcast", "size 1"), ("negative axes", "scalar", "special values")],
     [("symbolic",)],
 ]

@@ -17,6 +17,7 @@ _DTYPES = (
     *("int32", "int32", "int16", "int8", "uint8", "bool", "bool"),
 )
 _RARE_DTYPES = ("uint16", "uint32", "uint64")
+_LONG = 260
 # Parameters that repeat a dimension of an operand.
 SIZES = re.compile(
     r"(normalized_)?shape|sizes?|(in_|num_|input_|hidden_)(channels|features|size)|N|C"
@@ -130,6 +131,13 @@ def python_scalar(recipe: Recipe, random: Random) -> Recipe:
     return with_dtype(recipe, random, dtype) if dtype else recipe
 
 
+def whole_number(recipe: Recipe, random: Random, dtype: str) -> Recipe:
+    """A tensor of this dtype and a Python int, where the rules of promotion matter most."""
+    if "other" not in recipe.call.arguments:
+        return recipe
+    return with_dtype(recipe.passing({"other": random.choice([2, 3, 4])}), random, dtype)
+
+
 def reshaped(
     recipe: Recipe, random: Random, new_shape: Callable[[tuple[int, ...]], Sequence[int]]
 ) -> Recipe:
@@ -195,6 +203,26 @@ def resized(recipe: Recipe, random: Random, size: int | None = None) -> Recipe:
         return [new if each == old and (is_everywhere or at == axis) else each for at, each in axes]
 
     return reshaped(recipe, random, new_shape)
+
+
+def long_axis(recipe: Recipe, random: Random) -> Recipe:
+    """A length, and indices along it, that do not fit in eight bits."""
+    found = [each for each in data(recipe) if each.shape]
+    if not found or is_unchecked(recipe) or recipe.growth:
+        return recipe
+    if recipe.call.form == "module" or len(found) > 1:
+        recipe = resized(recipe, random, _LONG)
+    else:
+        shape = [min(size, 2) for size in found[0].shape]
+        shape[random.randrange(len(shape))] = _LONG
+        recipe = recipe.replacing(found[0], redrawn(found[0], random, shape))
+    return recipe.mapping(
+        lambda each: (
+            each._replace(values=np.array(_LONG - 1 - each.values.astype("int64")))
+            if each.role == "index"
+            else each
+        )
+    )
 
 
 def other_rank(recipe: Recipe, random: Random) -> Recipe:
