@@ -27,6 +27,18 @@ ignore = click.option(
 since = click.option(
     "--since", metavar="REV", help="Only findings that are new since the merge base with REV."
 )
+python = click.option(
+    "--python",
+    metavar="EXE",
+    default=sys.executable,
+    help="The interpreter that has TVM and PyTorch.  [default: this one]",
+)
+frontend = click.option(
+    "--frontend",
+    metavar="DIR",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="The frontend package, if it is not where TVM keeps it.",
+)
 
 _VALIDATION = [
     click.option(
@@ -34,7 +46,7 @@ _VALIDATION = [
         "models",
         metavar="NAME",
         multiple=True,
-        help="A built-in model or group, a .onnx file or file.py:function. May be repeated.",
+        help="changed, a built-in model or group, file.onnx or file.py:function. May be repeated.",
     ),
     click.option(
         "--target",
@@ -52,25 +64,15 @@ _VALIDATION = [
         help="What to compile for when there is no GPU to ask.",
     ),
     click.option("--require-gpu", is_flag=True, help="Fail unless the models can run on a GPU."),
-    click.option(
-        "--python",
-        metavar="EXE",
-        default=sys.executable,
-        help="The interpreter that has TVM and PyTorch.  [default: this one]",
-    ),
+    python,
     click.option(
         "--route",
         "routes",
-        type=click.Choice(["torch", "onnx"]),
+        type=click.Choice(["torch", "onnx", "fx"]),
         multiple=True,
         help="The importer to use.  [default: those that changed]",
     ),
-    click.option(
-        "--frontend",
-        metavar="DIR",
-        type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-        help="The frontend package, if it is not where TVM keeps it.",
-    ),
+    frontend,
     click.option(
         "--timeout",
         metavar="SECONDS",
@@ -78,6 +80,20 @@ _VALIDATION = [
         default=1800,
         show_default=True,
         help="The longest that one stage of one model may take.",
+    ),
+    click.option(
+        "--budget",
+        metavar="CASES",
+        type=click.IntRange(min=1),
+        default=200,
+        show_default=True,
+        help="How many generated cases to compile for each importer.",
+    ),
+    click.option(
+        "--jobs",
+        metavar="N",
+        type=click.IntRange(min=1),
+        help="How many to work on at once.  [default: one a core, within memory]",
     ),
 ]
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from textwrap import fill
 from typing import TYPE_CHECKING
 
+from reviewer.report.failures import evidence, headline, markdown_details
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.wording import count, location, printable
 from reviewer.validation.results import (
@@ -19,6 +20,8 @@ from reviewer.validation.results import (
     VERDICTS,
     Gap,
     ModelResult,
+    ProbeFailure,
+    Tally,
     Validation,
 )
 
@@ -27,6 +30,9 @@ if TYPE_CHECKING:
 
 _MAX_IR_CHANGES = 8
 _MAX_LINES_NAMED = 3
+_MAX_OPERATORS_NAMED = 8
+_MAX_OLD_FAILURES = 3
+_OLD_FAILURES = "Already wrong before this change, and not counted against it"
 _MEANINGS = {
     REGRESSED: "a model newly fails or disagrees",
     IMPROVED: "a model that failed or disagreed now agrees",
@@ -36,13 +42,16 @@ _MEANINGS = {
 }
 
 
-def render_text(validation: Validation) -> str:
-    lines = []
+def render_text(validation: Validation, commands: Mapping[str, str] | None = None) -> str:
+    """`commands` has, by symptom, how to run a failure's script."""
+    lines = [line for each in _by_line(validation) for line in _failures(each, commands or {})]
     for verdict, names, sentences in _groups(validation):
         lines += [
             _wrapped(f"{verdict}: {names}", ""),
             *(_wrapped(each, "  ") for each in sentences),
         ]
+    if old := _old_failures(validation):
+        lines += ["", f"{_OLD_FAILURES}:", *(_wrapped(each, "  ") for each in old)]
     if validation.not_run and validation.compared:
         lines += ["", "Changed code that no model ran:"]
         lines += [printable(f"  {_place(gap)}: {gap.what}") for gap in _joined(validation.not_run)]
@@ -54,17 +63,20 @@ def render_text(validation: Validation) -> str:
 
 def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
     """Every string is taken as untrusted. Lists are cut so that the whole fits `room` bytes."""
-    headline, *rest = _conclusion(validation)
+    verdict, *rest = _conclusion(validation)
     remarks = [prose(each) for each in (*validation.problems, *validation.notes)]
     models = [
         f"**{verdict}**: {prose(names)}" + "".join(f"\n  - {prose(s)}" for s in sentences)
         for verdict, names, sentences in _groups(validation)
     ]
     gaps = [f"{code(_place(gap))}: {prose(gap.what)}" for gap in _joined(validation.not_run)]
-    parts = ["#### Validation", f"**{headline}** {prose(' '.join(rest))}".strip()]
-    parts += [bullets(remarks, room // 8), bullets(models, room // 2)]
+    parts = ["#### Validation", f"**{verdict}** {prose(' '.join(rest))}".strip()]
+    parts += [bullets(remarks, room // 8), *_markdown_failures(validation, room // 4)]
+    parts.append(bullets(models, room // 3))
+    if old := _old_failures(validation):
+        parts.append(folded(_OLD_FAILURES, bullets([prose(each) for each in old], room // 16)))
     if gaps and validation.compared:
-        parts.append(folded("Changed code that no model ran", bullets(gaps, room // 4)))
+        parts.append(folded("Changed code that no model ran", bullets(gaps, room // 5)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -85,13 +97,76 @@ def render_fixes(result: ValidatedFixes) -> str:
     return "\n".join(parts)
 
 
+def _by_line(validation: Validation) -> list[list[ProbeFailure]]:
+    groups: dict[str, list[ProbeFailure]] = {}
+    for each in validation.failures:
+        groups.setdefault(each.changed_line or each.symptom, []).append(each)
+    return list(groups.values())
+
+
+def _failures(alike: Sequence[ProbeFailure], commands: Mapping[str, str]) -> Iterator[str]:
+    """One slip often shows in several ways, so only the first on a line is shown in full."""
+    first, *others = alike
+    yield _wrapped(headline(first), "")
+    yield from _evidence(first, commands)
+    for each in others:
+        yield _wrapped(f"Also {headline(each)}", "  ")
+        if each.symptom in commands:
+            yield printable(f"    {commands[each.symptom]}")
+    yield ""
+
+
+def _evidence(failure: ProbeFailure, commands: Mapping[str, str]) -> Iterator[str]:
+    rows = [
+        ("changed", failure.changed_line),
+        ("", failure.changed_code),
+        ("raised", failure.frontend_line != failure.changed_line and failure.frontend_line),
+        *evidence(failure),
+        ("script", commands.get(failure.symptom)),
+    ]
+    return (printable(f"  {label:<8} {text}") for label, text in rows if text)
+
+
+def _markdown_failures(validation: Validation, room: int) -> list[str]:
+    """With their scripts if all fit, and otherwise a line each."""
+    lines = [
+        prose(headline(each)) + f" At {code(each.changed_line or '')}." * bool(each.changed_line)
+        for each in validation.failures
+    ]
+    pairs = zip(lines, validation.failures, strict=True)
+    in_full = [part for line, each in pairs for part in (line, *markdown_details(each))]
+    fits = sum(len(each.encode()) + 2 for each in in_full) <= room
+    return in_full if fits else [bullets(lines, room)]
+
+
+def _old_failures(validation: Validation) -> list[str]:
+    shown = validation.old_failures[:_MAX_OLD_FAILURES]
+    lines = [f"{headline(each)} For example `{each.model}`." for each in shown]
+    more = len(validation.old_failures) - len(shown)
+    return lines + [f"And {more} more; `--reproducers DIR` writes a script for each."] * bool(more)
+
+
 def _conclusion(validation: Validation) -> Iterator[str]:
+    if shard := validation.shard:
+        yield from _of_all(validation) if validation.compared else ["Nothing was compared."]
+        yield f"This is shard {shard.index} of {shard.count}; `--merge` gives the whole verdict."
+    else:
+        yield from _of_all(validation)
+
+
+def _of_all(validation: Validation) -> Iterator[str]:
     if not validation.compared:
         yield "Nothing could be compared, so nothing was validated."
         return
     yield f"Verdict: {validation.verdict}."
     yield f"That is, {_MEANINGS[validation.verdict]}."
-    yield f"Compared {validation.compared} of {count(len(validation.models), 'model')}."
+    totals = []
+    for noun, is_probed in (("operator", True), ("model", False)):
+        if group := [each for each in validation.models if (each.cases is not None) == is_probed]:
+            totals.append(
+                f"{sum(e.verdict is not None for e in group)} of {count(len(group), noun)}"
+            )
+    yield f"Compared {', and '.join(totals)}."
     if validation.problems:
         yield "The validation is incomplete."
     if validation.not_run and validation.verdict != NOT_COVERED:
@@ -103,12 +178,33 @@ def _conclusion(validation: Validation) -> Iterator[str]:
 def _groups(validation: Validation) -> Iterator[tuple[str, str, list[str]]]:
     """Models about which there is the same to say share an entry."""
     rank = {verdict: number for number, verdict in enumerate((*VERDICTS, None))}
-    alike: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for each in sorted(validation.models, key=lambda model: rank[model.verdict]):
-        key = each.verdict or "not compared", tuple(_sentences(each))
-        alike.setdefault(key, []).append(_name(each))
-    for (verdict, sentences), names in alike.items():
-        yield verdict, ", ".join(names), list(sentences)
+    alike: dict[tuple[str | None, tuple[str, ...]], list[str]] = {}
+    for each in validation.models:
+        if each.cases is None:
+            alike.setdefault((each.verdict, tuple(_sentences(each))), []).append(_name(each))
+    fixed = [(verdict, ", ".join(names), [*said]) for (verdict, said), names in alike.items()]
+    entries = sorted([*_probed(validation), *fixed], key=lambda each: rank[each[0]])
+    return ((verdict or "not compared", names, said) for verdict, names, said in entries)
+
+
+def _probed(validation: Validation) -> Iterator[tuple[str | None, str, list[str]]]:
+    """An entry for the operators of each route and verdict."""
+    alike: dict[tuple[str | None, str, bool], list[Tally]] = {}
+    for each in validation.operators:
+        has_cases = bool(each.cases or each.unaffected)
+        alike.setdefault((each.verdict, each.route, has_cases), []).append(each)
+    for (verdict, route, _), tallies in alike.items():
+        total = Tally.total(tallies)
+        sentences = [total.detail]
+        if total.cases:
+            raising = " Raise `--budget` to run more." * bool(
+                total.left_out and not total.regressed
+            )
+            sentences.append(f"{total.compiled} were compiled, and run on the CPU.{raising}")
+        if total.without_oracle:
+            sentences.append(f"Another {total.without_oracle} had no result to trust.")
+        names = _listed([each.operator for each in tallies], _MAX_OPERATORS_NAMED)
+        yield verdict, f"{names} ({route})", sentences
 
 
 def _name(model: ModelResult) -> str:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from reviewer.errors import ReviewerError
 
 _CHECKSUM = "checksum"
+_TEXT = "text"
 
 
 def digest(*parts: str | bytes) -> str:
@@ -24,6 +25,11 @@ def digest(*parts: str | bytes) -> str:
         total.update(b"%d:" % len(data))
         total.update(data)
     return total.hexdigest()[:32]
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("REVIEWER_CACHE_DIR") or Path(home, "tvm-reviewer")).absolute()
 
 
 class Entry(NamedTuple):
@@ -45,9 +51,14 @@ class Cache:
 
     @classmethod
     def of_user(cls, scratch: Path) -> Cache:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = os.environ.get("REVIEWER_CACHE_DIR") or Path(home, "tvm-reviewer")
-        return cls(Path(folder).absolute(), scratch)
+        return cls(cache_folder(), scratch)
+
+    def text(self, key: str) -> str | None:
+        found = _intact(self._folder / digest(key, _own_code()))
+        return (found.folder / _TEXT).read_text() if found else None
+
+    def store_text(self, key: str, text: str) -> None:
+        self.entry(key, lambda folder: bool((folder / _TEXT).write_text(text)))
 
     def entry(self, key: str, make: Callable[[Path], bool]) -> Entry:
         """`make` fills a new folder, and says whether it is fit for later runs."""
@@ -97,5 +108,5 @@ def _checksum(folder: Path) -> str:
 def _own_code() -> str:
     """The code that fills entries, and that numbers the places recorded in them."""
     here = Path(__file__).parent
-    files = [here / f"{name}.py" for name in ("outcomes", "places", "steps")]
+    files = [here / f"{name}.py" for name in ("outcomes", "places", "steps", "probes/runner")]
     return digest(*(each.read_bytes() for each in [*files, *sorted(here.glob("worker/**/*.py"))]))

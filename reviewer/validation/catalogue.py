@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.errors import ReviewerError, did_you_mean
+from reviewer.validation.worker.routes import ROUTES
 
+CHANGED = "changed"
 DETECTORS = {
     "faster-rcnn-small": "Faster R-CNN with one block a stage and a 32-channel pyramid",
     "mask-rcnn-small": "Mask R-CNN, likewise",
@@ -17,46 +19,63 @@ DETECTORS = {
     "retinanet": "RetinaNet, ResNet-50 FPN",
 }
 PROBES = {
-    f"{operator}{suffix}": f"A probe of {operator}, with {shapes} shapes"
+    f"{operator}{suffix}": f"A fixed probe of {operator}, with {shapes} shapes"
     for operator in ("nms", "topk", "slice", "arange", "reshape", "full", "interpolate")
     for suffix, shapes in (("", "static"), ("-dynamic", "dynamic"))
 }
+_FIXED = [*PROBES, *DETECTORS]
 GROUPS = {
-    "default": [*PROBES, "faster-rcnn-small", "mask-rcnn-small"],
+    "default": [CHANGED, *PROBES, "faster-rcnn-small", "mask-rcnn-small"],
     "probes": [*PROBES],
-    "all": [*PROBES, *DETECTORS],
+    "all": [CHANGED, *_FIXED],
 }
 
 
-class Case(NamedTuple):
-    """One model by one route. `model` is a name above, or starts with an absolute path."""
+class Model(NamedTuple):
+    """One model by one route. `origin` is a name above, or starts with an absolute path."""
 
     name: str
-    model: str
+    origin: str
     route: str
 
     @property
     def is_built_in(self) -> bool:
-        return self.model in GROUPS["all"]
+        return self.origin in _FIXED
 
 
 def listing() -> str:
     groups = {
-        "default": "The probes and the two small R-CNNs",
-        "probes": "Every probe",
+        "default": "changed, the fixed probes and the two small R-CNNs",
+        "probes": "Every fixed probe",
         "all": "Every model above",
     }
-    rows = DETECTORS | PROBES | groups
+    rows = {CHANGED: "Probes generated for the converters that the change touches"}
+    rows |= DETECTORS | PROBES | groups
     width = max(map(len, rows))
     return "".join(f"{name:<{width}}  {text}\n" for name, text in rows.items())
 
 
-def choose_cases(names: Sequence[str], routes: Sequence[str]) -> list[Case]:
+def choose_models(
+    names: Sequence[str], routes: Sequence[str], files: Collection[str]
+) -> list[Model]:
+    """Unless `routes` are named, they follow from the frontend's changed `files`."""
     chosen = [each for name in names or ["default"] for each in GROUPS.get(name, [name])]
+
+    def routes_of(name: str) -> Sequence[str]:
+        if name == CHANGED:  # It finds out for itself which importers the change reaches.
+            return routes or list(ROUTES["relax"])
+        if name.endswith(".onnx"):
+            return ["onnx"]
+        # The fixed models have control flow that `torch.fx` cannot trace.
+        suited = [each for each in routes if each != "fx" or name not in _FIXED]
+        if routes and not suited and name in names:
+            raise ReviewerError(f"`{name}` cannot take the fx route; `{CHANGED}` and your own can")
+        return suited if routes else routes_through(files)
+
     return [
-        Case(name, _model(name), route)
+        Model(name, _origin(name), route)
         for name in dict.fromkeys(chosen)
-        for route in (["onnx"] if name.endswith(".onnx") else routes)
+        for route in dict.fromkeys(routes_of(name))
     ]
 
 
@@ -68,7 +87,7 @@ def routes_through(files: Collection[str]) -> list[str]:
     return routes or ["torch"]
 
 
-def _model(name: str) -> str:
+def _origin(name: str) -> str:
     if name in GROUPS["all"]:
         return name
     file = name if name.endswith(".onnx") else name.rpartition(":")[0]

@@ -29,12 +29,16 @@ class Coverage(NamedTuple):
 
 
 class Touched(NamedTuple):
-    """A changed place. One that was deleted is a place in the base."""
+    """A changed place. One that was deleted is a place in the base.
+
+    `line` is where the head's diff shows it: for a deletion, the line that follows.
+    """
 
     file: str
     number: int
     place: Place
     is_deleted: bool
+    line: int
 
     def ran(self, coverage: Coverage) -> bool:
         return self.number in self._hits(coverage)
@@ -112,18 +116,21 @@ class FrontendChange:
             return
         has_base = self.base.instrumented(name) is not None
         old = _code_lines(self.base.source(name)) if has_base else {}
-        written: dict[int, Place] = {}
-        deleted: dict[int, Place] = {}
-        for old_lines, new_lines in _hunks(old, _code_lines(self.head.source(name))):
+        written: dict[int, Touched] = {}
+        deleted: dict[int, Touched] = {}
+        for old_lines, new_lines, start in _hunks(old, _code_lines(self.head.source(name))):
             before = _places_on(old_lines, self.base.instrumented(name))
             after = _places_on(new_lines, self.head.instrumented(name))
-            written |= after
+            for number, place in after.items():
+                line = min(new_lines & (place.code or {*place.lines}), default=place.lines[0])
+                written[number] = Touched(name, number, place, False, line)
             # New code stands for the old, unless it has fewer statements or branches of some kind.
             lost = Counter(e.gap for e in before.values()) - Counter(e.gap for e in after.values())
-            deleted |= {number: each for number, each in before.items() if each.gap in lost}
+            for number, place in before.items():
+                if place.gap in lost:
+                    deleted[number] = Touched(name, number, place, True, start)
         for places in (written, deleted):
-            for number in sorted(places):
-                yield Touched(name, number, places[number], is_deleted=places is deleted)
+            yield from (places[number] for number in sorted(places))
 
 
 def _places_on(lines: set[int], file: Instrumented | None) -> dict[int, Place]:
@@ -170,10 +177,14 @@ def _code_lines(source: Source) -> dict[int, str]:
     return {number: text.rstrip() for number, text in lines.items() if text.strip()}
 
 
-def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int], set[int]]]:
-    """Each stretch of old lines, with the new lines in its place. Either may be empty."""
+def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int], set[int], int]]:
+    """Each stretch of old lines, the new lines in its place, and where those start.
+
+    Either may be empty.
+    """
     old_numbers, new_numbers = list(old), list(new)
     matcher = SequenceMatcher(None, list(old.values()), list(new.values()))
     for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
-            yield set(old_numbers[old_start:old_end]), set(new_numbers[new_start:new_end])
+            start = new_numbers[min(new_start, len(new_numbers) - 1)] if new_numbers else 1
+            yield set(old_numbers[old_start:old_end]), set(new_numbers[new_start:new_end]), start

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from reviewer.engine.fixer import Fixer, FixKey, key_of
 from reviewer.engine.review import Review
 from reviewer.findings import Diagnostic
-from reviewer.validation.catalogue import Case
+from reviewer.validation.catalogue import Model
 from reviewer.validation.change import FrontendChange
+from reviewer.validation.comparison import Comparison
 from reviewer.validation.options import Options
 from reviewer.validation.results import REGRESSED, ModelResult, Validation
 from reviewer.validation.session import Session
 from reviewer.validation.supervisor import OnStage
-from reviewer.validation.validator import Comparison, open_bench
+from reviewer.validation.workspace import open_workspace
 
 RunFixer = Callable[[Collection[FixKey] | None], Fixer]
 Compared = list[tuple[FrontendChange, Comparison]]
@@ -39,8 +40,8 @@ def validate_fixes(
 ) -> ValidatedFixes:
     """`run_fixer` applies the given fixes in memory, or all of them. The base is the disk."""
     settings = review.job.settings
-    with open_bench(options) as bench:
-        session = Session(settings.root, settings.resolver.helper, options, bench, say)
+    with open_workspace(options) as workspace:
+        session = Session(settings.root, settings.resolver.helper, options, workspace, say)
         return _sift(_FixTrial(review, run_fixer, session))
 
 
@@ -76,32 +77,32 @@ class _FixTrial:
     run_fixer: RunFixer
     session: Session
 
-    def compare(self, fixer: Fixer, only: Collection[Case] | None = None) -> Compared:
+    def compare(self, fixer: Fixer, only: Collection[Model] | None = None) -> Compared:
         return [
-            (change, self.session.compare(change, [*(only or self.session.cases(change))]))
+            (change, self.session.compare(change, [*(only or self.session.models(change))]))
             for change in self.session.changes(self.review.job.tree, fixer.report().tree)
             if change.files
         ]
 
     def first_culprit(
-        self, keys: Sequence[FixKey], regressed: dict[Case, ModelResult]
+        self, keys: Sequence[FixKey], regressed: dict[Model, ModelResult]
     ) -> tuple[FixKey, ModelResult]:
         """The fix that breaks a model on top of those before it. All of `keys` are known to."""
-        case = min(regressed, key=lambda each: sum(regressed[each].seconds.values()))
-        evidence, good, bad = regressed[case], 0, len(keys)
+        model = min(regressed, key=lambda each: sum(regressed[each].seconds.values()))
+        evidence, good, bad = regressed[model], 0, len(keys)
         while bad - good > 1:
             middle = (good + bad) // 2
             self.session.say(f"narrowing down: trying {middle} of {len(keys)} fixes")
-            if found := _regressions(self.compare(self.run_fixer(keys[:middle]), [case])):
-                evidence, bad = found[case], middle
+            if found := _regressions(self.compare(self.run_fixer(keys[:middle]), [model])):
+                evidence, bad = found.get(model) or next(iter(found.values())), middle
             else:
                 good = middle
         return keys[bad - 1], evidence
 
 
-def _regressions(compared: Compared) -> dict[Case, ModelResult]:
+def _regressions(compared: Compared) -> dict[Model, ModelResult]:
     results = (item for _, comparison in compared for item in comparison.results.items())
-    return {case: result for case, result in results if result.verdict == REGRESSED}
+    return {model: result for model, result in results if result.verdict == REGRESSED}
 
 
 def _ran(diagnostic: Diagnostic, compared: Compared) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from reviewer.errors import ReviewerError, UnreadableSourceError
 from reviewer.source import Source
@@ -14,6 +15,14 @@ from reviewer.validation.cache import digest
 from reviewer.validation.places import Instrumented, instrument
 
 _USUAL_FOLDERS = ("python/tvm", "tvm", "src/tvm", "src", "")
+
+
+class ServedCopy(NamedTuple):
+    """What a worker needs to load a frontend in place of the installed one."""
+
+    package: str
+    folder: str
+    instrumented: str
 
 
 @dataclass(frozen=True)
@@ -53,12 +62,23 @@ class FrontendPackage:
             self._instrumented[name] = found
         return self._instrumented[name]
 
-    def write_to(self, plain: Path, instrumented: Path, watched: Iterable[str]) -> None:
+    def text_at(self, place: str) -> str:
+        """The line that `place` names as file:line, without its indentation."""
+        name, _, line = place.rpartition(":")
+        try:
+            return self.source(name).lines[int(line) - 1].strip()
+        except (UnreadableSourceError, LookupError, ValueError):
+            return ""
+
+    def copy_to(self, folder: Path, watched: Iterable[str]) -> ServedCopy:
+        """What runs in the `watched` files will be recorded."""
+        plain, instrumented = folder / "frontend", folder / "instrumented"
         for name, data in self.files.items():
             _write(plain / name, data)
         for name in watched:
             if found := self.instrumented(name):
                 _write(instrumented / name, found.text.encode())
+        return ServedCopy(self.package, str(plain), str(instrumented))
 
     @cached_property
     def _instrumented(self) -> dict[str, Instrumented | None]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from reviewer.validation.results import Shard
 
 
 @dataclass(frozen=True)
 class Options:
-    """The command line's say. Any `python` is as the user wrote it: a virtualenv's is a link."""
+    """Options from the command line. `python` is not resolved, which would leave its virtualenv."""
 
     python: str
     models: tuple[str, ...] = ()
@@ -20,6 +22,9 @@ class Options:
     always_compile: bool = False
     keep: Path | None = None
     timeout: float = 1800
+    budget: int = 200
+    jobs: int | None = None
+    shard: Shard = field(default_factory=Shard)
 
     @property
     def compiles_identical_ir(self) -> bool:

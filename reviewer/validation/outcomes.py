@@ -44,12 +44,16 @@ class Fault(NamedTuple):
 
 @dataclass
 class Outcome:
-    """`facts` are all that the worker told before it finished or failed."""
+    """`facts` are all that the worker told before it finished or failed.
+
+    `cases` has what it told of each generated case, by file.
+    """
 
     facts: dict[str, Any] = field(default_factory=dict)
     failure: Failure | None = None
     seconds: dict[str, float] = field(default_factory=dict)
     megabytes: int = 0
+    cases: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Outcome:

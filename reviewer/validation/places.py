@@ -26,7 +26,7 @@ class Place:
     """`gap` says what it means that this did not run. `code` has the lines of its own code.
 
     An outcome of a test, or a place with no code of its own, changes along with its parent.
-    `span` is the text that cannot run unless this does.
+    `span` is the text that cannot run unless this does. `function` names the definitions around it.
     """
 
     lines: range
@@ -35,6 +35,7 @@ class Place:
     code: set[int] = field(default_factory=set)
     span: Span | None = None
     is_outcome: bool = False
+    function: str = ""
 
 
 class Instrumented(NamedTuple):
@@ -88,7 +89,10 @@ class _Marker:
         if isinstance(node, Definition):
             is_factory = isinstance(node, Function) and _returns_nested_function(node)
             head = range(first_line(node), max(first_line(node.body[0]), node.lineno + 1))
+            first = len(self.places)
             self.block(node.body, is_factory or isinstance(node, ast.ClassDef), head)
+            for each in self.places[first:]:
+                each.function = f"{node.name}.{each.function}".rstrip(".")
         elif hasattr(node, "body") or isinstance(node, ast.Match):
             self._compound(node, is_set_up)
         elif not _is_inert(node, is_set_up):

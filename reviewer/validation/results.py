@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -33,6 +33,7 @@ class ModelResult:
 
     `stage` and `frontend_line` place a failure. `seconds` and `megabytes` are the new version's.
     `ran_on` is the target that it ran as, and `device` is "CPU" or the GPU's name.
+    One with a number of `cases` stands for an operator's probes.
     """
 
     model: str
@@ -51,6 +52,106 @@ class ModelResult:
     seconds: Mapping[str, float] = field(default_factory=dict)
     megabytes: int = 0
     device: str | None = None
+    cases: int | None = None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What became of one operator's probes.
+
+    The counts from `regressed` to `left_out` divide the cases that ran changed code or came out
+    otherwise than before; the others are `unaffected`. An operator that is not `is_placed` was
+    probed only because shared code changed.
+    """
+
+    operator: str
+    route: str
+    is_placed: bool = True
+    why_no_cases: str | None = None
+    changed_lines_run: Sequence[str] = ()
+    regressed: int = 0
+    improved: int = 0
+    equivalent: int = 0
+    unchanged: int = 0
+    still_refused: int = 0
+    already_wrong: int = 0
+    undecided: int = 0
+    left_out: int = 0
+    unaffected: int = 0
+    without_oracle: int = 0
+    with_new_ir: int = 0
+    compiled: int = 0
+
+    @classmethod
+    def total(cls, tallies: Sequence[Tally]) -> Tally:
+        counts: dict[str, Any] = {
+            each.name: sum(getattr(tally, each.name) for tally in tallies)
+            for each in fields(cls)
+            if each.type == "int"
+        }
+        lines = in_line_order(line for each in tallies for line in each.changed_lines_run)
+        reason = max((each.why_no_cases or "" for each in tallies), default="") or None
+        return replace(tallies[0], why_no_cases=reason, changed_lines_run=lines, **counts)
+
+    @property
+    def cases(self) -> int:
+        return sum(self._counts().values())
+
+    @property
+    def verdict(self) -> str | None:
+        for verdict in (REGRESSED, IMPROVED, EQUIVALENT):
+            if getattr(self, verdict):
+                return verdict
+        if not self.with_new_ir and (self.unchanged or (self.still_refused and self.is_placed)):
+            return UNCHANGED
+        return NOT_COVERED if self.unaffected and not self.cases else None
+
+    @property
+    def detail(self) -> str:
+        counts = ", ".join(f"{number} {what}" for what, number in self._counts().items() if number)
+        if self.cases:
+            return f"The change reaches {self.cases} of the generated cases: {counts}."
+        if self.unaffected:
+            return f"The change reaches none of the {self.unaffected} generated cases."
+        return f"There is no case to try: {self.why_no_cases or 'none has a result to trust'}."
+
+    def as_model(self) -> ModelResult:
+        return ModelResult(
+            self.operator,
+            "relax",
+            self.route,
+            self.verdict,
+            self.detail,
+            disagreed_before=bool(self.already_wrong),
+            changed_lines_run=self.changed_lines_run,
+            ran_on="llvm" if self.compiled else None,
+            device="CPU" if self.compiled else None,
+            cases=self.cases,
+        )
+
+    def _counts(self) -> dict[str, int]:
+        return {
+            "regressed": self.regressed,
+            "improved": self.improved,
+            "right with a new IR": self.equivalent,
+            "with the same IR": self.unchanged,
+            "refused as before": self.still_refused,
+            "already wrong": self.already_wrong,
+            "not compared": self.undecided,
+            "left out": self.left_out,
+        }
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Part `index` of `count`, from 1. The parts of one run have the same digest in `run`."""
+
+    index: int = 1
+    count: int = 1
+    run: str = ""
+
+    def has(self, turn: int) -> bool:
+        return turn % self.count == self.index - 1
 
 
 @dataclass(frozen=True)
@@ -108,6 +209,8 @@ class Validation:
     not_reached: Sequence[Gap] = ()
     failures: Sequence[ProbeFailure] = ()
     old_failures: Sequence[ProbeFailure] = ()
+    operators: Sequence[Tally] = ()
+    shard: Shard | None = None
 
     @property
     def verdict(self) -> str:
@@ -120,7 +223,9 @@ class Validation:
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.verdict == REGRESSED else 2 if self.problems or not self.compared else 0
+        # One shard may have had nothing to do. Their merged report says if all had.
+        is_empty = not self.compared and not self.shard
+        return 1 if self.verdict == REGRESSED else 2 if self.problems or is_empty else 0
 
     def to_json(self) -> str:
         head = {"version": 1, "verdict": self.verdict, "compared": self.compared}
@@ -141,21 +246,27 @@ class Validation:
         return validation
 
 
-def merge(validations: Sequence[Validation]) -> Validation:
-    """Of one change, by several jobs. Code counts as run if any job ran it."""
-    compared = [each for each in validations if each.compared] or validations
-    gaps = {gap for each in compared for gap in each.not_run}
-    missed = [{*each.not_run, *each.not_reached} for each in compared]
-    inner = {gap for each in compared for gap in each.not_reached} - gaps
-    return Validation(
-        [model for each in validations for model in each.models],
-        in_order(gap for gap in gaps if all(gap in each for each in missed)),
-        list(dict.fromkeys(note for each in validations for note in each.notes)),
-        list(dict.fromkeys(problem for each in validations for problem in each.problems)),
-        in_order(gap for gap in inner if all(gap in each for each in missed)),
-        [failure for each in validations for failure in each.failures],
-        [failure for each in validations for failure in each.old_failures],
+def in_report_order(validation: Validation) -> Validation:
+    """With a model for each operator that was probed, ahead of the others."""
+    operators = sorted(validation.operators, key=lambda each: (each.route, each.operator))
+    fixed = (each for each in validation.models if each.cases is None)
+
+    def rank(failure: ProbeFailure) -> tuple[object, ...]:
+        return -failure.cases, failure.symptom
+
+    return replace(
+        validation,
+        models=[*(each.as_model() for each in operators), *fixed],
+        failures=sorted(validation.failures, key=rank),
+        # A wrong result is worse than an error, which is at least seen.
+        old_failures=sorted(validation.old_failures, key=lambda e: (e.kind == "crash", rank(e))),
+        operators=operators,
     )
+
+
+def in_line_order(places: Iterable[str]) -> list[str]:
+    """Each is path:line."""
+    return sorted(set(places), key=lambda each: (each.rpartition(":")[0], len(each), each))
 
 
 def in_order(gaps: Iterable[Gap]) -> list[Gap]:
@@ -176,7 +287,7 @@ def _checked(hint: Any, value: Any) -> Any:
         return [_checked(arguments[0], each) for each in value]
     if origin is Mapping and isinstance(value, dict):
         return {key: _checked(arguments[1], each) for key, each in value.items()}
-    if hint in (Gap, IrChange, ModelResult, ProbeFailure):
+    if isinstance(hint, type) and is_dataclass(hint):
         return _read(hint, value)
     if type(value) is hint or (hint, type(value)) == (float, int):
         return hint(value)

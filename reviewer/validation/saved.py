@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reviewer.errors import ReviewerError
-from reviewer.validation.results import Validation, merge
+from reviewer.validation.merging import merge
+from reviewer.validation.results import Validation
 
 _MAX_BYTES = 5_000_000
 _MAX_FILES = 100

@@ -4,22 +4,38 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
+from typing import Any, TypeVar
 
 from reviewer.engine.config import find_root, load_settings
 from reviewer.errors import ReviewerError
 from reviewer.git import Repository
 from reviewer.trees import CommitTree, DiskTree, Tree
-from reviewer.validation.catalogue import Case, choose_cases, routes_through
+from reviewer.validation.cache import digest
+from reviewer.validation.catalogue import CHANGED, Model, choose_models
 from reviewer.validation.change import Coverage, FrontendChange, Missed
+from reviewer.validation.comparison import Comparison
 from reviewer.validation.frontends import FrontendPackage, find_frontends
 from reviewer.validation.options import Options
-from reviewer.validation.results import Gap, ModelResult, Validation, in_order
-from reviewer.validation.steps import Bench
+from reviewer.validation.results import (
+    Gap,
+    ModelResult,
+    ProbeFailure,
+    Shard,
+    Tally,
+    Validation,
+    in_order,
+    in_report_order,
+)
 from reviewer.validation.supervisor import OnStage
 from reviewer.validation.targets import CPU
-from reviewer.validation.validator import Comparison, compare, open_bench
+from reviewer.validation.validator import compare
+from reviewer.validation.worker.routes import ROUTES
+from reviewer.validation.workspace import Workspace, open_workspace
+
+R = TypeVar("R", ModelResult, ProbeFailure, Tally)
 
 _COMPILER_FOLDERS = ("python/tvm", "src", "include")
 _NAMED_FILES = 3
@@ -32,8 +48,9 @@ class Session:
     root: Path
     helper: str
     options: Options
-    bench: Bench
+    workspace: Workspace
     say: OnStage
+    _turns: Iterator[int] = field(default_factory=count)
 
     def changes(self, base: Tree, head: Tree) -> list[FrontendChange]:
         """One for each frontend package, changed or not."""
@@ -44,30 +61,51 @@ class Session:
             for folder in find_frontends(self.root, head, self.options.frontend)
         ]
 
-    def cases(self, change: FrontendChange) -> list[Case]:
-        routes = self.options.routes or routes_through(change.files)
-        return choose_cases(self.options.models, routes)
+    def models(self, change: FrontendChange) -> list[Model]:
+        """Those that fall to this shard. Each has a part of the probes."""
+        options = self.options
+        if unknown := {*options.routes} - ROUTES[change.head.ir].keys():
+            raise ReviewerError(f"{change.head.ir.title()} has no {min(unknown)} route")
+        chosen = choose_models(options.models, options.routes, change.files)
+        return [e for e in chosen if e.origin == CHANGED or options.shard.has(next(self._turns))]
 
-    def compare(self, change: FrontendChange, cases: Sequence[Case]) -> Comparison:
-        return compare(change, cases, self.bench, self.options, self.say)
+    def compare(self, change: FrontendChange, models: Sequence[Model]) -> Comparison:
+        return compare(change, models, self.workspace, self.options, self.say)
 
     def report(self, compared: Sequence[tuple[FrontendChange, Comparison]]) -> Validation:
-        models, gaps, inner = [], [], []
-        for change, comparison in compared:
-            folder = change.head.folder
-            start = f"{Path(os.path.relpath(folder, self.root)).as_posix()}/".removeprefix("./")
-            models += [_with_paths(each, start) for each in comparison.results.values()]
-            coverage = Coverage(comparison.base_hits, comparison.head_hits)
-            gaps += [_gap(each, start) for each in change.gaps(coverage)]
-            inner += [_gap(each, start) for each in change.inner_gaps(coverage)]
-        notes = list(dict.fromkeys(note for _, each in compared for note in each.notes))
-        problems = [*(p for _, each in compared for p in each.problems), *self._problems(models)]
-        return Validation(models, in_order(gaps), notes, problems, in_order(inner))
+        reports = [self._report(*each) for each in compared]
+        whole = Validation(
+            [model for each in reports for model in each.models],
+            in_order(gap for each in reports for gap in each.not_run),
+            list(dict.fromkeys(note for each in reports for note in each.notes)),
+            list(dict.fromkeys(problem for each in reports for problem in each.problems)),
+            in_order(gap for each in reports for gap in each.not_reached),
+            [failure for each in reports for failure in each.failures],
+            [failure for each in reports for failure in each.old_failures],
+            [tally for each in reports for tally in each.operators],
+        )
+        problems = self._problems(whole.models) if compared else ["Nothing in a frontend changes."]
+        return in_report_order(replace(whole, problems=[*whole.problems, *problems]))
+
+    def _report(self, change: FrontendChange, found: Comparison) -> Validation:
+        """Its paths start at the repository."""
+        start = f"{Path(os.path.relpath(change.head.folder, self.root)).as_posix()}/"
+        start = start.removeprefix("./")
+        coverage = Coverage(found.base_hits, found.head_hits)
+        return Validation(
+            [_with_paths(each, start) for each in found.results.values()],
+            [_gap(each, start) for each in change.gaps(coverage)],
+            found.notes,
+            found.problems,
+            [_gap(each, start) for each in change.inner_gaps(coverage)],
+            [_with_paths(each, start) for each in found.failures],
+            [_with_paths(each, start) for each in found.old_failures],
+            [_with_paths(each, start) for each in found.tallies],
+        )
 
     def _problems(self, models: Sequence[ModelResult]) -> Iterator[str]:
-        if not models:
-            yield "Nothing in a frontend changes."
-            return
+        if self.options.shard.count > 1 and all(each.cases is not None for each in models):
+            return  # Probes run on the CPU, and the other models fell to other shards.
         if any(each.ran_on not in (None, CPU) for each in models):
             return
         if self.options.require_gpu:
@@ -80,8 +118,8 @@ def validate_working_tree(base: str, options: Options, say: OnStage) -> Validati
     repository, disk = Repository.around(Path.cwd()), DiskTree()
     commit = repository.commit(base)
     helper = load_settings(find_root([Path.cwd()], disk), disk).resolver.helper
-    with open_bench(options) as bench:
-        session = Session(repository.root, helper, options, bench, say)
+    with open_workspace(options) as workspace:
+        session = Session(repository.root, helper, options, workspace, say)
         changes = session.changes(CommitTree(repository, commit), disk)
         chosen = [each for each in changes if each.files]
         notes = list(_unseen(repository, commit, changes))
@@ -94,9 +132,17 @@ def validate_working_tree(base: str, options: Options, say: OnStage) -> Validati
         for each in chosen:
             if "__init__.py" not in each.base.files:
                 raise ReviewerError(f"{base} has no {each.head.folder} to compare with")
-        compared = [(each, session.compare(each, session.cases(each))) for each in chosen]
+        compared = [(each, session.compare(each, session.models(each))) for each in chosen]
         report = session.report(compared)
-        return replace(report, notes=[*notes, *report.notes])
+        return replace(report, notes=[*notes, *report.notes], shard=_shard(chosen, options))
+
+
+def _shard(changes: Sequence[FrontendChange], options: Options) -> Shard | None:
+    if options.shard.count == 1:
+        return None
+    versions = [each.identity for change in changes for each in (change.base, change.head)]
+    asked = options.models, options.routes, options.budget, options.target
+    return replace(options.shard, run=digest(*versions, repr(asked)))
 
 
 def _unseen(repository: Repository, base: str, changes: Sequence[FrontendChange]) -> Iterator[str]:
@@ -119,9 +165,9 @@ def _gap(missed: Missed, start: str) -> Gap:
     return Gap(start + file, lines[0], lines[-1], what)
 
 
-def _with_paths(result: ModelResult, start: str) -> ModelResult:
-    return replace(
-        result,
-        frontend_line=result.frontend_line and start + result.frontend_line,
-        changed_lines_run=[start + each for each in result.changed_lines_run],
-    )
+def _with_paths(record: R, start: str) -> R:
+    lines = {name: vars(record).get(name) for name in ("frontend_line", "changed_line")}
+    paths: dict[str, Any] = {name: start + line for name, line in lines.items() if line}
+    if ran := vars(record).get("changed_lines_run"):
+        paths["changed_lines_run"] = [start + each for each in ran]
+    return replace(record, **paths)

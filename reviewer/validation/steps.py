@@ -3,46 +3,36 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
-from reviewer.validation.cache import Cache, Entry, digest
-from reviewer.validation.catalogue import Case
+from reviewer.validation.cache import Entry, digest
+from reviewer.validation.catalogue import Model
+from reviewer.validation.change import FrontendChange
 from reviewer.validation.frontends import FrontendPackage
 from reviewer.validation.outcomes import Failure, Outcome
 from reviewer.validation.supervisor import OnStage, Worker
 from reviewer.validation.targets import CPU
+from reviewer.validation.worker.routes import ROUTES
+from reviewer.validation.worker.routes.route import TORCH_MODULES
+from reviewer.validation.workspace import Workspace
 
 OUTPUTS = "outputs.npz"
-_TORCH = ["torch", "torchvision", "torch._dynamo"]
 
 
-@dataclass(frozen=True)
-class Bench:
-    """What the steps share. `scratch` lasts for the run."""
+def remembered(
+    workspace: Workspace, model: Model, key: str, step: Callable[[Path], Outcome]
+) -> tuple[Outcome, Entry]:
+    """A user's model may depend on any file, so nothing about it outlasts the run."""
 
-    python: str
-    timeout: float
-    scratch: Path
-    cache: Cache
+    def make(folder: Path) -> bool:
+        outcome = step(folder)
+        (folder / "outcome.json").write_text(json.dumps(asdict(outcome)))
+        return model.is_built_in and (outcome.failure is None or _will_recur(outcome.failure))
 
-    def new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self.scratch))
-
-    def remembered(
-        self, case: Case, key: str, step: Callable[[Path], Outcome]
-    ) -> tuple[Outcome, Entry]:
-        """A user's model may depend on any file, so nothing about it outlasts the run."""
-
-        def make(folder: Path) -> bool:
-            outcome = step(folder)
-            (folder / "outcome.json").write_text(json.dumps(asdict(outcome)))
-            return case.is_built_in and (outcome.failure is None or _will_recur(outcome.failure))
-
-        entry = self.cache.entry(digest(case.model, case.route, key), make)
-        return Outcome.from_dict(json.loads((entry.folder / "outcome.json").read_text())), entry
+    entry = workspace.cache.entry(digest(model.origin, model.route, key), make)
+    return Outcome.from_dict(json.loads((entry.folder / "outcome.json").read_text())), entry
 
 
 def _will_recur(failure: Failure) -> bool:
@@ -52,36 +42,40 @@ def _will_recur(failure: Failure) -> bool:
 
 
 class Exporter:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        setup = {"preload": _TORCH}
-        self.worker = Worker(bench.python, bench.new_folder(), lambda: setup, bench.timeout)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        setup = {"preload": TORCH_MODULES}
+        self.worker = Worker(
+            workspace.python, workspace.new_folder(), lambda: setup, workspace.timeout
+        )
 
     def export(
-        self, case: Case, ir: str, packages: str, on_stage: OnStage
+        self, model: Model, ir: str, packages: str, on_stage: OnStage
     ) -> tuple[Outcome, Entry]:
         def step(folder: Path) -> Outcome:
-            what = {"model": case.model, "ir": ir, "route": case.route}
+            what = {"model": model.origin, "ir": ir, "route": model.route}
             return self.worker.call("export", on_stage, **what, folder=folder)
 
-        return self._bench.remembered(case, digest("export", ir, packages), step)
+        return remembered(self._workspace, model, digest("export", ir, packages), step)
 
 
 class Side:
     """One version of the frontend, in a worker of its own. It records what runs in `watched`."""
 
     def __init__(
-        self, bench: Bench, frontend: FrontendPackage, watched: Iterable[str], routes: Sequence[str]
+        self,
+        workspace: Workspace,
+        frontend: FrontendPackage,
+        watched: Iterable[str],
+        routes: Sequence[str],
     ) -> None:
-        folder = bench.new_folder()
+        folder = workspace.new_folder()
 
         def setup() -> dict[str, object]:
-            copies = {name: folder / name for name in ("frontend", "instrumented")}
-            frontend.write_to(copies["frontend"], copies["instrumented"], watched)
-            preload = [*(_TORCH * ("torch" in routes)), *(["onnx"] * ("onnx" in routes))]
-            return {"package": frontend.package, "preload": preload, **copies}
+            preload = [name for each in routes for name in ROUTES[frontend.ir][each].preload]
+            return {"frontend": frontend.copy_to(folder, watched)._asdict(), "preload": preload}
 
-        self.worker = Worker(bench.python, folder, setup, bench.timeout)
+        self.worker = Worker(workspace.python, folder, setup, workspace.timeout)
         self._is_relay = frontend.ir == "relay"
 
     def attempt(
@@ -115,3 +109,14 @@ class Side:
             built.seconds | ran.seconds,
             max(built.megabytes, ran.megabytes),
         )
+
+
+class Crew:
+    """The workers that one model needs."""
+
+    def __init__(self, workspace: Workspace, change: FrontendChange, routes: Sequence[str]) -> None:
+        self.exporter = Exporter(workspace)
+        # All of the base is watched, so that what is remembered about it serves any later change.
+        self.base = Side(workspace, change.base, change.base.files, routes)
+        self.head = Side(workspace, change.head, change.files, routes)
+        self.workers = [each.worker for each in (self.exporter, self.base, self.head)]

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,15 @@ class Worker:
     """It starts when first needed, and again after it was stopped. `timeout` is for each stage."""
 
     def __init__(
-        self, python: str, folder: Path, setup: Callable[[], Mapping[str, Any]], timeout: float
+        self,
+        python: str,
+        folder: Path,
+        setup: Callable[[], Mapping[str, Any]],
+        timeout: float,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
+        self._variables = variables or {}
+        self._is_cancelled = False
         self._python = python
         self._folder = folder
         self._setup = setup
@@ -57,7 +65,9 @@ class Worker:
         self._cannot_start: Outcome | None = None
         self._has_failed_to_start = False
 
-    def call(self, task: str, on_stage: OnStage = lambda _: None, **arguments: object) -> Outcome:
+    def call(
+        self, task: str, on_stage: OnStage = lambda _: None, /, **arguments: object
+    ) -> Outcome:
         """Only a task that is given `on_gpu=True` can see a GPU."""
         try:
             if self._process is None and self._cannot_start is None:
@@ -73,13 +83,18 @@ class Worker:
             self.stop()  # It would go on writing to folders that the callers now remove.
             raise
 
+    def cancel(self) -> None:
+        """From any thread: make the call in progress, and every later one, raise."""
+        self._is_cancelled = True
+        if process := self._process:
+            _kill(process)
+
     def stop(self) -> int:
         """End the worker and all that it started, such as a compiler. Returns its status."""
         process, self._process, self._unread = self._process, None, b""
         if process is None:
             return 0
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        _kill(process)
         with suppress(BrokenPipeError), process:
             pass
         return process.wait()
@@ -92,6 +107,7 @@ class Worker:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONHASHSEED": "0",
             "TMPDIR": str(temporary),
+            **self._variables,
         }
         command = [self._python, str(install_worker(self._folder)), "--serve"]
         with (self._folder / "log").open("wb") as log:
@@ -113,18 +129,25 @@ class Worker:
             self._process.stdin.write(json.dumps(request, default=str).encode() + b"\n")
             self._process.stdin.flush()
         outcome, stage, began, is_finished = Outcome(), "load", time.monotonic(), False
+        last = began
         while True:
-            event = self._next_event(began + self._timeout)
-            outcome.seconds[stage] = round(time.monotonic() - began, 1)
+            event = None if self._is_cancelled else self._next_event(began + self._timeout)
+            if self._is_cancelled:
+                raise CancelledError
+            now = time.monotonic()
+            outcome.seconds[stage] = outcome.seconds.get(stage, 0) + now - last
+            last = now
             if event is None:
                 self.stop()
                 message = f"it took more than {self._timeout:g} s, and was stopped"
                 outcome.failure = Failure(stage, message, "timeout")
                 return outcome
             if "stage" in event:
-                stage, began = event["stage"], time.monotonic()
+                stage, began = event["stage"], now
                 on_stage(stage)
             outcome.facts |= event.get("facts", {})
+            if "case" in event:
+                outcome.cases[event["case"]] = event["about"]
             if "failure" in event:
                 outcome.failure = Failure(stage, **event["failure"])
             is_finished |= "finished" in event
@@ -153,8 +176,15 @@ class Worker:
     def _death(self, stage: str, status: int) -> Failure:
         if status == -signal.SIGKILL:
             return Failure(stage, "the worker was killed, probably for want of memory", "memory")
+        if status == -signal.SIGALRM:
+            return Failure(stage, "it hung, and was stopped", "timeout")
         if status < 0:
             return Failure(stage, f"the worker crashed: {signal.strsignal(-status)}", "died")
         last_words = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
         message = f"the worker exited with status {status}. {last_words[:300]}"
         return Failure(stage, message.strip(), "died")
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

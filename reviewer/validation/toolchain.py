@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,41 +14,67 @@ from reviewer.validation.supervisor import Worker
 from reviewer.validation.targets import Targets, choose_targets
 
 _EXTRA = "install the extra, `pip install 'tvm-reviewer[validate]'`"
-_PACKAGES_OF_THE_EXTRA = ("torch", "torchvision", "numpy", "onnx", "onnxscript")
+_PACKAGES_OF_THE_EXTRA = (
+    "expecttest",
+    "numpy",
+    "onnx",
+    "onnxruntime",
+    "onnxscript",
+    "torch",
+    "torchvision",
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """`tvm` is the installed package's folder. `packages` and `build` are digests."""
+
+    tvm: Path
+    packages: str
+    build: str
+    has_driver: bool
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    """`tvm` is the installed package's folder. `packages` and `build` are digests."""
-
-    tvm: Path
+    installation: Installation
     targets: Targets
-    packages: str
-    build: str
 
 
-def find_toolchain(workers: Sequence[Worker], ir: str, options: Options) -> Toolchain:
-    """Asks the first of `workers` that loads. If only the head's does not, that is a regression."""
-    for worker in workers:
-        described = worker.call("describe")
-        if not described.failure:
-            facts = described.facts
-            targets = choose_targets(worker, options, has_driver=facts["has_driver"])
-            packages = digest(*facts["packages"])
-            return Toolchain(
-                Path(facts["tvm"]), targets, packages, digest(packages, *facts["build"])
-            )
-    assert described.failure
-    raise _cannot_load(described.failure, ir, options.python)
+def find_installation(worker: Worker, ir: str, python: str) -> Installation:
+    described = worker.call("describe")
+    if described.failure:
+        raise cannot_load(described.failure, ir, python)
+    facts = described.facts
+    packages = digest(*facts["packages"])
+    build = digest(packages, *facts["build"])
+    return Installation(Path(facts["tvm"]), packages, build, facts["has_driver"])
+
+
+def find_toolchain(head: Worker, base: Worker, ir: str, options: Options) -> Toolchain:
+    """If only the head does not load, that is a regression, and the base is asked instead."""
+    worker = base if head.call("describe").failure else head
+    installation = find_installation(worker, ir, options.python)
+    targets = choose_targets(worker, options, has_driver=installation.has_driver)
+    return Toolchain(installation, targets)
 
 
 def why_not_exported(failure: Failure, python: str) -> str:
-    if failure.missing_module in _PACKAGES_OF_THE_EXTRA:
-        return f"{python} has no {failure.missing_module}; install it there, or {_EXTRA}."
-    return f"It could not be exported: {failure.message}"
+    return _lacking(failure, python) or f"It could not be exported: {failure.message}"
 
 
-def _cannot_load(failure: Failure, ir: str, python: str) -> ReviewerError:
+def why_no_cases(route: str, failure: Failure, python: str) -> str:
+    cause = _lacking(failure, python) or f"{failure.message.rstrip('.')}."
+    return f"No probe could be generated for the {route} route: {cause}"
+
+
+def _lacking(failure: Failure, python: str) -> str | None:
+    if failure.missing_module not in _PACKAGES_OF_THE_EXTRA:
+        return None
+    return f"{python} has no {failure.missing_module}; install it there, or {_EXTRA}."
+
+
+def cannot_load(failure: Failure, ir: str, python: str) -> ReviewerError:
     if failure.missing_module in ("tvm", "tvm.relay", "tvm.relax") and ir == "relay":
         return ReviewerError(
             f"{python} has no TVM with Relay, and no wheel has one; build this tree and name its"

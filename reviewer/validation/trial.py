@@ -12,24 +12,25 @@ from typing import NamedTuple
 from reviewer.errors import ReviewerError
 from reviewer.validation import fit
 from reviewer.validation.cache import Entry, digest
-from reviewer.validation.catalogue import Case
+from reviewer.validation.catalogue import Model
 from reviewer.validation.change import Coverage, FrontendChange
 from reviewer.validation.options import Options
 from reviewer.validation.outcomes import Failure, Outcome
 from reviewer.validation.results import ModelResult
-from reviewer.validation.steps import OUTPUTS, Bench, Exporter, Side
+from reviewer.validation.steps import OUTPUTS, Crew, remembered
 from reviewer.validation.supervisor import OnStage, install_worker, labelled
 from reviewer.validation.targets import CPU, Targets
 from reviewer.validation.toolchain import Toolchain, why_not_exported
 from reviewer.validation.verdicts import has_same_ir, is_cut_short, judge
+from reviewer.validation.workspace import Workspace
 
 
 class Tried(NamedTuple):
-    """`is_cut_short` says that the machine kept the model from going as far as it could."""
+    """`problem` says what kept the model from going as far as it could, other than the change."""
 
     result: ModelResult
     coverage: Coverage
-    is_cut_short: bool = False
+    problem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,28 +38,35 @@ class Trial:
     """What all the models of one comparison share."""
 
     change: FrontendChange
-    bench: Bench
+    workspace: Workspace
     options: Options
     tools: Toolchain
-    exporter: Exporter
-    base: Side
-    head: Side
+    crew: Crew
 
-    def of(self, case: Case, say: OnStage) -> Tried:
-        blank = ModelResult(case.name, self.change.head.ir, case.route, None, "")
-        exported, export = self.exporter.export(case, blank.ir, self.tools.packages, say)
+    def of(self, model: Model, say: OnStage) -> Tried:
+        blank = ModelResult(model.name, self.change.head.ir, model.route, None, "")
+        name, packages = f"`{model.name}` by {model.route}", self.tools.installation.packages
+        cut_short = f"{name} was cut short, perhaps for want of time, memory or disk."
+        exported, export = self.crew.exporter.export(model, blank.ir, packages, say)
         if failure := exported.failure:
             detail = why_not_exported(failure, self.options.python)
             result = replace(blank, detail=detail, stage="export")
-            return Tried(result, Coverage({}, {}), failure.is_transient)
+            return Tried(result, Coverage({}, {}), cut_short if failure.is_transient else None)
 
         targets = self.tools.targets
-        before, after = _Attempt(self, case, export, targets, say).outcomes()
-        self._require_fit(before, after)
+        before, after = _Attempt(self, model, export, targets, say).outcomes()
+        if misfit := self._misfit(before, after):
+            error = fit.misfit_error(misfit, self.options.python)
+            if misfit.stage == "load":  # No other model could do better.
+                raise error
+            result = replace(
+                blank, detail="The frontend does not fit this TVM.", stage=misfit.stage
+            )
+            return Tried(result, Coverage({}, {}), f"Some models were not compared: {error}.")
         may_fall_back = targets.gpu and self.options.target == "auto"
         if on_gpu := may_fall_back and _old_gpu_failure(before, after):
             targets = Targets()
-            before, after = _Attempt(self, case, export, targets, labelled(say, CPU)).outcomes()
+            before, after = _Attempt(self, model, export, targets, labelled(say, CPU)).outcomes()
 
         coverage = Coverage(before.facts.get("hits", {}), after.facts.get("hits", {}))
         result = self._judge(blank, before, after, coverage)
@@ -68,15 +76,13 @@ class Trial:
             cause = f"{on_gpu.stage}: {on_gpu.message.rstrip('.')}"
             fallback = f"It fell back to llvm, as neither version runs on CUDA ({cause})."
             result = replace(result, detail=f"{result.detail} {fallback}")
-        return Tried(result, coverage, is_cut_short(before, after, result.verdict))
+        was_cut_short = is_cut_short(before, after, result.verdict)
+        return Tried(result, coverage, cut_short if was_cut_short else None)
 
-    def _require_fit(self, before: Outcome, after: Outcome) -> None:
+    def _misfit(self, before: Outcome, after: Outcome) -> Failure | None:
         head, failure = self.change.head, after.failure
-        if failure and (
-            fit.is_misfit(failure, head, self.tools.tvm)
-            or fit.is_shared_misfit(before.failure, failure, head)
-        ):
-            raise fit.misfit_error(failure, self.options.python)
+        is_misfit = fit.is_misfit(failure, head, self.tools.installation.tvm)
+        return failure if is_misfit or fit.is_shared_misfit(before.failure, failure, head) else None
 
     def _judge(
         self, blank: ModelResult, before: Outcome, after: Outcome, coverage: Coverage
@@ -88,7 +94,9 @@ class Trial:
             is_covered |= self.change.has_written(after.failure.frontend_line)
         blank = replace(blank, changed_lines_run=list(lines))
         result = judge(blank, before, after, is_covered=is_covered)
-        if before.failure and fit.is_misfit(before.failure, self.change.base, self.tools.tvm):
+        if before.failure and fit.is_misfit(
+            before.failure, self.change.base, self.tools.installation.tvm
+        ):
             detail = f"The base's frontend does not fit this TVM. {result.detail}"
             return replace(result, verdict=None, detail=detail)
         return result
@@ -107,7 +115,7 @@ class _Attempt:
     """One model, for one choice of targets."""
 
     trial: Trial
-    case: Case
+    model: Model
     export: Entry
     targets: Targets
     say: OnStage
@@ -120,21 +128,23 @@ class _Attempt:
         is_settled = before.failure or after.has_run or has_same_ir(before, after)
         if after.failure and after.failure.is_transient and not is_settled:
             names = self.targets.names if "ir" in after.facts else ()
-            before = self._build_base(names, self.trial.bench.new_folder())
+            before = self._build_base(names, self.trial.workspace.new_folder())
         return before, after
 
     def _once(self) -> tuple[Outcome, Outcome]:
         trial, names = self.trial, self.targets.names
         before, earlier = self._remembered_base(())
-        folder = trial.bench.new_folder()
+        folder = trial.workspace.new_folder()
         unless_ir = None if trial.options.compiles_identical_ir else before.facts.get("ir")
-        after = trial.head.attempt(self.export.folder, names, folder, self.say, unless_ir=unless_ir)
+        after = trial.crew.head.attempt(
+            self.export.folder, names, folder, self.say, unless_ir=unless_ir
+        )
         # A refusal is no regression if the base was wrong, which only running it can tell.
         is_refused = after.failure and after.failure.kind == "unsupported"
         is_different = is_refused or ("ir" in after.facts and not has_same_ir(before, after))
         if "ir" in before.facts and is_different:
             before, earlier = self._remembered_base(names)
-        after = trial.head.run(after, folder, self.say, earlier if before.has_run else None)
+        after = trial.crew.head.run(after, folder, self.say, earlier if before.has_run else None)
         self._keep(folder, after.facts.get("compiled", ()))
         shutil.rmtree(folder)
         return before, after
@@ -143,14 +153,19 @@ class _Attempt:
         """The outcome, and the file of outputs. With no targets, it is only imported."""
         trial, targets = self.trial, self.targets
         machine = (*names, targets.gpu or "", targets.nvcc_version) if names else ()
-        key = digest(self.export.checksum, trial.change.base.identity, trial.tools.build, *machine)
-        outcome, entry = trial.bench.remembered(
-            self.case, key, lambda folder: self._build_base(names, folder)
+        key = digest(
+            self.export.checksum,
+            trial.change.base.identity,
+            trial.tools.installation.build,
+            *machine,
+        )
+        outcome, entry = remembered(
+            trial.workspace, self.model, key, lambda folder: self._build_base(names, folder)
         )
         return outcome, entry.folder / OUTPUTS
 
     def _build_base(self, names: Sequence[str], folder: Path) -> Outcome:
-        base, say = self.trial.base, labelled(self.say, "base")
+        base, say = self.trial.crew.base, labelled(self.say, "base")
         outcome = base.run(base.attempt(self.export.folder, names, folder, say), folder, say)
         for name in names:
             shutil.rmtree(folder / name, ignore_errors=True)
@@ -160,14 +175,14 @@ class _Attempt:
         keep, ir = self.trial.options.keep, self.trial.change.head.ir
         if keep is None:
             return
-        stem = re.sub(r"[^\w-]+", "_", self.case.name).strip("_")
+        stem = re.sub(r"[^\w-]+", "_", self.model.name).strip("_")
         try:
             install_worker(keep)
             # An earlier build, for whichever target, must not pass for this one.
-            for earlier in keep.glob(f"{stem}-{ir}-{self.case.route}-*/manifest.json"):
+            for earlier in keep.glob(f"{stem}-{ir}-{self.model.route}-*/manifest.json"):
                 shutil.rmtree(earlier.parent)
             for name in compiled:
-                kept = keep / f"{stem}-{ir}-{self.case.route}-{name}"
+                kept = keep / f"{stem}-{ir}-{self.model.route}-{name}"
                 shutil.copytree(folder / name, kept, dirs_exist_ok=True)
         except OSError as error:
             raise ReviewerError(f"--keep cannot write to {keep}: {error}") from None

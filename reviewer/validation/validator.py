@@ -2,81 +2,68 @@
 
 from __future__ import annotations
 
-import signal
-import tempfile
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from math import ceil
 
 from reviewer.validation import fit
-from reviewer.validation.cache import Cache
-from reviewer.validation.catalogue import Case
+from reviewer.validation.catalogue import CHANGED, Model
 from reviewer.validation.change import FrontendChange
+from reviewer.validation.comparison import Comparison
 from reviewer.validation.options import Options
-from reviewer.validation.results import ModelResult
-from reviewer.validation.steps import Bench, Exporter, Side
+from reviewer.validation.parallel import default_jobs, open_pool
+from reviewer.validation.probes.probing import probe
+from reviewer.validation.steps import Crew
 from reviewer.validation.supervisor import OnStage, labelled
 from reviewer.validation.toolchain import find_toolchain
 from reviewer.validation.trial import Trial, Tried
+from reviewer.validation.workspace import Workspace
 
-
-@dataclass
-class Comparison:
-    """`base_hits` and `head_hits` hold only what ran in models that could be compared."""
-
-    results: dict[Case, ModelResult] = field(default_factory=dict)
-    base_hits: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    head_hits: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-
-    def add(self, case: Case, tried: Tried) -> None:
-        self.results[case] = tried.result
-        for total, hits in zip((self.base_hits, self.head_hits), tried.coverage, strict=True):
-            for file, places in hits.items() if tried.result.verdict else ():
-                total[file].update(places)
-        if tried.is_cut_short:
-            name = f"`{case.name}` by {case.route}"
-            self.problems.append(f"{name} was cut short, perhaps for want of time, memory or disk.")
-
-
-@contextmanager
-def open_bench(options: Options) -> Iterator[Bench]:
-    """Being told to end unwinds as Ctrl-C does, so that no worker or file is left."""
-    heeded = (e for e in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(e) != signal.SIG_IGN)
-    before = {each: signal.signal(each, signal.default_int_handler) for each in heeded}
-    try:
-        with tempfile.TemporaryDirectory(prefix="reviewer-") as name:
-            yield Bench(options.python, options.timeout, Path(name), Cache.of_user(Path(name)))
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+# A crew takes about as long to start as this many small models take to compare.
+_MODELS_PER_CREW = 4
 
 
 def compare(
-    change: FrontendChange, cases: Sequence[Case], bench: Bench, options: Options, say: OnStage
+    change: FrontendChange,
+    models: Sequence[Model],
+    workspace: Workspace,
+    options: Options,
+    say: OnStage,
 ) -> Comparison:
-    routes = [each.route for each in cases]
-    # All of the base is watched, so that what is remembered about it serves any later change.
-    base = Side(bench, change.base, change.base.files, routes)
-    head = Side(bench, change.head, change.files, routes)
-    exporter = Exporter(bench)
-    comparison = Comparison()
-    with ExitStack() as stack:
-        for each in (base, head, exporter):
-            stack.callback(each.worker.stop)
+    routes = {each.route for each in models if each.origin == CHANGED}
+    comparison = probe(change, routes, workspace, options, say) if routes else Comparison()
+    if fixed := [each for each in models if each.origin != CHANGED]:
+        _compare_models(change, fixed, workspace, options, say, comparison)
+    return comparison
+
+
+def _compare_models(
+    change: FrontendChange,
+    models: Sequence[Model],
+    workspace: Workspace,
+    options: Options,
+    say: OnStage,
+    comparison: Comparison,
+) -> None:
+    jobs = min(options.jobs or default_jobs(), ceil(len(models) / _MODELS_PER_CREW))
+    crews = [Crew(workspace, change, [each.route for each in models]) for _ in range(jobs)]
+    with open_pool(crews, [worker for each in crews for worker in each.workers]) as pool:
         say("loading TVM")
-        tools = find_toolchain([head.worker, base.worker], change.head.ir, options)
-        comparison.notes += filter(None, [tools.targets.note])
-        trial = Trial(change, bench, options, tools, exporter, base, head)
-        for number, case in enumerate(cases, 1):
-            label = f"[{number}/{len(cases)}] {case.name} by {case.route}"
-            comparison.add(case, trial.of(case, labelled(say, label)))
+        tools = find_toolchain(crews[0].head.worker, crews[0].base.worker, change.head.ir, options)
+
+        def attempt(crew: Crew, model: Model) -> Tried:
+            label = f"[{models.index(model) + 1}/{len(models)}] {model.name} by {model.route}"
+            return Trial(change, workspace, options, tools, crew).of(model, labelled(say, label))
+
+        results = pool.map(attempt, models)
+    comparison.notes += filter(None, [tools.targets.note])
+    for model, tried in zip(models, results, strict=True):
+        comparison.results[model] = tried.result
+        if tried.result.verdict:
+            comparison.cover(tried.coverage)
+        if tried.problem:
+            comparison.problems.append(tried.problem)
     is_fruitless = not any(each.verdict for each in comparison.results.values())
-    if is_fruitless and fit.is_another_tvm(change.head, tools.tvm):
+    if is_fruitless and fit.is_another_tvm(change.head, tools.installation.tvm):
         comparison.notes.append(
             f"The installed TVM is not this tree's, and may not fit; {fit.ADVICE}."
         )
-    return comparison

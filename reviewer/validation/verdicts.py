@@ -37,7 +37,7 @@ def judge(blank: ModelResult, base: Outcome, head: Outcome, *, is_covered: bool)
         ir_changes=_ir_changes(base.facts.get("operators"), head.facts.get("operators")),
         ran_on=compiled[0] if head.has_run else None,
         compiled_only_for=compiled[1] if len(compiled) > 1 else None,
-        seconds={stage: each for stage, each in head.seconds.items() if stage != "load"},
+        seconds={stage: round(each, 1) for stage, each in head.seconds.items() if stage != "load"},
         megabytes=head.megabytes,
     )
     if has_same_ir(base, head):

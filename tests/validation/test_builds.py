@@ -46,7 +46,7 @@ def test_a_frontend_for_another_tvm_leaves_a_report_that_says_so(tree, tmp_path,
     tree.commit()
     result = tree.run("validate", *TOPK, "--output-format=json")
     assert result.exit_code == 2
-    assert ADVICE in result.stderr
+    assert ADVICE in result.stdout
 
     (tmp_path / "report.json").write_text(result.stdout)
     bot = tree.run("pr", "--dry-run", "--base=HEAD", f"--validation={tmp_path / 'report.json'}")
@@ -60,7 +60,7 @@ def test_what_only_the_wheel_lacks_is_no_regression_and_a_typo_is(checkout):
     checkout.commit()
     checkout.prepend(BASE, "_topk", "relax.only_in_the_tree()")
     report = checkout.validate(*TOPK)
-    assert (report["status"], report["models"]) == (2, [])
+    assert (report["status"], report["compared"]) == (2, 0)
     assert ADVICE in report["problems"][0]
 
     checkout.replace(BASE, "relax.only_in_the_tree()", "relax.only_in_the_tre()")

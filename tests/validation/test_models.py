@@ -33,7 +33,7 @@ def test_the_listed_models_are_those_that_the_worker_makes(workspace):
         line.split()[0] for line in workspace.run("validate", "--list-models").stdout.splitlines()
     }
     made = {*detectors.BUILDERS, *probes.PROBES, *(f"{each}-dynamic" for each in probes.PROBES)}
-    assert listed == made | catalogue.GROUPS.keys()
+    assert listed == made | {catalogue.CHANGED, *catalogue.GROUPS}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Lists of arrays on disk."""
+"""Lists of arrays: out of what a model returns, and on disk."""
 
 from __future__ import annotations
 
@@ -6,6 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+
+def flatten_outputs(value: Any) -> list[Any]:
+    for method in ("numpy", "asnumpy"):
+        if hasattr(type(value), method):
+            return [getattr(value, method)()]
+    if isinstance(value, (int, float)):
+        return [np.asarray(value)]
+    if type(value).__name__ in ("Shape", "ShapeTuple"):  # It stands for a tensor of sizes.
+        return [np.array(list(value), "int64")]
+    return [array for index in range(len(value)) for array in flatten_outputs(value[index])]
 
 
 def save_arrays(file: Path, arrays: list[Any]) -> None:

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from . import channel, nvcc, recording, serving
+from .routes import ROUTES
 
 
 def build(export: str, artifacts: dict[str, str], unless_ir: str | None = None) -> None:
@@ -18,14 +19,11 @@ def build(export: str, artifacts: dict[str, str], unless_ir: str | None = None) 
     source = Path(export)
     manifest = json.loads((source / "manifest.json").read_text())
     backend = importlib.import_module(f".{manifest['ir']}", __package__)
-    importlib.import_module(backend.IMPORTERS[manifest["route"]])
+    route = ROUTES[manifest["ir"]][manifest["route"]]
+    importer = route.importer()
     channel.stage("import")
-    for places in recording.hits.values():  # What ran on loading says nothing about this model.
-        places.clear()
-    try:
-        converted = backend.convert(source, manifest)
-    finally:
-        channel.tell(hits={file: sorted(places) for file, places in recording.hits.items()})
+    with recording.afresh(lambda hits: channel.tell(hits=hits)):
+        converted = importer(*route.read(source, manifest))
     serving.require_served()
     identity = backend.identify(converted)
     channel.tell(ir=identity)

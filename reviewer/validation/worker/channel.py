@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import sys
-import traceback
 
 _MAX_MESSAGE = 400
 # TVM puts stack traces in the message, and then the error's name and the cause.
@@ -21,7 +19,9 @@ _UNAVAILABLE = re.compile(
     re.IGNORECASE,
 )
 _UNSUPPORTED = re.compile(
-    r"^OpAttribute|support|implement|not handled|\b(only|must|requires?|cannot)\b", re.IGNORECASE
+    r"^OpAttribute|support|implement|not handled"
+    r"|\b(only|must|should|needs?|requires?|expects?|cannot)\b",
+    re.IGNORECASE,
 )
 _descriptors: list[int] = []
 
@@ -55,11 +55,20 @@ def tell(**facts: object) -> None:
     send(facts=facts)
 
 
-def fail(error: BaseException, frontend_line: str | None, is_deliberate: bool) -> None:
-    traceback.print_exception(type(error), error, error.__traceback__, file=sys.stderr)
-    missing = error.name if isinstance(error, ModuleNotFoundError) else None
-    failure = {"message": summary(error), "frontend_line": frontend_line, "missing_module": missing}
-    send(failure={**failure, "kind": _kind(error, is_deliberate)})
+def tell_of(case: str, **facts: object) -> None:
+    send(case=case, about=facts)
+
+
+def failure(
+    error: BaseException, frontend_line: str | None = None, is_deliberate: bool = False, **more: str
+) -> dict[str, object]:
+    return {
+        "message": summary(error),
+        "kind": _kind(error, is_deliberate),
+        "frontend_line": frontend_line,
+        "missing_module": error.name if isinstance(error, ModuleNotFoundError) else None,
+        **more,
+    }
 
 
 def summary(error: BaseException) -> str:

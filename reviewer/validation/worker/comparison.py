@@ -41,16 +41,20 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    expected: list[Any], actual: list[Any], detections: int, inputs: Sequence[Any] = ()
+    expected: list[Any],
+    actual: list[Any],
+    detections: int,
+    inputs: Sequence[Any] = (),
+    margin: float = 1,
 ) -> Comparison:
-    """The dtypes of the model's `inputs` bound the precision that it can have."""
+    """The dtypes of the model's `inputs` bound its precision. `margin` scales the tolerance."""
     if len(expected) != len(actual):
         text = f"it has {len(actual)} outputs, not {len(expected)}"
         aspects = product(range(max(len(expected), len(actual))), ("values", "dtype"))
         return Comparison([Fault(number, aspect, text) for number, aspect in aspects])
     names = [*_PARTS[:detections], *(f"output {n}" for n in range(detections, len(expected)))]
     outputs = [
-        _Output(number, name, want, got, relative_tolerance(want.dtype, inputs))
+        _Output(number, name, want, got, margin * relative_tolerance(want.dtype, inputs))
         for number, (name, want, got) in enumerate(zip(names, expected, actual))
     ]
     matched = detections if _can_be_matched(expected[:detections]) else 0

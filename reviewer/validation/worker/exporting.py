@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 from functools import partial
 from pathlib import Path
@@ -11,20 +10,16 @@ from typing import Any
 from . import channel
 from .arrays import save_arrays
 from .evidence import right_outputs, why_no_evidence
-
-_DYNAMO_OPSET = 18
-_LEGACY_OPSET = 11
+from .routes import ROUTES, onnx_model
 
 
 def export(model: str, ir: str, route: str, folder: str) -> None:
     channel.stage("export")
     target = Path(folder)
-    if route == "onnx":
-        import onnx  # noqa: F401 - an old torch can export without it, but no frontend can import
     if model.endswith(".onnx"):
         from .models.onnx_file import adopt
 
-        names, inputs, expected = adopt(Path(model), target / "model.onnx")
+        names, inputs, expected = adopt(Path(model), target / onnx_model.FILE)
         detections = 0
     else:
         names, inputs, expected, detections = _export_module(model, ir, route, target)
@@ -35,6 +30,7 @@ def export(model: str, ir: str, route: str, folder: str) -> None:
     save_arrays(target / "expected.npz", expected)
     shapes = [(name, each.shape) for name, each in zip(names, inputs)]
     manifest = {"ir": ir, "route": route, "inputs": shapes, "detections": detections}
+    manifest["dtypes"] = {name: each.dtype.name for name, each in zip(names, inputs)}
     (target / "manifest.json").write_text(json.dumps(manifest))
 
 
@@ -55,15 +51,7 @@ def _export_module(
         names = [f"input{index}" for index in range(len(subject.example))]
         # This also fills the caches that would otherwise be traced as computation.
         expected = right_outputs(partial(_evaluate, subject.module), inputs)
-        if route == "onnx":
-            _save_onnx(subject, names, folder / "model.onnx", is_modern=ir == "relax")
-        elif ir == "relax":
-            shapes = _dynamic_shapes(subject)
-            program = torch.export.export(subject.module, subject.example, dynamic_shapes=shapes)
-            torch.export.save(program, folder / "model.pt2")
-        else:
-            traced = torch.jit.trace(subject.module, subject.example, check_trace=False)
-            traced.save(str(folder / "model.pt"))
+        ROUTES[ir][route].save(subject, names, folder)
     return names, inputs, expected, subject.detections
 
 
@@ -73,27 +61,3 @@ def _evaluate(module: Any, inputs: list[Any]) -> list[Any]:
     outputs = module(*(torch.from_numpy(each.copy()) for each in inputs))
     outputs = [outputs] if isinstance(outputs, torch.Tensor) else outputs
     return [each.detach().numpy().copy() for each in outputs]
-
-
-def _dynamic_shapes(subject: Any) -> Any:
-    import torch
-
-    if subject.dynamic_axis is None:
-        return None
-    size = torch.export.Dim("size", min=4, max=64)
-    return (tuple({subject.dynamic_axis: size} for _ in subject.example),)
-
-
-def _save_onnx(subject: Any, names: list[str], file: Path, is_modern: bool) -> None:
-    import torch
-
-    options: dict[str, Any] = {"input_names": names, "opset_version": _LEGACY_OPSET}
-    if is_modern and not subject.needs_tracing:
-        options.update(dynamo=True, external_data=False, opset_version=_DYNAMO_OPSET)
-        options.update(dynamic_shapes=_dynamic_shapes(subject))
-    else:
-        if "dynamo" in inspect.signature(torch.onnx.export).parameters:
-            options.update(dynamo=False)
-        if subject.dynamic_axis is not None:
-            options.update(dynamic_axes={name: {subject.dynamic_axis: "size"} for name in names})
-    torch.onnx.export(subject.module, subject.example, str(file), **options)

@@ -2,7 +2,8 @@
 
 The libraries load once and every task is forked from that state, so tasks are quick, cannot affect
 each other, and may crash. CUDA does not survive a fork, so none of these processes sees a GPU, and
-a task that needs one starts a new interpreter.
+a task that needs one starts a new interpreter. A "lasting" task is not forked, so that later ones
+inherit what it loads.
 """
 
 from __future__ import annotations
@@ -11,9 +12,11 @@ import gc
 import importlib
 import json
 import os
+import runpy
 import select
 import signal
 import sys
+import traceback
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -28,6 +31,14 @@ _TASKS = {
     "export": "exporting",
     "build": "building",
     "run": "running",
+    "write_index": "probing.cases",
+    "open_source": "probing.cases",
+    "make_cases": "probing.cases",
+    "simplify_case": "probing.cases",
+    "load_cases": "probing.cases",
+    "load_importer": "probing.trying",
+    "try_cases": "probing.trying",
+    "write_script": "probing.script",
 }
 # With the second, PyTorch counts GPUs without initialising CUDA.
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
@@ -38,6 +49,10 @@ def main(folder: Path) -> None:
     os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"
     if sys.argv[1:] == ["--serve"]:
         _serve()
+    elif sys.argv[1:2] == ["--reproduce"]:
+        script, *frontend = sys.argv[2:]
+        serving.serve(*frontend)
+        runpy.run_path(script, run_name="__main__")
     elif sys.argv[1:2] == ["--on-gpu"]:
         _perform_alone(*map(json.loads, sys.argv[2:]))
     else:
@@ -62,6 +77,9 @@ def _serve() -> None:
         task = json.loads(line)
         if task.pop("on_gpu", False):
             _fork(partial(_restart_for, task, setup, with_gpu))
+        elif task.pop("lasting", False):
+            _perform_and_tell(task)
+            channel.send(done=0)
         else:
             _fork(partial(_perform_and_tell, task))
 
@@ -85,10 +103,14 @@ def _perform_and_tell(task: dict[str, Any]) -> None:
 def _prepare(setup: dict[str, Any]) -> None:
     gc.set_threshold(200_000)  # PyTorch makes many objects, and few of them are garbage.
     if setup.get("frontend"):
-        serving.serve(setup["package"], Path(setup["frontend"]), Path(setup["instrumented"]))
+        serving.serve(**setup["frontend"])
+    if setup.get("withhold"):
+        serving.withhold(setup["withhold"])
+    for name in setup.get("unwanted", ()):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type] # Importing it now fails.
     for name in setup["preload"]:
         with suppress(ImportError):  # The task that needs it will say so.
-            importlib.import_module(name)
+            importlib.import_module(name, __package__)
 
 
 def _perform(task: dict[str, Any]) -> None:
@@ -100,7 +122,8 @@ def _attempt(action: Any, argument: dict[str, Any]) -> bool:
     try:
         action(argument)
     except (Exception, SystemExit) as error:
-        channel.fail(error, serving.frontend_line(error), serving.is_raised_by_frontend(error))
+        traceback.print_exc()
+        channel.send(failure=serving.failure(error))
         return False
     return True
 

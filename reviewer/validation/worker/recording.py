@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator
 
 hits: dict[str, set[int]] = {}
+
+
+@contextmanager
+def afresh(report: Callable[[dict[str, list[int]]], None]) -> Iterator[None]:
+    """Report what runs inside, even if that fails. What ran on loading says nothing of a model."""
+    for places in hits.values():
+        places.clear()
+    try:
+        yield
+    finally:
+        report({file: sorted(places) for file, places in hits.items()})
 
 
 class Recorder:

@@ -1,4 +1,4 @@
-"""Importing, compiling and running with Relax."""
+"""Compiling and running with Relax."""
 
 from __future__ import annotations
 
@@ -10,21 +10,6 @@ from typing import Any
 import tvm
 
 from .libraries import optional_libraries
-
-IMPORTERS = {"torch": "tvm.relax.frontend.torch", "onnx": "tvm.relax.frontend.onnx"}
-
-
-def convert(export: Path, manifest: dict[str, Any]) -> Any:
-    if manifest["route"] == "onnx":
-        import onnx
-        from tvm.relax.frontend.onnx import from_onnx
-
-        return from_onnx(onnx.load(str(export / "model.onnx")))
-    import torch
-    import torchvision  # noqa: F401 - defines the operators that the program names
-    from tvm.relax.frontend.torch import from_exported_program
-
-    return from_exported_program(torch.export.load(export / "model.pt2"))
 
 
 def identify(module: Any) -> str:
@@ -56,15 +41,17 @@ def _dtypes(call: Any) -> str:
 
 
 def compile_to(folder: Path, module: Any, architecture: str | None) -> None:
+    build(module, architecture).export_library(str(folder / "model.so"))
+
+
+def build(module: Any, architecture: str | None) -> Any:
     module = tvm.relax.transform.DecomposeOpsForInference()(module)
     if architecture is None:
-        executable = tvm.relax.build(module, tvm.target.Target("llvm"))
-    else:
-        limits = {"max_threads_per_block": 1024, "max_shared_memory_per_block": 49152}
-        target = tvm.target.Target({"kind": "cuda", "arch": architecture, **limits}, host="llvm")
-        with target:
-            executable = tvm.relax.build(module, target, relax_pipeline=_cuda_pipeline(target))
-    executable.export_library(str(folder / "model.so"))
+        return tvm.relax.build(module, tvm.target.Target("llvm"))
+    limits = {"max_threads_per_block": 1024, "max_shared_memory_per_block": 49152}
+    target = tvm.target.Target({"kind": "cuda", "arch": architecture, **limits}, host="llvm")
+    with target:
+        return tvm.relax.build(module, target, relax_pipeline=_cuda_pipeline(target))
 
 
 def _cuda_pipeline(target: Any) -> Any:

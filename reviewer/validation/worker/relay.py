@@ -1,40 +1,23 @@
-"""Importing, compiling and running with Relay's virtual machine."""
+"""Compiling and running with Relay's virtual machine."""
 
 from __future__ import annotations
 
 import hashlib
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Dict, Tuple
 
 import tvm
 
-IMPORTERS = dict.fromkeys(("torch", "onnx"), "tvm.relay.frontend")
-
-
-class Converted(NamedTuple):
-    module: Any
-    weights: dict[str, Any]
-
-
-def convert(export: Path, manifest: dict[str, Any]) -> Converted:
-    from tvm.relay import frontend
-
-    shapes = [(name, tuple(shape)) for name, shape in manifest["inputs"]]
-    if manifest["route"] == "onnx":
-        import onnx
-
-        return Converted(*frontend.from_onnx(onnx.load(str(export / "model.onnx")), dict(shapes)))
-    import torch
-    import torchvision  # noqa: F401 - defines the operators that the program names
-
-    return Converted(*frontend.from_pytorch(torch.jit.load(str(export / "model.pt")), shapes))
+# What an importer returns: the module and its weights.
+Converted = Tuple[Any, Dict[str, Any]]
 
 
 def identify(converted: Converted) -> str:
+    module, weights = converted
     # Without map_free_vars a module differs from itself.
-    digest = hashlib.sha256(str(tvm.ir.structural_hash(converted.module, True)).encode())
-    for name, weight in sorted(converted.weights.items()):
+    digest = hashlib.sha256(str(tvm.ir.structural_hash(module, True)).encode())
+    for name, weight in sorted(weights.items()):
         array = weight.asnumpy()
         digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
     return digest.hexdigest()
@@ -50,17 +33,18 @@ def count_operators(converted: Converted) -> Counter[str]:
             results = getattr(node.checked_type, "fields", [node.checked_type])
             counts[f"{node.op.name} {','.join(getattr(e, 'dtype', '') for e in results)}"] += 1
 
-    relay.analysis.post_order_visit(relay.transform.InferType()(converted.module)["main"], visit)
+    relay.analysis.post_order_visit(relay.transform.InferType()(converted[0])["main"], visit)
     return counts
 
 
 def compile_to(folder: Path, converted: Converted, architecture: str | None) -> None:
     from tvm import relay
 
+    module, weights = converted
     target = f"cuda -arch={architecture}" if architecture else "llvm"
     # TVM's own detection tests leave out this pass, which is very slow on them.
     with tvm.transform.PassContext(opt_level=3, disabled_pass=["FoldScaleAxis"]):
-        executable = relay.vm.compile(converted.module, target=target, params=converted.weights)
+        executable = relay.vm.compile(module, target=target, params=weights)
     bytecode, library = executable.save()
     library.export_library(str(folder / "model.so"))
     (folder / "model.ro").write_bytes(bytecode)

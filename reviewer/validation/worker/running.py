@@ -8,10 +8,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import channel, cuda
-from .arrays import load_arrays, save_arrays
+from .arrays import flatten_outputs, load_arrays, save_arrays
 from .comparison import compare, differing
 from .evidence import why_no_evidence
 
@@ -85,13 +83,4 @@ def _execute(artifact: Path, manifest: dict[str, Any]) -> tuple[list[Any], list[
         cuda.load_runtime()
     backend = importlib.import_module(f".{manifest['ir']}", __package__)
     inputs = load_arrays(artifact / "inputs.npz")
-    return inputs, _flatten(backend.execute(artifact, inputs, on_gpu))
-
-
-def _flatten(value: Any) -> list[Any]:
-    for method in ("numpy", "asnumpy"):
-        if hasattr(type(value), method):
-            return [getattr(value, method)()]
-    if isinstance(value, (int, float)):
-        return [np.asarray(value)]
-    return [array for index in range(len(value)) for array in _flatten(value[index])]
+    return inputs, flatten_outputs(backend.execute(artifact, inputs, on_gpu))

@@ -9,9 +9,10 @@ import traceback
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
-from .channel import Refusal
+from . import channel
 from .recording import Recorder
 
 
@@ -45,15 +46,35 @@ class _Loader(SourceFileLoader):
         self._name = file.relative_to(finder.folder).as_posix()
         self._instrumented = finder.instrumented / self._name
 
+    def source_to_code(self, data: Any, path: Any, *args: Any, **options: Any) -> CodeType:  # type: ignore[override]
+        source = self._instrumented.read_text("utf-8") if self._instrumented.is_file() else data
+        return compile(source, path, "exec", dont_inherit=True)
+
     def exec_module(self, module: ModuleType) -> None:
-        has_probes = self._instrumented.is_file()
-        source = self._instrumented.read_text("utf-8") if has_probes else self.get_data(self.path)
+        # The folder is our own copy, and many forks load it, so there bytecode is worth keeping.
+        before, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+        try:
+            code = self.get_code(module.__name__)
+        finally:
+            sys.dont_write_bytecode = before
+        assert code
         vars(module)["__cover__"] = Recorder(self._name)
-        exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
+        exec(code, vars(module))
 
 
-def serve(package: str, folder: Path, instrumented: Path) -> None:
-    sys.meta_path.insert(0, _Finder(package, folder, instrumented))
+def withhold(package: str) -> None:
+    """Let TVM load with an empty frontend, so that a fork can `serve` any version."""
+    sys.modules[package] = _Withheld(package)
+
+
+class _Withheld(ModuleType):
+    pass
+
+
+def serve(package: str, folder: str, instrumented: str) -> None:
+    if isinstance(sys.modules.get(package), _Withheld):
+        del sys.modules[package]
+    sys.meta_path.insert(0, _Finder(package, Path(folder), Path(instrumented)))
     importlib.import_module(package)
     require_served()
 
@@ -64,10 +85,16 @@ def require_served() -> None:
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__file__", None) if finder.owns(name) else None
             if file and finder.folder not in Path(file).parents:
-                raise Refusal(f"{name} was loaded from {file}, not from the tree under test")
+                raise channel.Refusal(
+                    f"{name} was loaded from {file}, not from the tree under test"
+                )
 
 
-def frontend_line(error: BaseException) -> str | None:
+def failure(error: BaseException, **more: str) -> dict[str, object]:
+    return channel.failure(error, _frontend_line(error), _is_raised_by_frontend(error), **more)
+
+
+def _frontend_line(error: BaseException) -> str | None:
     """The innermost line of the frontend that `error` came through, as file:line."""
     places = [(each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
@@ -79,7 +106,7 @@ def frontend_line(error: BaseException) -> str | None:
     return None
 
 
-def is_raised_by_frontend(error: BaseException) -> bool:
+def _is_raised_by_frontend(error: BaseException) -> bool:
     """Whether `error` comes from one of the frontend's own `raise` or `assert` statements."""
     last = error.__traceback__
     while last and last.tb_next:

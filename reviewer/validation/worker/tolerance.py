@@ -27,8 +27,15 @@ def relative_tolerance(dtype: Any, inputs: Sequence[Any]) -> float:
 
 def allowed_errors(expected: Any, tolerance: float) -> Any:
     """An element near zero may be a difference of typical ones, and so has their rounding."""
-    magnitudes = np.where(np.isfinite(expected), np.abs(expected), 0)
-    return tolerance * np.maximum(magnitudes, _typical(np.unique(magnitudes), tolerance))
+    return np.maximum(tolerance * _magnitudes(expected), absolute_tolerance(expected, tolerance))
+
+
+def absolute_tolerance(expected: Any, tolerance: float) -> float:
+    return tolerance * _typical(np.unique(_magnitudes(expected)), tolerance)
+
+
+def _magnitudes(expected: Any) -> Any:
+    return np.where(np.isfinite(expected), np.abs(expected), 0).astype("float64")
 
 
 def _typical(magnitudes: Any, tolerance: float) -> float:

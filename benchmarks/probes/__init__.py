@@ -1,0 +1,1 @@
+"""The figures for `reviewer validate --model changed`."""

@@ -1,0 +1,49 @@
+"""Writes the scripts of a report's failures, and runs one on the working tree's frontend."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from pathlib import Path
+
+from reviewer.errors import ReviewerError
+from reviewer.git import Repository
+from reviewer.trees import DiskTree
+from reviewer.validation.cache import cache_folder
+from reviewer.validation.frontends import FrontendPackage, find_frontends
+from reviewer.validation.options import Options
+from reviewer.validation.results import Validation
+from reviewer.validation.supervisor import install_worker
+from reviewer.validation.workspace import open_workspace
+
+_MAX_STEM = 60
+
+
+def write_reproducers(validation: Validation, folder: Path | None) -> dict[str, Path]:
+    """The files, by symptom. Without a folder, only the regressions are written, to the cache."""
+    files = {}
+    for each in [*validation.failures, *(validation.old_failures if folder else ())]:
+        if each.reproducer:
+            words = re.findall(
+                r"[a-z0-9]+", f"{each.route} {each.operator} {each.symptom[:6]}".lower()
+            )
+            name = f"test_{'_'.join(words)[-_MAX_STEM:]}.py"
+            files[each.symptom] = file = (folder or cache_folder() / "reproducers") / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(each.reproducer, encoding="utf-8", errors="replace")
+    return files
+
+
+def run_reproducer(script: Path, python: str, named: Path | None) -> bool:
+    """Whether it passes. What it prints goes to the terminal."""
+    disk = DiskTree()
+    root = Path.cwd() if named else Repository.around(Path.cwd()).root
+    frontend = FrontendPackage.read(find_frontends(root, disk, named)[0], disk, helper="")
+    with open_workspace(Options(python)) as workspace:
+        served = frontend.copy_to(workspace.new_folder(), watched=())
+        launcher = install_worker(workspace.new_folder())
+        try:
+            done = subprocess.run([python, launcher, "--reproduce", script, *served], check=False)
+        except OSError as error:
+            raise ReviewerError(f"{python} cannot be run: {error.strerror}") from None
+    return done.returncode == 0

@@ -1,0 +1,53 @@
+"""A way into a frontend: how a model is saved for an importer, and how that is called."""
+
+from __future__ import annotations
+
+import importlib
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..models.subject import Subject
+    from ..sources.case import Case, Source
+
+TORCH_MODULES = ("torch", "torchvision", "torch._dynamo")
+
+
+class Route(ABC):
+    """The host reads these attributes too, so a route imports its framework only when called."""
+
+    # The importer, and the names under which a case's code makes its arguments.
+    package: str
+    function: str
+    parameters: tuple[str, ...] = ()
+    # What is worth importing once, before tasks are forked.
+    preload: tuple[str, ...]
+    # The class that generates its cases, as "package.Class" under `sources`.
+    source: str | None = None
+    # How many cases are imported for each that is compiled. It is less where importing is slow.
+    imports_per_run = 1
+
+    @abstractmethod
+    def save(self, subject: Subject, names: list[str], folder: Path) -> None:
+        """Export a module whose inputs have these names."""
+
+    @abstractmethod
+    def read(self, folder: Path, manifest: dict[str, Any]) -> list[Any]:
+        """The importer's arguments for what `save` left."""
+
+    def load(self, case: Case) -> list[Any]:
+        """The importer's arguments for a case. Both versions of the frontend are given them."""
+        names: dict[str, Any] = {"__name__": "case"}
+        exec(case.code, names)
+        return [names[each] for each in self.parameters]
+
+    def importer(self) -> Any:
+        return getattr(importlib.import_module(self.package), self.function)
+
+    def source_class(self) -> type[Source]:
+        package, _, name = (self.source or "").partition(".")
+        found: type[Source] = vars(importlib.import_module(f"..sources.{package}", __package__))[
+            name
+        ]
+        return found
