@@ -164,9 +164,13 @@ def _imports(source: Source) -> Iterator[tuple[str, str, int]]:
 def _dump(source: Source) -> str:
     tree = source.parse()
     for node in ast.walk(tree):
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            node.value.value = ""
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [each for each in body if not _is_bare_constant(each)]
     return ast.dump(tree)
+
+
+def _is_bare_constant(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _code_lines(source: Source) -> dict[int, str]:

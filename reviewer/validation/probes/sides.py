@@ -62,8 +62,12 @@ class Sides:
         """Operators that fail alike after running the same changed functions share a cause."""
         functions = {each.place.function for each in self.places_run(trial).values()}
         symptom = symptom_of(trial)
-        is_at_fault = symptom.frontend_line and self.change.has_written(symptom.frontend_line)
-        return symptom, "" if is_at_fault else " ".join(sorted(functions))
+        if symptom.frontend_line and self.change.has_written(symptom.frontend_line):
+            return symptom, ""
+        # An operator that left the map is refused by one line in a graph, and another in an If.
+        if symptom.kind == "refused":
+            symptom = Symptom(symptom.kind, symptom.stage)
+        return symptom, " ".join(sorted(functions))
 
     def suspect(self, trial: Trial, passes: Mapping[object, int]) -> str | None:
         """The changed line, as file:line, that most likely made the case fail."""

@@ -36,7 +36,8 @@ class Forward(torch.nn.Module):  # type: ignore[misc]
 
 def flatten(result: Any) -> tuple[tuple[Any, ...], int]:
     """A model's outputs as a flat tuple, and how many of them are torchvision's detections."""
-    if isinstance(result, torch.Tensor):
+    # A tensor, or the proxy that `torch.fx` traces in its place.
+    if hasattr(result, "detach"):
         return (result,), 0
     if isinstance(result, dict) and {"boxes", "scores", "labels"} <= set(result):
         parts = tuple(result[k] for k in ("boxes", "scores", "labels", "masks") if k in result)
