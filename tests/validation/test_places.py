@@ -8,8 +8,8 @@ import pytest
 from reviewer.findings import Position, Span
 from reviewer.validation.change import Coverage, FrontendChange
 from reviewer.validation.frontends import FrontendPackage
-from reviewer.validation.options import Options
 from reviewer.validation.merging import merge
+from reviewer.validation.options import Options
 from reviewer.validation.results import ModelResult, Validation
 from reviewer.validation.session import Session
 from reviewer.validation.validator import Comparison

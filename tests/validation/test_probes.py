@@ -121,6 +121,20 @@ def test_a_new_converter_is_judged_by_the_oracle(tree, ending, verdict):
     assert [(each["model"], each["verdict"]) for each in report["models"]] == [("Celu", verdict)]
 
 
+def test_new_support_is_not_blamed_for_an_old_crash_that_it_reaches(tree):
+    refusal = 'raise ValueError("Invalid dtype")'
+    crash = 'return relax.call_dps_packed("no.such.function", x, x.ty)'
+    in_leaky_relu(tree, 'if x.ty.dtype == "float16":', f"    {refusal}", crash)
+    tree.commit()
+    tree.replace(ONNX, refusal, "pass")
+    report = tree.validate(*FEW)
+    assert report["failures"] == [] and report["operators"][0]["undecided"]
+
+    tree.replace(ONNX, "pass\n        " + crash, "x.missing\n        " + crash)
+    (failure,) = tree.validate(*FEW)["failures"]
+    assert failure["detail"].endswith("where it was refused as unsupported")
+
+
 @pytest.mark.parametrize("fault", ["__import__('os').abort()", "while True: pass"])
 def test_a_case_that_dies_or_hangs_costs_only_itself(tree, fault):
     in_leaky_relu(tree, 'if x.ty.dtype == "float16":', f"    {fault}")

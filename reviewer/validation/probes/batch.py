@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reviewer.validation.probes.choosing import choose
-from reviewer.validation.probes.judging import PASSED, Finding, Symptom, judge, symptom_of
+from reviewer.validation.probes.judging import (
+    PASSED,
+    Finding,
+    Symptom,
+    error_symptom,
+    judge,
+    symptom_of,
+)
 from reviewer.validation.probes.outcomes import Case, Trial
 from reviewer.validation.probes.plan import Batch
 from reviewer.validation.probes.runner import Missing, Runner
@@ -102,11 +109,24 @@ def _confirmed(runner: Runner, judged: list[Judged], sides: Sides) -> list[Judge
             alike.setdefault(sides.cause(each.trial), []).append(each)
     doubted = set()
     for group in alike.values():
+        if _is_inherited(runner, group[0].trial, sides):
+            doubted.update(each.rank for each in group)
+            continue
         for number, each in enumerate(group):
             if number < _CONFIRMATIONS and _recurs(runner, each.trial, sides):
                 break
             doubted.add(each.rank)
     return [e._replace(finding=Finding.UNDECIDED) if e.rank in doubted else e for e in judged]
+
+
+def _is_inherited(runner: Runner, trial: Trial, sides: Sides) -> bool:
+    """Newly supported, it only gets as far as a crash that the base has on a simpler case."""
+    if not trial.base.is_refused or not trial.head.failure or trial.case.operator.is_new:
+        return False
+    simpler = runner.load(runner.simpler(trial.case))
+    imported = list(zip(simpler, runner.convert(simpler, sides.base), strict=True))
+    crashes = (each for each in runner.run(imported, sides.base) if each.failure)
+    return symptom_of(trial) in map(error_symptom, crashes)
 
 
 def _recurs(runner: Runner, trial: Trial, sides: Sides) -> bool:

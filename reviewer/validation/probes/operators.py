@@ -37,10 +37,7 @@ def affected_operators(change: FrontendChange) -> list[Operator]:
     among = _files_at_stake(change)
     if names := change.files_with_new_code:
         base, head = Version(change.base, among), Version(change.head, among)
-        found = _affected(base, head, names, as_written=False)
-        # A docstring that came or went puts a file among those, too.
-        if found or not all(_has_same_code(base, head, each) for each in names):
-            return found
+        return _affected(base, head, names, as_written=False)
     base, head = (Version(each, among, as_written=True) for each in (change.base, change.head))
     return _affected(base, head, change.files, as_written=True)
 
@@ -56,11 +53,6 @@ def _files_at_stake(change: FrontendChange) -> set[Path]:
     }
     changed = {FOLDER / name for name in change.files}
     return may_load(texts, changed) if changed <= texts.keys() else set(texts)
-
-
-def _has_same_code(base: Version, head: Version, name: str) -> bool:
-    code = base.file_code(name)
-    return code is not None and code == head.file_code(name)
 
 
 def _affected(base: Version, head: Version, names: list[str], as_written: bool) -> list[Operator]:

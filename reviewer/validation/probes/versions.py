@@ -53,11 +53,6 @@ class Version:
         """Equal in two versions if these pieces are the same, wherever they stand in a file."""
         return frozenset(self._piece(importer, module, node) for module, node, _ in pieces)
 
-    def file_code(self, name: str) -> list[str] | None:
-        """A whole file without its docstrings, or None if it is missing or not Python."""
-        module = self.project.module(FOLDER / name) if name.endswith(".py") else None
-        return list(_tokens(module, module.tree, ())) if module else None
-
     def _piece(self, importer: Importer, module: Module, node: ast.AST) -> Text:
         if (key := (importer.route, node)) not in self._known:
             owner = module.syntax.enclosing(node, ast.ClassDef)

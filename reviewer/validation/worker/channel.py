@@ -19,7 +19,7 @@ _UNAVAILABLE = re.compile(
     re.IGNORECASE,
 )
 _UNSUPPORTED = re.compile(
-    r"^OpAttribute|support|implement|not handled"
+    r"^OpAttribute|support|implement|not handled|invalid|not allowed"
     r"|\b(only|must|should|needs?|requires?|expects?|cannot)\b",
     re.IGNORECASE,
 )
