@@ -107,7 +107,7 @@ def _confirmed(runner: Runner, judged: list[Judged], sides: Sides) -> list[Judge
     for each in sorted(judged, key=lambda each: each.rank):
         if each.finding is Finding.REGRESSED:
             alike.setdefault(sides.cause(each.trial), []).append(each)
-    doubted: set[int] = set()
+    doubted: set[tuple[int, ...]] = set()
     for group in alike.values():
         if _is_inherited(runner, group[0].trial, sides):
             doubted.update(each.rank for each in group)
