@@ -21,7 +21,7 @@ from reviewer.validation.probes.plan import Batch
 from reviewer.validation.probes.runner import Missing, Runner
 from reviewer.validation.probes.sides import Sides
 
-_FIRST_RUNS = 8
+_RUNS_AT_ONCE = 4
 _CONFIRMATIONS = 3
 
 
@@ -58,11 +58,7 @@ def try_batch(runner: Runner, batch: Batch, sides: Sides) -> Tried:
             tried.irrelevant.append(trial.case)
     wanted = [each for each in trials if sides.is_worth_running(each)]
     chosen = choose(wanted, batch.runs, sides.places_run)
-    first = _run(runner, chosen[:_FIRST_RUNS], sides)
-    # The rest would most likely show the same regression again, and keep the author waiting.
-    has_regressed = any(judge(each) is Finding.REGRESSED for each in first)
-    rest = [] if has_regressed else _run(runner, chosen[_FIRST_RUNS:], sides)
-    ran = {each.case.file: each for each in (*first, *rest)}
+    ran = {each.case.file: each for each in _run_until_regressed(runner, chosen, sides)}
     for position, imported in enumerate(trials):
         trial = ran.get(imported.case.file, imported)
         finding = Finding.UNDECIDED if sides.misfit(trial) else judge(trial)
@@ -74,6 +70,16 @@ def try_batch(runner: Runner, batch: Batch, sides: Sides) -> Tried:
         if finding in PASSED:
             tried.passes.update(sides.places_run(trial).keys())
     return tried
+
+
+def _run_until_regressed(runner: Runner, trials: Sequence[Trial], sides: Sides) -> list[Trial]:
+    """The rest would most likely show the same regression again, and keep the author waiting."""
+    ran: list[Trial] = []
+    for start in range(0, len(trials), _RUNS_AT_ONCE):
+        ran += _run(runner, trials[start : start + _RUNS_AT_ONCE], sides)
+        if any(judge(each) is Finding.REGRESSED for each in ran):
+            break
+    return ran
 
 
 def _run(runner: Runner, trials: Sequence[Trial], sides: Sides) -> list[Trial]:

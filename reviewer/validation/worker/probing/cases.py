@@ -12,7 +12,7 @@ from typing import Any
 from .. import channel
 from ..routes import ROUTES
 from ..sources.case import Case, NoCases, Source
-from .stepping import each_of, enter
+from .stepping import each_of, enter, limit_memory
 
 _ROUTES = ROUTES["relax"]
 
@@ -29,6 +29,7 @@ def open_source(route: str, index: str) -> Source:
 def make_cases(items: dict[str, Any], limit: float, route: str, index: str) -> None:
     """`items` has the operator, the opsets and the number of the case to save in each file."""
     source = open_source(route, index)
+    limit_memory()
     for file in each_of(items):
         enter("generate", limit)
         try:
@@ -40,6 +41,7 @@ def make_cases(items: dict[str, Any], limit: float, route: str, index: str) -> N
 
 
 def simplify_case(file: str, folder: str, most: int, limit: float, route: str, index: str) -> None:
+    limit_memory()
     enter("generate", limit)
     simpler = open_source(route, index).simpler(read_case(file))
     for number, case in enumerate(islice(simpler, most)):

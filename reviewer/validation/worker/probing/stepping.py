@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import mmap
+import resource
 import signal
+from pathlib import Path
 from typing import Iterable, Iterator
 
 from .. import channel
+
+_SPARE_BYTES = 1 << 30
 
 
 def each_of(names: Iterable[str]) -> Iterator[str]:
@@ -21,3 +26,11 @@ def enter(stage: str, seconds: float) -> None:
     """The alarm has no handler, so it ends the process even inside compiled code."""
     channel.stage(stage)
     signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+def limit_memory() -> None:
+    """A case is tiny, so one that asks for much memory has gone wrong."""
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    if soft == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (used + _SPARE_BYTES, hard))

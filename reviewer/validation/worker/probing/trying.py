@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import mmap
-import resource
 import warnings
-from pathlib import Path
 from typing import Any
 
 import tvm
@@ -16,11 +13,10 @@ from ..comparison import compare
 from ..routes import ROUTES
 from ..sources.case import Case, Example
 from .cases import arguments_of, read_case
-from .stepping import each_of, enter
+from .stepping import each_of, enter, limit_memory
 
 # A result is wrong only this far outside the tolerance, so that rounding cannot tip a verdict.
 MARGIN = 3
-_SPARE_BYTES = 1 << 30
 _SHOWN_VALUES = 12
 
 
@@ -39,7 +35,7 @@ def try_cases(
     """It may stop early, and is then asked again for the rest."""
     warnings.simplefilter("ignore")
     importer = load_importer(route, frontend)
-    _limit_memory()
+    limit_memory()
     for file in each_of(items):
         attempt = _Attempt(read_case(file), limits)
         try:
@@ -116,11 +112,3 @@ def shown(arrays: list[Any]) -> str:
         return f"{array.dtype.name}[{','.join(map(str, array.shape))}] {{{listed}}}"
 
     return ", ".join(map(one, arrays))
-
-
-def _limit_memory() -> None:
-    """A case is tiny, so one that asks for much memory has gone wrong."""
-    used = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
-    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-    if soft == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_AS, (used + _SPARE_BYTES, hard))
