@@ -259,7 +259,9 @@ def in_report_order(validation: Validation) -> Validation:
         models=[*(each.as_model() for each in operators), *fixed],
         failures=sorted(validation.failures, key=rank),
         # A wrong result is worse than an error, which is at least seen.
-        old_failures=sorted(validation.old_failures, key=lambda e: (e.kind == "crash", rank(e))),
+        old_failures=sorted(
+            validation.old_failures, key=lambda e: (e.kind == "refused", e.kind == "crash", rank(e))
+        ),
         operators=operators,
     )
 

@@ -98,6 +98,16 @@ def test_what_was_wrong_is_mentioned_and_is_no_regression(tree):
     assert tree.validate(*FEW)["verdict"] == "improved"
 
 
+def test_an_old_refusal_is_mentioned_with_a_valid_model(tree):
+    tree.replace(ONNX, "# Extract the many attributes of resize.", "bb = bb")
+    report = tree.validate("--model=changed", "--budget=40")
+    refusals = [each for each in report["old_failures"] if each["kind"] == "refused"]
+    assert refusals == report["old_failures"][-len(refusals) :] and report["status"] == 0
+    # Opset 10 has the scales where later ones have the region.
+    (oldest,) = (each for each in refusals if "NoneType" in each["wrong"])
+    assert oldest["model"].startswith("opset 10:") and not passes(tree, oldest)
+
+
 def test_undoing_support_is_a_regression(tree):
     tree.replace(ONNX, '        "LeakyRelu": LeakyRelu,\n', "")
     (failure,) = tree.validate(*FEW)["failures"]

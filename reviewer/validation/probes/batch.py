@@ -62,8 +62,9 @@ def try_batch(runner: Runner, batch: Batch, sides: Sides) -> Tried:
     for position, imported in enumerate(trials):
         trial = ran.get(imported.case.file, imported)
         finding = Finding.UNDECIDED if sides.misfit(trial) else judge(trial)
-        # A case that the base got wholly right makes the plainest report.
-        rank = int(not trial.base.agrees), trial.case.size, batch.number, position
+        # A case with data, which the base got wholly right, makes the plainest report.
+        oddity = 2 * (not trial.base.agrees) + trial.case.has_empty_input
+        rank = oddity, trial.case.size, batch.number, position
         tried.relevant.append(Judged(trial, finding, rank))
     tried.relevant = _confirmed(runner, tried.relevant, sides)
     for trial, finding, _ in tried.relevant:

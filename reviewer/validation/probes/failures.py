@@ -16,6 +16,8 @@ from reviewer.validation.results import ProbeFailure
 
 # An old failure is not shrunk, and there may be hundreds.
 _MAX_OLD_SCRIPT = 8000
+# A converter that misreads an operand often refuses what it was written to take.
+_OLD = Finding.ALREADY_WRONG, Finding.STILL_REFUSED
 
 
 @dataclass
@@ -81,7 +83,7 @@ def _failed(batches: Sequence[Tried]) -> Iterator[tuple[Judged, Tried]]:
         for each in tried.relevant:
             case = each.trial.case
             is_worth_a_word = case.operator.is_placed and not case.is_optional
-            is_old = each.finding is Finding.ALREADY_WRONG and is_worth_a_word
+            is_old = each.finding in _OLD and is_worth_a_word
             if is_old or each.finding is Finding.REGRESSED:
                 yield each, tried
 
@@ -96,7 +98,8 @@ def _detail(trial: Trial, symptom: Symptom, *, is_new: bool) -> str:
     if mismatch := worst_mismatch(trial):
         what = mismatch.text
     elif symptom.kind == "refused":
-        return "a model that was converted rightly is now refused"
+        was_right = "a model that was converted rightly is now refused"
+        return was_right if is_new else "a valid model is refused as unsupported"
     else:
         what = f"it {'now ' * is_new}fails at {symptom.stage}"
     was_refused = is_new and trial.base.is_refused and not trial.case.operator.is_new

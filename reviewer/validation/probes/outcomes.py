@@ -20,6 +20,7 @@ class Case(NamedTuple):
     traits: Sequence[str]
     size: int
     is_optional: bool
+    has_empty_input: bool = False
 
 
 class Mismatch(NamedTuple):

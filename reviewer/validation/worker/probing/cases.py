@@ -82,4 +82,5 @@ def _save(case: Case, file: str) -> dict[str, object]:
         "traits": sorted(case.traits),
         "size": case.size,
         "is_optional": case.is_optional,
+        "has_empty_input": not all(each.size for each in case.examples[0].inputs),
     }
