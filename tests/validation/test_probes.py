@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from workspace import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
@@ -41,11 +42,17 @@ def passes(tree, failure):
     return tree.spawn("reproduce", "script.py").returncode == 0
 
 
+def rows_of_first_failure(report):
+    return dict(line.split(None, 1) for line in report.split("\n\n")[0].splitlines()[1:])
+
+
 def test_break_read_reproduce_and_mend(tree):
     place = in_leaky_relu(tree, "alpha *= 2")
     result = tree.run("validate", *FEW)
     assert result.exit_code == 1
-    rows = dict(line.split(None, 1) for line in result.stdout.split("\n\n")[0].splitlines()[1:])
+    rows = rows_of_first_failure(result.stdout)
+    in_readme = (REPOSITORY / "README.md").read_text(encoding="utf-8").split("```")[1]
+    assert list(rows_of_first_failure(in_readme.removeprefix("text\n"))) == list(rows)
     assert (rows["changed"], rows["alpha"]) == (place, "*= 2")
     assert "LeakyRelu(" in rows["model"] and rows["right"] != rows["TVM"]
     _, *command = shlex.split(rows["script"])
