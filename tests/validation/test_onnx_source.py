@@ -85,6 +85,12 @@ def test_a_backward_slice_may_select_nothing() -> None:
     )
 
 
+def test_a_last_input_is_left_out_in_both_ways() -> None:
+    nodes = [node for each in cases("ReduceSum", 150, (13,)) for node in model_of(each).graph.node]
+    rests = {tuple(each.input[1:]) for each in nodes if each.op_type == "ReduceSum"}
+    assert {(), ("",), ("axes",)} <= rests
+
+
 def test_operands_move_with_the_opset() -> None:
     resizes = cases("Resize", 20, (10,))
     assert {each.recipe.opset for each in resizes} == {10}

@@ -30,6 +30,7 @@ def summary(recipe: Recipe) -> str:
         f"followed by {recipe.consumer}": recipe.consumer,
         "with an input of unknown rank": recipe.declared == "unknown rank",
         "with keep_params_in_input": recipe.keeps_params,
+        "with an empty name for each input left out": recipe.has_empty_names,
     }
     call = f"opset {recipe.opset}: {results} = {recipe.operator}({', '.join(arguments)})"
     return ", ".join([call, *(note for note, applies in notes.items() if applies)])
@@ -74,6 +75,7 @@ def traits(recipe: Recipe, outputs: list[Any]) -> frozenset[str]:
         f"consumer={recipe.consumer or 'none'}",
         f"wrapper={recipe.wrapper or 'none'}",
         f"keep_params={recipe.keeps_params}",
+        f"empty names={recipe.has_empty_names}",
         f"constant={all(each.origin in CONSTANTS for each in recipe.operands.values())}",
         f"empty result={any(not each.size for each in outputs)}",
     }
@@ -124,6 +126,7 @@ def size(recipe: Recipe) -> int:
     context = [recipe.branch, recipe.consumer, recipe.wrapper, recipe.keeps_params]
     total = 100 * sum(map(bool, context)) + 20 * len(recipe.outputs) + 5 * bool(recipe.values)
     total += 20 * len(recipe.attributes) + 20 * (recipe.declared != "named")
+    total += 20 * recipe.has_empty_names
     total += sum(_roughness(np.asarray(each)) for each in recipe.attributes.values())
     for key, (value, origin, symbolic, same_as) in recipe.operands.items():
         is_steering = is_parameter(recipe, key)

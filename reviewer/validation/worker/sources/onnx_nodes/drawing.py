@@ -27,6 +27,7 @@ _OF_NODE: dict[Variation, float] = {
     shapes.new_size: 3,
     variations.new_argument: 6,
     variations.omitted: 3,
+    variations.omitted_by_empty_name: 1.5,
     variations.spelled_default: 1,
     variations.other_outputs: 3,
     shapes.broadcast: 4,

@@ -40,7 +40,7 @@ class Graph:
         self._nodes: list[str] = []
         self._symbols: dict[int, str] = {}
         arguments = [name for each in recipe.schema.inputs.values() for name in self._given(each)]
-        while arguments and arguments[-1] == '""':
+        while arguments and arguments[-1] == '""' and not recipe.has_empty_names:
             arguments.pop()
         domain = recipe.schema.domain
         operator = f"{domain}.{recipe.operator}" if domain else recipe.operator

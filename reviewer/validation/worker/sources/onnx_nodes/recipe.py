@@ -52,6 +52,8 @@ class Recipe(NamedTuple):
     consumer: str = ""
     # How symbolic dimensions are declared: "named", "unnamed" or "unknown rank".
     declared: str = "named"
+    # Optional inputs that are left out at the end are written as empty names.
+    has_empty_names: bool = False
 
     @property
     def schema(self) -> Schema:

@@ -30,6 +30,7 @@ def _contexts(recipe: Recipe) -> Iterator[Step]:
         "wrapper": "",
         "keeps_params": False,
         "declared": "named",
+        "has_empty_names": False,
     }
     changes: dict[str, Any] = {
         name: each for name, each in plain.items() if getattr(recipe, name) != each

@@ -71,6 +71,13 @@ def omitted(recipe: Recipe, rng: Random) -> Recipe:
     return refitted(recipe, new, rng) if rng.random() < 0.3 else followed(recipe, new, rng)
 
 
+def omitted_by_empty_name(recipe: Recipe, rng: Random) -> Recipe:
+    last = list(recipe.schema.inputs.values())[-1]
+    if not last.is_optional:
+        return recipe
+    return recipe.without(last.name)._replace(has_empty_names=True)
+
+
 def omissible(recipe: Recipe) -> list[str]:
     names = [key for key in recipe.operands if recipe.formal(key).is_optional]
     declared = recipe.schema.attributes
