@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import pytest
@@ -18,6 +19,7 @@ pytest.importorskip("onnxruntime")
 from reviewer.validation.worker.sources.case import Case, NoCases, NoOracle  # noqa: E402
 from reviewer.validation.worker.sources.onnx_nodes import OnnxSource, oracle  # noqa: E402
 from reviewer.validation.worker.sources.onnx_nodes.cases import make_case  # noqa: E402
+from reviewer.validation.worker.sources.onnx_nodes.contexts import inside_if  # noqa: E402
 from reviewer.validation.worker.sources.onnx_nodes.recipe import Operand, Recipe  # noqa: E402
 
 SOURCE = OnnxSource("onnx", Path())
@@ -89,6 +91,14 @@ def test_a_last_input_is_left_out_in_both_ways() -> None:
     nodes = [node for each in cases("ReduceSum", 150, (13,)) for node in model_of(each).graph.node]
     rests = {tuple(each.input[1:]) for each in nodes if each.op_type == "ReduceSum"}
     assert {(), ("",), ("axes",)} <= rests
+
+
+def test_an_operand_may_be_computed_inside_a_branch() -> None:
+    plain = node("Relu", 14, {"X": np.float32([-1, 2])})
+    models = [model_of(make_case(inside_if(plain, Random(seed)))) for seed in range(10)]
+    branches = [each.g for model in models for each in model.graph.node[-1].attribute]
+    bodies = {tuple(each.op_type for each in branch.node) for branch in branches}
+    assert {("Neg", "Relu"), ("Relu",)} <= bodies
 
 
 def test_operands_move_with_the_opset() -> None:

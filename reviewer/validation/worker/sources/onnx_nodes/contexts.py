@@ -170,7 +170,10 @@ def same_operand_twice(recipe: Recipe, rng: Random) -> Recipe:
 def inside_if(recipe: Recipe, rng: Random) -> Recipe:
     if recipe.schema.outputs[0].is_sequence:
         return recipe
-    return recipe._replace(branch=rng.choice(["then", "then", "else", "else", "nested"]))
+    branch = rng.choice(["then", "then", "else", "else", "nested"])
+    if branch == "then" and recipe.operands and recipe.operands[recipe.first].origin == INPUT:
+        recipe = recipe.changing(recipe.first, origin=COMPUTED)
+    return recipe._replace(branch=branch)
 
 
 def consumed(recipe: Recipe, rng: Random) -> Recipe:

@@ -172,6 +172,10 @@ class Graph:
             return [f"then_branch = yes () => {first},", f"else_branch = no () => {second}>"]
 
         body = self._node("inner")
+        origins = {each.origin for each in self.recipe.operands.values()}
+        if self.recipe.branch == "then" and origins <= {INPUT, INITIALIZER, COMPUTED}:
+            # Operands are computed in this branch, and taken from outside by the others.
+            body, self._nodes = "  ".join([*self._nodes, body]), []
         if self.recipe.branch == "nested":
             head = f"{', '.join(self._output_names('inner'))} = If(is_then) <"
             body = "\n      ".join([head, *branches("deep", self._node("deep"))])
