@@ -43,7 +43,7 @@ def node(operator: str, opset: int, operands: dict[str, Any], **attributes: Any)
 
 @pytest.mark.parametrize(
     "operator",
-    ["Add", "Conv", "ScatterND", "Split", "Constant", "SequenceAt", "BiasGelu", "Upsample"],
+    ["Add", "Conv", "ScatterND", "Split", "Constant", "SequenceAt", "BiasGelu", "Upsample", "If"],
 )
 def test_the_inputs_fit_a_valid_model(operator: str) -> None:
     for case in cases(operator, 30):

@@ -115,6 +115,14 @@ def test_an_old_refusal_is_mentioned_with_a_valid_model(tree):
     assert oldest["model"].startswith("opset 10:") and not passes(tree, oldest)
 
 
+def test_the_conversion_of_if_itself_is_probed(tree):
+    picking = "self.bb.emit(relax.TupleGetItem(if_result, {}))"
+    tree.replace(ONNX, picking.format("i"), picking.format("0"))
+    failure = tree.validate(*FEW)["failures"][0]
+    assert (failure["operator"], "of an If" in failure["model"]) == ("If", True)
+    assert not passes(tree, failure)
+
+
 def test_undoing_support_is_a_regression(tree):
     tree.replace(ONNX, '        "LeakyRelu": LeakyRelu,\n', "")
     (failure,) = tree.validate(*FEW)["failures"]

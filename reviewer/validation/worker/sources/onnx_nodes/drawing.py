@@ -81,9 +81,18 @@ _OLDEST = 5
 _RECENT = (0, 2, 7, 8)
 _DRAWS = 40
 _TRIES = 4
+# An If computes nothing itself, so it holds a plain node: with one output, or with several.
+_HELD_BY_IF = ("Mul", "Split")
 
 
 def draw_case(operator: str, opsets: Sequence[int], number: int) -> Case:
+    if operator != "If":
+        return _draw(operator, opsets, number, [])
+    number, held = divmod(number, len(_HELD_BY_IF))
+    return _draw(_HELD_BY_IF[held], opsets, number, [contexts.inside_if])
+
+
+def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variation]) -> Case:
     _seed(operator, 0)
     reason: Exception | None = None
     for turn in range(_DRAWS):
@@ -92,7 +101,7 @@ def draw_case(operator: str, opsets: Sequence[int], number: int) -> Case:
         try:
             start = _start(operator, _opset(operator, opsets, number, turn, rng), rng)
             plan = _plan(start[0], number, turn, rng)
-            case = make_case(*_varied(*start, plan, rng))
+            case = make_case(*_varied(*start, plan + always, rng))
         except MISFITS as error:
             reason = error
             continue
