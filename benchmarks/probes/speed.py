@@ -1,6 +1,6 @@
 """Times `--model changed` with an empty cache, on edits to converters chosen at random.
 
-Usage: python -m benchmarks.probes.speed [EDITS_OF_EACH_FRAMEWORK]
+Usage: python -m benchmarks.probes.speed harmful|harmless [EDITS_OF_EACH_FRAMEWORK]
 
 It runs in this process, so that it can add up what the workers tell of their time and memory.
 """
@@ -22,7 +22,7 @@ from reviewer.validation.session import validate_working_tree
 from reviewer.validation.supervisor import Worker
 
 from .checkout import Checkout, installed_frontend
-from .mutations import HARMFUL, Mutation, draw
+from .mutations import HARMFUL, HARMLESS, Mutation, draw
 
 SEED = 1
 _PARTS = {
@@ -65,9 +65,10 @@ def timed(mutation: Mutation, folder: Path) -> Timing:
     return Timing(seconds, max((each.megabytes for each in outcomes), default=0), parts)
 
 
-def main(count: str = "7") -> None:
+def main(kind: str, count: str = "7") -> None:
+    edits = {"harmful": HARMFUL, "harmless": HARMLESS}[kind]
     for framework in ("onnx", "torch"):
-        drawn = draw(installed_frontend(), HARMFUL, SEED)
+        drawn = draw(installed_frontend(), edits, SEED)
         timings = []
         for mutation in islice((e for e in drawn if e.file.startswith(framework)), int(count)):
             with tempfile.TemporaryDirectory() as folder:
