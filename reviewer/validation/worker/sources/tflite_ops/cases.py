@@ -1,0 +1,80 @@
+"""From a recipe to a case: run the generator, and then the oracle."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..case import Case, Example, NoOracle
+from . import describing, text
+from .draw import Draw, Recipe, Redraw
+from .oracle import Solved, real_outputs, solve
+from .registry import generator_of
+
+_ATTEMPTS = 60
+# After so many, a dull case is better than none.
+_CHOOSY_ATTEMPTS = 12
+_FEW = 6
+_CLAMPS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+
+
+class Made(NamedTuple):
+    case: Case
+    draw: Draw
+    is_telling: bool
+
+
+def draw_case(operator: str, number: int) -> Case:
+    reason = None
+    for attempt in range(_ATTEMPTS):
+        try:
+            made = make_case(Recipe(operator, number, attempt))
+        except Redraw as error:
+            reason = error
+            continue
+        if made.is_telling or attempt >= _CHOOSY_ATTEMPTS:
+            return made.case
+    raise NoOracle(f"no valid model of {operator} was drawn: {reason}")
+
+
+def make_case(recipe: Recipe) -> Made:
+    draw = Draw(recipe)
+    with np.errstate(all="ignore"):
+        model = generator_of(recipe.operator)(draw)
+        solved = solve(model._replace(style=draw.choice("style", text.STYLES)))
+    model, code, outputs = solved
+    inputs = [_as_passed(each.value) for each in model.main.inputs]
+    case = Case(
+        code=code,
+        options={},
+        examples=[Example(inputs, [_as_passed(each) for each in outputs])],
+        summary=describing.summary(model),
+        traits=frozenset(draw.traits),
+        size=describing.size(draw, model),
+        recipe=recipe._replace(choices={name: each.value for name, each in draw.picks.items()}),
+        is_optional=describing.is_optional(model, outputs),
+        slack=float(model.slack),
+    )
+    return Made(case, draw, _is_telling(solved))
+
+
+def _as_passed(array: Any) -> Any:
+    """TVM has no complex dtype. Its frontend takes and gives pairs along a last axis."""
+    return np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array
+
+
+def _is_telling(solved: Solved) -> bool:
+    """Whether a fused activation clamps some results at each of its ends, and leaves others."""
+    operators = solved.model.main.operators
+    options = operators[-1].options if operators else None
+    activation = options.fields.get("fusedActivationFunction") if options else None
+    if not activation or activation.member not in _CLAMPS or solved.outputs[0].size < _FEW:
+        return True
+    low, high = _CLAMPS[activation.member]
+    result = real_outputs(solved)[0]
+    is_low, is_high = result < low + 0.05, result > high - 0.05
+    ends = [is_low.any(), is_high.any() or high == np.inf]
+    # Some operators have no negative results, so one end is all that they reach.
+    reaches = any(ends) if operators[-1].code == "L2_POOL_2D" else all(ends)
+    return bool(reaches and not (is_low | is_high).all())

@@ -1,0 +1,38 @@
+"""Simpler cases, made by running a generator again on plainer choices."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from ..case import Case
+from .cases import make_case
+from .draw import Pick, Recipe, Redraw
+
+
+def simpler(case: Case) -> Iterator[Case]:
+    recipe: Recipe = case.recipe
+    seen = set()
+    for step in _steps(make_case(recipe).draw.picks):
+        try:
+            found = make_case(recipe._replace(choices={**(recipe.choices or {}), **step})).case
+        except Redraw:
+            continue
+        key = (found.code, *(each.tobytes() for each in found.examples[0].inputs))
+        # A required case must not shrink to one whose failure would not count.
+        if found.size < case.size and found.is_optional <= case.is_optional and key not in seen:
+            seen.add(key)
+            yield found
+
+
+def _steps(picks: dict[str, Pick]) -> Iterator[dict[str, Any]]:
+    """Many choices at once, since a failure usually needs only one or two of them."""
+    ranked = sorted((name for name in picks if picks[name].plainer), key=lambda n: -picks[n].cost)
+    features = [name for name in ranked if not picks[name].is_size]
+    sizes = [name for name in ranked if picks[name].is_size]
+    middle = len(features) // 2
+    for group in (features, features[middle:], features[:middle], sizes):
+        yield {name: picks[name].plainer[0] for name in group}
+    # Many faults do not show along an axis of size 1.
+    yield {name: picks[name].plainer[:2][-1] for name in sizes if picks[name].plainer[1:]}
+    for name in ranked:
+        yield from ({name: each} for each in picks[name].plainer)

@@ -1,0 +1,22 @@
+"""The source that the engine sees."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from ..case import Case, Source
+from .cases import draw_case
+from .simplifying import simpler
+
+
+class TfliteSource(Source):
+    @staticmethod
+    def write_index(folder: Path) -> None:
+        """Nothing is slow enough to save."""
+
+    def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
+        return draw_case(operator, number)
+
+    def simpler(self, case: Case) -> Iterator[Case]:
+        return simpler(case)
