@@ -78,7 +78,8 @@ def _subscript(draw: Draw, shape: tuple[int, ...]) -> list[_Index]:
         items[start:stop] = [_Index(masks=("ellipsisMask",))]
     elif rest == "left out":
         del items[draw.size("indexed axes", 1, len(items), 1) :]
-    for n in range(min(draw.integer("new axes", [0, 0, 0, 1, 1, 2]), _MOST_AXES - len(shape))):
+    room = _MOST_AXES - max(len(shape), len(items))
+    for n in range(min(draw.integer("new axes", [0, 0, 0, 1, 1, 2]), room)):
         items.insert(draw.size(f"new axis {n}", 0, len(items)), _Index(masks=("newAxisMask",)))
     return items
 
