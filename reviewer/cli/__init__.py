@@ -14,6 +14,7 @@ from reviewer.cli import terminal
 from reviewer.cli.check import check
 from reviewer.cli.fix import fix
 from reviewer.cli.pr import pr
+from reviewer.cli.probe import probe
 from reviewer.cli.reproduce import reproduce
 from reviewer.cli.rule import rule
 from reviewer.cli.validate import validate
@@ -65,7 +66,7 @@ def _abandon_stuck_output() -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[check, fix, pr, reproduce, rule, validate],
+    commands=[check, fix, pr, probe, reproduce, rule, validate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewer", message="%(prog)s %(version)s")

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import click
 
+Command = Callable[..., None]
+
 
 def _split(ctx: click.Context, option: click.Parameter, values: Sequence[str]) -> list[str] | None:
     return [name for value in values for name in value.replace(",", " ").split()] or None
+
+
+def _shard(ctx: click.Context, option: click.Parameter, value: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", value)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
 
 
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -39,6 +49,43 @@ frontend = click.option(
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="The frontend package, if it is not where TVM keeps it.",
 )
+jobs = click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="How many to work on at once.  [default: one a core, within memory]",
+)
+shard = click.option(
+    "--shard", metavar="I/N", default="1/1", callback=_shard, help="Do only part I of N."
+)
+merge = click.option(
+    "--merge",
+    metavar="PATH",
+    multiple=True,
+    help="Run nothing, and merge the JSON reports in this file or folder. May be repeated.",
+)
+report_format = click.option(
+    "--output-format",
+    type=click.Choice(["full", "json", "markdown"]),
+    default="full",
+    show_default=True,
+)
+
+
+def routes(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--route",
+        "routes",
+        type=click.Choice(["torch", "onnx", "fx", "tflite"]),
+        multiple=True,
+        help=f"The importer to use.  [default: {default}]",
+    )
+
+
+def reproducers(help_text: str) -> Callable[[Command], Command]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option("--reproducers", metavar="DIR", type=folder, help=help_text)
+
 
 _VALIDATION = [
     click.option(
@@ -65,13 +112,7 @@ _VALIDATION = [
     ),
     click.option("--require-gpu", is_flag=True, help="Fail unless the models can run on a GPU."),
     python,
-    click.option(
-        "--route",
-        "routes",
-        type=click.Choice(["torch", "onnx", "fx"]),
-        multiple=True,
-        help="The importer to use.  [default: those that changed]",
-    ),
+    routes("those that changed"),
     frontend,
     click.option(
         "--timeout",
@@ -89,16 +130,11 @@ _VALIDATION = [
         show_default=True,
         help="How many generated cases to compile for each importer.",
     ),
-    click.option(
-        "--jobs",
-        metavar="N",
-        type=click.IntRange(min=1),
-        help="How many to work on at once.  [default: one a core, within memory]",
-    ),
+    jobs,
 ]
 
 
-def validation(command: Callable[..., None]) -> Callable[..., None]:
+def validation(command: Command) -> Command:
     """Their values are named as `validation.options.Options` takes them."""
     for option in reversed(_VALIDATION):
         command = option(command)

@@ -69,6 +69,12 @@ def show_error(message: str) -> None:
     click.echo(defused(printable(f"error: {message}")), err=True)
 
 
+def as_problem(error: Exception) -> str:
+    """Show it, and word it for a job's report, which must say why there is no result."""
+    show_error(str(error))
+    return f"It could not run: {str(error).rstrip('.')}{'.' * (not str(error).endswith('?'))}"
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
     """A callback that shows a bar on a terminal's stderr once a run has proved long."""

@@ -1,4 +1,4 @@
-"""The ONNX and PyTorch importers of a frontend package, and the code that each operator runs."""
+"""A frontend's ONNX, PyTorch and TFLite importers, and the code that each operator runs."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ OPSETS = range(1, 31)
 
 # Only files that show one of these are parsed in the search for importers.
 _ONNX_SIGNS = regex(r"import onnx\b|from onnx\b|\.op_type\b|_impl_v\d")
-_TORCH_SIGNS = regex(r"import fx\b|torch\.(fx|export)\b|fx\.Node|call_function")
+_TORCH_SIGNS = regex(r"import fx\b|torch\.(fx|export)\b|fx\.Node|call_function|\baten::")
+_TFLITE_SIGNS = regex(r"import tflite\b|from tflite\b|\bBuiltinOperator\b")
 _FX_NODE_KINDS = frozenset({"placeholder", "call_function", "call_method", "call_module"})
 
 
@@ -37,7 +38,7 @@ class _Listing(NamedTuple):
 
 
 class Importer:
-    """`route` is "onnx", "torch" for exported programs, or "fx"."""
+    """`route` is "onnx", "torch" for exported programs or TorchScript, "fx" or "tflite"."""
 
     def __init__(self, route: str, roots: set[Piece], listings: Iterable[_Listing]) -> None:
         self.route = route
@@ -77,6 +78,21 @@ class Importer:
         if usual := self._usual_dispatcher:
             roots.append(Piece(usual.owner.module, usual.node, usual.owner))
         return self._reach.closure(roots)
+
+    def converter(self, operator: str) -> str:
+        """What the convert map has for it, as written. Aliases have the same."""
+        listed = self._entries.get(operator, ())
+        values = (entry.value for _, entry in listed)
+        names = (ast.unparse(e) if isinstance(e, ast.expr) else e.name for e in values)
+        return " ".join(names) or operator
+
+    def is_shared(self, path: Path, line: int) -> bool:
+        """Whether the line is in a function that any model may run."""
+        return any(
+            module.path == path and node.lineno <= line <= (node.end_lineno or 0)
+            for module, node, _ in self.shared.pieces
+            if isinstance(node, Function)
+        )
 
     def code(self, operator: str) -> Iterator[tuple[list[int], set[Piece]]]:
         """What an operator's own converter may run, for each group of `OPSETS` that runs alike."""
@@ -140,7 +156,7 @@ def importers(project: Project, files: Sequence[Path]) -> dict[str, Importer]:
 
 
 def _has_signs(text: str) -> bool:
-    return bool(_ONNX_SIGNS.search(text) or _TORCH_SIGNS.search(text))
+    return any(each.search(text) for each in (_ONNX_SIGNS, _TORCH_SIGNS, _TFLITE_SIGNS))
 
 
 def _entry_points(modules: Iterable[Module]) -> Iterator[tuple[Piece, list[Piece]]]:
@@ -205,9 +221,12 @@ def _route(maps: Sequence[Table]) -> str:
         return ""
     owners = (converter_class(table.module, table.entries[0]) for table in maps)
     if any(each and dispatch(each) for each in owners):
-        return "onnx"
+        # Relay's OneFlow converters have versions too, and names in lower case.
+        return "onnx" if 2 * sum(each[:1].isupper() for each in keys) >= len(keys) else ""
+    if any(map(_TFLITE_SIGNS.search, texts)) and 2 * sum(map(str.isupper, keys)) > len(keys):
+        return "tflite"
     if any(map(_TORCH_SIGNS.search, texts)):
-        overloads = sum("." in each and not each.startswith("nn.") for each in keys)
+        overloads = sum("::" in e or ("." in e and not e.startswith("nn.")) for e in keys)
         return "torch" if 2 * overloads >= len(keys) else "fx"
     is_onnx = any(map(_ONNX_SIGNS.search, texts)) and any(each[:1].isupper() for each in keys)
     return "onnx" if is_onnx else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from reviewer.report.markdown import code, fenced, folded, prose
 from reviewer.report.wording import count, printable
-from reviewer.validation.results import ProbeFailure
+from reviewer.validation.results import CaseFailure, ProbeFailure
 
 _MAX_SCRIPT_CHARACTERS = 12_000
 _NAMED_OPERATORS = 3
@@ -19,7 +19,7 @@ def headline(failure: ProbeFailure) -> str:
     return f"`{failure.operator}` by {failure.route}: {failure.detail.rstrip('.')} ({cases})."
 
 
-def evidence(failure: ProbeFailure) -> list[tuple[str, str]]:
+def evidence(failure: CaseFailure) -> list[tuple[str, str]]:
     """The smallest case and its results, with a label for each."""
     rows = {
         "model": failure.model,
@@ -30,7 +30,7 @@ def evidence(failure: ProbeFailure) -> list[tuple[str, str]]:
     return [(label, text) for label, text in rows.items() if text]
 
 
-def markdown_details(failure: ProbeFailure) -> list[str]:
+def markdown_details(failure: CaseFailure) -> list[str]:
     """The paragraphs that follow the headline: the evidence, and the script folded below it."""
     parts = ["\n".join(f"- {label}: {code(text)}" for label, text in evidence(failure))]
     script = failure.reproducer or ""

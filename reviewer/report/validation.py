@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from textwrap import fill
 from typing import TYPE_CHECKING
 
 from reviewer.report.failures import evidence, headline, markdown_details
 from reviewer.report.markdown import bullets, code, folded, prose
-from reviewer.report.wording import count, location, printable
+from reviewer.report.wording import count, listed, location, printable, wrapped
 from reviewer.validation.results import (
     EQUIVALENT,
     IMPROVED,
@@ -47,18 +46,16 @@ def render_text(validation: Validation, commands: Mapping[str, str] | None = Non
     lines = [line for each in _by_line(validation) for line in _failures(each, commands or {})]
     for verdict, names, sentences in _groups(validation):
         lines += [
-            _wrapped(f"{verdict}: {names}", ""),
-            *(_wrapped(each, "  ") for each in sentences),
+            wrapped(f"{verdict}: {names}", ""),
+            *(wrapped(each, "  ") for each in sentences),
         ]
     if old := _old_failures(validation):
-        lines += ["", f"{_OLD_FAILURES}:", *(_wrapped(each, "  ") for each in old)]
+        lines += ["", f"{_OLD_FAILURES}:", *(wrapped(each, "  ") for each in old)]
     if validation.not_run and validation.compared:
         lines += ["", "Changed code that no model ran:"]
         lines += [printable(f"  {_place(gap)}: {gap.what}") for gap in _joined(validation.not_run)]
     closing = [*validation.notes, *validation.problems, " ".join(_conclusion(validation))]
-    return (
-        "\n".join([*lines, *[""] * bool(lines), *(_wrapped(each, "") for each in closing)]) + "\n"
-    )
+    return "\n".join([*lines, *[""] * bool(lines), *(wrapped(each, "") for each in closing)]) + "\n"
 
 
 def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
@@ -87,7 +84,7 @@ def render_fixes(result: ValidatedFixes) -> str:
             f"Left out: the {diagnostic.rule} fix at {location(diagnostic)} breaks {_name(model)}"
         )
         sentences = (
-            _wrapped(each, "  ")
+            wrapped(each, "  ")
             for each in _sentences(replace(model, frontend_line=None, changed_lines_run=()))
         )
         parts.append("\n".join([printable(heading), *sentences]) + "\n")
@@ -107,10 +104,10 @@ def _by_line(validation: Validation) -> list[list[ProbeFailure]]:
 def _failures(alike: Sequence[ProbeFailure], commands: Mapping[str, str]) -> Iterator[str]:
     """One slip often shows in several ways, so only the first on a line is shown in full."""
     first, *others = alike
-    yield _wrapped(headline(first), "")
+    yield wrapped(headline(first), "")
     yield from _evidence(first, commands)
     for each in others:
-        yield _wrapped(f"Also {headline(each)}", "  ")
+        yield wrapped(f"Also {headline(each)}", "  ")
         if each.symptom in commands:
             yield printable(f"    {commands[each.symptom]}")
     yield ""
@@ -203,7 +200,7 @@ def _probed(validation: Validation) -> Iterator[tuple[str | None, str, list[str]
             sentences.append(f"{total.compiled} were compiled, and run on the CPU.{raising}")
         if total.without_oracle:
             sentences.append(f"Another {total.without_oracle} had no result to trust.")
-        names = _listed([each.operator for each in tallies], _MAX_OPERATORS_NAMED)
+        names = listed([each.operator for each in tallies], _MAX_OPERATORS_NAMED)
         yield verdict, f"{names} ({route})", sentences
 
 
@@ -216,10 +213,10 @@ def _sentences(model: ModelResult) -> Iterator[str]:
     if model.frontend_line:
         yield f"It was raised through `{model.frontend_line}`."
     elif model.verdict == REGRESSED and (lines := model.changed_lines_run):
-        yield f"Changed lines that it ran: {_listed([f'`{e}`' for e in lines], _MAX_LINES_NAMED)}."
+        yield f"Changed lines that it ran: {listed([f'`{e}`' for e in lines], _MAX_LINES_NAMED)}."
     if model.ir_changes:
         changes = [f"`{e.operator} {e.dtype}` {e.before} to {e.after}" for e in model.ir_changes]
-        yield f"Calls in the IR: {_listed(changes, _MAX_IR_CHANGES)}."
+        yield f"Calls in the IR: {listed(changes, _MAX_IR_CHANGES)}."
     elif model.verdict == EQUIVALENT:
         yield "It has the same operators and dtypes; an attribute, a constant or the order differs."
     if model.ran_on:
@@ -229,10 +226,6 @@ def _sentences(model: ModelResult) -> Iterator[str]:
         yield f"It ran on {device}, with a largest error of {model.largest_error or 0:.2g}."
     if model.compiled_only_for:
         yield f"It was compiled for {model.compiled_only_for}, not run on a GPU."
-
-
-def _listed(items: Sequence[str], limit: int) -> str:
-    return ", ".join(items[:limit]) + f" and {len(items) - limit} more" * (len(items) > limit)
 
 
 def _joined(gaps: Sequence[Gap]) -> Iterator[Gap]:
@@ -249,14 +242,3 @@ def _joined(gaps: Sequence[Gap]) -> Iterator[Gap]:
 
 def _place(gap: Gap) -> str:
     return f"{gap.path}:{gap.line}" + f"-{gap.end_line}" * (gap.end_line != gap.line)
-
-
-def _wrapped(text: str, indent: str) -> str:
-    return fill(
-        printable(text),
-        100,
-        initial_indent=indent,
-        subsequent_indent=indent + "  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

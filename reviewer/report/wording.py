@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from reviewer.engine.review import Report
@@ -34,6 +34,23 @@ def location(diagnostic: Diagnostic) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def listed(items: Sequence[str], limit: int) -> str:
+    return ", ".join(items[:limit]) + f" and {len(items) - limit} more" * (len(items) > limit)
+
+
+def wrapped(text: str, indent: str) -> str:
+    from textwrap import fill
+
+    return fill(
+        printable(text),
+        100,
+        initial_indent=indent,
+        subsequent_indent=indent + "  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def summary(report: Report) -> str:

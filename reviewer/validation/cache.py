@@ -108,5 +108,6 @@ def _checksum(folder: Path) -> str:
 def _own_code() -> str:
     """The code that fills entries, and that numbers the places recorded in them."""
     here = Path(__file__).parent
-    files = [here / f"{name}.py" for name in ("outcomes", "places", "steps", "probes/runner")]
+    names = "outcomes", "places", "steps", "probes/runner", "audit/examining"
+    files = [here / f"{name}.py" for name in names]
     return digest(*(each.read_bytes() for each in [*files, *sorted(here.glob("worker/**/*.py"))]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.errors import ReviewerError, did_you_mean
-from reviewer.validation.worker.routes import ROUTES
+from reviewer.validation.worker.routes import MODULE_ROUTES, ROUTES
 
 CHANGED = "changed"
 DETECTORS = {
@@ -67,9 +67,13 @@ def choose_models(
         if name.endswith(".onnx"):
             return ["onnx"]
         # The fixed models have control flow that `torch.fx` cannot trace.
-        suited = [each for each in routes if each != "fx" or name not in _FIXED]
+        open_to_it = MODULE_ROUTES["relax"].keys() - ({"fx"} if name in _FIXED else set())
+        suited = [each for each in routes if each in open_to_it]
         if routes and not suited and name in names:
-            raise ReviewerError(f"`{name}` cannot take the fx route; `{CHANGED}` and your own can")
+            others = " and your own" * (routes[0] == "fx")
+            raise ReviewerError(
+                f"`{name}` cannot take the {routes[0]} route; `{CHANGED}`{others} can"
+            )
         return suited if routes else routes_through(files)
 
     return [

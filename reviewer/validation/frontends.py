@@ -90,15 +90,19 @@ def find_frontends(root: Path, tree: Tree, named: Path | None) -> list[Path]:
         if not tree.is_file(named / "__init__.py"):
             raise ReviewerError(f"{named} is not a frontend package: it has no __init__.py")
         return [named]
-    folders = (
-        root / each / ir / "frontend" for each in _USUAL_FOLDERS for ir in ("relax", "relay")
-    )
-    if found := [folder for folder in folders if tree.is_file(folder / "__init__.py")]:
+    if found := usual_frontends(root, tree):
         return found
     raise ReviewerError(
         f"{root} has no python/tvm/relax/frontend or python/tvm/relay/frontend;"
         " name your copy of that package with --frontend"
     )
+
+
+def usual_frontends(root: Path, tree: Tree) -> list[Path]:
+    folders = (
+        root / each / ir / "frontend" for each in _USUAL_FOLDERS for ir in ("relax", "relay")
+    )
+    return [folder for folder in folders if tree.is_file(folder / "__init__.py")]
 
 
 def _files_in(folder: Path, tree: Tree) -> Iterator[Path]:

@@ -66,7 +66,7 @@ def _joined(reports: Sequence[Validation]) -> Validation:
         replace(
             whole,
             models=[model for *_, model in sorted(dealt, key=lambda each: each[:2])],
-            problems=[*whole.problems, *_missing(shards)],
+            problems=[*whole.problems, *missing_shards(shards)],
             failures=_by_symptom(whole.failures),
             old_failures=_by_symptom(whole.old_failures),
             operators=operators,
@@ -74,7 +74,7 @@ def _joined(reports: Sequence[Validation]) -> Validation:
     )
 
 
-def _missing(shards: Sequence[Shard]) -> list[str]:
+def missing_shards(shards: Sequence[Shard]) -> list[str]:
     count, found = shards[0].count, {each.index for each in shards}
     # The count is untrusted, and may be huge.
     numbers = range(1, min(count, len(found) + _NAMED_SHARDS) + 1)

@@ -15,11 +15,14 @@ Aspect = tuple[int, str]
 
 @dataclass(frozen=True)
 class Failure:
+    """`origin` is the file:line that raised it, which may be in any part of TVM."""
+
     stage: str
     message: str
     kind: FailureKind = "error"
     frontend_line: str | None = None
     missing_module: str | None = None
+    origin: str | None = None
 
     @property
     def is_transient(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from reviewer.errors import ReviewerError
@@ -12,17 +13,17 @@ from reviewer.trees import DiskTree
 from reviewer.validation.cache import cache_folder
 from reviewer.validation.frontends import FrontendPackage, find_frontends
 from reviewer.validation.options import Options
-from reviewer.validation.results import Validation
+from reviewer.validation.results import CaseFailure
 from reviewer.validation.supervisor import install_worker
 from reviewer.validation.workspace import open_workspace
 
 _MAX_STEM = 60
 
 
-def write_reproducers(validation: Validation, folder: Path | None) -> dict[str, Path]:
-    """The files, by symptom. Without a folder, only the regressions are written, to the cache."""
+def write_reproducers(failures: Iterable[CaseFailure], folder: Path | None) -> dict[str, Path]:
+    """The files, by symptom. Without a folder, they go to the cache."""
     files = {}
-    for each in [*validation.failures, *(validation.old_failures if folder else ())]:
+    for each in failures:
         if each.reproducer:
             words = re.findall(
                 r"[a-z0-9]+", f"{each.route} {each.operator} {each.symptom[:6]}".lower()
@@ -38,7 +39,10 @@ def run_reproducer(script: Path, python: str, named: Path | None) -> bool:
     """Whether it passes. What it prints goes to the terminal."""
     disk = DiskTree()
     root = Path.cwd() if named else Repository.around(Path.cwd()).root
-    frontend = FrontendPackage.read(find_frontends(root, disk, named)[0], disk, helper="")
+    folders, text = find_frontends(root, disk, named), script.read_bytes()
+    # A tree may have both of TVM's frontends, and a script imports one.
+    folder = max(folders, key=lambda each: f"tvm.{each.parent.name}.frontend".encode() in text)
+    frontend = FrontendPackage.read(folder, disk, helper="")
     with open_workspace(Options(python)) as workspace:
         served = frontend.copy_to(workspace.new_folder(), watched=())
         launcher = install_worker(workspace.new_folder())

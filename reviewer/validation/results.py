@@ -81,6 +81,7 @@ class Tally:
     without_oracle: int = 0
     with_new_ir: int = 0
     compiled: int = 0
+    ir: str = "relax"
 
     @classmethod
     def total(cls, tallies: Sequence[Tally]) -> Tally:
@@ -118,7 +119,7 @@ class Tally:
     def as_model(self) -> ModelResult:
         return ModelResult(
             self.operator,
-            "relax",
+            self.ir,
             self.route,
             self.verdict,
             self.detail,
@@ -155,14 +156,12 @@ class Shard:
 
 
 @dataclass(frozen=True)
-class ProbeFailure:
+class CaseFailure:
     """All the generated cases with one symptom, shown by the smallest.
 
     `symptom` is a hexadecimal digest, which outlasts edits that leave the failure as it is.
     `kind` is "wrong-values", "wrong-shape", "wrong-dtype", "crash" or "refused".
-    `changed_line` is the path:line that is most likely at fault, and `changed_code` is its text.
     `model` is the case in a line. `right` and `wrong` are the results, or TVM's error, as text.
-    `rank` orders the cases, so that merged shards show the same one as a single run.
     """
 
     operator: str
@@ -178,6 +177,15 @@ class ProbeFailure:
     wrong: str = ""
     reproducer: str | None = None
     frontend_line: str | None = None
+
+
+@dataclass(frozen=True)
+class ProbeFailure(CaseFailure):
+    """`changed_line` is the path:line that is most likely at fault, and `changed_code` is its text.
+
+    `rank` orders the cases, so that merged shards show the same one as a single run.
+    """
+
     changed_line: str | None = None
     changed_code: str | None = None
     other_operators: Sequence[str] = ()
@@ -233,14 +241,7 @@ class Validation:
 
     @classmethod
     def from_json(cls, data: bytes) -> Validation:
-        """The data may come from a pull request's own job, so every type is checked."""
-        try:
-            document = json.loads(data)
-            if document["version"] != 1:
-                raise ReviewerError("it was saved by a later release of reviewer")
-            validation = _read(cls, document)
-        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-            raise ReviewerError("it is not the JSON report of `reviewer validate`") from None
+        validation = read_report(cls, data, "validate")
         if not {each.verdict for each in validation.models} <= {*VERDICTS, None}:
             raise ReviewerError("it holds a verdict that does not exist")
         return validation
@@ -273,6 +274,17 @@ def in_line_order(places: Iterable[str]) -> list[str]:
 
 def in_order(gaps: Iterable[Gap]) -> list[Gap]:
     return sorted(set(gaps), key=lambda gap: (gap.path, gap.line, gap.end_line, gap.what))
+
+
+def read_report(kind: type[T], data: bytes, command: str) -> T:
+    """The data may come from a pull request's own job, so every type is checked."""
+    try:
+        document = json.loads(data)
+        if document["version"] != 1:
+            raise ReviewerError("it was saved by a later release of reviewer")
+        return _read(kind, document)
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        raise ReviewerError(f"it is not the JSON report of `reviewer {command}`") from None
 
 
 def _read(kind: type[T], document: Any) -> T:

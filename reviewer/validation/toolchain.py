@@ -15,11 +15,14 @@ from reviewer.validation.targets import Targets, choose_targets
 
 _EXTRA = "install the extra, `pip install 'tvm-reviewer[validate]'`"
 _PACKAGES_OF_THE_EXTRA = (
+    "ai_edge_litert",
     "expecttest",
+    "flatbuffers",
     "numpy",
     "onnx",
     "onnxruntime",
     "onnxscript",
+    "tflite",
     "torch",
     "torchvision",
 )

@@ -10,7 +10,7 @@ from reviewer.validation.probes.batch import Judged, Tried
 from reviewer.validation.probes.judging import Finding, Symptom, symptom_of, worst_mismatch
 from reviewer.validation.probes.outcomes import Trial
 from reviewer.validation.probes.runner import Runner
-from reviewer.validation.probes.shrinking import shrink
+from reviewer.validation.probes.shrinking import shrink_regression
 from reviewer.validation.probes.sides import Sides
 from reviewer.validation.results import ProbeFailure
 
@@ -48,10 +48,9 @@ def group_failures(batches: Sequence[Tried], route: str, sides: Sides) -> list[G
 
 def describe(runner: Runner, group: Group, sides: Sides) -> ProbeFailure:
     trial = group.first.trial
-    hangs = trial.head.failure is not None and trial.head.failure.kind == "timeout"
-    runner.has_hung = hangs
+    hangs = runner.has_hung = trial.head.has_hung
     if group.is_new:
-        trial = shrink(runner, trial, sides)
+        trial = shrink_regression(runner, trial, sides)
     symptom, mismatch, failure = symptom_of(trial), worst_mismatch(trial), trial.head.failure
     ignored = [each.where for each in trial.base.mismatches if group.is_new]
     script, summary, inputs, right = runner.reproducer(trial.case, ignored, hangs=hangs)

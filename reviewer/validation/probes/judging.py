@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ class Symptom(NamedTuple):
 
 def judge(trial: Trial) -> Finding:
     case, base, head = trial
-    if any(each.failure and each.failure.kind == "unavailable" for each in (base, head)):
+    if base.was_cut_short or head.was_cut_short:
         return Finding.UNDECIDED
     if trial.has_same_ir:
         return Finding.ALREADY_WRONG if head.is_broken else Finding.UNCHANGED
@@ -81,7 +82,10 @@ def new_mismatches(trial: Trial) -> list[Mismatch]:
 
 def worst_mismatch(trial: Trial) -> Mismatch | None:
     """Of the new ones, if there are any."""
-    mismatches = new_mismatches(trial) or trial.head.mismatches
+    return worst_of(new_mismatches(trial) or trial.head.mismatches)
+
+
+def worst_of(mismatches: Iterable[Mismatch]) -> Mismatch | None:
     return min(mismatches, key=lambda each: _KINDS.index(each.kind), default=None)
 
 
@@ -92,11 +96,16 @@ def symptom_of(trial: Trial) -> Symptom:
     return error_symptom(trial.head)
 
 
+def error_words(message: str) -> list[str]:
+    """The first few that the same error would have for another case, from its type on."""
+    return _PARTICULAR.sub("", message).split()[:_WORDS_COMPARED]
+
+
 def error_symptom(result: Result) -> Symptom:
     failure = result.failure
     assert failure
-    words = _PARTICULAR.sub("", failure.message).split()
+    words = error_words(failure.message)
     # With a line to go by, the error's type is enough.
-    error = " ".join(words[: 1 if failure.frontend_line else _WORDS_COMPARED])
+    error = " ".join(words[:1] if failure.frontend_line else words)
     kind = "refused" if result.is_refused else "crash"
     return Symptom(kind, failure.stage, failure.frontend_line, error)

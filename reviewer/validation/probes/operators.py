@@ -10,11 +10,11 @@ from typing import NamedTuple
 from reviewer.converters.importers import OPSETS, Importer
 from reviewer.converters.loading import loaded_files, may_load
 from reviewer.validation.change import FrontendChange
-from reviewer.validation.probes.versions import FOLDER, Code, Version
+from reviewer.validation.probes.versions import Code, Version, folder_of
 
 
 class Operator(NamedTuple):
-    """`name` is its key in the convert map of `route`, which is "onnx", "torch" or "fx".
+    """`name` is its key in the convert map of `route`.
 
     `opsets` are those that reach the changed code, and are empty if all do. `is_new` says that
     the base has no converter for it. One that is not `is_placed` is listed only because code that
@@ -30,8 +30,6 @@ class Operator(NamedTuple):
 
 def affected_operators(change: FrontendChange) -> list[Operator]:
     """In sorted order."""
-    if change.head.ir != "relax":
-        return []
     if not change.files:
         return sorted(_unplaced(Version(change.base).importers.values()))
     among = _files_at_stake(change)
@@ -44,14 +42,15 @@ def affected_operators(change: FrontendChange) -> list[Operator]:
 
 def _files_at_stake(change: FrontendChange) -> set[Path]:
     """Those that may load a changed one, so that the others need not be parsed."""
+    folder = folder_of(change.head)
     texts = {
-        FOLDER / name: "\n".join(
+        folder / name: "\n".join(
             each.files.get(name, b"").decode(errors="ignore") for each in (change.base, change.head)
         )
         for name in {*change.base.files, *change.head.files}
         if name.endswith(".py")
     }
-    changed = {FOLDER / name for name in change.files}
+    changed = {folder / name for name in change.files}
     return may_load(texts, changed) if changed <= texts.keys() else set(texts)
 
 
@@ -72,7 +71,7 @@ def _unplaced(importers: Iterable[Importer]) -> Iterator[Operator]:
 
 
 def _fails_to_load(old: Importer, head: Version, names: Iterable[str]) -> bool:
-    paths = (FOLDER / name for name in names if name.endswith(".py"))
+    paths = (head.folder / name for name in names if name.endswith(".py"))
     broken = {
         each for each in paths if head.project.is_file(each) and not head.project.module(each)
     }
@@ -88,7 +87,7 @@ def _compare(
     route: str, base: Version, head: Version, names: list[str], as_written: bool
 ) -> Iterator[Operator]:
     importers = [each.importers[route] for each in (base, head) if route in each.importers]
-    loads_change = any(FOLDER / name in each.files for each in importers for name in names)
+    loads_change = any(head.folder / name in each.files for each in importers for name in names)
     has_new_data = any(_reads_data(each, names) for each in importers)
     if not loads_change and not has_new_data:
         return
@@ -133,6 +132,6 @@ def _newly_mentioned(old: Code, new: Code) -> set[str]:
 
 def _reads_data(importer: Importer, names: Iterable[str]) -> bool:
     """Whether its code spells the name of one of these files that is not Python."""
-    data = [(FOLDER / name).name for name in names if not name.endswith(".py")]
+    data = [Path(name).name for name in names if not name.endswith(".py")]
     texts = (importer.project.text(path) or "" for path in importer.files)
     return bool(data) and any(name in text for text in texts for name in data)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from reviewer.validation.outcomes import Aspect, Failure
 from reviewer.validation.probes.operators import Operator
 
+CUT_SHORT = "Probes were cut short, for want of disk or of open files."
+
 
 class Case(NamedTuple):
     """The worker's `Case`, which is in `file`. `identity` is a digest of its model and data."""
@@ -41,19 +43,32 @@ class Mismatch(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """`agrees` is None if it did not run. Just outside the tolerance, it has no `mismatches`."""
+    """`agrees` is None if it did not run. Just outside the tolerance, it has no `mismatches`.
+
+    `is_well_formed` is false if it did not compile and TVM's own check rejects its IR.
+    """
 
     ir: str | None = None
     hits: Mapping[str, Sequence[int]] = field(default_factory=dict)
     failure: Failure | None = None
     agrees: bool | None = None
     mismatches: Sequence[Mismatch] = ()
+    is_well_formed: bool = True
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any]) -> Result:
-        failure = Failure(**facts["failure"]) if "failure" in facts else None
+        failure = Failure(**facts["failure"]) if facts.get("failure") else None
         mismatches = [Mismatch(**each) for each in facts.get("mismatches", ())]
-        return cls(facts.get("ir"), facts.get("hits", {}), failure, facts.get("agrees"), mismatches)
+        return cls(**{**facts, "failure": failure, "mismatches": mismatches})
+
+    @property
+    def has_hung(self) -> bool:
+        return self.failure is not None and self.failure.kind == "timeout"
+
+    @property
+    def was_cut_short(self) -> bool:
+        """By the machine, so that it says nothing of the frontend."""
+        return self.failure is not None and self.failure.kind == "unavailable"
 
     @property
     def is_refused(self) -> bool:

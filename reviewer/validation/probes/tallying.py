@@ -37,6 +37,7 @@ def tallies_of(batches: Sequence[Tried], route: str, sides: Sides) -> list[Tally
             reasons.get(operator),
             in_line_order(lines[operator]),
             **counted,
+            ir=sides.change.head.ir,
         )
         for operator, counted in sorted(counts.items())
     ]

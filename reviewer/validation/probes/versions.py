@@ -16,9 +16,7 @@ from reviewer.settings import Settings
 from reviewer.trees import OverlayTree
 from reviewer.validation.frontends import FrontendPackage
 
-# The files go where the worker loads them, so that absolute imports among them are followed.
 _ROOT = Path("/")
-FOLDER = _ROOT / "tvm/relax/frontend"
 
 
 class Text(NamedTuple):
@@ -32,6 +30,11 @@ class Text(NamedTuple):
 Code = frozenset[Text]
 
 
+def folder_of(package: FrontendPackage) -> Path:
+    """Where the worker loads its files, so that absolute imports among them are followed."""
+    return _ROOT.joinpath(*package.package.split("."))
+
+
 class Version:
     """With `as_written`, comments and layout count as code.
 
@@ -41,8 +44,9 @@ class Version:
     def __init__(
         self, package: FrontendPackage, among: Collection[Path] = (), *, as_written: bool = False
     ) -> None:
-        files = {FOLDER / name: data for name, data in package.files.items()}
-        above = {each / "__init__.py": b"" for each in FOLDER.parents if each != _ROOT}
+        self.folder = folder_of(package)
+        files = {self.folder / name: data for name, data in package.files.items()}
+        above = {each / "__init__.py": b"" for each in self.folder.parents if each != _ROOT}
         self.project = Project(Settings(root=_ROOT), OverlayTree(_NoFiles(), above | files))
         searched = [each for each in files if each.suffix == ".py" and each in (among or files)]
         self.importers = importers(self.project, searched)

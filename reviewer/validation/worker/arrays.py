@@ -1,4 +1,4 @@
-"""Lists of arrays: out of what a model returns, and on disk."""
+"""Lists of arrays: out of what a model returns, on disk, and as text."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+_SHOWN_VALUES = 12
 
 
 def flatten_outputs(value: Any) -> list[Any]:
@@ -17,6 +19,15 @@ def flatten_outputs(value: Any) -> list[Any]:
     if type(value).__name__ in ("Shape", "ShapeTuple"):  # It stands for a tensor of sizes.
         return [np.array(list(value), "int64")]
     return [array for index in range(len(value)) for array in flatten_outputs(value[index])]
+
+
+def shown(arrays: list[Any]) -> str:
+    def one(array: Any) -> str:
+        values = [f"{e:.6g}" if isinstance(e, float) else str(e) for e in array.ravel().tolist()]
+        listed = ", ".join(values[:_SHOWN_VALUES] + ["..."] * (len(values) > _SHOWN_VALUES))
+        return f"{array.dtype.name}[{','.join(map(str, array.shape))}] {{{listed}}}"
+
+    return ", ".join(map(one, arrays))
 
 
 def save_arrays(file: Path, arrays: list[Any]) -> None:

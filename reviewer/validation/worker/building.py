@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from . import channel, nvcc, recording, serving
-from .routes import ROUTES
+from .routes import MODULE_ROUTES
 
 
 def build(export: str, artifacts: dict[str, str], unless_ir: str | None = None) -> None:
@@ -19,7 +19,7 @@ def build(export: str, artifacts: dict[str, str], unless_ir: str | None = None) 
     source = Path(export)
     manifest = json.loads((source / "manifest.json").read_text())
     backend = importlib.import_module(f".{manifest['ir']}", __package__)
-    route = ROUTES[manifest["ir"]][manifest["route"]]
+    route = MODULE_ROUTES[manifest["ir"]][manifest["route"]]
     importer = route.importer()
     channel.stage("import")
     with recording.afresh(lambda hits: channel.tell(hits=hits)):

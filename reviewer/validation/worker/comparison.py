@@ -46,22 +46,28 @@ def compare(
     detections: int,
     inputs: Sequence[Any] = (),
     margin: float = 1,
+    slack: float = 0,
 ) -> Comparison:
-    """The dtypes of the model's `inputs` bound its precision. `margin` scales the tolerance."""
+    """The dtypes of the model's `inputs` bound its precision.
+
+    `slack` is an error that any element may have besides, and `margin` scales the whole tolerance.
+    """
     if len(expected) != len(actual):
         text = f"it has {len(actual)} outputs, not {len(expected)}"
         aspects = product(range(max(len(expected), len(actual))), ("values", "dtype"))
         return Comparison([Fault(number, aspect, text) for number, aspect in aspects])
     names = [*_PARTS[:detections], *(f"output {n}" for n in range(detections, len(expected)))]
     outputs = [
-        _Output(number, name, want, got, margin * relative_tolerance(want.dtype, inputs))
+        _Output(
+            number, name, want, got, margin * relative_tolerance(want.dtype, inputs), margin * slack
+        )
         for number, (name, want, got) in enumerate(zip(names, expected, actual))
     ]
     matched = detections if _can_be_matched(expected[:detections]) else 0
     parts = _compare_detections(outputs[:matched]) if matched else []
     parts += [_compare_values(each) for each in outputs[matched:]]
     faults = [fault for each in parts for fault in each.faults]
-    for number, name, want, got, _ in outputs:
+    for number, name, want, got, *_ in outputs:
         if want.dtype != got.dtype:
             text = f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}"
             faults.append(Fault(number, "dtype", text, (1.0, 0.0)))
@@ -82,6 +88,7 @@ class _Output(NamedTuple):
     expected: Any
     actual: Any
     tolerance: float
+    slack: float
 
     def rows(self, ours: Any, theirs: Any) -> _Output:
         return self._replace(expected=self.expected[ours], actual=self.actual[theirs])
@@ -142,12 +149,13 @@ def _match(expected: list[Any], actual: list[Any]) -> list[tuple[int, int]]:
 
 
 def _compare_values(output: _Output) -> Comparison:
-    number, name, expected, actual, tolerance = output
+    number, name, expected, actual, tolerance, slack = output
     if expected.shape != actual.shape:
         return Comparison([Fault(number, "values", output.wrong_shape())])
     errors = _errors(expected.ravel(), actual.ravel())
     is_finite = np.isfinite(errors)
-    wrong = int((~(errors <= allowed_errors(_widened(expected.ravel()), tolerance))).sum())
+    allowed = allowed_errors(_widened(expected.ravel()), tolerance) + slack
+    wrong = int((~(errors <= allowed)).sum())
     error = float(errors[is_finite].max(initial=0))
     if not wrong:
         return Comparison([], error)

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import os
-import platform
-import re
-import sys
 from pathlib import Path
 from typing import Iterator
 
 import tvm
 
 from . import channel, cuda, nvcc
+from .host import packages
 from .libraries import loaded_libraries
-
-_PACKAGES = r"(apache_tvm\w*|numpy|onnx\w*|protobuf|torch|torchvision)-.*-info"
 
 
 def describe() -> None:
     channel.tell(
         tvm=str(Path(tvm.__file__).parent),
         has_driver=cuda.has_driver(),
-        packages=sorted([sys.version, platform.machine(), *_packages()]),
+        packages=packages(),
         build=sorted(_build()),
     )
 
@@ -33,12 +29,6 @@ def find_gpu() -> None:
 
 def try_nvcc(architecture: str) -> None:
     channel.tell(nvcc=nvcc.version(architecture))
-
-
-def _packages() -> Iterator[str]:
-    """Read from folder names: Python 3.7 has no importlib.metadata, and importing is slow."""
-    for folder in filter(os.path.isdir, sys.path):
-        yield from (e.name for e in Path(folder).iterdir() if re.fullmatch(_PACKAGES, e.name))
 
 
 def _build() -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from . import channel
 from .arrays import save_arrays
 from .evidence import right_outputs, why_no_evidence
-from .routes import ROUTES, onnx_model
+from .routes import MODULE_ROUTES, onnx_model
 
 
 def export(model: str, ir: str, route: str, folder: str) -> None:
@@ -51,7 +51,7 @@ def _export_module(
         names = [f"input{index}" for index in range(len(subject.example))]
         # This also fills the caches that would otherwise be traced as computation.
         expected = right_outputs(partial(_evaluate, subject.module), inputs)
-        ROUTES[ir][route].save(subject, names, folder)
+        MODULE_ROUTES[ir][route].save(subject, names, folder)
     return names, inputs, expected, subject.detections
 
 

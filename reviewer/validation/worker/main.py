@@ -26,11 +26,13 @@ from . import channel, serving
 
 _TASKS = {
     "describe": "environment",
+    "describe_host": "host",
     "find_gpu": "environment",
     "try_nvcc": "environment",
     "export": "exporting",
     "build": "building",
     "run": "running",
+    "list_operators": "probing.cases",
     "write_index": "probing.cases",
     "open_source": "probing.cases",
     "make_cases": "probing.cases",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Sequence
 
 import tvm
 
@@ -42,6 +42,26 @@ def _dtypes(call: Any) -> str:
 
 def compile_to(folder: Path, module: Any, architecture: str | None) -> None:
     build(module, architecture).export_library(str(folder / "model.so"))
+
+
+def compile_in_memory(module: Any, names: Sequence[str]) -> Callable[[list[Any]], Any]:
+    """For the CPU. Relax's importers keep a model's inputs in order, so `names` is not needed."""
+    weights = list(module["main"].attrs.get("params", []))
+    count = len(module["main"].params)
+    module = module.clone()
+    module["main"] = module["main"].without_attr("params")
+    machine = tvm.relax.VirtualMachine(build(module, None), tvm.cpu())
+
+    def main(inputs: list[Any]) -> Any:
+        # The TFLite importer lists its weights, though they are constants in the IR.
+        passed = weights if len(inputs) < count else []
+        return machine["main"](*map(tvm.runtime.tensor, inputs), *passed)
+
+    return main
+
+
+def is_well_formed(module: Any) -> bool:
+    return bool(tvm.relax.analysis.check_well_formed(module))
 
 
 def build(module: Any, architecture: str | None) -> Any:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from pathlib import Path
-from typing import Any, Dict, Tuple
+from typing import Any, Callable, Dict, Sequence, Tuple
 
 import tvm
+
+from .host import llvm_target
 
 # What an importer returns: the module and its weights.
 Converted = Tuple[Any, Dict[str, Any]]
@@ -38,16 +40,39 @@ def count_operators(converted: Converted) -> Counter[str]:
 
 
 def compile_to(folder: Path, converted: Converted, architecture: str | None) -> None:
+    bytecode, library = _build(converted, architecture).save()
+    library.export_library(str(folder / "model.so"))
+    (folder / "model.ro").write_bytes(bytecode)
+
+
+def compile_in_memory(converted: Converted, names: Sequence[str]) -> Callable[[list[Any]], Any]:
+    """For the CPU. `names` are the model's inputs, of which the IR may have only some."""
+    from tvm.runtime import container, vm  # noqa: F401 - defines the tuples that it returns
+
+    used = {each.name_hint for each in converted[0]["main"].params}
+    machine = vm.VirtualMachine(_build(converted, None), tvm.cpu())
+    return lambda inputs: machine.run(**{n: e for n, e in zip(names, inputs) if n in used})
+
+
+def is_well_formed(converted: Converted) -> bool:
+    """Relay's importers do not check the types of what they return."""
+    from tvm import relay
+
+    try:
+        relay.transform.InferType()(converted[0])
+    except tvm.TVMError:
+        return False
+    return True
+
+
+def _build(converted: Converted, architecture: str | None) -> Any:
     from tvm import relay
 
     module, weights = converted
-    target = f"cuda -arch={architecture}" if architecture else "llvm"
+    target = f"cuda -arch={architecture}" if architecture else llvm_target()
     # TVM's own detection tests leave out this pass, which is very slow on them.
     with tvm.transform.PassContext(opt_level=3, disabled_pass=["FoldScaleAxis"]):
-        executable = relay.vm.compile(module, target=target, params=weights)
-    bytecode, library = executable.save()
-    library.export_library(str(folder / "model.so"))
-    (folder / "model.ro").write_bytes(bytecode)
+        return relay.vm.compile(module, target=target, params=weights)
 
 
 def execute(folder: Path, inputs: list[Any], on_gpu: bool) -> Any:

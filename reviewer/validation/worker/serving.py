@@ -91,7 +91,16 @@ def require_served() -> None:
 
 
 def failure(error: BaseException, **more: str) -> dict[str, object]:
-    return channel.failure(error, _frontend_line(error), _is_raised_by_frontend(error), **more)
+    facts = channel.failure(error, _frontend_line(error), _is_raised_by_frontend(error), **more)
+    return {**facts, "origin": _origin(error)}
+
+
+def _origin(error: BaseException) -> str | None:
+    """The innermost frame, as file:line. TVM adds those of its C++ to a traceback."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return (
+        f"{'/'.join(Path(frames[-1].filename).parts[-2:])}:{frames[-1].lineno}" if frames else None
+    )
 
 
 def _frontend_line(error: BaseException) -> str | None:

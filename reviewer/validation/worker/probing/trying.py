@@ -5,28 +5,30 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-import tvm
-
-from .. import channel, recording, relax, serving
-from ..arrays import flatten_outputs
+from .. import channel, recording, relax, relay, serving
+from ..arrays import flatten_outputs, shown
 from ..comparison import compare
 from ..routes import ROUTES
 from ..sources.case import Case, Example
-from .cases import arguments_of, read_case
+from .cases import arguments_of
+from .files import read_case
 from .stepping import each_of, enter, limit_memory
 
 # A result is wrong only this far outside the tolerance, so that rounding cannot tip a verdict.
 MARGIN = 3
-_SHOWN_VALUES = 12
+_BACKENDS = {"relax": relax, "relay": relay}
 
 
-def load_importer(route: str, frontend: dict[str, str]) -> Any:
+def load_importer(ir: str, route: str, frontend: dict[str, str]) -> Any:
     serving.serve(**frontend)
-    return ROUTES["relax"][route].importer()
+    importer = ROUTES[ir][route].importer()
+    channel.tell(newest_opset=ROUTES[ir][route].newest_opset())
+    return importer
 
 
 def try_cases(
     items: dict[str, Any],
+    ir: str,
     route: str,
     frontend: dict[str, str],
     limits: dict[str, float],
@@ -34,12 +36,12 @@ def try_cases(
 ) -> None:
     """It may stop early, and is then asked again for the rest."""
     warnings.simplefilter("ignore")
-    importer = load_importer(route, frontend)
+    importer = load_importer(ir, route, frontend)
     limit_memory()
     for file in each_of(items):
-        attempt = _Attempt(read_case(file), limits)
+        attempt = _Attempt(_BACKENDS[ir], read_case(file), limits)
         try:
-            attempt.convert(importer, arguments_of(route, file))
+            attempt.convert(importer, arguments_of(ir, route, file))
             if run:
                 attempt.run()
         except (Exception, SystemExit) as error:
@@ -52,9 +54,10 @@ def try_cases(
 
 
 class _Attempt:
-    def __init__(self, case: Case, limits: dict[str, float]) -> None:
+    def __init__(self, backend: Any, case: Case, limits: dict[str, float]) -> None:
         self.facts: dict[str, Any] = {}
         self.stage = "export"
+        self._backend = backend
         self._case = case
         self._limits = limits
 
@@ -62,23 +65,23 @@ class _Attempt:
         self._enter("import")
         with recording.afresh(lambda hits: self.facts.update(hits=hits)):
             self._module = importer(*arguments, **self._case.options)
-        self.facts["ir"] = relax.identify(self._module)
+        self.facts["ir"] = self._backend.identify(self._module)
 
     def run(self) -> None:
         self._enter("compile")
-        weights = list(self._module["main"].attrs.get("params", []))
-        module = self._module.clone()
-        module["main"] = module["main"].without_attr("params")
-        machine = tvm.relax.VirtualMachine(relax.build(module, None), tvm.cpu())
+        try:
+            main = self._backend.compile_in_memory(self._module, self._case.names)
+        except Exception:
+            self.facts["is_well_formed"] = self._backend.is_well_formed(self._module)
+            raise
         self._enter("run")
         faults: dict[tuple[int, str], dict[str, Any]] = {}
         agrees = True
         for example in self._case.examples:
-            inputs = [tvm.runtime.tensor(each) for each in example.inputs]
-            outputs = flatten_outputs(machine["main"](*inputs, *weights))
-            if compare(example.expected, outputs, 0, example.inputs).faults:
+            outputs = flatten_outputs(main(example.inputs))
+            if compare(example.expected, outputs, 0, example.inputs, slack=self._case.slack).faults:
                 agrees = False
-                faults = {**_faults(example, outputs), **faults}
+                faults = {**_faults(example, outputs, self._case.slack), **faults}
         self.facts.update(mismatches=list(faults.values()), agrees=agrees)
 
     def _enter(self, stage: str) -> None:
@@ -86,9 +89,11 @@ class _Attempt:
         enter(stage, self._limits[stage])
 
 
-def _faults(example: Example, outputs: list[Any]) -> dict[tuple[int, str], dict[str, Any]]:
+def _faults(
+    example: Example, outputs: list[Any], slack: float
+) -> dict[tuple[int, str], dict[str, Any]]:
     found = {}
-    for fault in compare(example.expected, outputs, 0, example.inputs, MARGIN).faults:
+    for fault in compare(example.expected, outputs, 0, example.inputs, MARGIN, slack).faults:
         right, wrong = example.expected, outputs
         if len(right) == len(wrong):
             right, wrong = [right[fault.output]], [wrong[fault.output]]
@@ -103,12 +108,3 @@ def _faults(example: Example, outputs: list[Any]) -> dict[tuple[int, str], dict[
             "wrong": shown(wrong),
         }
     return found
-
-
-def shown(arrays: list[Any]) -> str:
-    def one(array: Any) -> str:
-        values = [f"{e:.6g}" if isinstance(e, float) else str(e) for e in array.ravel().tolist()]
-        listed = ", ".join(values[:_SHOWN_VALUES] + ["..."] * (len(values) > _SHOWN_VALUES))
-        return f"{array.dtype.name}[{','.join(map(str, array.shape))}] {{{listed}}}"
-
-    return ", ".join(map(one, arrays))

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from .onnx_model import RelaxOnnx, RelayOnnx
-from .route import Route
+from .route import ModuleRoute, Route
+from .tflite_model import RelaxTflite
 from .torch_module import ExportedProgram, FxGraph, TorchScript
 
-__all__ = ["ROUTES", "Route"]
+__all__ = ["MODULE_ROUTES", "ROUTES", "Route"]
 
-ROUTES: dict[str, dict[str, Route]] = {
+MODULE_ROUTES: dict[str, dict[str, ModuleRoute]] = {
     "relax": {"torch": ExportedProgram(), "onnx": RelaxOnnx(), "fx": FxGraph()},
     "relay": {"torch": TorchScript(), "onnx": RelayOnnx()},
+}
+ROUTES: dict[str, dict[str, Route]] = {
+    "relax": {**MODULE_ROUTES["relax"], "tflite": RelaxTflite()},
+    "relay": {**MODULE_ROUTES["relay"]},
 }

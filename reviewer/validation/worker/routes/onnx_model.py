@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterable
 
-from .route import Route
+from .route import ModuleRoute
 from .torch_module import dynamic_shapes
 
 if TYPE_CHECKING:
@@ -17,13 +17,22 @@ _DYNAMO_OPSET = 18
 _TRACED_OPSET = 11
 
 
-class RelaxOnnx(Route):
-    package = "tvm.relax.frontend.onnx"
+class _Onnx(ModuleRoute):
     function = "from_onnx"
     parameters = ("model",)
     preload = ("onnx",)
-    source = "onnx_nodes.OnnxSource"
     imports_per_run = 6
+    cases_when_named = 100
+
+    def framework_operators(self) -> Iterable[str]:
+        import onnx
+
+        return (each.name for each in onnx.defs.get_all_schemas())
+
+
+class RelaxOnnx(_Onnx):
+    package = "tvm.relax.frontend.onnx"
+    source = "onnx_nodes.OnnxSource"
 
     def save(self, subject: Subject, names: list[str], folder: Path) -> None:
         if subject.needs_tracing:
@@ -36,10 +45,14 @@ class RelaxOnnx(Route):
         return [_read(folder)]
 
 
-class RelayOnnx(Route):
+class RelayOnnx(_Onnx):
     package = "tvm.relay.frontend"
-    function = "from_onnx"
-    preload = ("onnx",)
+    source = "onnx_nodes.SerializedOnnxSource"
+
+    def newest_opset(self) -> int:
+        import onnx
+
+        return int(onnx.defs.onnx_opset_version())
 
     def save(self, subject: Subject, names: list[str], folder: Path) -> None:
         _trace(subject, names, folder)

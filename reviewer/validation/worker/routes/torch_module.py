@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterable
 
-from .route import TORCH_MODULES, Route
+from .route import TORCH_MODULES, ModuleRoute
 
 if TYPE_CHECKING:
     from ..models.subject import Subject
     from ..sources.case import Case
 
 
-class ExportedProgram(Route):
+class ExportedProgram(ModuleRoute):
     package = "tvm.relax.frontend.torch"
     function = "from_exported_program"
     parameters = ("program",)
     preload = TORCH_MODULES
     source = "torch_samples.TorchSource"
     imports_per_run = 2
+    cases_when_named = 40
+
+    def framework_operators(self) -> Iterable[str]:
+        return (each if "." in each else f"{each}.default" for each in _aten_overloads())
 
     def save(self, subject: Subject, names: list[str], folder: Path) -> None:
         import torch
@@ -45,13 +49,20 @@ class ExportedProgram(Route):
         return [program]
 
 
-class FxGraph(Route):
+class FxGraph(ModuleRoute):
     package = "tvm.relax.frontend.torch"
     function = "from_fx"
     parameters = ("graph_module", "input_info")
     preload = TORCH_MODULES
     source = "torch_samples.TorchSource"
     imports_per_run = 4
+    cases_when_named = 60
+
+    def framework_operators(self) -> Iterable[str]:
+        import torch
+
+        modules = (f"nn.{each}" for each in dir(torch.nn) if each[0].isupper())
+        return [*modules, *(each.partition(".")[0] for each in _aten_overloads())]
 
     def save(self, subject: Subject, names: list[str], folder: Path) -> None:
         import torch
@@ -67,10 +78,33 @@ class FxGraph(Route):
         return [torch.load(folder / "model.pt", weights_only=False), inputs]
 
 
-class TorchScript(Route):
+class TorchScript(ModuleRoute):
     package = "tvm.relay.frontend"
     function = "from_pytorch"
+    parameters = ("script_module", "input_infos")
     preload = TORCH_MODULES
+    source = "torch_samples.TracedSource"
+    imports_per_run = 4
+    cases_when_named = 60
+
+    def framework_operators(self) -> Iterable[str]:
+        return (f"aten::{each.partition('.')[0]}" for each in _aten_overloads())
+
+    def load(self, case: Case) -> list[Any]:
+        """The right result is a newer PyTorch's, and holds only if this one's trace agrees."""
+        import torch
+
+        from ..arrays import flatten_outputs
+        from ..comparison import compare
+        from ..sources.case import NoOracle
+
+        traced, _ = arguments = super().load(case)
+        for inputs, expected in case.examples:
+            with torch.no_grad():
+                outputs = flatten_outputs(traced(*map(torch.tensor, inputs)))
+            if compare(expected, outputs, 0, inputs).faults:
+                raise NoOracle("the two versions of PyTorch disagree")
+        return arguments
 
     def save(self, subject: Subject, names: list[str], folder: Path) -> None:
         import torch
@@ -84,6 +118,14 @@ class TorchScript(Route):
 
         shapes = [(name, tuple(shape)) for name, shape in manifest["inputs"]]
         return [torch.jit.load(str(folder / "model.pt")), shapes]
+
+
+def _aten_overloads() -> list[str]:
+    """Such as "div.Tensor", and "abs" for a default overload."""
+    import torch
+
+    names = (each.partition("::") for each in torch._C._dispatch_get_all_op_names())
+    return [name for library, _, name in names if library == "aten"]
 
 
 @lru_cache(maxsize=None)

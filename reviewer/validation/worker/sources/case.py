@@ -15,7 +15,7 @@ class Example(NamedTuple):
 
 
 class Case(NamedTuple):
-    """It is pickled, and must open in a process that has only the same packages."""
+    """`recipe` must be fit to pickle. It is opened only where the source's packages are."""
 
     # Python that makes the importer's arguments, under the names that its route lists. It is both
     # what is tested and the top of the reproducer, so it is short and imports nothing of ours.
@@ -34,6 +34,10 @@ class Case(NamedTuple):
     recipe: Any
     # TVM does not promise to get it right, as with NaN, so only a loss of agreement counts.
     is_optional: bool = False
+    # An error that any element may have, such as one step of a quantised result.
+    slack: float = 0
+    # The inputs' names, for an importer that may reorder its inputs or drop unused ones.
+    names: Sequence[str] = ()
 
 
 class NoCases(Exception):

@@ -1,5 +1,6 @@
 """ONNX cases: the standard's own node tests, varied along what each operator's schema allows."""
 
+from .serialized import SerializedOnnxSource
 from .source import OnnxSource
 
-__all__ = ["OnnxSource"]
+__all__ = ["OnnxSource", "SerializedOnnxSource"]

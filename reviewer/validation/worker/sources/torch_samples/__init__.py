@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from ..case import Case, NoOracle, Source
-from . import oracle, simplifying
+from ..case import Case, NoCases, NoOracle, Source
+from . import oracle, simplifying, text
 from .describing import describe, size
 from .drawing import Drawer
 from .index import SAMPLE_MODULES, Index, write
@@ -28,7 +28,7 @@ class TorchSource(Source):
 
     def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
         if operator not in self._drawers:
-            self._drawers[operator] = Drawer(self._samples, self.route, operator)
+            self._drawers[operator] = self._drawer(operator)
         return describe(*self._drawers[operator].draw(number))
 
     def simpler(self, case: Case) -> Iterator[Case]:
@@ -38,6 +38,32 @@ class TorchSource(Source):
                     yield describe(recipe, oracle.examples(recipe))
                 except NoOracle:
                     continue
+
+    def _drawer(self, operator: str) -> Drawer:
+        return Drawer(self._samples, self.route, operator)
+
+
+class TracedSource(TorchSource):
+    """For `torch.jit.trace`. It has the calls of "fx", whose public spellings change least."""
+
+    def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
+        return _traced(super().case(operator, opsets, number))
+
+    def simpler(self, case: Case) -> Iterator[Case]:
+        return map(_traced, super().simpler(case))
+
+    def _drawer(self, operator: str) -> Drawer:
+        library, _, name = operator.partition("::")
+        if library not in ("aten", "torchvision"):
+            raise NoCases("it is not an operator that a model calls on plain tensors")
+        return Drawer(self._samples, "fx", name, ("symbolic", "from shape", "dynamo", "option"))
+
+
+def _traced(case: Case) -> Case:
+    recipe = case.recipe._replace(uses_dynamo=False)
+    plain = describe(recipe, case.examples)
+    names = list(text.inputs(recipe))
+    return plain._replace(code=text.torchscript_code(recipe), recipe=case.recipe, names=names)
 
 
 # The samples take seconds to import and only `write_index` reads them, so they are just looked for.

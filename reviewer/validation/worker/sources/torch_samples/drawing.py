@@ -80,9 +80,11 @@ _ATTEMPTS = 24
 
 
 class Drawer:
-    """Draws the recipes of one operator."""
+    """Draws the recipes of one operator, with none of the variations named in `without`."""
 
-    def __init__(self, index: Index, route: str, operator: str) -> None:
+    def __init__(
+        self, index: Index, route: str, operator: str, without: Iterable[str] = ()
+    ) -> None:
         self._name = f"{route} {operator}"
         self._groups = seeds(index, route, operator)
         if not self._groups:
@@ -94,6 +96,7 @@ class Drawer:
         self._weights = {
             name: weight * _ROUTE_WEIGHTS[route].get(name, 1) for name, (_, weight) in _ALL.items()
         }
+        self._weights.update(dict.fromkeys(without, 0))
         # Whether a case exists must not depend on its number.
         random = Random(self._name)
         if not any(self._start(random, False, True) for _ in range(4 * _ATTEMPTS)):

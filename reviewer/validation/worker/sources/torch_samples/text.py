@@ -191,7 +191,22 @@ def _method(name: str, parameters: list[str], lines: list[str]) -> str:
 
 
 def code(recipe: Recipe) -> str:
-    capture = _trace(recipe) if recipe.route == "fx" else _export(recipe)
+    return _with_capture(recipe, _trace(recipe) if recipe.route == "fx" else _export(recipe))
+
+
+def torchscript_code(recipe: Recipe) -> str:
+    """Tracing runs the model, so it is given real values: zeros may be invalid."""
+    found = inputs(recipe)
+    infos = ", ".join(f'("{name}", ({e.shape}, "{e.dtype}"))' for name, e in found.items())
+    capture = [
+        f"example = {literal(list(found.values()), _tensor)}",
+        "script_module = torch.jit.trace(model, example, check_trace=False)",
+        f"input_infos = [{infos}]",
+    ]
+    return _with_capture(recipe, capture)
+
+
+def _with_capture(recipe: Recipe, capture: list[str]) -> str:
     text = "\n".join([model_text(recipe), *capture])
     uses = {"copy": "copy.deepcopy", "torch": "", "torchvision": "torchvision.", "tvm": "tvm."}
     modules = [name for name, use in uses.items() if use in text]

@@ -1,0 +1,92 @@
+"""`reviewer probe`"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from reviewer.cli import options, scripts, terminal
+from reviewer.errors import ReviewerError
+
+if TYPE_CHECKING:
+    from reviewer.validation.audit.results import Audit
+
+
+@click.command()
+@click.argument("operators", nargs=-1, metavar="[OPERATOR]...")
+@options.routes("all")
+@click.option(
+    "--cases",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="How many to generate for each operator.  [default: 20, or 40 to 100 for a named one]",
+)
+@click.option(
+    "--include-optional",
+    is_flag=True,
+    help="Also run what a converter need not support, such as NaN and empty inputs.",
+)
+@click.option(
+    "--target",
+    type=click.Choice(["auto", "llvm"]),
+    default="auto",
+    show_default=True,
+    help="Probes run on the CPU.",
+)
+@options.python
+@options.frontend
+@click.option(
+    "--ir",
+    type=click.Choice(["relax", "relay"]),
+    help="Which frontend, where there are two.  [default: relay]",
+)
+@options.jobs
+@options.shard
+@options.merge
+@options.reproducers("Write a script there for each failure.")
+@options.report_format
+def probe(
+    merge: Sequence[str], reproducers: Path | None, output_format: str, **choices: Any
+) -> None:
+    """Run generated one-operator models through a frontend, and compare with their framework.
+
+    An OPERATOR is written as Resize, aten.div, aten.div.Tensor or STRIDED_SLICE. Without one, all
+    that the frontend converts are run. Outside a checkout, it is the installed TVM's frontend.
+    """
+    from reviewer.report.audit import render_markdown, render_text
+    from reviewer.validation.audit.results import load_audits
+
+    if merge:
+        options.forbid(choices, "does not go with --merge")
+    is_for_people = output_format == "full"
+    audit = load_audits(merge) if merge else _run(is_for_people, **choices)
+    files = scripts.write(audit.failures, reproducers, by_default=is_for_people and not merge)
+    if is_for_people:
+        text = render_text(audit, scripts.commands(files, choices, is_installed=audit.is_installed))
+    else:
+        text = audit.to_json() if output_format == "json" else render_markdown(audit)
+    click.echo(text, nl=False)
+    sys.exit(audit.exit_status or 2 * (files is None))
+
+
+def _run(is_for_people: bool, shard: tuple[int, int], **choices: Any) -> Audit:
+    from reviewer.validation.audit.auditing import Request, audit
+    from reviewer.validation.audit.results import Audit
+    from reviewer.validation.options import Options
+    from reviewer.validation.results import Shard
+
+    request = Request(*map(choices.pop, ("operators", "ir", "cases", "include_optional")))
+    try:
+        with terminal.status_line() as say:
+            return audit(request, Options(**choices, shard=Shard(*shard)), say)
+    except KeyboardInterrupt:
+        click.echo("Stopped. The same command goes on from here.", err=True)
+        raise
+    except (ReviewerError, OSError) as error:
+        if is_for_people:
+            raise
+        return Audit([], [], problems=[terminal.as_problem(error)])

@@ -1,0 +1,146 @@
+"""An audit in words, for a terminal or as Markdown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from reviewer.report.failures import evidence
+from reviewer.report.markdown import bullets, code, folded, prose
+from reviewer.report.wording import count, listed, printable, wrapped
+from reviewer.validation.audit.results import Audit, AuditFailure, Counts
+
+_HEADINGS = ("operator", "route", "cases", "agree", "refused", "failed")
+# With more operators than this, the reasons for refusing would bury the failures.
+_FEW_OPERATORS = 10
+_NAMED_OPERATORS = 6
+# GitHub shows a job's summary of up to 1 MiB.
+_ROOM_FOR_FAILURES = 700_000
+_FAULTS = {
+    "converter": "the converter",
+    "compiler": "TVM's compiler: the imported IR is well formed",
+    "runtime": "TVM's runtime, or what the converter gave a kernel",
+}
+_UNKNOWN_FAULT = "the converter, or a kernel that it calls"
+
+
+def render_text(audit: Audit, commands: Mapping[str, str]) -> str:
+    """`commands` has, by symptom, how to run a failure's script."""
+    parts = ["\n".join(_text_table(audit))]
+    parts.append("\n".join(wrapped(each, "") for each in _remarks(audit)))
+    parts += ("\n".join(_text_failures(each, commands)) for each in audit.by_cause())
+    parts.append("\n".join(wrapped(each, "") for each in (*audit.problems, _conclusion(audit))))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def render_markdown(audit: Audit) -> str:
+    """Every string is taken as untrusted. The scripts are left to `--reproducers`."""
+    parts = ["#### Audit", prose(_conclusion(audit))]
+    parts.append(bullets([prose(each) for each in audit.problems], 10_000))
+    if rows := [each for each in audit.operators if each.cases]:
+        routes = [_total(list(alike)) for _, alike in groupby(rows, lambda each: each.route)]
+        failing = [each for each in rows if each.failed]
+        others = [each for each in rows if not each.failed]
+        parts += [_markdown_table(routes), _markdown_table(failing) * bool(failing)]
+        parts.append(folded("Operators without a failure", _markdown_table(others)) * bool(others))
+    parts.append(bullets([prose(each) for each in _remarks(audit)], 50_000))
+    causes = [_markdown_failures(each) for each in audit.by_cause()]
+    parts += ["#### Failures, by cause", bullets(causes, _ROOM_FOR_FAILURES)] * bool(causes)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _cells(row: Counts) -> list[str]:
+    return [printable(str(getattr(row, each))) for each in _HEADINGS]
+
+
+def _total(rows: Sequence[Counts]) -> Counts:
+    cases, agree, refused, failed = (sum(getattr(e, name) for e in rows) for name in _HEADINGS[2:])
+    return Counts(f"all {len(rows)}", rows[0].route, cases, agree, refused, failed)
+
+
+def _text_table(audit: Audit) -> Iterator[str]:
+    if not audit.cases:
+        return
+    rows = [list(_HEADINGS), *(_cells(each) for each in audit.operators if each.cases)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(format, row, map("{}{}".format, "<<>>>>", widths)))
+
+
+def _markdown_table(rows: Sequence[Counts]) -> str:
+    lines = [list(_HEADINGS), ["---"] * 2 + ["--:"] * 4]
+    for name, route, *numbers in map(_cells, rows):
+        # A bar ends a cell even inside a code span.
+        lines.append([*(each.replace("|", "¦") for each in (code(name), prose(route))), *numbers])
+    return "\n".join(f"| {' | '.join(each)} |" for each in lines)
+
+
+def _remarks(audit: Audit) -> Iterator[str]:
+    without: dict[tuple[str, str], list[str]] = {}
+    for each in audit.operators:
+        if each.why_no_cases:
+            without.setdefault((each.route, each.why_no_cases), []).append(f"`{each.operator}`")
+    for (route, reason), names in without.items():
+        yield f"No cases for {listed(names, 2 * _NAMED_OPERATORS)} by {route}: {reason}."
+    for each in audit.operators if len(audit.operators) <= _FEW_OPERATORS else ():
+        yield from (f"`{each.operator}` refused: {reason}" for reason in each.refusals)
+
+
+def _headline(failure: AuditFailure) -> str:
+    what = f"crashes at {failure.stage}" if failure.kind == "crash" else failure.detail.rstrip(".")
+    return f"`{failure.operator}` by {failure.route}: {what} ({count(failure.cases, 'case')})."
+
+
+def _rows(failure: AuditFailure) -> list[tuple[str, str]]:
+    rows = [
+        *evidence(failure),
+        ("error", failure.detail if failure.kind == "crash" else ""),
+        ("raised", failure.frontend_line or ""),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def _fault(failure: AuditFailure) -> str:
+    return _FAULTS.get(failure.fault or "", _UNKNOWN_FAULT)
+
+
+def _text_failures(alike: Sequence[AuditFailure], commands: Mapping[str, str]) -> Iterator[str]:
+    first, *others = alike
+    yield wrapped(_headline(first), "")
+    rows = [*_rows(first), ("fault", _fault(first)), ("script", commands.get(first.symptom, ""))]
+    yield from (printable(f"  {label:<8} {text}") for label, text in rows if text)
+    for each in others:
+        yield wrapped(f"Also {_headline(each)}", "  ")
+        yield from (printable(f"    {e}") for e in (each.model, commands.get(each.symptom)) if e)
+
+
+def _markdown_failures(alike: Sequence[AuditFailure]) -> str:
+    first, *others = alike
+    items = [f"{label}: {code(text)}" for label, text in _rows(first)]
+    items.append(f"fault: {_fault(first)}")
+    if names := list(dict.fromkeys(f"`{each.operator}` by {each.route}" for each in others)):
+        items.append(prose(f"also: {listed(names, _NAMED_OPERATORS)}"))
+    return "\n  - ".join([prose(_headline(first)), *items])
+
+
+def _conclusion(audit: Audit) -> str:
+    rows = [each for each in audit.operators if each.cases]
+    where = f"{'the installed ' * audit.is_installed}`{audit.frontend}`"
+    if rows:
+        total = _total(rows)
+        text = (
+            f"Ran {count(total.cases, 'case')} of {count(len(rows), 'operator')} through {where}:"
+            f" {total.agree} agree, {total.refused} refused and {total.failed} failed."
+        )
+    else:
+        text = "No case could run, so nothing was tested."
+    if audit.failures:
+        symptoms, causes = count(len(audit.failures), "symptom"), len(audit.by_cause())
+        text += f" That is {symptoms}, with {count(causes, 'likely cause')}."
+    if skipped := sum(each.skipped for each in audit.operators):
+        text += f" Skipped {skipped} more: optional, repeated or without a result to trust."
+    if audit.problems and rows:
+        text += " The audit is incomplete."
+    if shard := audit.shard:
+        text += f" This is shard {shard.index} of {shard.count}; `--merge` joins them."
+    return text

@@ -1,0 +1,1 @@
+"""`reviewer probe`: one version of a frontend against the oracle, with no change in view."""

@@ -1,0 +1,51 @@
+"""Whose fault a failure is, and which failures have one cause. Pure."""
+
+from __future__ import annotations
+
+import re
+
+from reviewer.validation.cache import digest
+from reviewer.validation.probes.judging import error_words, worst_of
+from reviewer.validation.probes.operators import Operator
+from reviewer.validation.probes.outcomes import Result
+from reviewer.validation.probes.versions import Version
+
+_METHOD = re.compile(r"self\.\w+")
+
+
+def fault_of(result: Result) -> str | None:
+    """Wrong values may be the converter's, or those of a kernel that it rightly calls."""
+    if mismatch := worst_of(result.mismatches):
+        return None if mismatch.kind == "wrong-values" else "converter"
+    assert result.failure
+    if result.failure.stage == "import" or not result.is_well_formed:
+        return "converter"
+    return "compiler" if result.failure.stage == "compile" else "runtime"
+
+
+def cause_of(operator: Operator, result: Result, version: Version) -> str:
+    """The place that raised the error, or for want of one the converter."""
+    importer = version.importers[operator.route]
+    converter = importer.converter(operator.name)
+    # A factory's products share their handling of shapes and dtypes, but not their arithmetic.
+    factory = next(iter(_METHOD.findall(converter)), converter)
+    framework = operator.route.replace("fx", "torch")
+    if mismatch := worst_of(result.mismatches):
+        parts = [
+            framework,
+            mismatch.kind,
+            converter if mismatch.kind == "wrong-values" else factory,
+        ]
+        return digest(*parts)[:16]
+
+    failure = result.failure
+    assert failure
+    words = error_words(failure.message)
+    file, _, line = (failure.frontend_line or "").rpartition(":")
+    if file and not importer.is_shared(version.folder / file, int(line)):
+        parts = [file, line, *words[:1]]
+    elif failure.origin and fault_of(result) != "converter":
+        parts = [failure.origin, *words]
+    else:
+        parts = [framework, factory, *words]
+    return digest(failure.stage, *parts)[:16]
