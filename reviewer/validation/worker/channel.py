@@ -23,6 +23,8 @@ _UNSUPPORTED = re.compile(
     r"|\b(only|must|should|needs?|requires?|expects?|cannot)\b",
     re.IGNORECASE,
 )
+# An operand that the converter failed to read is not something that it declines to support.
+_SLIP = re.compile("NoneType")
 _descriptors: list[int] = []
 
 
@@ -87,4 +89,5 @@ def _kind(error: BaseException, is_deliberate: bool) -> str:
         return "unavailable"
     if _NO_MEMORY.search(text):
         return "memory"
-    return "unsupported" if is_deliberate and _UNSUPPORTED.search(text) else "error"
+    is_refusal = is_deliberate and _UNSUPPORTED.search(text) and not _SLIP.search(text)
+    return "unsupported" if is_refusal else "error"

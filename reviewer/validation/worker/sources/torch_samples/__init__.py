@@ -60,7 +60,7 @@ class TracedSource(TorchSource):
 
 
 def _traced(case: Case) -> Case:
-    recipe = case.recipe._replace(uses_dynamo=False)
+    recipe = case.recipe._replace(uses_dynamo=False, options=frozenset())
     plain = describe(recipe, case.examples)
     names = list(text.inputs(recipe))
     return plain._replace(code=text.torchscript_code(recipe), recipe=case.recipe, names=names)
