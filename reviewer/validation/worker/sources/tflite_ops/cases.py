@@ -8,6 +8,7 @@ import numpy as np
 
 from ..case import Case, Example, NoOracle
 from . import describing, text
+from .activations import is_telling
 from .draw import Draw, Recipe, Redraw
 from .oracle import Solved, real_outputs, solve
 from .registry import generator_of
@@ -15,8 +16,6 @@ from .registry import generator_of
 _ATTEMPTS = 60
 # After so many, a dull case is better than none.
 _CHOOSY_ATTEMPTS = 12
-_FEW = 6
-_CLAMPS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
 class Made(NamedTuple):
@@ -65,16 +64,5 @@ def _as_passed(array: Any) -> Any:
 
 
 def _is_telling(solved: Solved) -> bool:
-    """Whether a fused activation clamps some results at each of its ends, and leaves others."""
     operators = solved.model.main.operators
-    options = operators[-1].options if operators else None
-    activation = options.fields.get("fusedActivationFunction") if options else None
-    if not activation or activation.member not in _CLAMPS or solved.outputs[0].size < _FEW:
-        return True
-    low, high = _CLAMPS[activation.member]
-    result = real_outputs(solved)[0]
-    is_low, is_high = result < low + 0.05, result > high - 0.05
-    ends = [is_low.any(), is_high.any() or high == np.inf]
-    # Some operators have no negative results, so one end is all that they reach.
-    reaches = any(ends) if operators[-1].code == "L2_POOL_2D" else all(ends)
-    return bool(reaches and not (is_low | is_high).all())
+    return not operators or is_telling(operators[-1], real_outputs(solved)[0])

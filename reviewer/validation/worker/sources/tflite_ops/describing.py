@@ -69,6 +69,8 @@ def is_optional(model: Model, outputs: list[Any]) -> bool:
     arrays = [each.value for each in model.main.tensors if each.value is not None] + outputs
     return (
         model.is_optional
+        # LiteRT takes this, but TFLite's converter never writes it.
+        or any(each.quantization and each.quantization.is_implied for each in model.main.tensors)
         or any(not np.isfinite(each).all() for each in arrays if each.dtype.kind in "fc")
         # An empty constant is only a list of no axes, or the shape of a scalar.
         or any(not each.size for each in [*(each.value for each in model.main.inputs), *outputs])

@@ -25,6 +25,8 @@ class Quantization(NamedTuple):
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
     axis: int = 0
+    # It is not written. A bias can do without, as its scale follows from the other operands'.
+    is_implied: bool = False
 
 
 # For a result whose scale is to be derived from what the same model gives in float.
@@ -104,6 +106,12 @@ class Model(NamedTuple):
     stand_in: Model | None = None
     # How the file is written, which does not bear on its meaning: one of `text.STYLES`.
     style: str = "plain"
+    # The results by the specification. A case on which the kernel gives others is dropped.
+    specified: Sequence[Any] | None = None
+    # If it has none, the `specified` results are trusted alone.
+    has_kernel: bool = True
+    # LiteRT's OpResolverType. Another is for an operator whose reference kernel is wrong.
+    kernels: str = "BUILTIN_REF"
 
     @property
     def main(self) -> Subgraph:

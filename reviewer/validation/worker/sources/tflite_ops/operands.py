@@ -8,7 +8,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from .draw import Draw, Redraw
-from .model import CALIBRATED, Enum, Quantization, Tensor
+from .model import CALIBRATED, Quantization, Tensor
 from .quantization import covering, in_float, quantized
 
 FLOAT = ("float32",)
@@ -155,10 +155,3 @@ def broadcast_shapes(draw: Draw, names: str, shape: Sequence[int]) -> list[tuple
                 sizes[axis] = 1
         shapes.append(tuple(sizes))
     return shapes
-
-
-def fused_activation(draw: Draw) -> tuple[Enum, float]:
-    """And how large results should typically be, for it to change some and leave others."""
-    sizes = {"NONE": 3.0, "RELU": 3.0, "RELU6": 7.0, "RELU_N1_TO_1": 1.4}
-    name = draw.choice("activation", ["NONE", *sizes])
-    return Enum("ActivationFunctionType", name), sizes[name]

@@ -28,7 +28,9 @@ class Solved(NamedTuple):
 
 def solve(model: Model) -> Solved:
     if model.stand_in:
-        return _solve_by(model, solve(model.stand_in))
+        return _solve_by(model, solve(model.stand_in).outputs)
+    if model.specified is not None and not model.has_kernel:
+        return _solve_by(model, list(model.specified))
     exact = _in_float(model) if any(each.quantization for each in model.main.tensors) else {}
     model = model.changed(lambda each: _completed(each, exact.get(each.name)))
     if any(each.shape is None for each in model.main.tensors):
@@ -38,7 +40,11 @@ def solve(model: Model) -> Solved:
     results = _run(model, code)
     for each in model.main.outputs:
         _check(each, results[each.name], exact.get(each.name), model.slack)
-    return Solved(model, code, [results[each.name] for each in model.main.outputs])
+    outputs = [results[each.name] for each in model.main.outputs]
+    for ours, theirs in zip(model.specified or (), outputs):
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-5, atol=1e-5):
+            raise Redraw("the kernel departs from the specification")
+    return Solved(model, code, outputs)
 
 
 def content_of(code: str) -> bytes:
@@ -47,12 +53,12 @@ def content_of(code: str) -> bytes:
     return bytes(names["content"])
 
 
-def _solve_by(model: Model, stand_in: Solved) -> Solved:
-    found = {ours.name: theirs for ours, theirs in zip(model.main.outputs, stand_in.outputs)}
+def _solve_by(model: Model, outputs: list[Any]) -> Solved:
+    found = {ours.name: theirs for ours, theirs in zip(model.main.outputs, outputs)}
     model = model.changed(lambda each: _completed(each, found.get(each.name)))
     for each in model.main.outputs:
         _check(each, found[each.name], None, 0)
-    return Solved(model, text.code(model), stand_in.outputs)
+    return Solved(model, text.code(model), outputs)
 
 
 def _in_float(model: Model) -> dict[str, Any]:
@@ -88,7 +94,7 @@ def _run(model: Model, code: str) -> dict[str, Any]:
             warnings.simplefilter("ignore")
             interpreter = Interpreter(
                 model_content=content,
-                experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+                experimental_op_resolver_type=OpResolverType[model.kernels],
                 experimental_preserve_all_tensors=bool(is_open - wanted),
             )
         interpreter.allocate_tensors()

@@ -57,6 +57,6 @@ def in_float(tensor: Tensor) -> Tensor:
 
 
 def _broadcast(quantization: Quantization, rank: int) -> tuple[Any, Any]:
-    scales, zero_points, axis = quantization
+    scales, zero_points, axis, _ = quantization
     shape = [-1 if each == axis else 1 for each in range(rank)] if scales[1:] else []
     return np.reshape(np.array(scales, "float32"), shape), np.reshape(zero_points, shape)

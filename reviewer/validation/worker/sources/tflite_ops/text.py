@@ -111,8 +111,8 @@ def _tensor(tensor: Tensor) -> _Call:
     fields: dict[str, Any] = {}
     if tensor.is_constant:
         fields["data"] = list(tensor.value.ravel())
-    if tensor.quantization:
-        scales, zero_points, axis = tensor.quantization
+    if tensor.quantization and not tensor.quantization.is_implied:
+        scales, zero_points, axis, _ = tensor.quantization
         table = {"scale": list(np.array(scales, "float32")), "zeroPoint": list(zero_points)}
         along = {"quantizedDimension": axis} if axis else {}
         fields["quantization"] = Table("QuantizationParameters", {**table, **along})

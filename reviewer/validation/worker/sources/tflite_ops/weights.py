@@ -59,7 +59,7 @@ def bias(draw: Draw, x: Tensor, w: Tensor, channels: int, most: float) -> Tensor
     if not x.quantization or not w.quantization:
         return real
     scales = tuple(x.quantization.scales[0] * each for each in w.quantization.scales)
-    quantization = Quantization(scales, (0,) * len(scales))
+    quantization = Quantization(scales, (0,) * len(scales), 0, draw.flag("bias.no scale", 5))
     dtype = "int64" if x.dtype == "int16" else "int32"
     value = quantized(real.value, quantization, dtype)
     return real._replace(dtype=dtype, value=value, quantization=quantization)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..activations import fused_activation, perhaps_unfused
 from ..draw import Draw
 from ..model import Model, Operator, Tensor, model_of, table
 from ..operands import (
@@ -13,7 +14,6 @@ from ..operands import (
     any_kind,
     broadcast_shapes,
     data,
-    fused_activation,
     is_quantized,
     kind,
     mapped,
@@ -62,7 +62,7 @@ def arithmetic(draw: Draw) -> Model:
         fields["potScaleInt16"] = False
     options = table(f"{draw.operator.title()}Options", **fields)
     operator = Operator(draw.operator, _pair(draw, dtype, span), [result(dtype)], options)
-    return model_of(operator, steps=1)
+    return perhaps_unfused(draw, model_of(operator, steps=1), ["TANH"], 12)
 
 
 @generates("DIV")

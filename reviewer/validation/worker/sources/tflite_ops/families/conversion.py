@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from ..draw import Draw
+from ..draw import Draw, Redraw
 from ..model import Model, Operator, Quantization, Tensor, model_of, table, tensor_type
 from ..operands import (
     ALWAYS,
@@ -109,17 +107,22 @@ def fake_quant(draw: Draw) -> Model:
     spans = [(-2.2, 3.1), (-2.2, 3.1), (-3.0, 0.7), (0.0, 3.0), (0.4, 3.3), (-3.4, -0.6)]
     low, high = draw.choice("range", spans)
     bits = draw.choice("bits", [8, 8, 2, 4, 5, 16])
-    step = (high - low) / (2**bits - 1)
-
-    def off_ties(value: Any) -> Any:
-        """Zero is always a step, so the steps are its multiples."""
-        is_near = abs(value / step % 1 - 0.5) < 0.1
-        return np.where(is_near, 0, value)
-
-    x = mapped(data(draw, "float32", draw.shape("x")), off_ties)
-    # The kernel refuses a narrow range, which is for weights that the converter folds.
-    options = table("FakeQuantOptions", min=low, max=high, numBits=bits)
-    return model_of(Operator(draw.operator, [x], [result("float32")], options))
+    # The kernel has no narrow range, which is for weights that the converter folds.
+    is_narrow = draw.flag("narrow range", 5)
+    count = 2**bits - 1 - is_narrow
+    step = (high - low) / count
+    # The range is moved so that zero is a step. A value halfway between two may go either way.
+    below = min(max(round(-low / step), 0), count)
+    x = data(draw, "float32", draw.shape("x"))
+    x = mapped(x, lambda v: np.where(abs(v / step % 1 - 0.5) < 0.1, 0, v))
+    if 0 < -low / step < count and abs(-low / step % 1 - 0.5) < 0.01:
+        raise Redraw("zero lies halfway between two steps")
+    rounded = np.clip(np.rint(x.value / step), -below, count - below) * step
+    options = table("FakeQuantOptions", min=low, max=high, numBits=bits, narrowRange=is_narrow)
+    model = model_of(
+        Operator(draw.operator, [x], [result("float32")], options), is_optional=is_narrow
+    )
+    return model._replace(specified=[np.array(rounded, "float32")], has_kernel=not is_narrow)
 
 
 @generates("REAL", "IMAG", "COMPLEX_ABS")
@@ -130,10 +133,14 @@ def complex_part(draw: Draw) -> Model:
 
 @generates("RFFT2D")
 def rfft2d(draw: Draw) -> Model:
-    # The kernel has only lengths that are powers of two.
-    lengths = [draw.integer("height", [2, 1, 2, 4, 8]), draw.integer("width", [4, 2, 4, 8])]
+    # The kernel has only lengths that are powers of two, though TensorFlow's has any.
+    is_odd = draw.flag("other lengths", 4)
+    heights, widths = ([3, 2, 5], [5, 3, 6]) if is_odd else ([2, 1, 2, 4, 8], [4, 2, 4, 8])
+    lengths = [draw.integer("height", heights), draw.integer("width", widths)]
     more = draw.choice("input is longer by", [0] * 6 + [1, -1])
     batch = [draw.size(f"batch {n}", 1, 2) for n in range(draw.integer("batch axes", [0, 1, 1, 2]))]
     x = data(draw, "float32", [*batch, lengths[0], lengths[1] + more], (-1, 1))
     inputs = [x, parameter(draw, "fft_length", lengths)]
-    return model_of(Operator("RFFT2D", inputs, [result("complex64")]))
+    model = model_of(Operator("RFFT2D", inputs, [result("complex64")]), is_optional=is_odd)
+    spectrum = np.fft.rfft2(x.value.astype("float64"), lengths).astype("complex64")
+    return model._replace(specified=[spectrum], has_kernel=not is_odd)

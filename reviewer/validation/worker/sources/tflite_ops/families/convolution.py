@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ..activations import fused_activation
 from ..draw import Draw
 from ..model import Enum, Model, Operator, Tensor, model_of, table
-from ..operands import QUANTIZED, fused_activation, kind, operand, parameter, result
+from ..operands import QUANTIZED, kind, operand, parameter, result
 from ..registry import generates
 from ..weights import bias, magnitude, weights
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ..activations import fused_activation
 from ..draw import Draw
 from ..model import Model, Operator, Tensor, model_of, table
-from ..operands import QUANTIZED, broadcast_shapes, fused_activation, kind, operand, result
+from ..operands import QUANTIZED, broadcast_shapes, kind, operand, result
 from ..registry import generates
 from ..weights import bias, magnitude, weights
 

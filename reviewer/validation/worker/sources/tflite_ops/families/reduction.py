@@ -33,10 +33,13 @@ def _axes(draw: Draw, rank: int) -> Tensor:
 
 
 def _reduced(draw: Draw, x: Tensor, y: Tensor, steps: int = 0) -> Model:
-    options = table("ReducerOptions", keepDims=draw.flag("keep dims"))
-    return model_of(
-        Operator(draw.operator, [x, _axes(draw, x.value.ndim)], [y], options), steps=steps
-    )
+    axes, keeps = _axes(draw, x.value.ndim), draw.flag("keep dims")
+    is_bare = not keeps and draw.flag("no options", 4)
+    options = None if is_bare else table("ReducerOptions", keepDims=keeps)
+    # The kernel takes an axis twice, but TensorFlow does not.
+    is_repeated = np.unique(axes.value).size < axes.value.size
+    operator = Operator(draw.operator, [x, axes], [y], options)
+    return model_of(operator, steps=steps, is_optional=is_repeated)
 
 
 @generates("SUM", "MEAN")

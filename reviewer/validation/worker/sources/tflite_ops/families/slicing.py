@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from ..activations import perhaps_unfused
 from ..draw import Draw
 from ..model import Model, Operator, Tensor, model_of, table
 from ..operands import (
@@ -21,87 +20,6 @@ from ..operands import (
 from ..registry import generates
 
 _RANKS = (2, 1, 2, 3, 3, 4, 5)
-_MOST_AXES = 5
-
-
-class _Index(NamedTuple):
-    """One item of a subscript, and the masks in which it has its bit."""
-
-    begin: int = 0
-    end: int = 0
-    stride: int = 1
-    masks: tuple[str, ...] = ()
-
-
-def _range(draw: Draw, name: str, size: int, may_mask: bool) -> _Index:
-    """A slice that selects something. Either end may be counted from the back, or be open."""
-    stride = draw.choice(f"{name}.stride", [1, 1, 1, 2, -1, -2, 3])
-    first = draw.size(f"{name}.skipped", 0, min(size - 1, 2), min(size - 1, 1))
-    last = size - 1 - draw.size(f"{name}.dropped", 0, min(size - 1 - first, 2), 0)
-    ends = {"begin": first, "end": last + 1} if stride > 0 else {"begin": last, "end": first - 1}
-    masks = []
-    for key, place in ends.items():
-        forms = ["plain"] * 3 + ["negative"] * 2 + ["beyond"] + ["masked"] * 3 * may_mask
-        form = draw.choice(f"{name}.{key}", forms)
-        if place < 0 or (form == "negative" and place < size):
-            ends[key] = place - size
-        if form == "beyond":
-            ends[key] = size + 2 if (key == "end") == (stride > 0) else -size - 2
-        if form == "masked":
-            masks.append(f"{key}Mask")
-    return _Index(ends["begin"], ends["end"], stride, tuple(masks))
-
-
-def _element(draw: Draw, name: str, size: int) -> _Index:
-    place = draw.size(f"{name}.element", 0, size - 1, size // 2)
-    place -= size * draw.flag(f"{name}.from the end")
-    return _Index(place, place + 1, 1, ("shrinkAxisMask",))
-
-
-def _subscript(draw: Draw, shape: tuple[int, ...]) -> list[_Index]:
-    may_mask = draw.choice("masks", [False, True, True, True])
-    shrinks = (
-        draw.choice("shrinks", ["none", "none", "some", "some", "all"]) if may_mask else "none"
-    )
-    items = [
-        _element(draw, f"axis {n}", size)
-        if shrinks == "all" or (shrinks == "some" and draw.flag(f"axis {n}.shrunk"))
-        else _range(draw, f"axis {n}", size, may_mask)
-        for n, size in enumerate(shape)
-    ]
-    if not may_mask:
-        return items
-    rest = draw.choice("other axes", ["none"] * 3 + ["ellipsis"] * 2 + ["left out"])
-    if rest == "ellipsis":
-        start = draw.size("ellipsis.start", 0, len(items))
-        stop = start + draw.size("ellipsis.axes", 0, len(items) - start)
-        items[start:stop] = [_Index(masks=("ellipsisMask",))]
-    elif rest == "left out":
-        del items[draw.size("indexed axes", 1, len(items), 1) :]
-    room = _MOST_AXES - max(len(shape), len(items))
-    for n in range(min(draw.integer("new axes", [0, 0, 0, 1, 1, 2]), room)):
-        items.insert(draw.size(f"new axis {n}", 0, len(items)), _Index(masks=("newAxisMask",)))
-    return items
-
-
-@generates("STRIDED_SLICE")
-def strided_slice(draw: Draw) -> Model:
-    shape = draw.shape("x", _RANKS)
-    x, items = data(draw, any_kind(draw, "bool"), shape), _subscript(draw, shape)
-    fields: dict[str, int] = {}
-    for place, item in enumerate(items):
-        for mask in item.masks:
-            fields[mask] = fields.get(mask, 0) | 1 << place
-    begin, end, strides, _ = map(list, zip(*items))
-    is_plain = not fields and min(*begin, *end, *strides) >= 0
-    if is_plain and draw.flag("offset", 3):
-        # The end is then a length.
-        fields["offset"] = True
-        end = [min(last, size) - first for first, last, size in zip(begin, end, shape)]
-    limits = [parameter(draw, "begin", begin, one_in=30), constant("end", end)]
-    inputs = [x, *limits, constant("strides", strides)]
-    options = table("StridedSliceOptions", **fields)
-    return model_of(Operator(draw.operator, inputs, [result_like(x)], options))
 
 
 @generates("SLICE")
@@ -188,4 +106,5 @@ def concatenation(draw: Draw) -> Model:
         inputs.append(operand(draw, f"x{n}", dtype, sizes, one_in=one_in, quantization=shared))
     y = result(dtype) if rescales else result_like(inputs[0])
     options = table("ConcatenationOptions", axis=axis)
-    return model_of(Operator(draw.operator, inputs, [y], options), steps=int(rescales))
+    model = model_of(Operator(draw.operator, inputs, [y], options), steps=int(rescales))
+    return perhaps_unfused(draw, model, ["RELU", "RELU_N1_TO_1"], 8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..activations import fused_activation
 from ..draw import Draw, Redraw
 from ..model import Enum, Model, Operator, Tensor, model_of, table
 from ..operands import (
@@ -11,7 +12,6 @@ from ..operands import (
     any_kind,
     constant,
     data,
-    fused_activation,
     kind,
     mapped,
     parameter,

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..activations import perhaps_unfused
 from ..draw import RANKS, Draw
-from ..model import Enum, Model, Operator, Quantization, Table, Tensor, model_of, table
+from ..model import Model, Operator, Quantization, Table, Tensor, model_of, table
 from ..operands import (
     QUANTIZED,
     data,
@@ -148,21 +149,22 @@ def l2_normalization(draw: Draw) -> Model:
     x = mapped(_rows(draw, dtype, (-4, 4)), lambda v: np.where(abs(v) < 0.2, 0.5, v))
     if not x.quantization and draw.flag("small values", 4):
         x = mapped(x, lambda v: np.round(v.astype("float64") / 100, 4))
-    # The kernel takes no other.
-    activation = Enum("ActivationFunctionType", "NONE")
-    options = table("L2NormOptions", fusedActivationFunction=activation)
-    return _applied(draw, x, _fixed_result(draw.operator, dtype), options, False)
+    model = _applied(draw, x, _fixed_result(draw.operator, dtype), table("L2NormOptions"), False)
+    return perhaps_unfused(draw, model, ["RELU"], 8)
 
 
 @generates("LOCAL_RESPONSE_NORMALIZATION")
 def local_response_normalization(draw: Draw) -> Model:
     sizes = [draw.size(name, 1, most) for name, most in (("batch", 2), ("H", 3), ("W", 2))]
     x = data(draw, "float32", [*sizes, draw.size("channels", 1, 7, 5)])
-    options = table(
-        "LocalResponseNormalizationOptions",
-        radius=draw.integer("radius", [2, 0, 1, 1, 5]),
-        bias=draw.choice("bias", [1.0, 2.0, 0.5]),
-        alpha=draw.choice("alpha", [0.3, 1.0, 0.02]),
-        beta=draw.choice("beta", [0.75, 0.5, 1.0]),
+    radius, bias = draw.integer("radius", [2, 0, 1, 1, 5]), draw.choice("bias", [1.0, 2.0, 0.5])
+    alpha, beta = draw.choice("alpha", [0.3, 1.0, 0.02]), draw.choice("beta", [0.75, 0.5, 1.0])
+    fields = {"radius": radius, "bias": bias, "alpha": alpha, "beta": beta}
+    options = Table("LocalResponseNormalizationOptions", fields)
+    channels = np.arange(x.value.shape[-1])
+    sums = x.value**2 @ (abs(channels[:, None] - channels) <= radius)
+    # The reference kernel leaves the last channel out of each window. The usual one does not.
+    return _applied(draw, x, result("float32"), options, False)._replace(
+        specified=[x.value / (bias + alpha * sums) ** beta],
+        kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES",
     )
-    return _applied(draw, x, result("float32"), options, False)
