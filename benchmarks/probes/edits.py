@@ -1,7 +1,8 @@
 """Validates mechanical edits to the installed TVM's converters.
 
-Usage: python -m benchmarks.probes.edits harmful|harmless SEED COUNT
+Usage: python -m benchmarks.probes.edits harmful|harmless SEED COUNT [FOLDER...]
 
+The folders are the frontend's, and default to onnx and torch.
 An edit that is not caught counts as a miss, unless equivalent.toml says why it changes nothing.
 """
 
@@ -34,11 +35,12 @@ def verdict_of(mutation: Mutation, *, is_harmful: bool) -> str:
     return verdict
 
 
-def main(kind: str, seed: str, count: str) -> None:
+def main(kind: str, seed: str, count: str, *folders: str) -> None:
     is_harmful = {"harmful": True, "harmless": False}[kind]
-    drawn = draw(installed_frontend(), HARMFUL if is_harmful else HARMLESS, int(seed))
+    kinds = HARMFUL if is_harmful else HARMLESS
+    drawn = draw(installed_frontend(), kinds, int(seed), folders or ("onnx", "torch"))
     mutations = list(islice(drawn, int(count)))
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
         verdicts = list(threads.map(lambda e: verdict_of(e, is_harmful=is_harmful), mutations))
     print(dict(Counter(verdicts)))
     if is_harmful:

@@ -1,6 +1,6 @@
-"""Validates each of upstream's frontend commits, and the undoing of each.
+"""Validates upstream's commits to the ONNX, PyTorch and TFLite importers, or the undoing of each.
 
-Usage: python -m benchmarks.probes.fixes TVM_CLONE PYTHON [COMMIT...]
+Usage: python -m benchmarks.probes.fixes replay|undo TVM_CLONE PYTHON [COMMIT...]
 
 PYTHON has the apache-tvm 0.26.0 wheel, which fits the commits from 5 July to 22 August 2026.
 """
@@ -8,7 +8,10 @@ PYTHON has the apache-tvm 0.26.0 wheel, which fits the commits from 5 July to 22
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
+
+from reviewer.validation.results import Validation
 
 from .checkout import FRONTEND, Checkout
 
@@ -17,12 +20,10 @@ SINCE = "2026-07-05T00:00Z"
 
 
 def commits(clone: str) -> dict[str, str]:
-    """Those that say that they are to a frontend, and not sweeping changes that pass through it."""
-    folders = [str(FRONTEND / each) for each in ("onnx", "torch")]
+    folders = [str(FRONTEND / each) for each in ("onnx", "torch", "tflite")]
     log = ["git", "-C", clone, "log", f"--since={SINCE}", "--format=%h %s", "--abbrev=10", LAST]
     lines = subprocess.check_output([*log, "--", *folders], text=True).splitlines()
-    found = (line.split(" ", 1) for line in lines)
-    return {commit: title for commit, title in found if "ONNX]" in title or "Torch]" in title}
+    return dict(line.split(" ", 1) for line in lines)
 
 
 def extracted(clone: str, commit: str, folder: Path) -> Path:
@@ -32,27 +33,33 @@ def extracted(clone: str, commit: str, folder: Path) -> Path:
     return folder / FRONTEND
 
 
-def main(clone: str, python: str, *only: str) -> None:
+def validated(clone: str, python: str, commit: str, *, is_undone: bool) -> Validation:
+    old, new = (commit, f"{commit}^") if is_undone else (f"{commit}^", commit)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        base = extracted(clone, old, folder / "old")
+        checkout = Checkout(folder / "checkout", base, f"--python={python}")
+        checkout.replace_frontend(extracted(clone, new, folder / "new"))
+        return checkout.regression_or_whole() if is_undone else checkout.validate()
+
+
+def main(mode: str, clone: str, python: str, *only: str) -> None:
+    is_undone = {"replay": False, "undo": True}[mode]
     chosen = {name: title for name, title in commits(clone).items() if name in only or not only}
-    caught = blamed = 0
+    if is_undone:  # A sweeping change that passes through the frontend is not a fix.
+        chosen = {e: title for e, title in chosen.items() if "ONNX]" in title or "Torch]" in title}
+    verdicts: Counter[str] = Counter()
+    reached = 0
     for commit, title in chosen.items():
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            before = extracted(clone, f"{commit}^", folder / "before")
-            after = extracted(clone, commit, folder / "after")
-            undoing = Checkout(folder / "undoing", after, f"--python={python}")
-            undoing.replace_frontend(before)
-            fixing = Checkout(folder / "fixing", before, f"--python={python}")
-            fixing.replace_frontend(after)
-            undone, fixed = undoing.regression_or_whole(), fixing.validate()
-        caught += undone.verdict == "regressed"
-        blamed += fixed.verdict == "regressed"
-        print(f"{commit} undone: {undone.verdict}, fix: {fixed.verdict}; {title}", flush=True)
-        for each in fixed.failures:
+        report = validated(clone, python, commit, is_undone=is_undone)
+        lines = {line for each in report.operators for line in each.changed_lines_run}
+        verdicts[report.verdict] += 1
+        reached += bool(lines)
+        print(f"{commit} {report.verdict}, {len(lines)} changed lines ran; {title}")
+        for each in () if is_undone else report.failures:
             print(f"    {each.cases} x {each.model}: {each.detail}; {each.right}; {each.wrong}")
-        for problem in (*undone.problems, *fixed.problems):
-            print(f"    {problem}")
-    print(f"Of {len(chosen)}: undoing regressed {caught}, and the fix itself {blamed}.")
+        print("".join(f"    {problem}\n" for problem in report.problems), end="", flush=True)
+    print(f"Changed code ran for {reached} of {len(chosen)}: {dict(verdicts)}.")
 
 
 if __name__ == "__main__":

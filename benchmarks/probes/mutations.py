@@ -61,7 +61,7 @@ def axes(node: ast.AST) -> Replacements:
 def operands(node: ast.AST) -> Replacements:
     match node:
         case ast.Subscript(holder, ast.Constant(int(index)) as position, ast.Load()):
-            if ast.unparse(holder) in ("inputs", "args", "node.args"):
+            if ast.unparse(holder) in ("inputs", "args", "node.args", "input_tensors"):
                 yield position, str(index - 1 if index else 1)
         case ast.Call(ast.Attribute(_, name)) if name not in _COMMUTATIVE:
             yield from _swapped(node)
@@ -104,10 +104,13 @@ HARMLESS = (temporaries, inversions, commutations)
 
 
 def draw(
-    frontend: Path, kinds: Sequence[Callable[[ast.AST], Replacements]], seed: int
+    frontend: Path,
+    kinds: Sequence[Callable[[ast.AST], Replacements]],
+    seed: int,
+    folders: Sequence[str] = ("onnx", "torch"),
 ) -> Iterator[Mutation]:
     """A converter at random, then a kind of edit that it allows, then a place. None repeats."""
-    generator, converters, seen = random.Random(seed), list(_converters(frontend)), set()
+    generator, converters, seen = random.Random(seed), list(_converters(frontend, folders)), set()
     while True:
         source, name, function = generator.choice(converters)
         nodes = [node for statement in function.body for node in _outside_messages(statement)]
@@ -126,16 +129,20 @@ def draw(
             yield Mutation(label, file, edited.data, f"{line + 1}: {before}", after)
 
 
-def _converters(frontend: Path) -> Iterator[tuple[Source, str, ast.FunctionDef]]:
-    """Methods that take ONNX's inputs and attributes, or an fx node, and factories of those."""
-    for path in sorted([*frontend.glob("onnx/*.py"), *frontend.glob("torch/*.py")]):
+def _converters(
+    frontend: Path, folders: Sequence[str]
+) -> Iterator[tuple[Source, str, ast.FunctionDef]]:
+    """Methods that take ONNX's inputs and attributes, an fx node or a TFLite operator."""
+    for path in sorted(path for each in folders for path in frontend.glob(f"{each}/*.py")):
         source = Source(path, path.read_bytes())
         for owner in (each for each in source.parse().body if isinstance(each, ast.ClassDef)):
             for method in (each for each in owner.body if isinstance(each, ast.FunctionDef)):
                 names = {each.arg for each in ast.walk(method) if isinstance(each, ast.arg)}
                 is_onnx = {"bb", "inputs", "attr"} <= names
                 is_torch = "node" in names and path.parent.name == "torch"
-                if (is_onnx or is_torch) and "map" not in method.name:
+                is_tflite = "op" in names and method.name.lstrip("_").startswith("convert_")
+                is_tflite &= path.parent.name == "tflite"
+                if (is_onnx or is_torch or is_tflite) and "map" not in method.name:
                     yield source, f"{owner.name}.{method.name}", method
 
 
@@ -159,5 +166,7 @@ def _another_number(node: ast.expr) -> str | None:
 def _swapped(call: ast.AST) -> Replacements:
     match call:
         case ast.Call(callee, [first, second, *rest], keywords):
-            if ast.unparse(callee).startswith("relax.op.") and ast.dump(first) != ast.dump(second):
+            if ast.unparse(callee).startswith(("relax.op.", "_op.")) and ast.dump(
+                first
+            ) != ast.dump(second):
                 yield call, ast.unparse(ast.Call(callee, [second, first, *rest], keywords))

@@ -1,4 +1,4 @@
-"""A frontend with three importers, to be read and never run. Its names are unlike TVM's."""
+"""A frontend with four importers, to be read and never run. Its names are unlike TVM's."""
 
 _COMMON = """
 LIMIT = 7
@@ -202,11 +202,16 @@ def backend(graph):
 """
 
 _LITE = """
+import tflite
+
 def pad(op):
     return op.lite
 
+def add(op):
+    return op.total
+
 def load_lite(model):
-    convert_map = {"PAD": pad}
+    convert_map = {"PAD": pad, "PADV2": pad, "ADD": add}
     return [convert_map[op.code](op) for op in model]
 """
 

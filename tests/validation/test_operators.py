@@ -99,7 +99,7 @@ def test_pytorch(old, new, expected):
     assert summary(affected(edited(old, new))) == expected
 
 
-@pytest.mark.parametrize("old", ["op.lite", "module.stripped", ".compiled", "inputs.spare"])
+@pytest.mark.parametrize("old", ["module.stripped", ".compiled", "inputs.spare"])
 def test_code_that_no_importer_reaches(old):
     assert affected(edited(old, old + "_too")) == []
 
@@ -119,8 +119,8 @@ def test_shared_code_lists_every_operator_once():
     [
         ("np.add", "onnx:*"),
         ("node.item", "fx:* torch:*"),  # Their package imports both.
-        ("LIMIT = 7", "fx:* onnx:* torch:*"),
-        ("op.lite", ""),
+        ("LIMIT = 7", "fx:* onnx:* tflite:* torch:*"),
+        ("op.lite", "tflite:*"),
     ],
 )
 def test_head_that_does_not_parse(old, expected):
@@ -135,7 +135,7 @@ def test_head_that_does_not_parse(old, expected):
         ('"Mul": Mul,', '# Products\n        "Mul": Mul,', "Mul"),
         ("node.quotient", "node.quotient\n        # Exact.", "div.Tensor"),
         ("import numpy", "# A heading\n\nimport numpy", "onnx:*"),
-        ("op.lite", "op.lite  # Plain.", ""),
+        ("op.lite", "op.lite  # Plain.", "PAD PADV2"),
     ],
 )
 def test_only_comments_changed(old, new, expected):
@@ -149,7 +149,7 @@ def test_comments_do_not_count_beside_code():
 
 def test_no_change():
     found = affected(FILES)
-    assert summary(found) == "fx:* onnx:* torch:*"
+    assert summary(found) == "fx:* onnx:* tflite:* torch:*"
     assert {each.name for each in found if each.route == "onnx"} == ONNX
     assert {each.name for each in found if each.route == "fx"} == {"nn.ZeroPad2d", "pad", "abs"}
 
@@ -184,5 +184,33 @@ def test_converters_in_another_file():
     assert summary(affected(edited("min(value", "max(value", base), base)) == "Clip@1-10 Erf Relu"
 
 
-def test_relay_has_no_probes():
-    assert affected(edited("np.add", "np.subtract"), ir="relay") == []
+def test_tflite():
+    assert affected(edited("op.lite", "op.other")) == [
+        Operator("tflite", e) for e in ("PAD", "PADV2")
+    ]
+
+
+def test_relay():
+    torchscript = """
+class Converter:
+    def __init__(self):
+        self.convert_map = {"aten::add": self.add, "aten::relu": self.relu}
+
+    def add(self, inputs):
+        return inputs.total
+
+    def relu(self, inputs):
+        return inputs.positive
+
+def from_pytorch(graph):
+    return Converter().convert_map[graph.kind](graph)
+"""
+    other = FILES["onnx/reader.py"].replace("import onnx", "import oneflow").lower()
+    files = {**FILES, "pytorch.py": torchscript, "oneflow.py": other.replace("_since_", "_impl_v")}
+    files = {name: text for name, text in files.items() if not name.startswith("torch/")}
+    assert affected(edited("inputs.total", "inputs", files), files, "relay") == [
+        Operator("torch", "aten::add")
+    ]
+    head = edited("Mul(Widening, Binary)", "Mul(Binary)", files)
+    assert summary(affected(head, files, "relay")) == "Mul"
+    assert affected(edited("mul(widening, binary)", "mul(binary)", files), files, "relay") == []
