@@ -11,6 +11,8 @@ _MAX_MESSAGE = 400
 _ERROR_NAME = re.compile(r"^\w*Error: ", re.MULTILINE)
 _STACK_LINE = re.compile(r"\s*(\[bt\]|\d+: |at /|File \"|Traceback|Stack trace|-{5,}|$)")
 _NOISE = re.compile(r"\x1b\[\d+m|#\[version.*", re.DOTALL)  # Colours, and whole Relay programs.
+# An operator's whole description, which would leave no room for the error.
+_OPERATOR = re.compile(r'ir\.Op\(span=.*? name="([\w.]+)".*?support_level=\d+\)')
 _NO_MEMORY = re.compile("MemoryError|bad_alloc|out of memory|(can't|Cannot) allocate memory")
 # Other jobs may fill a disk or a GPU at any moment.
 _UNAVAILABLE = re.compile(
@@ -75,6 +77,7 @@ def failure(
 
 def summary(error: BaseException) -> str:
     cause = _NOISE.sub("", _ERROR_NAME.split(str(error))[-1])
+    cause = _OPERATOR.sub(r"\1", cause)
     lines = (line.strip() for line in cause.splitlines() if not _STACK_LINE.match(line))
     message = " ".join(lines)[:_MAX_MESSAGE]
     return (

@@ -189,4 +189,6 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
         )
         # A float attribute has 32 bits, and it is open how a default is widened.
         or (is_double and any(each.kind == "FLOAT" for each in recipe.schema.attributes.values()))
+        # ONNX Runtime computes its own operators with constants of 32 bits.
+        or (is_double and bool(recipe.schema.domain))
     )
