@@ -10,6 +10,7 @@ from ..case import Case, Example, NoOracle
 from . import describing, text
 from .activations import is_telling
 from .draw import Draw, Recipe, Redraw
+from .model import Model
 from .oracle import Solved, real_outputs, solve
 from .registry import generator_of
 
@@ -43,12 +44,13 @@ def make_case(recipe: Recipe) -> Made:
         model = generator_of(recipe.operator)(draw)
         solved = solve(model._replace(style=draw.choice("style", text.STYLES)))
     model, code, outputs = solved
+    options = _declarations(draw, model)
     inputs = [_as_passed(each.value) for each in model.main.inputs]
     case = Case(
         code=code,
-        options={},
+        options=options,
         examples=[Example(inputs, [_as_passed(each) for each in outputs])],
-        summary=describing.summary(model),
+        summary=describing.summary(model) + ", given shape_dict and dtype_dict" * bool(options),
         traits=frozenset(draw.traits),
         size=describing.size(draw, model),
         recipe=recipe._replace(choices={name: each.value for name, each in draw.picks.items()}),
@@ -56,6 +58,17 @@ def make_case(recipe: Recipe) -> Made:
         slack=float(model.slack),
     )
     return Made(case, draw, _is_telling(solved))
+
+
+def _declarations(draw: Draw, model: Model) -> dict[str, Any]:
+    """Many users tell the importer the inputs' types, though the model has them."""
+    inputs = model.main.inputs
+    if not inputs or model.style == "no names" or not draw.flag("declared inputs", 10):
+        return {}
+    return {
+        "shape_dict": {each.name: tuple(map(int, each.shape or ())) for each in inputs},
+        "dtype_dict": {each.name: each.dtype for each in inputs},
+    }
 
 
 def _as_passed(array: Any) -> Any:

@@ -25,7 +25,7 @@ def weights(draw: Draw, x: Tensor, shape: Sequence[int], axis: int, most: float)
     forms = ["constant"] * 9 + ["runtime"] * 3 + ["float16", "sparse"] * (not x.quantization)
     form = draw.choice("w.form", forms)
     if x.quantization:
-        real = _quantize(draw, real, x.dtype, axis)
+        real = quantize(draw, real, x.dtype, axis)
     made = Tensor("w", "float32", real.shape)
     if form == "float16":
         half = real._replace(name="w_half", dtype="float16", value=real.value.astype("float16"))
@@ -35,7 +35,8 @@ def weights(draw: Draw, x: Tensor, shape: Sequence[int], axis: int, most: float)
     return Weights(real._replace(is_constant=form == "constant"))
 
 
-def _quantize(draw: Draw, real: Tensor, activations: str, axis: int) -> Tensor:
+def quantize(draw: Draw, real: Tensor, activations: str, axis: int) -> Tensor:
+    """`activations` is the dtype of the other operand."""
     value, most = real.value, float(np.abs(real.value).max()) or 1.0
     dtype = "uint8" if activations == "uint8" else "int8"
     if dtype == "uint8":

@@ -7,7 +7,7 @@ from ..draw import Draw
 from ..model import Model, Operator, Tensor, model_of, table
 from ..operands import QUANTIZED, broadcast_shapes, kind, operand, result
 from ..registry import generates
-from ..weights import bias, magnitude, weights
+from ..weights import bias, magnitude, quantize, weights
 
 
 @generates("FULLY_CONNECTED")
@@ -22,7 +22,8 @@ def fully_connected(draw: Draw) -> Model:
         shape, depth = [shape[0], 2, depth], 2 * depth
     x = operand(draw, "x", dtype, shape)
     w = weights(draw, x, [units, depth], 0, magnitude(size, depth))
-    inputs: list[Tensor | None] = [x, w.tensor]
+    is_hybrid = dtype == "float32" and w.tensor.is_constant and draw.flag("dynamic range", 8)
+    inputs: list[Tensor | None] = [x, quantize(draw, w.tensor, dtype, 0) if is_hybrid else w.tensor]
     form = draw.choice("bias", ["given"] * 4 + ["-1", "left out"])
     if form != "left out":
         inputs.append(bias(draw, x, w.tensor, units, size / 2) if form == "given" else None)
@@ -30,7 +31,9 @@ def fully_connected(draw: Draw) -> Model:
         "FullyConnectedOptions", fusedActivationFunction=activation, keepNumDims=keeps_rank
     )
     layer = Operator(draw.operator, inputs, [result(dtype)], options)
-    return model_of(*w.operators, layer, steps=1)
+    model = model_of(*w.operators, layer, steps=1)
+    # The kernel for float inputs and quantized weights rounds the inputs to 8 bits too.
+    return model._replace(slack=size / 50) if is_hybrid else model
 
 
 @generates("BATCH_MATMUL")

@@ -68,15 +68,16 @@ def _subscript(draw: Draw, shape: tuple[int, ...]) -> list[_Index]:
     ]
     if not may_mask:
         return items
-    rest = draw.choice("other axes", ["none"] * 3 + ["ellipsis"] * 2 + ["left out"])
+    rest = draw.choice("other axes", ["none"] * 2 + ["ellipsis"] * 3 + ["left out"])
     if rest == "ellipsis":
-        start = draw.size("ellipsis.start", 0, len(items))
-        stop = start + draw.size("ellipsis.axes", 0, len(items) - start)
+        start = draw.size("ellipsis.start", 0, len(items) - 1, 0)
+        least = int(not draw.flag("ellipsis for no axis", 6))
+        stop = start + draw.size("ellipsis.axes", least, len(items) - start, 1)
         items[start:stop] = [_Index(masks=("ellipsisMask",))]
     elif rest == "left out":
         del items[draw.size("indexed axes", 1, len(items), 1) :]
     room = _MOST_AXES - max(len(shape), len(items))
-    for n in range(min(draw.integer("new axes", [0, 0, 0, 1, 1, 2]), room)):
+    for n in range(min(draw.integer("new axes", [0, 0, 1, 1, 2]), room)):
         items.insert(draw.size(f"new axis {n}", 0, len(items)), _Index(masks=("newAxisMask",)))
     return items
 
