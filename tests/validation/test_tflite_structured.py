@@ -1,4 +1,4 @@
-"""The StableHLO oracles agree with the specification, worked out here one element at a time."""
+"""The oracles of StableHLO and of LSTMs agree with their specifications, worked out in NumPy."""
 
 from __future__ import annotations
 
@@ -201,3 +201,68 @@ def test_the_oracle_gives_what_stablehlo_specifies(name: str) -> None:
         assert np.allclose(found, wanted, rtol=tolerance, atol=tolerance), number
         checked += 1
     assert checked >= 0.9 * count
+
+
+def lstm_steps(xs: Any, cell: list[Any], state: list[Any], norms: list[Any], fields: Any) -> Any:
+    """The outputs for `xs`, which is time-major. `cell` is one direction's 17 weights."""
+    ends = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+    clamp = ends.get(fields["fusedActivationFunction"].member)
+    peepholes, (projection, offset) = [*cell[8:10], None, cell[10]], cell[15:]
+
+    def activation(value: Any) -> Any:
+        return np.clip(value, *clamp) if clamp else np.tanh(value)
+
+    def clipped(value: Any, name: str) -> Any:
+        return np.clip(value, -fields[name], fields[name]) if fields[name] else value
+
+    def gate(number: int, x: Any, h: Any, c: Any) -> Any:
+        recurrent = cell[4 + number]
+        total = x @ cell[number].T + (h @ recurrent.T if recurrent.ndim == 2 else h * recurrent)
+        if peepholes[number] is not None:
+            total += c * peepholes[number]
+        if norms[number] is not None:
+            total = (total - total.mean(1)[:, None]) / total.std(1)[:, None] * norms[number]
+        total += cell[11 + number]
+        return activation(total) if number == 2 else 1 / (1 + np.exp(-total))
+
+    (h, c), outputs = state, []
+    for x in xs:
+        forget = gate(1, x, h, c)
+        admit = 1 - forget if cell[0] is None else gate(0, x, h, c)
+        c = clipped(forget * c + admit * gate(2, x, h, c), "cellClip")
+        h = gate(3, x, h, c) * activation(c)
+        if projection is not None:
+            h = clipped(h @ projection.T + (0 if offset is None else offset), "projClip")
+        outputs.append(h)
+    return np.array(outputs)
+
+
+@pytest.mark.parametrize("kind", ["", "UNIDIRECTIONAL_SEQUENCE_", "BIDIRECTIONAL_SEQUENCE_"])
+def test_the_oracle_follows_the_equations_of_an_lstm(kind: str) -> None:
+    code = f"{kind}LSTM"
+    for number in range(2 * CASES):
+        model, _, outputs = solve(generator_of(code)(Draw(Recipe(code, number))))
+        first = model.main.operators[0]
+        assert first.options
+        fields = first.options.fields
+        x, *rest = (
+            each and (np.zeros(each.shape) if each.value is None else each.value)
+            for each in first.inputs
+        )
+        swap = (0, int(fields.get("timeMajor") is False))
+        xs, none = np.swapaxes(x, *swap) if kind else x[None], [None] * 4
+        if kind.startswith("BI"):
+            cells = [rest[:17], rest[17:34]]
+            if rest[38] is not None:
+                xs = np.concatenate([xs, np.swapaxes(rest[38], *swap)], -1)
+                for place, extra in enumerate(rest[39:]):
+                    if extra is not None:
+                        cell = cells[place // 4]
+                        cell[place % 4] = np.hstack([cell[place % 4], extra])
+            forward = lstm_steps(xs, cells[0], rest[34:36], none, fields)
+            backward = lstm_steps(xs[::-1], cells[1], rest[36:38], none, fields)[::-1]
+            wanted = np.concatenate([forward, backward], -1)
+        else:
+            wanted = lstm_steps(xs, rest[:17], rest[17:19], rest[19:] or none, fields)
+        found = np.concatenate(outputs[: len(first.outputs)], -1)
+        assert np.allclose(found, np.swapaxes(wanted, *swap), rtol=1e-4, atol=1e-4), number

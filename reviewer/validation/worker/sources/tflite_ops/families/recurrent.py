@@ -27,8 +27,8 @@ class _Layer:
             steps = draw.size("steps", 1, 4, 3)
             self.fields["timeMajor"] = is_time_major = draw.flag("time major")
             self.leading = (steps, self.batch) if is_time_major else (self.batch, steps)
-        self.x = self.input("x")
-        self.state_form = draw.choice("state", ["zero", "fed", "fed", "fed", "fed"])
+        self.x, self.x_next = self.input("x"), self.input("x_next")
+        self.state_form = draw.choice("state", ["zero"] + ["fed"] * 7)
         self._are_weights_fed = draw.flag("weights.runtime", 5)
 
     def input(self, name: str) -> Tensor:
@@ -66,7 +66,7 @@ class _Layer:
         if not self.draw.flag("second step", 4):
             return Model([graph(first)])
         again = [each._replace(name=f"{each.name}_next") for each in results]
-        second = first._replace(inputs=[self.input("x_next"), *inputs[1:]], outputs=again)
+        second = first._replace(inputs=[self.x_next, *inputs[1:]], outputs=again)
         return Model([graph(first, second, outputs=[*results, *again])], is_optional=True)
 
 
@@ -104,9 +104,10 @@ class _Lstm(_Layer):
     def __init__(self, draw: Draw, extras: Sequence[str], is_sequence: bool = True) -> None:
         super().__init__(draw, is_sequence)
         # Where the input gate is coupled to the forget gate, it has no tensors.
-        self.gates = _GATES[draw.choice("coupled gates", [False] + [True] * 7) :]
-        self.extra = draw.choice("extra", ["none"] * 20 + ["peephole", "projection", *extras])
-        self.activation("TANH", "TANH", "TANH", "TANH", "NONE")
+        self.gates = _GATES[draw.choice("coupled gates", [False] + [True] * 9) :]
+        self.extra = draw.choice("extra", ["none"] * 24 + ["peephole", "projection", *extras])
+        # Without an activation, the kernel makes its output from a stale buffer.
+        self.activation(*["TANH"] * 5)
         self.fields["cellClip"] = draw.choice("cell clip", [0.0, 0.0, 10.0, 0.75, 0.25])
         # It bounds only a projection, and is given no work to do where there is none.
         clips = [0.0, 0.25] if self.extra == "projection" else [0.0, 0.0, 0.0, 1000.0]
@@ -179,7 +180,22 @@ def bidirectional_lstm(draw: Draw) -> Model:
         *layer.by_gate("bw_aux_w", units, layer.features, is_used=is_linked),
     ]
     widths = layer.widths(layer.width(units), layer.width(units))
-    return layer.model("BidirectionalSequenceLSTMOptions", inputs, widths)
+    model = layer.model("BidirectionalSequenceLSTMOptions", inputs, widths)
+    return model if widths[1:] else model._replace(stand_in=_merged_afterwards(model))
+
+
+def _merged_afterwards(model: Model) -> Model:
+    """The kernel misplaces results when it merges them itself and the batch comes first."""
+    operators = []
+    for each in model.main.operators:
+        (y,), options = each.outputs, each.options
+        halves = [Tensor(f"{y.name}_{side}", y.dtype) for side in ("fw", "bw")]
+        apart = options and options._replace(fields={**options.fields, "mergeOutputs": False})
+        operators.append(each._replace(outputs=halves, options=apart))
+        operators.append(
+            Operator("CONCATENATION", halves, [y], table("ConcatenationOptions", axis=2))
+        )
+    return Model([graph(*operators, outputs=model.main.outputs)])
 
 
 @generates("SVDF")
@@ -195,5 +211,6 @@ def svdf(draw: Draw) -> Model:
         # What the memory holds once the input has stayed the same for long.
         held = np.round(layer.x.value @ features.value.T, 4)
         state = state._replace(value=np.repeat(held, memory, axis=1))
+        layer.x_next = layer.x
     inputs = [layer.x, features, layer.weights("w_time", filters, memory), bias, state]
     return layer.model("SVDFOptions", inputs, [units])

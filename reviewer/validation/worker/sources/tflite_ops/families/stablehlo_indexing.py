@@ -43,7 +43,8 @@ def gather(draw: Draw) -> Model:
         for axis, size in enumerate(shape)
     ]
     batch = draw.choice("batch", _BATCHES)
-    beyond = 2 * draw.flag("out of range", 12)
+    # Starts are clamped. With few possible values, a read out of bounds could be right by luck.
+    beyond = 2 * (x.dtype == "float32" and draw.flag("out of range", 6))
     vectors = [
         [chance.randint(-beyond, shape[axis] - sizes[axis] + beyond) for axis in axes]
         for _ in range(int(np.prod(batch)))
