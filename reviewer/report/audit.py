@@ -18,7 +18,7 @@ _NAMED_OPERATORS = 6
 _ROOM_FOR_FAILURES = 700_000
 _FAULTS = {
     "converter": "the converter",
-    "compiler": "TVM's compiler: the imported IR is well formed",
+    "compiler": "TVM's compiler, which cannot build the well-formed IR that it was given",
     "runtime": "TVM's runtime, or what the converter gave a kernel",
 }
 _UNKNOWN_FAULT = "the converter, or a kernel that it calls"

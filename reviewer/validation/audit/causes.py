@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from reviewer.validation.cache import digest
-from reviewer.validation.probes.judging import error_words, worst_of
+from reviewer.validation.probes.judging import error_words
 from reviewer.validation.probes.operators import Operator
 from reviewer.validation.probes.outcomes import Result
 from reviewer.validation.probes.versions import Version
@@ -15,8 +15,8 @@ _METHOD = re.compile(r"self\.\w+")
 
 def fault_of(result: Result) -> str | None:
     """Wrong values may be the converter's, or those of a kernel that it rightly calls."""
-    if mismatch := worst_of(result.mismatches):
-        return None if mismatch.kind == "wrong-values" else "converter"
+    if kind := _root_mismatch(result):
+        return None if kind == "wrong-values" else "converter"
     assert result.failure
     if result.failure.stage == "import" or not result.is_well_formed:
         return "converter"
@@ -30,13 +30,8 @@ def cause_of(operator: Operator, result: Result, version: Version) -> str:
     # A factory's products share their handling of shapes and dtypes, but not their arithmetic.
     factory = next(iter(_METHOD.findall(converter)), converter)
     framework = operator.route.replace("fx", "torch")
-    if mismatch := worst_of(result.mismatches):
-        parts = [
-            framework,
-            mismatch.kind,
-            converter if mismatch.kind == "wrong-values" else factory,
-        ]
-        return digest(*parts)[:16]
+    if kind := _root_mismatch(result):
+        return digest(framework, kind, converter if kind == "wrong-values" else factory)[:16]
 
     failure = result.failure
     assert failure
@@ -49,3 +44,9 @@ def cause_of(operator: Operator, result: Result, version: Version) -> str:
     else:
         parts = [framework, factory, *words]
     return digest(failure.stage, *parts)[:16]
+
+
+def _root_mismatch(result: Result) -> str | None:
+    """A result of the wrong shape or dtype has wrong values as a matter of course."""
+    kinds = {each.kind for each in result.mismatches}
+    return next((e for e in ("wrong-shape", "wrong-dtype", "wrong-values") if e in kinds), None)
