@@ -89,6 +89,13 @@ def _get_convert_map():""",
     assert script_status(tree, found["Tan"], sys.executable) == 0
 
 
+def test_an_error_that_starts_in_shared_code_has_one_cause(tree):
+    line = "        convert_map = _get_convert_map()\n        if op_name in convert_map:\n"
+    tree.replace(ONNX, line, "        [][0]\n" + line)
+    sine, cosine = probe(tree, "Sin", "Cos", "--cases=1")["failures"]
+    assert sine["cause"] == cosine["cause"]
+
+
 def test_a_killed_run_and_shards_give_the_same_result(tree, tmp_path, monkeypatch):
     ran = tmp_path / "ran"
     note = f"        open({str(ran)!r}, 'a').write('.')\n        alpha += 1\n"

@@ -20,6 +20,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType  # noqa: E402
 
 from reviewer.validation.worker.sources.case import NoCases  # noqa: E402
 from reviewer.validation.worker.sources.tflite_ops import TfliteSource  # noqa: E402
+from reviewer.validation.worker.sources.tflite_ops.cases import make_case  # noqa: E402
 from reviewer.validation.worker.sources.tflite_ops.draw import Draw, Recipe, Redraw  # noqa: E402
 from reviewer.validation.worker.sources.tflite_ops.model import (  # noqa: E402
     Operator,
@@ -320,3 +321,18 @@ def test_a_quantized_kernel_that_strays_from_the_float_one_is_not_trusted():
     y = Tensor("y", "int8", quantization=quantization)
     with pytest.raises(Redraw, match="too far from the float kernel's"):
         solve(model_of(Operator("MATRIX_DIAG", [x], [y])))
+
+
+def test_select_of_one_element_keeps_its_operands_shape():
+    recipe = case_of("SELECT", 0).recipe
+    picks = make_case(recipe).draw.picks
+    sizes = {name: each.plainer[0] for name, each in picks.items() if each.is_size and each.plainer}
+    ((inputs, (output,)),) = make_case(
+        recipe._replace(choices={**recipe.choices, **sizes})
+    ).case.examples
+    assert output.size == 1 and output.shape == inputs[-1].shape != ()
+
+
+def test_a_maximum_that_starts_at_infinity_is_required():
+    cases = [each for each in cases_of("STABLEHLO_REDUCE_WINDOW", 8) if "inf" in each.code]
+    assert cases and not any(each.is_optional for each in cases)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from reviewer.validation.cache import digest
 from reviewer.validation.probes.judging import error_words
@@ -37,9 +38,11 @@ def cause_of(operator: Operator, result: Result, version: Version) -> str:
     assert failure
     words = error_words(failure.message)
     file, _, line = (failure.frontend_line or "").rpartition(":")
+    # Every operator's errors pass through shared code, but one that starts there is its own.
+    is_raised_there = Path(failure.origin or "").name == f"{Path(file).name}:{line}"
     if file and not importer.is_shared(version.folder / file, int(line)):
         parts = [file, line, *words[:1]]
-    elif failure.origin and fault_of(result) != "converter":
+    elif failure.origin and (is_raised_there or fault_of(result) != "converter"):
         parts = [failure.origin, *words]
     else:
         parts = [framework, factory, *words]

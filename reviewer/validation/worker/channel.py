@@ -22,7 +22,7 @@ _UNAVAILABLE = re.compile(
 )
 _UNSUPPORTED = re.compile(
     r"^OpAttribute|support|implement|not handled|invalid|not allowed"
-    r"|\b(only|must|should|needs?|requires?|expects?|cannot)\b",
+    r"|\b(only|must|should|needs?|require[sd]?|expects?|cannot)\b",
     re.IGNORECASE,
 )
 # An operand that the converter failed to read is not something that it declines to support.

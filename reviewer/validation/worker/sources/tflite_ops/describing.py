@@ -66,7 +66,9 @@ def size(draw: Draw, model: Model) -> int:
 
 
 def is_optional(model: Model, outputs: list[Any]) -> bool:
-    arrays = [each.value for each in model.main.tensors if each.value is not None] + outputs
+    # An infinite scalar constant is how a maximum or a minimum starts.
+    operands = (e for e in model.main.tensors if e.value is not None)
+    arrays = [e.value for e in operands if e.value.ndim or not e.is_constant] + outputs
     return (
         model.is_optional
         # LiteRT takes this, but TFLite's converter never writes it.

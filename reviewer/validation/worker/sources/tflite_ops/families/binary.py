@@ -166,6 +166,7 @@ def select(draw: Draw) -> Model:
     dtype, shape = any_kind(draw, "bool", "int16"), draw.shape("y")
     if draw.operator == "SELECT_V2":
         shapes = broadcast_shapes(draw, "cab", shape)
+        shape = np.broadcast_shapes(*shapes)
     else:
         # A vector of conditions picks along the first axis, and not the last.
         form = draw.choice("condition", ["elementwise"] * 4 + ["vector", "scalar"])
@@ -173,7 +174,9 @@ def select(draw: Draw) -> Model:
     condition = operand(draw, "condition", "bool", shapes[0], one_in=5)
     a = operand(draw, "a", dtype, shapes[1], one_in=5)
     b = operand(draw, "b", dtype, shapes[2], one_in=4, quantization=a.quantization)
-    return model_of(Operator(draw.operator, [condition, a, b], [result_like(a)]))
+    # With one element in each operand, the kernel keeps whatever shape is declared.
+    y = result_like(a)._replace(shape=tuple(shape))
+    return model_of(Operator(draw.operator, [condition, a, b], [y]))
 
 
 @generates("WHERE")
