@@ -96,6 +96,12 @@ def test_an_error_that_starts_in_shared_code_has_one_cause(tree):
     assert sine["cause"] == cosine["cause"]
 
 
+def test_an_error_of_the_compiler_has_one_cause_whichever_operator_it_names(workspace):
+    pytest.importorskip("ai_edge_litert")
+    sine, cosine = probe(workspace, "Sinh", "Cosh", "--cases=8")["failures"]
+    assert sine["detail"] != cosine["detail"] and sine["cause"] == cosine["cause"]
+
+
 def test_a_killed_run_and_shards_give_the_same_result(tree, tmp_path, monkeypatch):
     ran = tmp_path / "ran"
     note = f"        open({str(ran)!r}, 'a').write('.')\n        alpha += 1\n"

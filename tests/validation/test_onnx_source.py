@@ -123,6 +123,12 @@ def test_only_optional_cases_have_non_finite_values() -> None:
         assert case.is_optional or all(np.isfinite(each).all() for each in arrays)
 
 
+def test_roi_align_need_not_take_a_maximum_as_the_oracles_do() -> None:
+    drawn = cases("RoiAlign", 12)
+    assert {each.recipe.get("mode") for each in drawn} == {"avg", "max"}
+    assert {each.recipe.get("mode") for each in drawn if not each.is_optional} == {"avg"}
+
+
 def test_softmax_flattens_before_opset_13() -> None:
     case = make_case(node("Softmax", 11, {"input": np.zeros((1, 2, 2), "float32")}))
     np.testing.assert_allclose(case.examples[0].expected[0], 0.25)

@@ -12,6 +12,8 @@ from reviewer.validation.probes.outcomes import Result
 from reviewer.validation.probes.versions import Version
 
 _METHOD = re.compile(r"self\.\w+")
+# An error names the operator that met it, as in "unknown intrinsic tirx.acos".
+_DOTTED_NAME = re.compile(r"\w+(\.\w+)+")
 
 
 def fault_of(result: Result) -> str | None:
@@ -36,7 +38,7 @@ def cause_of(operator: Operator, result: Result, version: Version) -> str:
 
     failure = result.failure
     assert failure
-    words = error_words(failure.message)
+    words = error_words(_DOTTED_NAME.sub("", failure.message))
     file, _, line = (failure.frontend_line or "").rpartition(":")
     # Every operator's errors pass through shared code, but one that starts there is its own.
     is_raised_there = Path(failure.origin or "").name == f"{Path(file).name}:{line}"

@@ -191,4 +191,6 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
         or (is_double and any(each.kind == "FLOAT" for each in recipe.schema.attributes.values()))
         # ONNX Runtime computes its own operators with constants of 32 bits.
         or (is_double and bool(recipe.schema.domain))
+        # Both oracles take the largest weighted corner, though the standard interpolates first.
+        or (recipe.operator == "RoiAlign" and recipe.get("mode") == "max")
     )
