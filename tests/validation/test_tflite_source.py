@@ -336,3 +336,8 @@ def test_select_of_one_element_keeps_its_operands_shape():
 def test_a_maximum_that_starts_at_infinity_is_required():
     cases = [each for each in cases_of("STABLEHLO_REDUCE_WINDOW", 8) if "inf" in each.code]
     assert cases and not any(each.is_optional for each in cases)
+
+
+def test_an_if_may_have_only_its_condition():
+    operators = [model_in(each).main.operators[-1] for each in cases_of("IF", 40)]
+    assert {len(each.inputs) for each in operators} == {1, 2, 3, 4}

@@ -61,6 +61,11 @@ def _function(draw: Draw, name: str, code: str, like: Sequence[Tensor], results:
     return Subgraph(arguments, operators, outputs)
 
 
+def _constant_function(draw: Draw, name: str, like: Tensor) -> Subgraph:
+    weight = operand(draw, f"{name}_w", like.dtype, like.shape or (), one_in=ALWAYS)
+    return graph(_binary("ADD", weight, weight, f"{name}_y"))
+
+
 def _results(like: Tensor, count: int, name: str = "y") -> list[Tensor]:
     return [_like(like, f"{name}{number}") for number in range(count)]
 
@@ -90,6 +95,10 @@ def conditional(draw: Draw) -> Model:
         level = given(draw, "level", -1 if truth else 1, "float32")
         condition = Tensor("condition", "bool", ())
         first = [Operator("LESS", [level, constant("zero", 0, "float32")], [condition])]
+    if draw.flag("only a condition", 12):
+        branches = [_constant_function(draw, name, operands[0]) for name in ("then", "else")]
+        operator = _if(condition, [], _results(operands[0], 1), 1, 2)
+        return Model([graph(*first, operator), *branches], is_optional=condition.is_constant)
     branches = [
         _function(draw, "then", "MUL", operands, count),
         _function(draw, "else", "SUB", operands, count),
