@@ -151,6 +151,17 @@ def floats(*values):
         ("empty_like.default", {"self": floats(1)}, "random"),
         ("dropout.default", {"input": floats(1, 2), "p": 0.5, "train": True}, "random"),
         ("sin.default", {"self": floats(123456.7)}, "rounding"),
+        ("floor_divide.default", {"self": floats(0.3), "other": floats(-0.05)}, "whole only"),
+        ("hardtanh.default", {"self": floats(1), "min_val": 2}, "crossed"),
+        (
+            "affine_grid_generator.default",
+            {
+                "theta": new_operand(1, 2, 3, dtype="int64"),
+                "size": (1, 1, 4, 5),
+                "align_corners": True,
+            },
+            "integers",
+        ),
         (
             "mul.Tensor",
             {"self": new_operand(3, dtype="int8", spread="limits"), "other": 3},

@@ -22,6 +22,7 @@ _NUMBERS = (
     "alpha",
 )
 _FACTORING = re.compile(r"(^|_)(svd|eigh?|eigvals|qr|geqrf|lu|lu_factor|ldl_factor)(_ex)?$")
+_ROUNDED_DIVISIONS = ("floor_divide", "remainder", "fmod")
 _SHIFTS = re.compile("(left_|right_|l|r)shift")
 
 
@@ -74,6 +75,12 @@ def reason(overload: Any, arguments: dict[str, Any], result: Any) -> str:
         return "its epsilon is negative"
     if _SHIFTS.search(name) and not _is_within(arguments.get("other"), 0, 7):
         return "the shift is negative or too wide"
+    if (name in _ROUNDED_DIVISIONS or arguments.get("rounding_mode")) and _is_near_whole(arguments):
+        return "a quotient is whole only after rounding"
+    if name == "hardtanh" and arguments.get("min_val", -1) > arguments.get("max_val", 1):
+        return "its bounds are crossed"
+    if "theta" in arguments and not arguments["theta"].is_floating_point():
+        return "a grid of integers has no defined rounding"
     if results and _overflows(name, arguments, results[0]):
         return "a value does not fit its type"
     return ""
@@ -83,6 +90,17 @@ def _has_ties(tensor: Any) -> bool:
     if not isinstance(tensor, torch.Tensor):
         return False
     return bool(tensor.unique().numel() < tensor.numel() or tensor.isnan().any())
+
+
+def _is_near_whole(arguments: dict[str, Any]) -> bool:
+    """As 0.3 / 0.05 is. Nudging the operands may not show it, as their errors can cancel."""
+    dividend, divisor = arguments["self"], arguments["other"]
+    dtype = torch.result_type(dividend, divisor)
+    if not dtype.is_floating_point:
+        return False
+    exact = torch.div(*(torch.as_tensor(e, dtype=torch.float64) for e in (dividend, divisor)))
+    error = (exact - exact.round()).abs()
+    return bool(((error > 0) & (error <= torch.finfo(dtype).eps * exact.abs())).any())
 
 
 def _writes_twice(name: str, arguments: dict[str, Any]) -> bool:
