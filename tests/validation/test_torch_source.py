@@ -152,6 +152,16 @@ def floats(*values):
         ("dropout.default", {"input": floats(1, 2), "p": 0.5, "train": True}, "random"),
         ("sin.default", {"self": floats(123456.7)}, "rounding"),
         ("floor_divide.default", {"self": floats(0.3), "other": floats(-0.05)}, "whole only"),
+        (
+            "embedding_renorm.default",
+            {
+                "self": new_operand(2, 2),
+                "indices": fixed_operand([0]),
+                "max_norm": -1.5,
+                "norm_type": 2,
+            },
+            "negative",
+        ),
         ("hardtanh.default", {"self": floats(1), "min_val": 2}, "crossed"),
         (
             "affine_grid_generator.default",
@@ -177,3 +187,10 @@ def floats(*values):
 def test_an_unspecified_result_is_not_trusted(overload, arguments, reason):
     with pytest.raises(NoOracle, match=reason):
         oracle.examples(Recipe("torch", overload, overload_call(overload).passing(arguments)))
+
+
+def test_a_result_that_is_a_python_number_is_optional(index):
+    counts = [each for each in cases(index, "fx", "numel", 12) if ".numel()" in each.summary]
+    plain = [each for each in counts if re.fullmatch(r"\([^()]*\)\.numel\(\)", each.summary)]
+    assert plain and all(each.is_optional for each in plain)
+    assert not all(each.is_optional for each in counts)

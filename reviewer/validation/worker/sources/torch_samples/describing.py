@@ -119,6 +119,8 @@ def _is_optional(recipe: Recipe, example: Example) -> bool:
         # Its functions may overflow on the way to a finite result.
         any(each.spread == "limits" and each.values.dtype.kind == "f" for each in operands),
         any(each.origin == "item" for each in operands),
+        # It has no dtype, so TVM may give it any.
+        oracle.gives_python_number(recipe, example),
         # The importer takes the first operand by position.
         recipe.route == "fx" and recipe.call.positional == 0 and operands,
     )

@@ -129,6 +129,13 @@ def run(recipe: Recipe, flag: bool = True) -> Example:
     return Example(arrays, outputs)
 
 
+def gives_python_number(recipe: Recipe, example: Example) -> bool:
+    if any(each.ndim for each in example.expected):
+        return False
+    with _eager(), torch.inference_mode():
+        return isinstance(_model(recipe)(*_tensors(example.inputs)), (int, float))
+
+
 def has_non_finite(recipe: Recipe) -> bool:
     passed = [value for name, value in recipe.call.arguments.items() if name not in ("p", "ord")]
     numbers = [each for each in leaves(passed) if isinstance(each, float)]

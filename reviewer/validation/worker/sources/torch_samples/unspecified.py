@@ -71,8 +71,8 @@ def reason(overload: Any, arguments: dict[str, Any], result: Any) -> str:
     is_training = arguments.get("training") or arguments.get("use_input_stats")
     if is_training and arguments.get("running_mean") is not None and "functional" not in name:
         return "it updates running statistics"
-    if (arguments.get("eps") or 0) < 0:
-        return "its epsilon is negative"
+    if any((arguments.get(each) or 0) < 0 for each in ("eps", "max_norm")):
+        return "its epsilon or its greatest norm is negative"
     if _SHIFTS.search(name) and not _is_within(arguments.get("other"), 0, 7):
         return "the shift is negative or too wide"
     if (name in _ROUNDED_DIVISIONS or arguments.get("rounding_mode")) and _is_near_whole(arguments):
