@@ -1,4 +1,4 @@
-"""Prints a table of findings that running a model confirms, and fails if one is not.
+"""Runs a model for each finding that the audit does not show, and fails if one is not confirmed.
 
 Usage: python -m benchmarks.confirmed [MODULE...]
 """

@@ -1,4 +1,4 @@
-"""A case, and the ways to run one through a frontend and through its reference."""
+"""A case, and how to run one through the ONNX frontend and through its reference."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -17,21 +17,6 @@ class Case(NamedTuple):
     mentions: str
     title: str
     runs: Callable[[], Runs]
-
-
-def through_torch(function: Callable[..., Any], *inputs: Any, decompose: bool = True) -> Runs:
-    """`function` of torch tensors, by `torch.export`."""
-    import torch
-    from tvm.relax.frontend.torch import from_exported_program
-
-    module = type("Model", (torch.nn.Module,), {"forward": lambda _, *each: function(*each)})()
-    program = torch.export.export(module, inputs)
-
-    def actual() -> Any:
-        converted = from_exported_program(program, run_ep_decomposition=decompose)
-        return run(converted, [each.numpy() for each in inputs])
-
-    return actual, lambda: _first(function(*inputs)).numpy()
 
 
 def through_onnx(graph: str, opset: int, *inputs: Any) -> Runs:

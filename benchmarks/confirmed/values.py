@@ -1,34 +1,13 @@
-"""Models whose dtype, rank, dynamic size or initializer a converter does not expect."""
+"""Models whose rank, dynamic size or initializer a converter does not expect."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .model import Case, Runs, run, through_onnx, through_torch
+from .model import Case, Runs, run, through_onnx
 
 _ROWS = np.linspace(-2, 2, 6, dtype="float32").reshape(2, 3)
 _IMAGE = np.linspace(-2, 2, 32, dtype="float32").reshape(1, 2, 4, 4)
-
-
-def _half(operator: str, node: str, data: Any = _ROWS) -> Case:
-    tensor = f"float16{list(data.shape)}"
-    graph = f"g ({tensor} x) => ({tensor} y) {{ y = {node}(x) }}"
-    return Case(
-        "hardcoded-float-dtype",
-        f"`{operator}`",
-        f"ONNX {operator} in float16",
-        lambda: through_onnx(graph, 13, data.astype("float16")),
-    )
-
-
-def _double(mentions: str, title: str, function: Callable[..., Any]) -> Case:
-    def runs() -> Runs:
-        import torch
-
-        return through_torch(function, torch.from_numpy(_ROWS).double(), decompose=False)
-
-    return Case("hardcoded-float-dtype", mentions, f"PyTorch {title} in float64", runs)
 
 
 def _onnx(rule: str, operator: str, title: str, graph: str, data: Any) -> Case:
@@ -53,12 +32,6 @@ def _split_with_parameters_kept() -> Runs:
 
 
 CASES = [
-    _half("Elu", "Elu"),
-    _half("Selu", "Selu"),
-    _half("ThresholdedRelu", "ThresholdedRelu"),
-    _half("LRN", "LRN<size = 3>", _IMAGE),
-    _double("`matmul`", "`x @ x.T`", lambda x: x @ x.permute(1, 0)),
-    _double("`rsub.Scalar`", "`1.5 - x`", lambda x: 1.5 - x),
     _onnx(
         "numpy-scalar-cast",
         "SplitToSequence",
@@ -78,13 +51,6 @@ CASES = [
             y = Resize(x, , , sizes)
         }""",
         _IMAGE,
-    ),
-    _onnx(
-        "static-dim-assumed",
-        "Expand",
-        "of a symbolic batch",
-        "g (float[N, 3] x) => (float[2, N, 3] y) <int64[3] to = {2, 1, 3}> { y = Expand(x, to) }",
-        _ROWS,
     ),
     _onnx(
         "static-dim-assumed",

@@ -24,9 +24,8 @@ _CHECK = "InternalError: Check failed: "
 
 
 def name_in(patterns: Mapping[str, str], failure: AuditFailure) -> str | None:
-    text = (
-        f"{failure.operator} by {failure.route}, {failure.kind}: {failure.model}: {failure.detail}"
-    )
+    operator = re.sub(r"^aten\.(\w+).*", r"\1", failure.operator)
+    text = f"{operator} by {failure.route}, {failure.kind}: {failure.model}: {failure.detail}"
     return next((name for name, each in patterns.items() if re.search(each, text)), None)
 
 

@@ -60,6 +60,11 @@ def probe(
     from reviewer.report.audit import render_markdown, render_text
     from reviewer.validation.audit.results import load_audits
 
+    if merge and choices["operators"]:
+        raise click.UsageError(
+            f"{choices['operators'][0]!r} does not go with --merge, which takes one report or"
+            " folder; repeat the option for more"
+        )
     if merge:
         options.forbid(choices, "does not go with --merge")
     is_for_people = output_format == "full"

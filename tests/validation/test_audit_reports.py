@@ -52,4 +52,4 @@ def test_text_from_a_report_stays_text(workspace):
 
 def test_merge_takes_no_operators(workspace):
     result = merged(workspace, "Abs")
-    assert result.exit_code == 2 and "does not go with --merge" in result.stderr
+    assert result.exit_code == 2 and "'Abs' does not go with --merge" in result.stderr

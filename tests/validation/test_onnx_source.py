@@ -129,6 +129,12 @@ def test_roi_align_need_not_take_a_maximum_as_the_oracles_do() -> None:
     assert {each.recipe.get("mode") for each in drawn if not each.is_optional} == {"avg"}
 
 
+@pytest.mark.parametrize(("width", "is_optional"), [(4, False), (2, True)])
+def test_a_scale_that_gives_a_fractional_length_is_optional(width: int, is_optional: bool) -> None:
+    operands = {"X": np.ones((1, 1, 3, width), "float32"), "scales": np.float32([1.25, 2])}
+    assert make_case(node("Resize", 18, operands, axes=[3, 2])).is_optional == is_optional
+
+
 def test_softmax_flattens_before_opset_13() -> None:
     case = make_case(node("Softmax", 11, {"input": np.zeros((1, 2, 2), "float32")}))
     np.testing.assert_allclose(case.examples[0].expected[0], 0.25)

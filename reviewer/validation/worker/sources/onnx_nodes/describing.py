@@ -146,10 +146,15 @@ def _roughness(value: Any) -> int:
 
 
 def _is_loosely_resized(recipe: Recipe) -> bool:
-    """Before opset 11, only ONNX Runtime says where the samples lie."""
-    if not recipe.has("scales") or recipe.opset >= 11:
+    """The standard leaves open where the samples lie."""
+    if not recipe.has("scales"):
         return False
-    return bool(recipe.get("mode") != "nearest" or min(recipe.get("scales")) < 1)
+    scales, shape = recipe.get("scales"), recipe.operands[recipe.first].value.shape
+    axes = recipe.get("axes") if recipe.has("axes") else range(len(shape))
+    # Its text divides the rounded length by the old one, and the runtimes take the scale as given.
+    if any(shape[axis] * scale % 1 for axis, scale in zip(axes, scales)):
+        return True
+    return recipe.opset < 11 and bool(recipe.get("mode") != "nearest" or min(scales) < 1)
 
 
 def _is_widened(recipe: Recipe, outputs: list[Any]) -> bool:
