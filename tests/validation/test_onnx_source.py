@@ -135,6 +135,13 @@ def test_a_scale_that_gives_a_fractional_length_is_optional(width: int, is_optio
     assert make_case(node("Resize", 18, operands, axes=[3, 2])).is_optional == is_optional
 
 
+def test_most_cases_with_scales_can_be_judged() -> None:
+    scaled = [each for each in cases("Resize", 60, (19,)) if each.recipe.has("scales")]
+    judged = [each.recipe.get("scales") for each in scaled if not each.is_optional]
+    assert len(judged) > 0.6 * len(scaled)
+    assert any((scales % 1).any() for scales in map(np.asarray, judged))
+
+
 def test_softmax_flattens_before_opset_13() -> None:
     case = make_case(node("Softmax", 11, {"input": np.zeros((1, 2, 2), "float32")}))
     np.testing.assert_allclose(case.examples[0].expected[0], 0.25)

@@ -110,9 +110,10 @@ def test_an_old_refusal_is_mentioned_with_a_valid_model(tree):
     report = tree.validate("--model=changed", "--budget=40")
     refusals = [each for each in report["old_failures"] if each["kind"] == "refused"]
     assert refusals == report["old_failures"][-len(refusals) :] and report["status"] == 0
-    # Opset 10 has the scales where later ones have the region.
-    (oldest,) = (each for each in refusals if "NoneType" in each["wrong"])
-    assert oldest["model"].startswith("opset 10:") and not passes(tree, oldest)
+    assert refusals and not passes(tree, refusals[0])
+    # Opset 10 has the scales where later ones have the region. Missing them is no refusal.
+    (oldest,) = (each for each in report["old_failures"] if "NoneType" in each["wrong"])
+    assert oldest["model"].startswith("opset 10:") and oldest["kind"] == "crash"
 
 
 def test_the_conversion_of_if_itself_is_probed(tree):
