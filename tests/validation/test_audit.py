@@ -38,7 +38,8 @@ def test_the_readmes_command_finds_a_bug_in_the_installed_tvm(workspace):
     for each in map(shlex.split, scripts):
         assert "reviewer" not in workspace.read(each[1])
         done = subprocess.run(each, cwd=workspace.root, capture_output=True, text=True)
-        assert done.returncode == 1 and re.search("AssertionError|InternalError", done.stderr)
+        *_, error = re.findall(r"(?m)^(?:\w+\.)*(\w+Error)\b", done.stderr)
+        assert done.returncode == 1 and (error == "AssertionError" or error in result.stdout)
 
 
 def test_a_refusal_is_no_failure(tree):
