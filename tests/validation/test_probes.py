@@ -114,6 +114,7 @@ def test_an_old_refusal_is_mentioned_with_a_valid_model(tree):
     # Opset 10 has the scales where later ones have the region. Missing them is no refusal.
     (oldest,) = (each for each in report["old_failures"] if "NoneType" in each["wrong"])
     assert oldest["model"].startswith("opset 10:") and oldest["kind"] == "crash"
+    assert not passes(tree, oldest)
 
 
 def test_the_conversion_of_if_itself_is_probed(tree):
