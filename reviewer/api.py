@@ -1,4 +1,6 @@
-"""All that a rule may import, and the only module whose names are kept stable."""
+"""All that a rule pack may import, and the only module whose names are kept stable."""
+
+import re
 
 from reviewer.analysis.bound import is_bound
 from reviewer.analysis.converters import (
@@ -43,7 +45,6 @@ from reviewer.findings import Edit, Finding, Fix, NoFix, Position, Severity, Spa
 from reviewer.fixing.edits import delete_statement, insert, insert_above, replace
 from reviewer.fixing.fragments import rewrite_statement
 from reviewer.fixing.imports import add_import, extend_import, import_below
-from reviewer.regex import regex
 from reviewer.rule import Example, Rule, calls_to, rule
 from reviewer.settings import Settings
 from reviewer.source import Source
@@ -113,3 +114,8 @@ __all__ = [
     "uses",
     "walk_scope",
 ]
+
+
+def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """The same as `re.compile`."""
+    return re.compile(pattern, flags)

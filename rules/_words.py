@@ -1,10 +1,11 @@
 """The words that names are made of."""
 
 import ast
+import re
 
-from reviewer.api import last_name, regex
+from reviewer.api import last_name
 
-_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def words(name: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Writes rules/aten/schemas.json from the installed PyTorch.
+"""Writes rules/spec/aten/schemas.json from the installed PyTorch.
 
 Usage: python scripts/aten_schemas.py
 """
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-TARGET = Path(__file__).parent.parent / "rules/aten/schemas.json"
+TARGET = Path(__file__).parent.parent / "rules/spec/aten/schemas.json"
 _NOT_IN_MODELS = re.compile(r"backward|^_(foreach|fused|amp|test)_|cudnn|miopen|mkldnn|_mps")
 
 

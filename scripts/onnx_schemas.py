@@ -11,7 +11,7 @@ from typing import Any
 import onnx
 import onnx.defs
 
-TARGET = Path(__file__).parents[1] / "rules/onnx/schemas.json"
+TARGET = Path(__file__).parents[1] / "rules/spec/onnx/schemas.json"
 
 
 def default(attribute: Any) -> str | None:

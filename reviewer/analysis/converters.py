@@ -11,7 +11,6 @@ from typing import NamedTuple
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.names import join_dotted
 from reviewer.analysis.syntax import Definition, Function
-from reviewer.regex import regex
 
 
 class IR(Enum):
@@ -63,15 +62,15 @@ _NAMESPACES = frozenset({"image", "nn", "qnn", "random", "vision"})
 _RELAY_TOOLS = frozenset({"bind", "build", "build_config", "create_executor", "optimize", "var"})
 _FRONTEND_TOOLS = frozenset({"AttrCvt", "ExprTable", "get_relay_op", "new_var", "try_infer_value"})
 
-ONNX_VERSION = regex(r"_impl_v\d+")
-_CONVERTER_NAME = regex(r"_?convert_\w+|\w+_converter")
-_CONVERTER_CLASS = regex(r"\w*(Converter|Frontend|Importer|Translator)")
+ONNX_VERSION = re.compile(r"_impl_v\d+")
+_CONVERTER_NAME = re.compile(r"_?convert_\w+|\w+_converter")
+_CONVERTER_CLASS = re.compile(r"\w*(Converter|Frontend|Importer|Translator)")
 CONTEXT = frozenset({"self", "cls", "bb", "_bb", "builder", "block_builder", "ctx"})
 OPERAND_LISTS = frozenset({"inputs", "operands"})
 _ATTRIBUTES = frozenset({"attr", "attrs", "attributes", "input_types", "params"})
 # Passes and operator hooks start with these: `(mod, ...)`, `(attrs, inputs, types)`.
 _COMPILER_PARAMETERS = frozenset({"attrs", "call", "expr", "func", "mod"})
-_RUNS_TVM = regex(
+_RUNS_TVM = re.compile(
     r"tvm\.(.+\.)?(build|compile|create_executor|VirtualMachine|frontend\.(.+\.)?from_\w+)"
 )
 

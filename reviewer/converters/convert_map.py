@@ -12,9 +12,8 @@ from reviewer.analysis.classes import Class, class_around, class_named
 from reviewer.analysis.flow import only_value
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.syntax import Definition, Function, last_name
-from reviewer.regex import regex
 
-_TABLE_NAME = regex(r"map|convert|table|(\b|_)op(erator)?s?(\b|_)", re.IGNORECASE)
+_TABLE_NAME = re.compile(r"map|convert|table|(\b|_)op(erator)?s?(\b|_)", re.IGNORECASE)
 _Code = ast.Name | ast.Attribute | ast.Call | ast.Lambda | ast.IfExp
 
 

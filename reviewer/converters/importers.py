@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -19,14 +20,13 @@ from reviewer.converters.convert_map import Entry, Table, converter_class, table
 from reviewer.converters.loading import loaded_files, side_effects
 from reviewer.converters.opsets import dispatch
 from reviewer.converters.reach import Piece, Reach, Reached, headers, members
-from reviewer.regex import regex
 
 OPSETS = range(1, 31)
 
 # Only files that show one of these are parsed in the search for importers.
-_ONNX_SIGNS = regex(r"import onnx\b|from onnx\b|\.op_type\b|_impl_v\d")
-_TORCH_SIGNS = regex(r"import fx\b|torch\.(fx|export)\b|fx\.Node|call_function|\baten::")
-_TFLITE_SIGNS = regex(r"import tflite\b|from tflite\b|\bBuiltinOperator\b")
+_ONNX_SIGNS = re.compile(r"import onnx\b|from onnx\b|\.op_type\b|_impl_v\d")
+_TORCH_SIGNS = re.compile(r"import fx\b|torch\.(fx|export)\b|fx\.Node|call_function|\baten::")
+_TFLITE_SIGNS = re.compile(r"import tflite\b|from tflite\b|\bBuiltinOperator\b")
 _FX_NODE_KINDS = frozenset({"placeholder", "call_function", "call_method", "call_module"})
 
 

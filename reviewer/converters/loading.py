@@ -11,9 +11,10 @@ from reviewer.analysis.module import Module
 from reviewer.analysis.names import bound_name
 from reviewer.analysis.syntax import Definition
 from reviewer.converters.reach import Piece, changed_variable
-from reviewer.regex import regex
 
-_OWN_IMPORT = regex(r"(?m)^[ \t]*(?:from \.|from tvm|import tvm)(?:[^\n(]*\([^)]*|(?:.*\\\n)*.*)")
+_OWN_IMPORT = re.compile(
+    r"(?m)^[ \t]*(?:from \.|from tvm|import tvm)(?:[^\n(]*\([^)]*|(?:.*\\\n)*.*)"
+)
 
 
 def may_load(texts: Mapping[Path, str], targets: Iterable[Path]) -> set[Path]:

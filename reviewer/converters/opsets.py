@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
 from reviewer.analysis.classes import Class, Member, lineage, member, member_names
 from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.syntax import Function, last_name
-from reviewer.regex import regex
 
 _USUAL_PREFIX = "_impl_v"
 _USUAL_DISPATCHER = "get_converter"
-_PREFIX = regex(r"[A-Za-z_]\w{2,}")
-_PICKS_OLDEST = regex(r"\[0\]|\bmin\(")
-_WRAPS_AROUND = regex(r"- 1\s*\]")
+_PREFIX = re.compile(r"[A-Za-z_]\w{2,}")
+_PICKS_OLDEST = re.compile(r"\[0\]|\bmin\(")
+_WRAPS_AROUND = re.compile(r"- 1\s*\]")
 
 
 class Dispatch(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,17 +12,16 @@ from reviewer.analysis.module import Module
 from reviewer.analysis.project import Project, per_project
 from reviewer.analysis.syntax import last_name
 from reviewer.converters.convert_map import keys_of
-from reviewer.regex import regex
 
-_REGISTERS = regex(r"_*register_\w+")
+_REGISTERS = re.compile(r"_*register_\w+")
 # These take the name of a packed function, a type, a tuning task or a backend.
-_REGISTERS_OTHERS = regex(r"_*register_((global_)?func|object|node|topi_\w+|pattern_table)")
+_REGISTERS_OTHERS = re.compile(r"_*register_((global_)?func|object|node|topi_\w+|pattern_table)")
 
 _HOOK_FOLDERS = ("relay/op", "relay/qnn")
 # `register_strategy("nn.dense", strategy.dense_strategy)`
-_PASSED = regex(r'register_\w+\(\s*"([\w.]+)",\s*(?:\w+\.)*(\w+),?\s*\)')
+_PASSED = re.compile(r'register_\w+\(\s*"([\w.]+)",\s*(?:\w+\.)*(\w+),?\s*\)')
 # A registered hook that ends in `return topi.nn.dense_legalize(attrs, ...)`.
-_DELEGATED = regex(
+_DELEGATED = re.compile(
     r'register_\w+\("([\w.]+)".*\ndef .*(?:\n .*|\n(?=\n))*?\n +return (?:\w+\.)*(\w+)\(\s*attrs\b'
 )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,12 +20,11 @@ from reviewer.engine.suppressions import (
 )
 from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Diagnostic, FileError, Finding, Fix, NoFix, Position, Span
-from reviewer.regex import regex
 from reviewer.rule import Rule
 from reviewer.settings import Settings
 from reviewer.trees import Tree
 
-_DEFINITION_HEAD = regex(r"(async\s+)?(def|class)\s+\w+")
+_DEFINITION_HEAD = re.compile(r"(async\s+)?(def|class)\s+\w+")
 
 
 @dataclass(frozen=True)

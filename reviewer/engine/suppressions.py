@@ -13,10 +13,9 @@ from reviewer.analysis.syntax import first_line, last_line
 from reviewer.engine.fingerprints import digest
 from reviewer.errors import did_you_mean
 from reviewer.findings import Diagnostic, Finding, Position, Span
-from reviewer.regex import regex
 from reviewer.rule import Example, rule
 
-_DIRECTIVE = regex(r"#\s*reviewer:\s*ignore(?P<file>-file)?\b(?:\s*\[(?P<rules>[^\]]*)\])?")
+_DIRECTIVE = re.compile(r"#\s*reviewer:\s*ignore(?P<file>-file)?\b(?:\s*\[(?P<rules>[^\]]*)\])?")
 
 
 @rule(

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 
 from reviewer.analysis.module import Module
 from reviewer.analysis.syntax import first_line, last_line
 from reviewer.findings import Edit, Position, Span
-from reviewer.regex import regex
 
-_CONTINUED = regex(r"[^#]*\\")
-_SEMICOLON = regex(r"[ \t]*;[ \t]*")
+_CONTINUED = re.compile(r"[^#]*\\")
+_SEMICOLON = re.compile(r"[ \t]*;[ \t]*")
 
 
 def replace(module: Module, node: ast.AST, text: str) -> Edit:

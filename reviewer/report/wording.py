@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from reviewer.engine.review import Report
 from reviewer.findings import Diagnostic
-from reviewer.regex import regex
 
 # Control characters could drive the terminal, and the others reorder or break the line.
-_UNPRINTABLE = regex("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def relative(path: Path) -> str:

@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from reviewer.api import Function, Module, last_name, per_module, regex
+from reviewer.api import Function, Module, last_name, per_module
 
 from .._files import import_stem
 from .importers import has_loader, neighbours, run_name
 
-_DOTTED = regex(r"[\w./:-]+")
-_CODE = regex(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
-_DOCTEST = regex(r"(?m)^\s*(>>>|\.\.\.) .*")
+_DOTTED = re.compile(r"[\w./:-]+")
+_CODE = re.compile(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
+_DOCTEST = re.compile(r"(?m)^\s*(>>>|\.\.\.) .*")
 _TAKE_A_NAME = ("attrgetter", "getattr", "hasattr", "methodcaller")
 
 

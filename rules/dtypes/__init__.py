@@ -1,1 +1,1 @@
-"""Rules about the dtypes that converters choose."""
+"""Dtypes that differ from the model's."""

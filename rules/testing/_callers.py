@@ -6,12 +6,12 @@ import ast
 import re
 from pathlib import Path
 
-from reviewer.api import Definition, Module, per_module, pytest_collection, regex
+from reviewer.api import Definition, Module, per_module, pytest_collection
 
 from .._files import files_mentioning, import_stem
 
-_QUOTED = regex(r"""(["'])(\w+)(?=\1)""")
-_REFLECTION = regex(r"\b(globals|locals|vars|dir)\(\)|\bgetmembers\(|sys\.modules\[")
+_QUOTED = re.compile(r"""(["'])(\w+)(?=\1)""")
+_REFLECTION = re.compile(r"\b(globals|locals|vars|dir)\(\)|\bgetmembers\(|sys\.modules\[")
 
 
 def uses(node: Definition, module: Module) -> list[ast.Name]:

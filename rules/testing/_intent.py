@@ -6,18 +6,18 @@ import ast
 import re
 from collections.abc import Iterable
 
-from reviewer.api import Definition, Function, Module, first_line, last_name, regex, walk_scope
+from reviewer.api import Definition, Function, Module, first_line, last_name, walk_scope
 
 from .._parameters import read_parameters
 
-_CHECK = regex(r"_*(assert|verify|check|compare|validate)|raises$|AssertionError$|.*_compare$")
-_OTHER_PURPOSE = regex(
+_CHECK = re.compile(r"_*(assert|verify|check|compare|validate)|raises$|AssertionError$|.*_compare$")
+_OTHER_PURPOSE = re.compile(
     r"^_|^(no|not|x+|dont|do_not)_?test|^(set_?up|tear_?down|pytest_|run_|get_|make_|create_|gen)"
     r"|^(init_|update_|regen)|_env(ironment)?$"
     r"|(^|_)(main|bench\w*|perf|profile|demo|examples?|manual\w*|disabled?|skip(ped)?|debug"
     r"|helpers?|utils?|base|mixin|abstract|broken|todo|wip|tune|train)(_|$)"
 )
-_ON_PURPOSE = regex(
+_ON_PURPOSE = re.compile(
     r"manual|by hand|on purpose|intentional|deliberate|disabl|flaky|benchmark|too slow|stand-?alone"
     r"|as a script|only for debug|local(ly| only)|re-?enable|\bskip(ped)? (this|it|in|by)\b"
     r"|(not|never|n't) (\w+ ){0,3}(run|execut|collect|pytest|CI\b)"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from reviewer.api import (
@@ -13,13 +14,12 @@ from reviewer.api import (
     last_line,
     per_module,
     pytest_collection,
-    regex,
 )
 
 from . import _intent as intent
 from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
 
-_KEEPS_EARLIER_DEFINITION = regex(r"overload|register|dispatch|property|setter")
+_KEEPS_EARLIER_DEFINITION = re.compile(r"overload|register|dispatch|property|setter")
 
 
 def in_collected_file(module: Module) -> Iterator[Finding]:

@@ -10,18 +10,18 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from reviewer.api import Definition, regex, walk_scope
+from reviewer.api import Definition, walk_scope
 
-_COMMENT_OR_STRING = regex(
+_COMMENT_OR_STRING = re.compile(
     r"#.*(?:\n#.*)*"
     r'|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""'
     r"|'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"
     r'|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"'
     r"|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'"
 )
-_BEFORE_STATEMENT = regex(r"\n(?=[\w@])")
-_DEFINITION = regex(r"(?:def|class|async +def) +(\w+)")
-_GLOBAL = regex(r"global ([\w, ]+)")
+_BEFORE_STATEMENT = re.compile(r"\n(?=[\w@])")
+_DEFINITION = re.compile(r"(?:def|class|async +def) +(\w+)")
+_GLOBAL = re.compile(r"global ([\w, ]+)")
 # These make names wherever they stand; the others only at the top level.
 _MAKERS = ("_init_api", "init_ffi_api", "globals()", "sys.modules")
 _TOP_LEVEL_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__name__")

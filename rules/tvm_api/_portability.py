@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 
-from reviewer.api import Module, caught_names, guards, is_caught, last_name, per_node, regex
+from reviewer.api import Module, caught_names, guards, is_caught, last_name, per_node
 
 _PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature", "vars"})
-_TELLS_OF_TVM = regex(
+_TELLS_OF_TVM = re.compile(
     r"TYPE_CHECKING|find_spec|_?(HAS|HAVE)_\w+|\w*(TVM|RELA[XY])\w*|(?i:\w*tvm_?ver\w*)"
 )
 

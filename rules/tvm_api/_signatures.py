@@ -6,15 +6,13 @@ import ast
 import re
 from functools import lru_cache
 
-from reviewer.api import regex
-
 from .._parameters import Parameters, read_parameters
 from ._outline import Defined
 
 # Any other decorator may change the parameters.
-_REGISTERS_CLASS = regex(r"@(\w+\.)*_?register_(object|\w*node)\b")
-_HEADER_END = regex(r"\)(?: *->[^:]+)? *:")
-_INDENT = regex(r":\s*\n([ \t]+)\S")
+_REGISTERS_CLASS = re.compile(r"@(\w+\.)*_?register_(object|\w*node)\b")
+_HEADER_END = re.compile(r"\)(?: *->[^:]+)? *:")
+_INDENT = re.compile(r":\s*\n([ \t]+)\S")
 
 
 @lru_cache(maxsize=1024)

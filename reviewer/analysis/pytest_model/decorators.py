@@ -9,22 +9,21 @@ from collections.abc import Iterable
 from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, elements, mentions, strings
 from reviewer.analysis.syntax import Function, argument, last_name, unpacks_arguments
-from reviewer.regex import regex
 
 _MAX_ALIAS_HOPS = 5
-_MARK = regex(
+_MARK = re.compile(
     r"pytest\.mark\.\w+"
     r"|tvm\.testing\.(utils\.)?"
     r"(requires_\w+|uses_\w+|skip_\w+|xfail_\w+|slow|\w+_targets)(\.marks)?"
 )
-_INERT = regex(
+_INERT = re.compile(
     r"builtins\.(static|class)method|unittest\.(skip\w*|expectedFailure)"
     r"|hypothesis\.(settings|example|seed)|(unittest\.)?mock\.patch\.dict"
     r"|torch\.(no_grad|inference_mode)"
 )
-_PATCH = regex(r"(unittest\.)?mock\.patch(?P<object>\.object)?")
+_PATCH = re.compile(r"(unittest\.)?mock\.patch(?P<object>\.object)?")
 # Marks that plugins turn into parameters.
-_PLUGIN_MARK = regex(r"pytest\.mark\.\w*(param|cases|matrix|combin)\w*")
+_PLUGIN_MARK = re.compile(r"pytest\.mark\.\w*(param|cases|matrix|combin)\w*")
 
 
 class Effect:

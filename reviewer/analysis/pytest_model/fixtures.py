@@ -12,7 +12,6 @@ from reviewer.analysis.names import bound_name
 from reviewer.analysis.pytest_model.decorators import Effect, makes_fixture
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, statements, strings
 from reviewer.analysis.syntax import Function, argument, last_name
-from reviewer.regex import regex
 
 TVM_PLUGIN = "tvm.testing.plugin"
 TVM_PLUGIN_NAMES = frozenset({"target", "dev", "gtest_args"})
@@ -20,7 +19,7 @@ TVM_PLUGIN_NAMES = frozenset({"target", "dev", "gtest_args"})
 _NEVER_A_FIXTURE = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set | ast.JoinedStr
 _WITHOUT_FIXTURES = sys.stdlib_module_names | {"numpy", "pytest", "torch"}
 # Ways to make fixtures, or to call tests, that only running the code would reveal.
-_DYNAMIC = regex(
+_DYNAMIC = re.compile(
     r"(globals|locals|vars)\(\)(\[.*\] *=[^=]|\.update|\.setdefault)|setattr\(\s*sys\.modules"
     r"|pluginmanager\.(register|import_plugin)|register_fixture|pytest_pyfunc_call"
     r"|pytest_factoryboy|pytest_cases|pytest_bdd|\.funcargs\["

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.analysis.project import Project, per_project
-from reviewer.regex import regex
 
 
 def _words(text: str) -> frozenset[str]:
@@ -80,17 +79,17 @@ _WITHOUT_FIXTURES = _words(
     instafail order ordering profiling random-order randomly repeat rerunfailures retry runner
     shard split subtests sugar timeout"""
 )
-_POPULAR = regex("|".join(_FIXTURES.values()))
-_MANIFEST = regex(
+_POPULAR = re.compile("|".join(_FIXTURES.values()))
+_MANIFEST = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|tox\.ini|pytest\.(ini|toml)|noxfile\.py|Pipfile"
     r"|environment.*\.ya?ml|.*requirements.*\.(txt|in)"
 )
-_DISTRIBUTION = regex(r"(?<![\w./-])pytest[-_]([a-z][\w-]*)(?![\w-]*\.[a-z])", re.IGNORECASE)
-_COMMENT = regex(r"(?m)^[ \t]*#.*\n?|[ \t]#.*")
+_DISTRIBUTION = re.compile(r"(?<![\w./-])pytest[-_]([a-z][\w-]*)(?![\w-]*\.[a-z])", re.IGNORECASE)
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*\n?|[ \t]#.*")
 _NOT_A_DISTRIBUTION = frozenset({"cache", "plugins", "args", "addopts", "dev"})
 # In TOML, setup.cfg and setup.py alike: from the group's name to the next table or list's end.
-_ENTRY_POINTS = regex(r"pytest11\W*?[\]=:](.*?)(?:\]|\n\s*\[|\n\s*\n|\Z)", re.DOTALL)
-_ENTRY_POINT = regex(r"=\s*[\"']?([A-Za-z_][\w.]*)")
+_ENTRY_POINTS = re.compile(r"pytest11\W*?[\]=:](.*?)(?:\]|\n\s*\[|\n\s*\n|\Z)", re.DOTALL)
+_ENTRY_POINT = re.compile(r"=\s*[\"']?([A-Za-z_][\w.]*)")
 
 
 class Installed(NamedTuple):

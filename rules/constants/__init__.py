@@ -1,0 +1,1 @@
+"""Operands that a converter takes for constants, and how it resolves them."""

@@ -1,0 +1,1 @@
+"""The `assumes-constant-input` rule."""

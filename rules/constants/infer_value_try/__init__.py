@@ -1,0 +1,1 @@
+"""The `infer-value-try` rule."""

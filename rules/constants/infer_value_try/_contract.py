@@ -1,0 +1,223 @@
+"""Checks an existing helper, by following its code for each kind of call that a fix writes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from itertools import product
+from typing import NamedTuple
+
+from reviewer.api import Module, NoFix, argument, per_node
+
+from ..._code import builtin_class
+from .._inference import Inferrer, defaults
+from .._resolver_signature import Signature, read_signature
+from ._effects import needs_its_frame
+
+
+class _Value(Enum):
+    """What stands for the helper's arguments, and for the results of the calls that it makes."""
+
+    OPERAND = auto()
+    WEIGHTS = auto()
+    NO_WEIGHTS = auto()
+    MOD = auto()
+    INFERRER = auto()
+    NDARRAY = auto()
+    ARRAY = auto()
+    ON_SUCCESS = auto()
+    ON_FAILURE = auto()
+    STATIC = auto()
+    FALLBACK = auto()
+    OTHER = auto()
+
+
+_TRUE = (_Value.WEIGHTS, _Value.ON_SUCCESS, _Value.ON_FAILURE, True)
+_FALSE = (_Value.NO_WEIGHTS, None, False)
+_MAY_BE_NONE = (_Value.OPERAND, _Value.STATIC, _Value.FALLBACK, _Value.OTHER)
+_Arguments = dict[str | None, object]
+
+
+class _Inference(NamedTuple):
+    """The helper's call, and what it passes as the operand, the parameters and `mod`."""
+
+    call: ast.Call
+    arguments: Sequence[ast.expr]
+
+
+class _Unknown(Exception):
+    """The helper has code here whose effect cannot be told."""
+
+    def __init__(self, node: ast.stmt | ast.expr) -> None:
+        self.line = node.lineno
+
+
+class _Raised(Exception):
+    """The call that was chosen to fail has been made."""
+
+
+@per_node
+def helper_risk(home: Module, call: ast.Call) -> str | None:
+    """What is in doubt about the helper that infers by `call`. Raises NoFix if it is unfit."""
+    helper, parameters = home.syntax.function(call), Inferrer.behind(home, call).parameters
+    assert isinstance(helper, ast.FunctionDef)
+    signature, _ = read_signature(home, helper, parameters)
+    passed = filter(None, (argument(call, *each) for each in enumerate(parameters)))
+    inference = _Inference(call, list(passed))
+    subject = f"`{helper.name}` in {home.path.name}"
+    if helper.args.posonlyargs or needs_its_frame(helper):
+        raise NoFix(f"{subject} does not work the way the fix expects.")
+    risk = None
+    left_out: _Arguments = {name: _literal(each) for name, each in defaults(helper.args).items()}
+    for given, failing in product(_calls(signature), (None, _Value.INFERRER, _Value.ON_SUCCESS)):
+        run = _Run(home, inference, failing, left_out | given)
+        try:
+            result = run.block(helper.body)
+        except _Unknown as unknown:
+            risk = f"{subject} does more than the block did, on line {unknown.line}."
+            continue
+        except _Raised:
+            result = None
+        if not _is_as_promised(signature, given, failing, run.calls, result):
+            raise NoFix(f"{subject} does not work the way the fix expects.")
+    return risk
+
+
+def _calls(signature: Signature) -> Iterator[_Arguments]:
+    """Every combination of the optional arguments, each given or left out."""
+    parameters: list[_Arguments] = [] if signature.needs_parameters else [{}]
+    if name := signature.parameters:
+        parameters += [{name: _Value.WEIGHTS}, {name: _Value.NO_WEIGHTS}]
+    choices: list[list[_Arguments]] = [
+        [{signature.operand: _Value.OPERAND}],
+        [{}, {signature.on_success: _Value.ON_SUCCESS}],
+        [{}, {signature.on_failure: _Value.ON_FAILURE}],
+        [{}, {signature.mod: _Value.MOD}] if signature.mod else [{}],
+        parameters,
+    ]
+    for parts in product(*choices):
+        yield {name: value for part in parts for name, value in part.items()}
+
+
+def _literal(node: ast.expr) -> object:
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Dict([]):
+            return _Value.NO_WEIGHTS
+    return _Value.OTHER
+
+
+def _is_as_promised(
+    signature: Signature,
+    given: _Arguments,
+    failing: _Value | None,
+    calls: list[tuple[object, ...]],
+    result: object,
+) -> bool:
+    weights = given.get(signature.parameters, _Value.NO_WEIGHTS)
+    mod = [_Value.MOD] if signature.mod in given else []
+    expected: list[tuple[object, ...]] = [(_Value.INFERRER, _Value.OPERAND, weights, *mod)]
+    value = _Value.ARRAY
+    if failing is not _Value.INFERRER and signature.on_success in given:
+        expected.append((_Value.ON_SUCCESS, _Value.ARRAY))
+        value = _Value.STATIC
+    if failing is not expected[-1][0]:
+        return (calls, result) == (expected, (value, True))
+    if signature.on_failure in given:
+        return (calls, result) == ([*expected, (_Value.ON_FAILURE,)], (_Value.FALLBACK, False))
+    if not (calls == expected and isinstance(result, tuple) and result[1:] == (False,)):
+        return False
+    return result[0] is _Value.OPERAND or not signature.returns_operand
+
+
+class _Run:
+    """One call of the helper, in which a call of `failing` raises."""
+
+    def __init__(
+        self, home: Module, inference: _Inference, failing: _Value | None, variables: _Arguments
+    ) -> None:
+        self.calls: list[tuple[object, ...]] = []
+        self._home = home
+        self._inference = inference
+        self._failing = failing
+        self._variables = variables
+
+    def block(self, statements: Sequence[ast.stmt]) -> object:
+        """What the statements return, or None if they do not."""
+        results = (self._statement(each) for each in statements)
+        return next((each for each in results if each is not None), None)
+
+    def _statement(self, statement: ast.stmt) -> object:
+        match statement:
+            case ast.Pass() | ast.Expr(ast.Constant()):
+                return None
+            case ast.Assign([ast.Name(name)], value):
+                self._variables[name] = self._value(value)
+                return None
+            case ast.Return(value):
+                return (value and self._value(value)) or _Value.OTHER
+            case ast.If(test, body, orelse):
+                return self.block(body if self._is_true(test) else orelse)
+            case ast.Try(body, [handler], [], []) if self._is_main_block(statement, handler):
+                try:
+                    return self.block(body)
+                except _Raised:
+                    self._variables[handler.name] = _Value.OTHER
+                    return self.block(handler.body)
+        raise _Unknown(statement)
+
+    def _is_main_block(self, block: ast.Try, handler: ast.ExceptHandler) -> bool:
+        """Another `try` might hide an error in the fallback."""
+        caught = handler.type and builtin_class(self._home, handler.type)
+        return caught is Exception and isinstance(self._home.syntax.parent(block), ast.FunctionDef)
+
+    def _value(self, node: ast.expr) -> object:
+        match node:
+            case ast.Constant() | ast.Dict([]):
+                return _literal(node)
+            case ast.Name(name) if name in self._variables:
+                return self._variables[name]
+            case ast.Tuple(items):
+                return tuple(map(self._value, items))
+            case ast.IfExp(test, body, orelse):
+                return self._value(body if self._is_true(test) else orelse)
+            case ast.BoolOp(operator, [ast.Name() as first, second]):
+                is_settled = self._is_true(first) == isinstance(operator, ast.Or)
+                return self._value(first if is_settled else second)
+            case ast.UnaryOp(ast.Not(), operand):
+                return not self._is_true(operand)
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
+                if (value := self._value(left)) not in _MAY_BE_NONE:
+                    return (value is None) == isinstance(test, ast.Is)
+            case ast.Call():
+                return self._call(node)
+        raise _Unknown(node)
+
+    def _is_true(self, test: ast.expr) -> bool:
+        if (value := self._value(test)) not in (*_TRUE, *_FALSE):
+            raise _Unknown(test)
+        return value in _TRUE
+
+    def _call(self, call: ast.Call) -> object:
+        if call is self._inference.call:
+            operand, weights, *mod = map(self._value, self._inference.arguments)
+            passed = [operand, weights, *(each for each in mod if each is not None)]
+            return self._make(_Value.INFERRER, passed, _Value.NDARRAY)
+        arguments = [self._value(each) for each in (*call.args, *(k.value for k in call.keywords))]
+        match call.func:
+            case ast.Attribute(owner, "numpy" | "asnumpy") if not arguments:
+                if self._value(owner) is _Value.NDARRAY:
+                    return _Value.ARRAY
+            case ast.Name() if not call.keywords:
+                function = self._value(call.func)
+                result = _Value.STATIC if function is _Value.ON_SUCCESS else _Value.FALLBACK
+                return self._make(function, arguments, result)
+        raise _Unknown(call)
+
+    def _make(self, function: object, arguments: Sequence[object], result: _Value) -> _Value:
+        self.calls.append((function, *arguments))
+        if self._failing and function is self._failing:
+            raise _Raised
+        return result

@@ -1,0 +1,179 @@
+"""What kind of object an expression gives: a list, a dict, an integer, an instance or None."""
+
+from __future__ import annotations
+
+import ast
+
+from reviewer.api import Binding, Guard, Module, guards, is_bound, last_name, reaching
+
+from ..._code import same_code, tested_types
+from .._inference import defaults
+
+
+def is_list(module: Module, expression: ast.expr) -> bool:
+    """Whether `expression` is a built-in list, and so takes any element."""
+    values = _values(module, expression)
+    if _is_tested_to_be_list(module, expression):
+        values = [each for each in values if not isinstance(each, ast.Constant)]
+    return bool(values) and all(_makes_list(module, each) for each in values)
+
+
+def is_dict(module: Module, expression: ast.expr) -> bool:
+    values = _values(module, expression)
+    return bool(values) and all(
+        isinstance(each, ast.Dict | ast.DictComp) or _calls_builtin(module, each, "dict")
+        for each in values
+    )
+
+
+def is_integer(module: Module, expression: ast.expr) -> bool:
+    if isinstance(expression, ast.Name) and is_bound(module, expression.id, expression):
+        return all(
+            _makes_integer(module, each.value) or _is_counter(module, each)
+            for each in reaching(module, expression)
+        )
+    return _makes_integer(module, expression)
+
+
+def may_be_none(module: Module, expression: ast.AST, hops: int = 3) -> bool:
+    """Whether the file shows a way for `expression` to be None."""
+    sources: list[ast.AST | None] = []
+    match expression:
+        case ast.Constant(None) | ast.Call(ast.Attribute(attr="get"), [_], []):
+            return True
+        case ast.IfExp(_, body, orelse):
+            sources = [body, orelse]
+        case ast.BoolOp(ast.Or(), values):
+            sources = [values[-1]]
+        case ast.Name() if not any(
+            _rules_out_none(g, expression) for g in guards(module, expression)
+        ):
+            sources = [b.value or _default(module, b.node) for b in reaching(module, expression)]
+        case ast.Attribute(attr=name):
+            assignments = module.syntax.nodes(ast.Assign)
+            sources = [
+                each.value
+                for each in assignments
+                if any(isinstance(t, ast.Attribute) and t.attr == name for t in each.targets)
+            ]
+    return bool(hops) and any(may_be_none(module, each, hops - 1) for each in sources if each)
+
+
+def class_of(module: Module, expression: ast.expr) -> ast.ClassDef | None:
+    """The class in this file that `expression` is a fully built instance of."""
+    if owner := _class_of_self(module, expression):
+        return owner
+    values = _values(module, expression)
+    classes = {_class_made(module, each) or _class_of_element(module, each) for each in values}
+    return classes.pop() if len(classes) == 1 else None
+
+
+def class_named(module: Module, name: ast.expr) -> ast.ClassDef | None:
+    bindings = module.names.bindings(name.id, name) if isinstance(name, ast.Name) else []
+    match bindings:
+        case [Binding(ast.ClassDef() as definition)]:
+            return definition
+    return None
+
+
+def _values(module: Module, expression: ast.expr) -> list[ast.expr]:
+    """All that a variable may have been set to. It is empty unless each is known."""
+    if not (isinstance(expression, ast.Name) and is_bound(module, expression.id, expression)):
+        return []
+    bindings = reaching(module, expression)
+    values = [each.value for each in bindings if each.value]
+    return values if len(values) == len(bindings) else []
+
+
+def _rules_out_none(guard: Guard, value: ast.expr) -> bool:
+    match guard.test:
+        case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
+            return same_code(left, value) and guard.holds == isinstance(test, ast.IsNot)
+    return guard.holds and same_code(guard.test, value)
+
+
+def _default(module: Module, parameter: ast.AST) -> ast.expr | None:
+    spec = module.syntax.parent(parameter)
+    return defaults(spec).get(vars(parameter)["arg"]) if isinstance(spec, ast.arguments) else None
+
+
+def _is_tested_to_be_list(module: Module, expression: ast.expr) -> bool:
+    """Whether the `if` directly above tests for a list, so nothing was assigned since."""
+    statement = module.syntax.statement(expression)
+    return any(
+        holds
+        and isinstance(owner, ast.If)
+        and owner.body[0] is statement
+        and (tested := tested_types(test))
+        and same_code(tested[0], expression)
+        and tested[1] == {"list"}
+        for test, holds, owner in guards(module, expression)
+    )
+
+
+def _makes_list(module: Module, value: ast.expr) -> bool:
+    match value:
+        case ast.BinOp(ast.List(), ast.Mult(), count):
+            return is_integer(module, count)
+    return isinstance(value, ast.List | ast.ListComp) or _calls_builtin(module, value, "list")
+
+
+def _makes_integer(module: Module, value: ast.expr | None) -> bool:
+    match value:
+        case ast.Constant(int()) | ast.UnaryOp(ast.USub(), ast.Constant(int())):
+            return True
+    return _calls_builtin(module, value, "int") or _calls_builtin(module, value, "len")
+
+
+def _is_counter(module: Module, binding: Binding) -> bool:
+    parent = module.syntax.parent(binding.node)
+    function = "range"
+    if isinstance(parent, ast.Tuple) and parent.elts[0] is binding.node:
+        parent, function = module.syntax.parent(parent), "enumerate"
+    return isinstance(parent, ast.For) and _calls_builtin(module, parent.iter, function)
+
+
+def _calls_builtin(module: Module, value: ast.expr | None, name: str) -> bool:
+    return isinstance(value, ast.Call) and module.names.qualified(value.func) == f"builtins.{name}"
+
+
+def _class_of_self(module: Module, expression: ast.expr) -> ast.ClassDef | None:
+    if not isinstance(expression, ast.Name):
+        return None
+    bindings = module.names.bindings(expression.id, expression)
+    method = module.syntax.function(bindings[0].node) if len(bindings) == 1 else None
+    owner = method and module.syntax.parent(method)
+    if not (method and isinstance(owner, ast.ClassDef)) or method.decorator_list:
+        return None
+    is_first = bindings[0].node in [*method.args.posonlyargs, *method.args.args][:1]
+    is_half_built = method.name in ("__init__", "__del__", "__setstate__")
+    return owner if is_first and not is_half_built else None
+
+
+def _class_made(module: Module, value: ast.expr) -> ast.ClassDef | None:
+    return class_named(module, value.func) if isinstance(value, ast.Call) else None
+
+
+def _class_of_element(module: Module, value: ast.expr) -> ast.ClassDef | None:
+    """For `self._table[key]`, where the table starts empty and is never handed to other code."""
+    match value:
+        case ast.Subscript(ast.Attribute(owner, table)) if _class_of_self(module, owner):
+            mentions = [each for each in module.syntax.nodes(ast.Attribute) if each.attr == table]
+        case _:
+            return None
+    is_own = any(isinstance(each.ctx, ast.Store) for each in mentions)
+    if not (is_own and table.startswith("_")) or module.names.is_taken(table):
+        return None
+    classes = set()
+    for mention in mentions:
+        match use := module.syntax.parent(mention):
+            case ast.Subscript(container, _, ast.Store()) if container is mention:
+                store = module.syntax.parent(use)
+                classes.add(isinstance(store, ast.Assign) and _class_made(module, store.value))
+            case ast.Assign([_], ast.Dict([])) | ast.Compare(ops=[ast.In() | ast.NotIn()]):
+                pass
+            case ast.Subscript(container) if last_name(container) == table:
+                pass
+            case _:
+                return None
+    return (classes.pop() or None) if len(classes) == 1 else None

@@ -1,0 +1,1 @@
+"""The `unresolved-initializer` rule."""

@@ -1,0 +1,116 @@
+"""What a converter's `params` holds, by how it is used and by what callers pass."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from reviewer.analysis.calls import open_positions
+from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
+
+from ..._callers.importers import neighbours
+from ..._callers.indirect import indirect_calls
+from ..._callers.references import attributes, mentions_of
+from ._lookup import PARAMETERS, RESOLVER, Layout
+
+# What TVM's importer calls a converter with. Its `params` is a pair.
+_TVM_CONVENTION = ["bb", "inputs", "attr", "params"]
+_MAX_HOPS = 4
+
+
+class _Hint(Enum):
+    RESOLVED = auto()
+    """It is given to the resolver already."""
+    WRAPPED = auto()
+    """Only a part of it is."""
+    UNKNOWN = auto()
+    """It is changed, may be None, or has neither layout."""
+
+
+_Sign = Layout | _Hint
+
+
+def is_laid_out(module: Module, function: Function, parameter: ast.arg, layout: Layout) -> bool:
+    """Whether nothing contradicts `layout`, and for a pair, whether something shows it."""
+    signs = set(_signs_in_use(module, parameter)) | set(_signs_in_calls(module, function))
+    defaults = function.args.args[len(function.args.args) - len(function.args.defaults) :]
+    if parameter in defaults:
+        return False
+    if is_converter(function):
+        signs |= _signs_in_peers(module, function)
+    if not signs <= {layout, _Hint.RESOLVED}:
+        return False
+    return layout is Layout.TABLE or bool(signs) or _names(function) == _TVM_CONVENTION
+
+
+def _names(function: Function) -> list[str]:
+    return [each.arg for each in function.args.args if each.arg not in ("self", "cls")]
+
+
+@per_node
+def _signs_in_peers(module: Module, function: Function) -> set[_Sign]:
+    """Converters with the same parameters are called alike."""
+    peers = (e for e in module.syntax.nodes(ast.FunctionDef) if _names(e) == _names(function))
+    parameters = (each for peer in peers for each in peer.args.args if each.arg == PARAMETERS)
+    signs = {sign for each in parameters for sign in _signs_in_use(module, each)}
+    return (signs - {_Hint.UNKNOWN}) | set(_signs_in_dispatch(module, function))
+
+
+def _signs_in_use(module: Module, parameter: ast.arg) -> Iterator[_Sign]:
+    for read in uses(module, parameter):
+        match module.syntax.parent(read):
+            case ast.Subscript(slice=ast.Constant(0 | 1), ctx=ast.Load()) as part:
+                is_resolved = module.syntax.parent(part) in module.names.calls(RESOLVER)
+                yield _Hint.WRAPPED if is_resolved else Layout.PAIR
+            case ast.Assign([ast.Tuple([_, _])]):
+                yield Layout.PAIR
+            case ast.Attribute(attr="get" | "items" | "keys" | "values"):
+                yield Layout.TABLE
+            case ast.Subscript(ctx=ast.Load()) | ast.Compare(ops=[ast.In() | ast.NotIn()]):
+                yield Layout.TABLE
+            case ast.Call(ast.Name(name), [_, second]) if name == RESOLVER and second is read:
+                yield _Hint.RESOLVED
+            case ast.Subscript() | ast.Attribute() | ast.Compare() | ast.BoolOp() | ast.If():
+                yield _Hint.UNKNOWN
+
+
+def _signs_in_calls(module: Module, function: Function) -> Iterator[_Sign]:
+    """What the calls that name `function` pass."""
+    for user, mention in mentions_of(module, function):
+        call = user.syntax.parent(mention)
+        if isinstance(call, ast.Call) and call.func is mention:
+            names = (each.arg for each in open_positions(function, call))
+            given = dict(zip(names, call.args, strict=False))
+            given |= {each.arg: each.value for each in call.keywords if each.arg}
+            if PARAMETERS in given:
+                yield from _signs_in_value(user, given[PARAMETERS])
+
+
+def _signs_in_dispatch(module: Module, function: Function) -> Iterator[_Sign]:
+    """What is passed as `params` by each indirect call with the same number of arguments."""
+    names = _names(function)
+    for user in neighbours(module):
+        for call in indirect_calls(user):
+            if len(call.args) == len(names):
+                yield from _signs_in_value(user, call.args[names.index(PARAMETERS)])
+
+
+def _signs_in_value(module: Module, value: ast.expr, hops: int = _MAX_HOPS) -> Iterator[_Sign]:
+    match value:
+        case ast.List([_, _]) | ast.Tuple([_, _]):
+            yield Layout.PAIR
+        case ast.Dict() | ast.DictComp() | ast.Call(ast.Name("dict")):
+            yield Layout.TABLE
+        case ast.List() | ast.Tuple() | ast.Constant() | ast.Subscript(ast.Name("params")):
+            yield _Hint.UNKNOWN
+        case ast.Name() if hops:
+            for binding in reaching(module, value):
+                if binding.value:
+                    yield from _signs_in_value(module, binding.value, hops - 1)
+        case ast.Attribute(_, name) if hops:
+            for each in attributes(module)[name]:
+                match module.syntax.parent(each):
+                    case ast.Assign(value=assigned) | ast.AnnAssign(value=ast.expr() as assigned):
+                        if assigned is not each:
+                            yield from _signs_in_value(module, assigned, 0)

@@ -1,0 +1,93 @@
+"""Finds the code that runs as a command, whose prints are its output."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from reviewer.api import Definition, Function, Module, last_name, per_module, walk_scope
+
+from .._code import callee_of
+from .._tests import is_test, is_test_file
+
+_COMMAND_LIBRARIES = {"absl", "argparse", "click", "docopt", "fire", "invoke", "optparse", "typer"}
+# A Sphinx-Gallery page opens with a title, perhaps below a label.
+_TITLE = re.compile(r"(\.\. _.*\s+)?(=+\n)?.+\n={4,}")
+_PARSER_CALLS = ("ArgumentParser", "add_argument", "add_parser", "parse_args")
+
+
+def runs_as_command(node: ast.AST, module: Module) -> bool:
+    """Whether `node` is part of a script, or of a function that a command reaches in this file."""
+    if _is_script(module):
+        return True
+    around = [node, *module.syntax.ancestors(node)]
+    if any(isinstance(each, Definition) and is_test(each, module) for each in around):
+        return False
+    return not _command_code(module).isdisjoint(around)
+
+
+@per_module
+def _is_script(module: Module) -> bool:
+    """Whether the file is there to be run: it cannot be imported, or works as it is loaded."""
+    stem = module.path.stem
+    if is_test_file(module):
+        return False
+    if stem in ("__main__", "setup") or not stem.isidentifier():
+        return True
+    if module.package:
+        return False
+    loaded = (each for each in module.tree.body if not isinstance(each, ast.If | ast.Try))
+    works = any(_starts_work(node, module) for node in walk_scope(*loaded))
+    is_tutorial = _TITLE.match(ast.get_docstring(module.tree) or "") is not None
+    return works or is_tutorial or module.source.text.startswith("#!")
+
+
+def _starts_work(node: ast.AST, module: Module) -> bool:
+    match node:
+        case ast.Expr(ast.Call(callee, arguments)):
+            name = module.names.qualified(callee) or ""
+            is_own = name.rpartition(".")[0] == module.name
+            return name in ("builtins.print", "pprint.pprint") or (is_own and not arguments)
+    return False
+
+
+@per_module
+def _command_code(module: Module) -> set[ast.AST]:
+    return reached_from(module, _entry_points(module))
+
+
+def reached_from(module: Module, entries: Iterable[ast.AST]) -> set[ast.AST]:
+    """`entries`, and each definition but a test whose name is mentioned on the way from one."""
+    by_name = defaultdict(list)
+    for definition in module.syntax.nodes(*Definition.__args__):
+        if not is_test(definition, module):
+            by_name[definition.name].append(definition)
+    pending = list(entries)
+    reached = set(pending)
+    while pending:
+        for node in ast.walk(pending.pop()):
+            found = by_name.pop(last_name(node) or "", [])
+            reached.update(found)
+            pending += found
+    return reached
+
+
+def _entry_points(module: Module) -> list[ast.AST]:
+    functions: list[Function] = module.syntax.nodes(*Function.__args__)
+    entries: list[ast.AST] = [each for each in functions if _is_command(each, module)]
+    parsers = map(module.syntax.function, module.names.calls(*_PARSER_CALLS))
+    entries += [each for each in parsers if each and not is_test(each, module)]
+    # At the top level, an `if` is `__name__ == "__main__"` or tells of the environment.
+    return entries + [each for each in module.tree.body if isinstance(each, ast.If)]
+
+
+def _is_command(function: Function, module: Module) -> bool:
+    if function.name.strip("_") in ("main", "cli") or function.name.startswith("pytest_"):
+        return True
+    annotations = (each.annotation for each in function.args.args)
+    decorators = (callee_of(each) for each in function.decorator_list)
+    return any(
+        last_name(mark) == "command"
+        or (module.names.qualified(mark) or "").partition(".")[0] in _COMMAND_LIBRARIES
+        for mark in (*filter(None, annotations), *decorators)
+    )

@@ -1,0 +1,158 @@
+"""The project's own code that merely showing a value runs: properties and special methods."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from reviewer.api import Function, Module, Project, last_name, per_module, per_project
+
+from ._effects import acts, evaluated
+
+_SHOWING = {"__str__", "__repr__", "__format__"}
+_OPERATORS = re.compile(
+    r"__(r?(add|sub|mul|matmul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)"
+    r"|neg|pos|invert|eq|ne|[lg][te]|bool|len|hash)__"
+)
+_MUTATORS = {
+    *("add", "append", "clear", "discard", "extend", "insert", "next", "pop", "popitem"),
+    *("popleft", "read", "readline", "remove", "send", "setattr", "setdefault", "update", "write"),
+}
+_METHOD = re.compile(r"[ \t]def (\w+)")
+
+
+def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, Function]]:
+    """The methods that the arguments of `call` may run, in `modules` and what they import."""
+    parts = evaluated(call)
+    if all(isinstance(each, ast.Constant) for each in call.args):
+        return
+    names = _SHOWING.union(*map(_methods_run_by, parts))
+    computes = any(isinstance(each, ast.expr) and not _is_read(each) for each in parts)
+    for module, path in _nearby(modules):
+        defined = _defined_names(module.project, path)
+        may_have = not names.isdisjoint(defined) or (
+            computes and any(map(_OPERATORS.fullmatch, defined))
+        )
+        if may_have and (other := module.project.module(path)):
+            for method in _implicit_methods(other):
+                if method.name in names or (computes and _OPERATORS.fullmatch(method.name)):
+                    yield other, method
+
+
+def may_add_a_key(call: ast.Call, modules: Iterable[Module]) -> bool:
+    """Whether it looks something up, and a nearby file has a `defaultdict` or the like."""
+    looks_up = any(isinstance(each, ast.Subscript) for each in evaluated(call))
+    return looks_up and any(_has_growing_table(m.project, path) for m, path in _nearby(modules))
+
+
+@per_project
+def _has_growing_table(project: Project, path: Path) -> bool:
+    text = project.text(path) or ""
+    return "defaultdict" in text or "__missing__" in text
+
+
+@per_project
+def _defined_names(project: Project, path: Path) -> set[str]:
+    """The names of a file's methods, found in its text to save parsing it."""
+    return set(_METHOD.findall(project.text(path) or ""))
+
+
+def changes_state(module: Module, method: Function) -> bool:
+    """Whether `method`, or a function of its file that it calls, stores or uses up something."""
+    pending, seen = [method], {method}
+    while pending:
+        function = pending.pop()
+        if any("cache" in ast.unparse(each) for each in function.decorator_list):
+            return True
+        for node in ast.walk(function):
+            if _mutates(node, function, module):
+                return True
+            if isinstance(node, ast.Call):
+                called = set(_functions(module).get(last_name(node.func), ())) - seen
+                seen |= called
+                pending += called
+    return False
+
+
+def may_raise(module: Module, method: Function) -> bool:
+    """Whether it does more than put its own fields into a string."""
+    return method.name not in _SHOWING or any(
+        isinstance(node, ast.Raise | ast.Assert | ast.Subscript | ast.BinOp) or acts(node, module)
+        for node in ast.walk(method)
+    )
+
+
+def _is_read(node: ast.expr) -> bool:
+    shown = ast.JoinedStr | ast.FormattedValue | ast.Tuple | ast.List
+    return isinstance(node, ast.Name | ast.Constant | ast.Attribute | ast.Subscript | shown)
+
+
+def _methods_run_by(node: ast.AST) -> set[str]:
+    match node:
+        case ast.Attribute(_, name) | ast.Call(ast.Name("hasattr"), [_, ast.Constant(str(name))]):
+            return {name, "__getattr__", "__getattribute__"}
+        case ast.Subscript():
+            return {"__getitem__"}
+    return set()
+
+
+def _nearby(modules: Iterable[Module]) -> Iterator[tuple[Module, Path]]:
+    paths = {path: module for module in modules for path in _with_imports(module)}
+    return ((module, path) for path, module in paths.items())
+
+
+@per_module
+def _with_imports(module: Module) -> list[Path]:
+    dotted = {each for name in module.names.imports for each in (name, name.rpartition(".")[0])}
+    found = (module.project.find_file(each, module) for each in sorted(dotted) if each)
+    return [module.path, *filter(None, found)]
+
+
+@per_module
+def _functions(module: Module) -> dict[str | None, list[Function]]:
+    found: dict[str | None, list[Function]] = {}
+    for function in module.syntax.nodes(*Function.__args__):
+        found.setdefault(function.name, []).append(function)
+    return found
+
+
+@per_module
+def _implicit_methods(module: Module) -> list[Function]:
+    """Special methods, getters, and the methods of a mapping."""
+    return [
+        each
+        for each in module.syntax.nodes(*Function.__args__)
+        if each.name.startswith("__")
+        or each.name in ("items", "keys", "values")
+        or any("property" in ast.unparse(mark) for mark in each.decorator_list)
+    ]
+
+
+def _mutates(node: ast.AST, function: Function, module: Module) -> bool:
+    match node:
+        case ast.Global() | ast.Nonlocal():
+            return True
+        case ast.Attribute(owner, ctx=ast.Store() | ast.Del()):
+            return not _is_own_variable(owner, function, module)
+        case ast.Subscript(owner, ctx=ast.Store() | ast.Del()):
+            return not _is_own_variable(owner, function, module)
+        case ast.Call(callee) if last_name(callee) in _MUTATORS or _is_discarded(node, module):
+            return not _is_own_variable(getattr(callee, "value", callee), function, module)
+    return False
+
+
+def _is_discarded(call: ast.AST, module: Module) -> bool:
+    """A call whose result is not used is there for its effect."""
+    return isinstance(module.syntax.parent(call), ast.Expr)
+
+
+def _is_own_variable(node: ast.expr, function: Function, module: Module) -> bool:
+    """A list or the like that the function made for itself."""
+    bindings = module.names.bindings(node.id, node) if isinstance(node, ast.Name) else []
+    return bool(bindings) and all(
+        module.syntax.function(each.node) is function
+        and isinstance(each.value, ast.List | ast.Dict | ast.Set | ast.ListComp | ast.Call)
+        for each in bindings
+    )

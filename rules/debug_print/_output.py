@@ -1,0 +1,265 @@
+"""Tells output that is meant from a dump that was left behind."""
+
+import ast
+import re
+from bisect import bisect_right
+from itertools import pairwise
+from operator import attrgetter
+
+from reviewer.api import (
+    Definition,
+    Guard,
+    Module,
+    always_raises,
+    frontend,
+    guards,
+    last_name,
+    per_module,
+    per_node,
+    walk_scope,
+)
+
+from .._tests import is_test, is_test_file
+from .._words import words, words_in
+from ._commands import reached_from, runs_as_command
+from ._wording import Tone, as_print, tone
+
+_DEBUGGING = {"debug", "debugger", "debugging", "dbg", "pdb", "breakpoint", "interactive", "repl"}
+_PRINTING = _DEBUGGING | {
+    *("print", "prints", "pprint", "printer", "printing", "show", "dump", "display", "echo"),
+    *("summary", "summarize", "summarise", "report", "reporter", "describe", "explain", "usage"),
+    *("verbose", "verbosity", "progress", "logger", "bench", "benchmark", "profile", "stdout"),
+    "disp",
+}
+# These also name operators, whose converters return a value.
+_PRINTING_IF_NOTHING_RETURNED = {
+    *("log", "list", "info", "trace", "warn", "warning", "error", "write", "emit"),
+    *("help", "stats", "status", "callback", "inspect", "notify"),
+}
+_SWITCHES = _PRINTING | {"quiet", "silent", "log", "logging", "environ", "getenv", "dry", "isatty"}
+_FAILURES = {"returncode", "allclose", "equal", "fail", "failed", "error", "errors", "mismatch"}
+_EXPECTATIONS = {"raises", "warns", "warnings", "deprecated"}
+_EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
+_start = attrgetter("lineno", "col_offset")
+_CAPTURES = re.compile(r"\b(cap(sys|fd)\w*|redirect_stdout|sys\.stdout|builtins\.print)\b")
+_VOUCHES = re.compile(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
+_DOCUMENTED = re.compile(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
+
+
+def is_debugger_meant(call: ast.Call, module: Module) -> bool:
+    around = _definitions_around(call, module)
+    return (
+        any(words(each.name) & _DEBUGGING for each in around)
+        or _is_switched(call, module)
+        or _is_vouched_for(call, module)
+    )
+
+
+def is_print_meant(call: ast.Call, module: Module) -> bool:
+    if any(each.arg in ("file", "stream", "end", None) for each in call.keywords):
+        return True
+    is_pretty = (module.names.qualified(call.func) or "").startswith("pprint.")
+    if is_pretty and len(call.args) > 1:  # The second argument is the stream.
+        return True
+    if words(module.path.stem) & {"bench", "benchmark"}:
+        return True
+    around = _definitions_around(call, module)
+    return (
+        not _reads_as_leftover(call, module)
+        or any(_is_there_to_print(module, each) for each in around)
+        or _is_switched(call, module)
+        or _reports_failure(module.syntax.statement(call), module)
+        or runs_as_command(call, module)
+        or _is_tested(call, module)
+        or _is_vouched_for(call, module)
+        or _echoes_command(call, module)
+    )
+
+
+def _is_vouched_for(call: ast.Call, module: Module) -> bool:
+    """Whether a comment on its line or the one above says that it is meant."""
+    lines = module.source.lines[max(call.lineno - 2, 0) : call.lineno]
+    comments = [line for line in lines[:-1] if line.lstrip().startswith("#")]
+    return any(map(_VOUCHES.search, [*comments, lines[-1].partition("#")[2]]))
+
+
+def _echoes_command(call: ast.Call, module: Module) -> bool:
+    """Whether it shows a command line that the next statement runs."""
+    statement = module.syntax.statement(call)
+    block = module.syntax.block(statement)
+    following = block[block.index(statement) + 1 :][:1]
+    printed = {
+        node.id for each in call.args for node in ast.walk(each) if isinstance(node, ast.Name)
+    }
+    return any(
+        (module.names.qualified(node.func) or "").startswith(("subprocess.", "os.system"))
+        and any(last_name(each) in printed for each in node.args)
+        for node in walk_scope(*following)
+        if isinstance(node, ast.Call)
+    )
+
+
+def _definitions_around(node: ast.AST, module: Module) -> list[Definition]:
+    return [each for each in module.syntax.ancestors(node) if isinstance(each, Definition)]
+
+
+def _reads_as_leftover(call: ast.Call, module: Module) -> bool:
+    if _is_beside_notice(call, module):
+        return False
+    its_tone = tone(_message(call, module))
+    if its_tone is Tone.DUMP:
+        return True
+    # Tests announce their cases, and a sentence under a condition tells the user something.
+    if is_test_file(module) or any(guards(module, call, earlier_exits=False)):
+        return False
+    return its_tone is not Tone.NOTICE and frontend(module) is not None
+
+
+def _message(call: ast.Call, module: Module) -> list[ast.expr]:
+    """What `call` prints, with the heading above it or the value below it: they go together."""
+    statement = module.syntax.statement(call)
+    block = module.syntax.block(statement)
+    index = block.index(statement)
+    prints = map(as_print, block[max(index - 1, 0) : index + 2])
+    for above, below in pairwise(prints):
+        if above and below and call in (above, below) and _is_text(above) and not _is_text(below):
+            return [*above.args, *below.args]
+    return call.args
+
+
+def _is_text(call: ast.Call) -> bool:
+    return all(isinstance(each, ast.Constant) for each in call.args)
+
+
+def _is_beside_notice(call: ast.Call, module: Module) -> bool:
+    """The prints of one block are one message, so a value next to a notice is part of it."""
+    return _has_notice(module, module.syntax.block(module.syntax.statement(call))[0])
+
+
+@per_node
+def _has_notice(module: Module, first: ast.stmt) -> bool:
+    prints = filter(None, map(as_print, module.syntax.block(first)))
+    return any(tone(each.args) is Tone.NOTICE for each in prints)
+
+
+@per_node
+def _is_there_to_print(module: Module, definition: Definition) -> bool:
+    name = words(definition.name)
+    if name & _PRINTING:
+        return True
+    if isinstance(definition, ast.ClassDef):
+        return False
+    if _DOCUMENTED.search(ast.get_docstring(definition, clean=False) or ""):
+        return True
+    if is_test(definition, module):
+        return bool(name & {"repr", "str"})
+    statements = (node for node in walk_scope(*definition.body) if isinstance(node, ast.stmt))
+    if name & _PRINTING_IF_NOTHING_RETURNED and all(
+        isinstance(each, ast.For | ast.If) or as_print(each) for each in statements
+    ):
+        return True
+    verb = definition.name.lstrip("_").partition("_")[0]
+    return verb in _PRINTING_IF_NOTHING_RETURNED and not any(
+        isinstance(node, ast.Return) and node.value for node in walk_scope(*definition.body)
+    )
+
+
+def _is_switched(call: ast.Call, module: Module) -> bool:
+    """Whether an option turns the call on, here or around a function that holds it."""
+    return any(
+        words_in(guard.test) & _SWITCHES
+        for node in (call, *_definitions_around(call, module))
+        for guard in guards(module, node, earlier_exits=module.syntax.function(node) is not None)
+        if not isinstance(guard.owner, ast.Assert) and not _rules_out_a_mode(guard)
+    )
+
+
+def _rules_out_a_mode(guard: Guard) -> bool:
+    """True in the `else` of `if mode == "debug"`."""
+    match guard:
+        case Guard(ast.Compare(_, [ast.Eq()], [ast.Constant(str())]), False):
+            return True
+    return False
+
+
+def _reports_failure(statement: ast.stmt, module: Module) -> bool:
+    conditions = guards(module, statement, earlier_exits=False)
+    return (
+        module.syntax.enclosing(statement, ast.ExceptHandler) is not None
+        or any(words_in(guard.test) & _FAILURES for guard in conditions)
+        or _explains_failed_check(statement, module)
+        or _leads_to_failure(statement, module)
+    )
+
+
+def _explains_failed_check(statement: ast.stmt, module: Module) -> bool:
+    """Whether a test's `if not ...:` holds nothing but prints and assertions."""
+    match module.syntax.parent(statement):
+        case ast.If(ast.UnaryOp(ast.Not()), body, []):
+            reports = all(as_print(each) or isinstance(each, ast.Assert) for each in body)
+            return reports and is_test_file(module)
+    return False
+
+
+def _leads_to_failure(statement: ast.stmt, module: Module) -> bool:
+    """Whether the code that follows, other than more prints, raises or exits."""
+    for node in (statement, *module.syntax.ancestors(statement)):
+        if isinstance(node, Definition):
+            break
+        if isinstance(node, ast.stmt):
+            others = _besides_prints(module, module.syntax.block(node)[0])
+            match others[bisect_right(others, _start(node), key=_start) :]:
+                case [ast.Expr(ast.Call(callee)), *_] if last_name(callee) in _EXITS:
+                    return True
+                case [_, *_] as rest:
+                    return always_raises(rest[-1:]) and always_raises(rest)  # The quick half first.
+    return False
+
+
+@per_node
+def _besides_prints(module: Module, first: ast.stmt) -> list[ast.stmt]:
+    return [each for each in module.syntax.block(first) if not as_print(each)]
+
+
+def _is_tested(call: ast.Call, module: Module) -> bool:
+    """Whether a test reads the output, expects the print to raise or warn, or ends with it."""
+    around = _definitions_around(call, module)
+    if not around:
+        return False
+    blocks = (each for each in module.syntax.ancestors(call) if isinstance(each, ast.With))
+    managers = (item.context_expr for block in blocks for item in block.items)
+    if any(words_in(each) & _EXPECTATIONS for each in managers):
+        return True
+    if not _capturing_definitions(module).isdisjoint(around):
+        return True
+    if not is_test(around[0], module):
+        return False
+    checks_more = _last_checking_line(module, around[0]) > call.lineno
+    printed = (node for each in call.args for node in ast.walk(each))
+    return not checks_more and any(_is_computed(node, module) for node in printed)
+
+
+@per_node
+def _last_checking_line(module: Module, test: Definition) -> float:
+    """Where a test last does more than print. One that asserts checks throughout."""
+    statements = [node for node in walk_scope(*test.body) if isinstance(node, ast.stmt)]
+    if any(isinstance(each, ast.Assert) for each in statements):
+        return float("inf")
+    return max((each.lineno for each in statements if not as_print(each)), default=0)
+
+
+@per_module
+def _capturing_definitions(module: Module) -> set[ast.AST]:
+    definitions = (each for each in walk_scope(*module.tree.body) if isinstance(each, Definition))
+    capturing = [each for each in definitions if _CAPTURES.search(module.code(each))]
+    return reached_from(module, capturing) if is_test_file(module) else set(capturing)
+
+
+def _is_computed(node: ast.AST, module: Module) -> bool:
+    if not isinstance(node, ast.Name):
+        return isinstance(node, ast.Call)
+    return any(
+        isinstance(each.node, Definition)
+        or (each.value and not isinstance(each.value, ast.Constant))
+        for each in module.names.bindings(node.id, node)
+    )

@@ -1,0 +1,102 @@
+"""What the words of a print, or of a name, say about its purpose."""
+
+import ast
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from reviewer.api import last_name
+
+from .._words import words_in
+
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-+ #\d.]*[a-z]")
+# A sentence that opens with its value, as "{} pairs deleted" does.
+_COUNT = re.compile(rf"\s*({_PLACEHOLDER.pattern})\s+[a-z]+ [a-z]+")
+_SCRIBBLE = re.compile(
+    r"^\W*(debug|dbg|here|hel+o+|xxx+)\b|\b(got|am|reached|in) here\b|[!?@$]{3}", re.IGNORECASE
+)
+_NOTICE = re.compile(
+    r"""\b(
+        skip\w*|warn\w*|error\w*|fail\w*|deprecat\w*|unsupported|ignor\w*|missing|invalid|note
+        |not|no|cannot|unable|unknown|already|please|mismatch\w*|usage|exit
+        |pass(ed)?|ok|done|finish\w*|success\w*|complete\w*
+        |(runn|test|check|verify|load|sav|writ|build|compil|tun|start|wait|us|retry)ing
+        |download\w*|saved|wrote|written|loaded|created|generated|started
+        |times?|timing|elapsed|took|cost|latency|throughput|[mu]s|sec(ond)?s?|\w*flops|accuracy|acc
+        |diff|loss|epoch|seed|benchmark
+    )\b|\.\.\.|\.\d+[efg]\b
+    |[:%\s][-<>^]?\d+[sd]\b|:[<>^]\d+  # A padded column of a table.
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_MEASUREMENTS = {
+    "benchmark",
+    "diff",
+    "elapsed",
+    "perf",
+    "profiler",
+    "report",
+    "reports",
+    "summaries",
+    "summary",
+    "timer",
+    "version",
+}
+_LABEL_WORDS = 3
+
+
+class Tone(Enum):
+    DUMP = auto()  # Values with at most a hasty label, or a scribble such as "here!!!".
+    CAPTIONED = auto()  # Values under a tidy label, such as "Input shape:".
+    PROSE = auto()
+    NOTICE = auto()  # It tells of a skip, a problem, progress or a measurement.
+
+
+def as_print(node: ast.AST) -> ast.Call | None:
+    match node:
+        case ast.Expr(ast.Call(callee) as call) if last_name(callee) in ("print", "pprint"):
+            return call
+    return None
+
+
+def tone(arguments: Sequence[ast.expr]) -> Tone:
+    text, values = _text_and_values(arguments)
+    if _NOTICE.search(text) or any(map(_is_measurement, values)):
+        return Tone.NOTICE
+    if _SCRIBBLE.search(text):
+        return Tone.DUMP
+    label = re.findall(r"[^\W\d]\w*", _PLACEHOLDER.sub(" ", text))
+    if not values or len(label) > _LABEL_WORDS * len(values) or _COUNT.match(text):
+        return Tone.PROSE
+    if not label or len(label[0]) == 1 or not label[0][0].isupper():
+        return Tone.DUMP
+    return Tone.CAPTIONED if ":" in text or "=" in text else Tone.PROSE
+
+
+def _is_measurement(value: ast.expr) -> bool:
+    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
+    return bool(words_in(value) & _MEASUREMENTS) or any(last_name(c.func) == "time" for c in calls)
+
+
+def _text_and_values(arguments: Sequence[ast.expr]) -> tuple[str, list[ast.expr]]:
+    """A print as a template, however it is formatted, and the values that go into it."""
+    text, values = [], []
+    pending = list(reversed(arguments))
+    while pending:
+        match pending.pop():
+            case ast.Constant(str(literal)):
+                text.append(literal)
+            case ast.JoinedStr(parts) | ast.Tuple(parts):
+                pending += reversed(parts)
+            case ast.FormattedValue(value, _, specification):
+                pending += filter(None, [specification, value])
+            case ast.BinOp(ast.Constant(str()) as repeated, ast.Mult()):
+                pending.append(repeated)
+            case ast.BinOp(left, ast.Add() | ast.Mod(), right):
+                pending += [right, left]
+            case ast.Call(ast.Attribute(ast.Constant() as template, "format"), given, named):
+                pending += [*(each.value for each in named), *given, template]
+            case other:
+                text.append("{}")
+                values.append(other)
+    return " ".join(text), values

@@ -1,0 +1,1 @@
+"""The `int32-index` rule."""

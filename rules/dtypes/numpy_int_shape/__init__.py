@@ -1,0 +1,1 @@
+"""The `numpy-int-shape` rule."""

@@ -1,1 +1,0 @@
-"""Rules about what development leaves behind."""

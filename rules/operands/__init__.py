@@ -1,1 +1,0 @@
-"""Rules about how converters read the operands of a node."""

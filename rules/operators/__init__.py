@@ -1,1 +1,0 @@
-"""Rules about what TVM's operators take and hold."""

@@ -1,1 +1,0 @@
-"""Rules about evaluating graph values while a model is imported."""

@@ -1,0 +1,1 @@
+"""Ranks and dimensions that a converter takes for granted."""

@@ -1,0 +1,1 @@
+"""Converters that disagree with their operator's specification."""

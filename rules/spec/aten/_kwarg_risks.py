@@ -1,0 +1,82 @@
+"""How a read by PyTorch's schema may still get another value than the model meant."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.api import Module, last_name
+
+from ..._callers.catchers import catcher
+from ..._fstrings import ECHO_RISK, is_echoed
+from ._conversions import Conversion
+from ._provenance import other_source_line
+from ._reads import Read
+from ._schemas import Signature, Target
+
+# By operator and argument: another argument that takes its place when it is given.
+_OVERRIDES = {("searchsorted", "right"): "side"}
+# An overload that only leaves these out does what their defaults do.
+_IMPLIED = {"keepdim", "step"}
+
+
+def risks(
+    module: Module, place: ast.Subscript, name: str, conversions: list[Conversion]
+) -> Iterator[str]:
+    """A sentence for each reason, the cheapest to find first."""
+    for each in conversions:
+        yield from _in_pytorch(each.target, name)
+        yield from _in_converter(each, name)
+    if isinstance(module.syntax.parent(place), ast.Expr):
+        yield "The value is not used, so the KeyError may be what the line is for."
+    if is_echoed(module, place):
+        yield ECHO_RISK
+    if module.names.bindings("len", place):
+        yield "`len` means something else here."
+    if line := other_source_line(module, place.value, conversions):
+        yield f"Line {line} may bring another operator's arguments here."
+    if where := catcher(module, place, KeyError):
+        yield f"A handler around {where} may rely on the KeyError."
+
+
+def _in_pytorch(target: Target, name: str) -> Iterator[str]:
+    if other := _OVERRIDES.get((target.name, name)):
+        yield f"A model may pass `{other}`, which overrides the default of `{name}`."
+    without = [each for each in target.signatures if name not in each]
+    if not all(_implies(target, each, name) for each in without):
+        yield f"`{target.key}` also has a form without `{name}`, which may mean something else."
+    if target.has_other_form(name):
+        yield f"Some calls of `{target.key}` have `{name}` elsewhere, or with another default."
+
+
+def _implies(target: Target, shorter: Signature, name: str) -> bool:
+    """Whether a call of this overload, which lacks `name`, is read rightly or fails as before."""
+    parameters = target.parameters(name)
+    places = {each.position for each in parameters} - {None}
+    if any(each.position in places for each in shorter.values()):
+        return False
+    if all(each.default is None for each in parameters):
+        return True
+    longer = (each for each in target.signatures if name in each)
+    return name in _IMPLIED and any(shorter.keys() <= each.keys() for each in longer)
+
+
+def _in_converter(conversion: Conversion, name: str) -> Iterator[str]:
+    reads, target = conversion.reads, conversion.target
+    if reads.replaces_arguments:
+        yield "The converter replaces the node's arguments."
+    for alias in target.aliases(name):
+        if any(map(_is_change, reads.of(alias))):
+            yield f"The converter changes `{alias}`, which is another name of `{name}`."
+    # The KeyError may be all that stops a model whose other keyword is misread.
+    for read in reads.places:
+        if isinstance(read.key, str) and not isinstance(read.node, ast.Subscript):
+            aliases = target.aliases(read.key) if target.parameters(read.key) else ()
+            if missed := [each for each in aliases if not reads.of(each)]:
+                yield f"A model that passes `{missed[0]}` for `{read.key}` would go on without it."
+
+
+def _is_change(read: Read) -> bool:
+    if isinstance(read.node, ast.Subscript):
+        return not isinstance(read.node.ctx, ast.Load)
+    return isinstance(read.node, ast.Call) and last_name(read.node.func) == "pop"

@@ -1,0 +1,138 @@
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from reviewer.api import Example, Finding, Module, rule
+
+from ._conversions import Conversion, conversions
+from ._inert import is_inert
+from ._schemas import Parameter, listed
+
+# All that these do is in the shape of their output.
+_RESHAPES = re.compile(r"(un)?(flatten|squeeze)|view|reshape")
+# `node.meta` describes the output, which shows what these asked for.
+_SHOWN_BY_OUTPUT = {"dtype", "size", "output_size", "shape", "keepdim"}
+
+
+def _converters(module: Module) -> set[ast.AST]:
+    return {each.converter.node for each in conversions(module) if each.converter.module is module}
+
+
+@rule(
+    "torch-argument-ignored",
+    on=_converters,
+    bad=[
+        Example(
+            """
+            from torch import fx
+            from tvm import relax
+
+            class Importer:
+                def _lower_triangle(self, node: fx.Node):
+                    return relax.op.tril(self.env[node.args[0]])
+
+                def create_convert_map(self):
+                    return {"tril.default": self._lower_triangle}
+            """
+        )
+    ],
+    good=[
+        Example(
+            """
+            from torch import fx
+            from tvm import relax
+
+            class Importer:
+                def _lower_triangle(self, node: fx.Node):
+                    diagonal = node.args[1] if len(node.args) > 1 else 0
+                    return relax.op.tril(self.env[node.args[0]], diagonal)
+
+                def create_convert_map(self):
+                    return {"tril.default": self._lower_triangle}
+            """
+        )
+    ],
+)
+def torch_argument_ignored(function: ast.AST, module: Module) -> Iterator[Finding]:
+    """A PyTorch converter neither reads nor refuses an argument of its operator.
+
+    ## Why it matters
+
+    A model that passes the argument converts without an error, and computes something else. The
+    model's author need not have written it: PyTorch lowers `selu` to `elu` with a `scale`.
+
+    The rule finds each converter through the convert maps in its file and in the files beside it,
+    and follows `node` through its helpers. `torch.export` puts an argument where the ATen schema
+    has it, so for a key such as `"elu.default"` only a read from that place counts. For a bare
+    `torch.fx` key such as `"elu"`, a read by position or by keyword will do.
+
+    It does not report:
+
+    - arguments with no effect at inference, such as `memory_format` or dropout's `p`;
+    - arguments that are refused by a test of their name, or, with `torch.export`, which passes them
+      by position, of the number of arguments;
+    - anything that `node`, `node.args` or `node.kwargs` takes to code that it cannot follow.
+    """
+    ignored: dict[str, list[tuple[Conversion, Parameter]]] = {}
+    for conversion in conversions(module):
+        if conversion.converter.node is function:
+            for parameter in _unread(conversion):
+                ignored.setdefault(parameter.name, []).append((conversion, parameter))
+    for name, cases in ignored.items():
+        # A lambda has no name of its own to keep it apart from the next one.
+        identity = f"{cases[0][0].target.key} {name}" if isinstance(function, ast.Lambda) else name
+        yield Finding(function, _message(cases), identity=identity)
+
+
+def _unread(conversion: Conversion) -> Iterator[Parameter]:
+    target = conversion.target
+    for signature in target.signatures:
+        unread = [
+            each
+            for each in signature.values()
+            if each.position != 0 and not _is_read(conversion, each)
+        ]
+        # A bare name has many overloads, and this converter may be written for another.
+        is_other = any(each.default is None and each.position for each in unread)
+        if target.is_exported or not is_other:
+            yield from (each for each in unread if not is_inert(target.name, each.name))
+
+
+def _is_read(conversion: Conversion, parameter: Parameter) -> bool:
+    target, reads = conversion.target, conversion.reads
+    if reads.sees_output and (parameter.name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)):
+        return True
+    if not target.is_exported:
+        positions = {each.position for each in target.parameters(parameter.name)}
+        return (
+            reads.has_keyword(parameter.name)
+            or reads.has_position(parameter.position)
+            or any(each.key in positions for each in reads.places)
+        )
+    # Refusing the position is enough only here: with a bare name it may still come by keyword.
+    if reads.refuses_position(parameter.position):
+        return True
+    may_be_keyword = parameter.position is None or reads.is_normalized
+    return reads.has_position(parameter.position) or (
+        may_be_keyword and reads.has_keyword(parameter.name)
+    )
+
+
+def _message(cases: list[tuple[Conversion, Parameter]]) -> str:
+    conversion, (name, position, default, _) = cases[0]
+    operators = listed([each.target.key for each, _ in cases])
+    outcome = (
+        "a model gets the same result whatever it passes"
+        if default is None
+        else f"a model that changes it from `{default}` is converted as if it had not"
+    )
+    place = f'`node.kwargs.get("{name}")`' if position is None else f"`node.args[{position}]`"
+    if conversion.reads.of(name):
+        return (
+            f"`{name}` of {operators} is looked for only among the keywords, but it arrives as "
+            f"{place}, so a model gets the same result whatever it passes. Read it from there."
+        )
+    advice = f"Read {place}" if conversion.target.is_exported else "Read it"
+    return f"`{name}` of {operators} is never read, so {outcome}. {advice}, or raise an error."

@@ -1,0 +1,1 @@
+"""The `zero-is-falsy` rule."""

@@ -1,0 +1,1 @@
+"""The `stale-attr` rule."""
