@@ -48,7 +48,7 @@ def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
     bad=[
         Example(
             """
-            from ...resolver.common import infer_value
+            from .common import infer_value
 
 
             def convert_tile(inputs, params):
@@ -59,7 +59,7 @@ def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
                 return inputs[0], repeats
             """,
             fixed="""
-            from ...resolver.common import try_infer_value
+            from .common import try_infer_value
 
 
             def convert_tile(inputs, params):
@@ -71,7 +71,7 @@ def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
         ),
         Example(
             """
-            from ...resolver.common import infer_value as _infer_value
+            from .common import infer_value as _infer_value
 
 
             def fold(name, value, params):
@@ -87,7 +87,7 @@ def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
     good=[
         Example(
             """
-            from ...resolver.common import infer_value
+            from .common import infer_value
 
 
             def static_axis(axis, params):
@@ -99,7 +99,7 @@ def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
         ),
         Example(
             """
-            from ...resolver.common import infer_value
+            from .common import infer_value
 
 
             def constant(value, params):

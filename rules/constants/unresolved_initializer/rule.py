@@ -36,7 +36,7 @@ _RISKS = {
 }
 _EXAMPLE = """
     from tvm import relax
-    from ...values.common import get_constant
+    from .common import get_constant
 
     class Largest:
         @classmethod
