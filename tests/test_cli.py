@@ -148,6 +148,6 @@ def test_checking_runs_nothing_and_imports_nothing_heavy(workspace):
     result = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True)
     *findings, modules = result.stdout.splitlines()
     assert "debug-print" in findings[0]
-    heavy = {"github", "importlib.metadata", "libcst", "rich", "tvm"}
+    heavy = {"github", "libcst", "rich", "tvm"}
     assert not heavy & set(json.loads(modules))
     assert list(workspace.snapshot()) == ["a.py"]

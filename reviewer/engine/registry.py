@@ -8,9 +8,9 @@ import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import entry_points
 from types import ModuleType
 
-from reviewer.engine.entry_points import entry_points
 from reviewer.engine.suppressions import UNUSED_SUPPRESSION
 from reviewer.errors import ReviewerError, did_you_mean
 from reviewer.rule import Rule
@@ -23,20 +23,20 @@ _EVERY_RULE = "ALL"
 @cache
 def all_rules() -> dict[str, Rule]:
     """Every installed rule, by name, in alphabetical order."""
-    packs = entry_points(_GROUP)
+    packs = entry_points(group=_GROUP)
     if not packs:
         raise ReviewerError("no rule pack is installed; install tvm-reviewer with pip")
     rules = {UNUSED_SUPPRESSION.name: UNUSED_SUPPRESSION}
     for pack in packs:
         try:
-            found = list(_rules_in(pkgutil.resolve_name(pack)))
+            found = list(_rules_in(pack.load()))
         except Exception as error:
             raise ReviewerError(
-                f"the rule pack `{pack}` cannot be loaded: {type(error).__name__}: {error}"
+                f"the rule pack `{pack.value}` cannot be loaded: {type(error).__name__}: {error}"
             ) from error
         for rule in found:
             if rules.setdefault(rule.name, rule) is not rule:
-                raise ReviewerError(f"`{pack}` defines a second rule named `{rule.name}`")
+                raise ReviewerError(f"`{pack.value}` defines a second rule named `{rule.name}`")
     return dict(sorted(rules.items()))
 
 
@@ -87,7 +87,7 @@ def _rules_in(pack: ModuleType | Rule) -> Iterator[Rule]:
 
 def _submodules(folders: Sequence[str]) -> list[str]:
     names = {found.name for found in pkgutil.iter_modules(folders)}
-    # pkgutil passes over a folder that has no __init__.py, and its rules with it.
+    # pkgutil skips folders that have no __init__.py, but they may hold rules too.
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:
             names.update(each.name for each in entries if each.is_dir())

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -66,6 +67,18 @@ def test_a_broken_pack_stops_the_run(workspace, install_pack, code, complaint):
     assert result.returncode == 2
     assert complaint in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_first_copy_of_a_pack_on_the_path_hides_the_others(
+    workspace, install_pack, tmp_path, monkeypatch
+):
+    older = tmp_path / "older/Vendor_Rules-0.dist-info"
+    older.mkdir(parents=True)
+    (older / "METADATA").write_text("Name: Vendor_Rules\nVersion: 0\n")
+    (older / "entry_points.txt").write_text("[reviewer.rules]\nvendor = removed_module\n")
+    monkeypatch.setenv("PYTHONPATH", str(older.parent), prepend=os.pathsep)
+    install_pack("from reviewer.api import rule\none = rule('vendor-one', on=())(print)")
+    assert "vendor-one" in workspace.spawn("rule").stdout
 
 
 def test_a_rule_in_a_new_folder_needs_no_other_file(workspace, install_pack, tmp_path):
