@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reviewer.engine.gitignore import is_ignored, patterns_above, patterns_in
+from reviewer.engine.gitignore import IgnoreRules, inherited_rules, is_ignored
 from reviewer.findings import FileError
 from reviewer.settings import Settings
 from reviewer.trees import is_foreign
@@ -35,13 +35,13 @@ def find_files(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], l
     by_target: dict[str, Path] = {}
     for path in sorted(found, key=os.path.islink):
         by_target.setdefault(os.path.realpath(path), path)
-    # A link must not lead `fix` into an excluded file.
+    # `fix` must not edit an excluded file through a link.
     kept = (path for target, path in by_target.items() if not settings.excludes(Path(target)))
     return sorted(kept), errors
 
 
 def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Path]:
-    pending = [(top, patterns_above(top, settings.root))]
+    pending = [(top, inherited_rules(top, settings.root))]
     while pending:
         folder, ignores = pending.pop()
         try:
@@ -50,7 +50,7 @@ def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Pa
         except OSError as error:
             errors.append(FileError(folder, f"it cannot be listed: {error.strerror}"))
             continue
-        ignores = ignores + patterns_in(folder)
+        ignores = [*ignores, IgnoreRules(folder)]
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".py")):

@@ -36,6 +36,7 @@ def repository(workspace):
         {".gitignore": b"a/**/\n"},
         {".gitignore": b"*\n!*/\n!x.py\n"},
         {".gitignore": b"a/\n!a/x.py\n"},
+        {".gitignore": b"a/**\n!a/x.py\n"},
         {".gitignore": b"\xef\xbb\xbfx.py  \r\n#y.py\r\n[\r\n\\\r\n"},
         {".gitignore": b"a\\ b\n b\n[!x].py\n"},
         {".gitignore": b"x.py\n", "a/.gitignore": b"!/x.py\n"},
@@ -70,6 +71,13 @@ def test_generated_gitignores_are_read_as_git_reads_them(repository):
 def test_a_named_path_is_checked_even_if_git_ignores_it(repository, path, expected):
     repository.write({".gitignore": "x.py\n/b\n"})
     assert checked(repository, path) == expected
+
+
+def test_gitignore_applies_without_git_or_a_repository(workspace, monkeypatch):
+    workspace.write(dict.fromkeys(["x.py", "build/x.py", "src/x.py", "src/y.py"], b"\0"))
+    workspace.write({".gitignore": "build/\n", "src/.gitignore": "y.py\n"})
+    monkeypatch.setenv("PATH", str(workspace.root))
+    assert checked(workspace) == ["src/x.py", "x.py"]
 
 
 def test_each_of_our_own_files_is_checked_once(workspace):
