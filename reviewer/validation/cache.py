@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from platformdirs import user_cache_dir
+
 from reviewer.errors import ReviewerError
 
 _CHECKSUM = "checksum"
@@ -28,21 +30,21 @@ def digest(*parts: str | bytes) -> str:
 
 
 def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("REVIEWER_CACHE_DIR") or Path(home, "tvm-reviewer")).absolute()
+    folder = os.environ.get("REVIEWER_CACHE_DIR") or user_cache_dir("tvm-reviewer", appauthor=False)
+    return Path(folder).absolute()
 
 
 class Entry(NamedTuple):
-    """What is made from an entry is keyed on its `checksum`, as it may be made again otherwise."""
+    """Results derived from an entry are keyed on `checksum`, because a rebuilt entry may differ."""
 
     folder: Path
     checksum: str
 
 
 class Cache:
-    """An entry appears whole or not at all, so runs may share a cache and may be killed.
+    """Entries are written atomically, so runs may share a cache and may be killed.
 
-    One that was damaged afterwards, as by a power cut or a partial copy, is made again.
+    An entry that was damaged later, say by a power cut or a partial copy, is rebuilt.
     """
 
     def __init__(self, folder: Path, scratch: Path) -> None:
@@ -54,25 +56,25 @@ class Cache:
         return cls(cache_folder(), scratch)
 
     def text(self, key: str) -> str | None:
-        found = _intact(self._folder / digest(key, _own_code()))
+        found = _intact(self._folder / digest(key, _code_digest()))
         return (found.folder / _TEXT).read_text() if found else None
 
     def store_text(self, key: str, text: str) -> None:
         self.entry(key, lambda folder: bool((folder / _TEXT).write_text(text)))
 
     def entry(self, key: str, make: Callable[[Path], bool]) -> Entry:
-        """`make` fills a new folder, and says whether it is fit for later runs."""
-        name = digest(key, _own_code())
+        """`make` fills a new folder, and returns whether later runs may reuse it."""
+        name = digest(key, _code_digest())
         kept, temporary = self._folder / name, self._scratch / name
         if found := _intact(temporary) or _intact(kept):
             return found
         draft = self._new_draft()
         try:
-            is_lasting = make(draft)
+            is_reusable = make(draft)
             checksum = _checksum(draft)
             (draft / _CHECKSUM).write_text(checksum)
-            if is_lasting:
-                if found := _intact(kept):  # Another run has made the same meanwhile.
+            if is_reusable:
+                if found := _intact(kept):  # Another run stored this entry first.
                     return found
                 shutil.rmtree(kept, ignore_errors=True)
                 with suppress(OSError):
@@ -105,8 +107,8 @@ def _checksum(folder: Path) -> str:
 
 
 @cache
-def _own_code() -> str:
-    """The code that fills entries, and that numbers the places recorded in them."""
+def _code_digest() -> str:
+    """A digest of the code that fills entries, so that changing it invalidates them."""
     here = Path(__file__).parent
     names = "outcomes", "places", "steps", "probes/runner", "audit/examining"
     files = [here / f"{name}.py" for name in names]

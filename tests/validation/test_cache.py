@@ -1,10 +1,11 @@
 """A damaged cache is made again, and changes no verdict."""
 
 import os
+import sys
 
 import pytest
 
-from reviewer.validation.cache import Cache
+from reviewer.validation.cache import Cache, cache_folder
 
 DAMAGE = {
     "cut-short": lambda file: os.truncate(file, file.stat().st_size // 2),
@@ -42,3 +43,20 @@ def test_files_that_were_cut_short_leave_the_verdict_as_it_was(tree, tmp_path, m
         DAMAGE["cut-short"](file)
         report = tree.validate(*arguments)
         assert (report["verdict"], remade in report["progress"]) == ("equivalent", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="each system has its own cache folder")
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ([], "HOME/.cache/tvm-reviewer"),
+        (["XDG_CACHE_HOME"], "XDG_CACHE_HOME/tvm-reviewer"),
+        (["XDG_CACHE_HOME", "REVIEWER_CACHE_DIR"], "REVIEWER_CACHE_DIR"),
+    ],
+)
+def test_the_environment_chooses_the_folder(tmp_path, monkeypatch, variables, expected):
+    for name in ("XDG_CACHE_HOME", "REVIEWER_CACHE_DIR"):
+        monkeypatch.setenv(name, "")
+    for name in ("HOME", *variables):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    assert cache_folder() == tmp_path / expected
