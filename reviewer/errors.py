@@ -1,6 +1,7 @@
 """Failures that are the user's to mend, and so are shown without a traceback."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class ReviewerError(Exception):
@@ -13,8 +14,6 @@ class UnreadableSourceError(ReviewerError):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The end of a sentence about a misspelt `word`: the nearest choice, or else all of them."""
-    from difflib import get_close_matches
-
     choices = sorted(known)
     if nearest := get_close_matches(word, choices, n=1):
         return f"did you mean `{nearest[0]}`?"

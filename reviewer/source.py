@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import codecs
 import re
+import symtable
 import sys
 import tokenize
 import warnings
@@ -22,7 +23,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 # What Python has gained since 3.10: type aliases and parameters, `except*` and `except A, B`, a
 # star in a subscript or an annotation, freer f-strings, and t-strings.
-_NEWER_SYNTAX = (
+_NEWER_SYNTAX = re.compile(
     r"^\s*(type +\w+ *[=\[]|(async +def|def|class) +\w+ *\[|except( *\*|\b[^:]*, *[\w.]+ *:))"
     r"""|[\[:,] *\*\w|(?i:\b(r?[ft]|[ft]r)["'])"""
 )
@@ -137,7 +138,7 @@ class Source:
         cause = f"syntax error on line {error.lineno}: {error.msg}"
         # libcst could tell for certain, but deep code overflows its stack and ends the process.
         line_text = "".join(self.lines[(error.lineno or 1) - 1 : error.lineno])[:1000]
-        if not error.msg.startswith("too many") and re.search(_NEWER_SYNTAX, line_text):
+        if not error.msg.startswith("too many") and _NEWER_SYNTAX.search(line_text):
             python = "Python {}.{}".format(*sys.version_info)
             return f"{cause}. If this syntax is newer than {python}, run reviewer on a newer Python"
         return cause
@@ -184,7 +185,5 @@ def _line_break_near(lines: list[str], number: int) -> str:
 
 def _require_shallow(text: str) -> None:
     """Raise RecursionError where Python 3.10's `ast.parse` would overflow the stack."""
-    import symtable
-
     with suppress(SyntaxError):
         symtable.symtable(text, "<unknown>", "exec")

@@ -6,16 +6,16 @@ import re
 import sys
 from typing import Any
 
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
 _MAX_KEY_PARTS = 100
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     """Raises ValueError, whose message is the rest of a sentence about the file."""
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-
     try:
         if not any(map(_has_deep_key, text.split("\n"))):
             return tomllib.loads(text)

@@ -8,10 +8,9 @@ import stat
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from reviewer.git import Repository
+from reviewer.git import Repository
 
 # Over ten times TVM's largest file. Checking one takes up to 120 times its size in memory.
 MAX_FILE_BYTES = 6_000_000

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -136,8 +137,6 @@ def _describe_crash(rule: str, error: BaseException) -> str:
         return "it, or a file that it relies on, is nested too deeply for some rules"
     if isinstance(error, MemoryError):
         return "memory ran out, so some rules did not finish"
-    import traceback
-
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}:{frame.lineno}"
     return f"the rule `{rule}` crashed: {type(error).__name__}: {error} (at {place})"

@@ -6,6 +6,7 @@ Fingerprints are stored in saved reports and posted comments, so this recipe mus
 from __future__ import annotations
 
 import ast
+import hashlib
 from collections.abc import Iterator
 
 from reviewer.analysis.module import Module
@@ -25,8 +26,6 @@ def fingerprint(rule: str, finding: Finding, module: Module) -> str:
 
 
 def digest(*parts: str) -> str:
-    import hashlib  # It loads OpenSSL, which a clean run can do without.
-
     return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:16]
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from reviewer.engine.baseline import Baseline
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.config import find_root, load_settings
 from reviewer.engine.discovery import absolute, find_files
@@ -14,9 +15,6 @@ from reviewer.engine.registry import choose_rules
 from reviewer.engine.runner import Progress, check_files
 from reviewer.findings import Diagnostic, FileError
 from reviewer.trees import DiskTree, Tree
-
-if TYPE_CHECKING:
-    from reviewer.engine.baseline import Baseline
 
 
 class Report(NamedTuple):
@@ -57,8 +55,6 @@ class Review(NamedTuple):
         files, errors = find_files(named, settings)
         baseline = None
         if since is not None:
-            from reviewer.engine.baseline import Baseline
-
             baseline = Baseline.since(since, settings.root)
         return cls(Job(settings, tree, rules, with_fixes), files, baseline, errors)
 

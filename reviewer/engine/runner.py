@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing import parent_process
 from pathlib import Path
 
 from reviewer.analysis.project import Project
@@ -64,8 +68,6 @@ class _Worker:
 
 
 def _in_pool(job: Job, paths: Sequence[Path], processes: int) -> Iterator[FileResult]:
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
     try:
         pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(job,))
     except (OSError, NotImplementedError):  # Some sandboxes have no semaphores.
@@ -80,9 +82,6 @@ def _in_pool(job: Job, paths: Sequence[Path], processes: int) -> Iterator[FileRe
 
 
 def _start_worker(job: Job) -> None:
-    import signal
-    import threading
-
     with suppress(RuntimeError):  # A tight cap on memory leaves no room for a thread.
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
@@ -92,8 +91,6 @@ def _start_worker(job: Job) -> None:
 
 def _exit_with_parent() -> None:
     """The pool would leave its workers waiting for ever after a kill."""
-    from multiprocessing import parent_process
-
     if parent := parent_process():
         parent.join()
         os._exit(1)

@@ -6,7 +6,7 @@ import ast
 import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from reviewer.analysis.guards import is_caught
 from reviewer.analysis.module import Module
@@ -234,8 +234,6 @@ def _without(module: Module, statement: Import, alias: ast.alias) -> Edit | None
 
 
 def _import_parts(line: cst.BaseStatement) -> tuple[cst.ImportFrom, list[cst.ImportAlias]]:
-    from typing import cast
-
     import libcst as cst
 
     statement = cast(cst.ImportFrom, cst.ensure_type(line, cst.SimpleStatementLine).body[0])

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from textwrap import fill
 
 from reviewer.engine.review import Report
 from reviewer.findings import Diagnostic
@@ -41,8 +42,6 @@ def listed(items: Sequence[str], limit: int) -> str:
 
 
 def wrapped(text: str, indent: str) -> str:
-    from textwrap import fill
-
     return fill(
         printable(text),
         100,
