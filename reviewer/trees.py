@@ -30,7 +30,7 @@ class Tree(Protocol):
         """The files and folders directly in `folder`, sorted; none if it is missing."""
 
     def python_files(self, top: Path) -> list[Path]:
-        """Those at any depth, but not in hidden folders or in those of installed packages."""
+        """Python files at any depth, except in hidden folders and installed packages."""
 
 
 class DiskTree:
@@ -114,12 +114,13 @@ class OverlayTree:
 
 
 def is_foreign(folder: Path) -> bool:
+    """Whether `folder` holds an environment, installed packages or bytecode."""
     markers = (folder / name for name in _ENVIRONMENT_MARKERS)
     return folder.name in _FOREIGN_FOLDERS or any(map(os.path.lexists, markers))
 
 
 def _is_searched(file: Path, top: Path) -> bool:
-    """Whether a search of `top` would come to `file`, judging by their names alone."""
+    """Whether `python_files(top)` would include `file`, judging by the path alone."""
     return (
         file.suffix == ".py"
         and file.is_relative_to(top)

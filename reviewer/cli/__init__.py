@@ -1,4 +1,4 @@
-"""Private. The commands. Each imports its machinery when it runs, so that start-up stays quick."""
+"""The commands (private). Each imports what it needs when it runs, to keep `--help` fast."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ from reviewer.errors import ReviewerError
 
 
 class _Commands(click.Group):
-    """Exit status 1 means findings, so every failure must leave with another."""
+    """Exit status 1 means findings, so every failure must exit with a different status."""
 
     def main(self, *args: Any, **options: Any) -> Any:
         if sys.stdout is None:  # It was closed, as by `>&-`.
             sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
         try:
             return super().main(*args, **options)
-        except OSError:  # Even `--version`, or an error's one line, could not be written.
+        except OSError:  # Writing `--version` or an error message failed.
             os._exit(2)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -46,8 +46,10 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except OSError as error:
-            _abandon_stuck_output()
-            if not isinstance(error, BrokenPipeError):  # As after `| head`, which wants no more.
+            _discard_unwritable_output()
+            if not isinstance(
+                error, BrokenPipeError
+            ):  # A closed pipe, as with `| head`, is normal.
                 terminal.show_error(str(error))
             ctx.exit(2)
         except Exception:
@@ -56,7 +58,7 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-def _abandon_stuck_output() -> None:
+def _discard_unwritable_output() -> None:
     """Python flushes stdout again as it exits, and would complain and change the exit status."""
     try:
         sys.stdout.flush()

@@ -30,7 +30,7 @@ _DEFINITION_HEAD = re.compile(r"(async\s+)?(def|class)\s+\w+")
 
 @dataclass(frozen=True)
 class Job:
-    """What to look for, and in which version of the files."""
+    """The rules to run, their settings, and the version of the files to read."""
 
     settings: Settings
     tree: Tree
@@ -64,7 +64,7 @@ def check_file(job: Job, project: Project, path: Path) -> FileResult:
     wanted = set(job.rules) - expand(job.settings.rules_ignored_at(path))
     suppressions = find_suppressions(module)
     audited = suppressions if UNUSED_SUPPRESSION.name in wanted else []
-    # A suppression is judged by running its rule, even one that is not selected.
+    # To tell whether a suppression is unused, its rule must run even if it is not selected.
     to_run = wanted | {each.rule for each in audited if each.rule in rules}
     found: list[Diagnostic] = []
     for name in sorted(to_run):
@@ -124,7 +124,7 @@ def _build_fix(finding: Finding, project: Project, result: FileResult) -> Fix | 
 
 
 def _span(node: ast.AST, module: Module) -> Span:
-    """A definition is pointed at by its name, not by its whole body."""
+    """The span to report. For a function or class it ends at the name, without the body."""
     start, end = module.source.span(node)
     if isinstance(node, Definition):
         head = _DEFINITION_HEAD.match(module.source.lines[start.line - 1], start.column - 1)

@@ -13,7 +13,7 @@ from reviewer.trees import is_foreign
 
 
 def absolute(path: str | Path) -> Path:
-    """`path` without `..` or linked folders. A link to a file keeps its own name."""
+    """`path` with `..` and symlinked folders resolved. A symlink to a file is not resolved."""
     path = Path(path)
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises in an unreadable folder
         return Path(os.path.realpath(path))

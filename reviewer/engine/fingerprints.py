@@ -1,6 +1,6 @@
-"""A finding's identity, which outlives moves, reformatting and new versions of Python.
+"""Identifies a finding in a way that survives moves, reformatting and new Python versions.
 
-Fingerprints are stored in saved reports and posted comments, so this recipe must not change.
+Fingerprints are stored in saved reports and posted comments, so the algorithm must not change.
 """
 
 from __future__ import annotations
@@ -18,11 +18,11 @@ _IGNORED_FIELDS = frozenset({"ctx", "kind", "type_comment"})
 
 def fingerprint(rule: str, finding: Finding, module: Module) -> str:
     ancestors = module.syntax.ancestors(finding.node)
-    around = [each.name for each in ancestors if isinstance(each, Definition)]
+    enclosing = [each.name for each in ancestors if isinstance(each, Definition)]
     identity = finding.identity or finding.node
     if finding.identity is None and isinstance(identity, Definition):
         identity = identity.name
-    return digest(rule, ".".join(reversed(around)), *_tokens(identity))
+    return digest(rule, ".".join(reversed(enclosing)), *_tokens(identity))
 
 
 def digest(*parts: str) -> str:

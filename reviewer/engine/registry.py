@@ -1,4 +1,4 @@
-"""Finds the rules of every installed pack, and chooses among them."""
+"""Finds the rules of every installed pack, and selects those to run."""
 
 from __future__ import annotations
 

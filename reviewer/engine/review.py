@@ -1,4 +1,4 @@
-"""One run of `check`, from the command line's words to a report."""
+"""One run of `check`, from command-line arguments to a report."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from reviewer.trees import DiskTree, Tree
 
 
 class Report(NamedTuple):
-    """`tree` holds the files as the diagnostics saw them."""
+    """The result of a check. `tree` holds the version of the files that was checked."""
 
     diagnostics: Sequence[Diagnostic]
     errors: Sequence[FileError]
@@ -31,7 +31,7 @@ class Report(NamedTuple):
 
 
 class Review(NamedTuple):
-    """Which files to check, how, and against what."""
+    """The files to check, the rules to run, and the baseline to compare with, if any."""
 
     job: Job
     files: Sequence[Path]
@@ -59,7 +59,7 @@ class Review(NamedTuple):
         return cls(Job(settings, tree, rules, with_fixes), files, baseline, errors)
 
     def check(self, progress: Progress | None = None) -> Report:
-        # Against a baseline most findings are dropped, so their fixes are not built.
+        # A baseline drops most findings, so a second pass builds fixes only for the rest.
         job = replace(self.job, with_fixes=False) if self.baseline else self.job
         results = {each.path: each for each in check_files(job, self.files, progress)}
         if job != self.job:

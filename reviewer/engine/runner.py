@@ -1,4 +1,4 @@
-"""Checks many files, in several processes when that pays."""
+"""Checks many files, in several processes when there are enough files."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from reviewer.errors import ReviewerError
 Progress = Callable[[int, int], None]
 
 _FILES_PER_PROCESS = 50
-# Neighbours share a process, and so the modules that they both import.
+# Adjacent files go to the same process, which then parses their common imports once.
 _FILES_PER_BATCH = 16
 _FILES_PER_COLLECTION = 100
 
@@ -27,12 +27,12 @@ _FILES_PER_COLLECTION = 100
 def check_files(
     job: Job, paths: Sequence[Path], progress: Progress | None = None
 ) -> list[FileResult]:
-    """One result for each path, in order. `progress` is told how many are done, of how many."""
+    """One result for each path, in order. Calls `progress(done, total)` after each file."""
     processes = min(_usable_cores(), len(paths) // _FILES_PER_PROCESS)
     results: list[FileResult] = []
     with collector_paused():
-        each_result = _in_pool(job, paths, processes) if processes > 1 else map(_Worker(job), paths)
-        for result in each_result:
+        outcomes = _in_pool(job, paths, processes) if processes > 1 else map(_Worker(job), paths)
+        for result in outcomes:
             results.append(result)
             if progress:
                 progress(len(results), len(paths))
@@ -41,7 +41,7 @@ def check_files(
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Syntax trees have no cycles, and searching them for some would take a third of the run."""
+    """Pause garbage collection: syntax trees have no cycles, and it costs a third of the run."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -82,15 +82,15 @@ def _in_pool(job: Job, paths: Sequence[Path], processes: int) -> Iterator[FileRe
 
 
 def _start_worker(job: Job) -> None:
-    with suppress(RuntimeError):  # A tight cap on memory leaves no room for a thread.
+    with suppress(RuntimeError):  # Starting a thread fails under a tight memory limit.
         threading.Thread(target=_exit_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     gc.disable()
     _Worker.current = _Worker(job)
 
 
 def _exit_with_parent() -> None:
-    """The pool would leave its workers waiting for ever after a kill."""
+    """Without this, workers would wait forever if the parent were killed."""
     if parent := parent_process():
         parent.join()
         os._exit(1)

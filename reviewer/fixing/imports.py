@@ -24,7 +24,7 @@ Import = ast.Import | ast.ImportFrom
 
 
 def add_import(module: Module, statement: str) -> Edit:
-    """Add an import statement, such as "import pytest", among those that open the file."""
+    """Add an import statement, such as "import pytest", to the imports at the top of the file."""
     body = module.tree.body
     start = 1 if ast.get_docstring(module.tree) is not None else 0
     code_start = next(
@@ -65,12 +65,12 @@ def extend_import(module: Module, statement: ast.ImportFrom, name: str) -> Edit:
 
 
 def written_source(statement: ast.ImportFrom) -> str:
-    """The module after `from`, dots and all."""
+    """The module name after `from`, with its leading dots."""
     return "." * statement.level + (statement.module or "")
 
 
 def imports_at_stake(module: Module, edits: Sequence[Edit]) -> set[str]:
-    """Imported names that are in use, and that `edits` take a use of."""
+    """Imported names that may become unused, because `edits` remove code that mentions them."""
     removed = {word for edit in edits for word in re.findall(r"\w+", module.source.read(edit.span))}
     return {
         name
@@ -80,13 +80,13 @@ def imports_at_stake(module: Module, edits: Sequence[Edit]) -> set[str]:
 
 
 def drop_unused_import(module: Module, name: str, original: Module) -> Edit | None:
-    """Remove an import of `name` that nothing uses, here or by way of this file.
+    """Remove an import of `name` that neither this file nor its importers use.
 
-    One that may have an effect stays. `original` is the module before it was fixed.
+    An import that may have side effects is kept. `original` is the module before it was fixed.
     """
     for alias in _aliases(module, name):
         statement = module.syntax.statement(alias)
-        if module.names.reads(name, alias) or _has_other_purpose(module, statement, alias):
+        if module.names.reads(name, alias) or _must_keep(module, statement, alias):
             continue
         if not only_binds(module, alias, original):
             continue
@@ -102,12 +102,14 @@ def _aliases(module: Module, name: str) -> list[ast.alias]:
     return [alias for alias in module.syntax.nodes(ast.alias) if bound_name(alias) == name]
 
 
-def _has_other_purpose(module: Module, statement: ast.stmt, alias: ast.alias) -> bool:
+def _must_keep(module: Module, statement: ast.stmt, alias: ast.alias) -> bool:
     name = bound_name(alias)
     loads_submodule = "." in alias.name and not alias.asname
-    is_probe = isinstance(module.syntax.parent(statement), ast.Try) or is_caught(module, statement)
+    tests_availability = isinstance(module.syntax.parent(statement), ast.Try) or is_caught(
+        module, statement
+    )
     lines = "\n".join(module.source.lines[statement.lineno - 1 : last_line(statement)])
-    if loads_submodule or is_probe or re.search(r"#.*(noqa|unused-import)", lines):
+    if loads_submodule or tests_availability or re.search(r"#.*(noqa|unused-import)", lines):
         return True
     if _may_be_looked_up(module, name):
         return True
@@ -122,7 +124,7 @@ def _has_other_purpose(module: Module, statement: ast.stmt, alias: ast.alias) ->
 
 
 def _may_be_looked_up(module: Module, name: str) -> bool:
-    """Whether the file goes through its own variables, or has code in a string that uses `name`."""
+    """Whether the file may reach `name` through `globals()` and the like, or code in a string."""
     calls = module.names.calls("globals", "locals", "vars")
     if any(isinstance(each.func, ast.Name) and not each.args for each in calls):
         return True
@@ -151,27 +153,27 @@ def _is_quoted(module: Module, name: str) -> bool:
 
 def _is_imported_elsewhere(module: Module, name: str) -> bool:
     package = module.project.module(module.path.with_name("__init__.py"))
-    is_passed_on = package and module.name in package.names.star_imports and name[0] != "_"
-    stems = [module.path.stem, *[module.path.parent.name] * bool(is_passed_on)]
-    return any(_is_taken_by_way_of(stem, module, name) for stem in stems)
+    is_reexported = package and module.name in package.names.star_imports and name[0] != "_"
+    stems = [module.path.stem, *[module.path.parent.name] * bool(is_reexported)]
+    return any(_is_imported_through(stem, module, name) for stem in stems)
 
 
-def _is_taken_by_way_of(stem: str, module: Module, name: str) -> bool:
+def _is_imported_through(stem: str, module: Module, name: str) -> bool:
     # Parsing is slow, and a stem such as `onnx` is in many files.
-    ways = rf"{re.escape(stem)}(\.{name}\b|\s+as\s|[\s\\]+import\b)"
+    imported = rf"{re.escape(stem)}(\.{name}\b|\s+as\s|[\s\\]+import\b)"
     # As in `patch("stem.name")` and `getattr(stem, "name")`.
     quoted = rf"""{re.escape(stem)}(\.{name}[\w.]*|,\s*["']{name})["']"""
     for path, text in module.project._texts_with(name).items():
         if stem in text and re.search(quoted, text):
             return True
-        may_take_it = path != module.path and stem in text and re.search(ways, text)
-        importer = module.project.module(path) if may_take_it else None
-        if importer and name in _names_taken_from(importer, stem):
+        may_import_it = path != module.path and stem in text and re.search(imported, text)
+        importer = module.project.module(path) if may_import_it else None
+        if importer and name in _names_imported_from(importer, stem):
             return True
     return False
 
 
-def _names_taken_from(importer: Module, stem: str) -> set[str]:
+def _names_imported_from(importer: Module, stem: str) -> set[str]:
     names = importer.names
     dotted = [*names.imports, *map(names.qualified, importer.syntax.nodes(ast.Attribute))]
     parts = (each.split(".") for each in dotted if each)
@@ -201,9 +203,9 @@ def _with_name(line: cst.BaseStatement, name: str) -> cst.BaseStatement:
     import libcst as cst
 
     statement, aliases = _import_parts(line)
-    spelt = [alias.evaluated_name for alias in aliases]
-    is_sorted = spelt == sorted(spelt)
-    index = sum(each < name for each in spelt) if is_sorted else len(aliases)
+    names = [alias.evaluated_name for alias in aliases]
+    is_sorted = names == sorted(names)
+    index = sum(each < name for each in names) if is_sorted else len(aliases)
     opening = statement.lpar.whitespace_after if statement.lpar else None
     between = aliases[0].comma if len(aliases) > 1 else None
     gap = between.whitespace_after if isinstance(between, cst.Comma) else opening
@@ -212,14 +214,14 @@ def _with_name(line: cst.BaseStatement, name: str) -> cst.BaseStatement:
     if index == len(aliases):
         new = new.with_changes(comma=aliases[-1].comma)
         aliases[-1] = aliases[-1].with_changes(comma=separator)
-        if "#" in cst.Module([]).code_for_node(statement).rpartition(spelt[-1])[2]:
+        if "#" in cst.Module([]).code_for_node(statement).rpartition(names[-1])[2]:
             raise NoFix("The last name's comment would move to the new one.")
     aliases.insert(index, new)
     return line.with_changes(body=[statement.with_changes(names=aliases)])
 
 
 def _without(module: Module, statement: Import, alias: ast.alias) -> Edit | None:
-    """Remove one of several names and a comma beside it, unless another's comment would go too."""
+    """Remove one name and its comma from an import. None if that would also remove a comment."""
     code, comment, _ = module.source.lines[alias.lineno - 1].partition("#")
     has_own_line = code.strip().rstrip(",") == module.code(alias)
     if comment and has_own_line and alias.lineno < last_line(statement):

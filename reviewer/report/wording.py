@@ -1,4 +1,4 @@
-"""Words and names that the formats share."""
+"""Text helpers that the output formats share."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from textwrap import fill
 from reviewer.engine.review import Report
 from reviewer.findings import Diagnostic
 
-# Control characters could drive the terminal, and the others reorder or break the line.
+# Control characters can act as terminal commands. The others reorder text or break the line.
 _UNPRINTABLE = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -24,7 +24,7 @@ def relative(path: Path) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` on one line, and of the same length."""
+    """`text` with each unprintable character replaced, so it is one line of the same length."""
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
@@ -56,7 +56,7 @@ def summary(report: Report) -> str:
     if not report.files:
         return "No Python files to check."
     findings = count(len(report.diagnostics), "finding") if report.diagnostics else "No findings"
-    return " ".join([f"{findings} in {count(report.files, 'file')}.", *_outlook(report)])
+    return " ".join([f"{findings} in {count(report.files, 'file')}.", *_summary_notes(report)])
 
 
 def fix_summary(report: Report, fixed: int, files: int, *, written: bool) -> str:
@@ -64,10 +64,12 @@ def fix_summary(report: Report, fixed: int, files: int, *, written: bool) -> str
         return f"Nothing {'was' if written else 'would be'} fixed. {summary(report)}"
     done = f"{count(fixed, 'finding')}, changing {count(files, 'file')}"
     left = f"{len(report.diagnostics) or 'none'} left"
-    return " ".join([f"{'Fixed' if written else 'Would fix'} {done}; {left}.", *_outlook(report)])
+    return " ".join(
+        [f"{'Fixed' if written else 'Would fix'} {done}; {left}.", *_summary_notes(report)]
+    )
 
 
-def _outlook(report: Report) -> Iterator[str]:
+def _summary_notes(report: Report) -> Iterator[str]:
     fixes = [diagnostic.fix for diagnostic in report.diagnostics if diagnostic.fix]
     safe = sum(fix.is_safe for fix in fixes)
     unsafe = len(fixes) - safe
