@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
 
 from reviewer.source import with_plain_breaks
 from reviewer.trees import DiskTree
@@ -27,13 +27,10 @@ class IgnoreRules:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        patterns: list[Pattern] = []
-        for line in _lines(folder):
-            # Git skips an invalid pattern, and `re` warns about a valid one such as `[[]`.
-            with suppress(ValueError, re.error), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                patterns += GitIgnoreSpec.from_lines([_with_marker(line)]).patterns
-        self._spec = GitIgnoreSpec(patterns)
+        lines = map(_with_marker, _lines(folder))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # `re` warns about valid patterns such as `[[]`.
+            self._spec = GitIgnoreSpec.from_lines(filter(_is_valid, lines))
 
     def ignores(self, path: Path, is_folder: bool) -> bool | None:
         """None if no pattern matches."""
@@ -72,6 +69,15 @@ def _with_marker(line: str) -> str:
     if glob.endswith("/**"):  # At the end, `**` stands for at least one name.
         glob += "/*"
     return negation + glob + marker
+
+
+def _is_valid(line: str) -> bool:
+    """Git skips an invalid pattern, where pathspec would reject the whole file."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _lines(folder: Path) -> Iterator[str]:
