@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from reviewer.api import Definition, Module, last_name, per_module
 
+from . import _words as vocabulary
 from ._code import callee_of
 from ._words import words
 
 
 @per_module
 def is_test_file(module: Module) -> bool:
-    is_named_so = words(module.path.stem) & {"test", "tests", "conftest"}
+    is_named_so = vocabulary.TEST.fits(module.path.stem) or module.path.stem == "conftest"
     return bool(is_named_so or {"pytest", "unittest"} & module.names.imports)
 
 
@@ -28,3 +29,8 @@ def is_test_code(module: Module) -> bool:
     """Whether this is a test file, or a helper that lies among them."""
     folders = (each for each in module.path.parents if module.project.root in each.parents)
     return is_test_file(module) or any(each.name in ("test", "tests") for each in folders)
+
+
+def is_main(function: Definition) -> bool:
+    """Whether a script or a command starts there."""
+    return len(words(function.name)) == 1 and vocabulary.ENTRY_POINT.fits(function.name)

@@ -1,4 +1,4 @@
-"""The words that names are made of."""
+"""The one table of names that rules go by, matched by whole words."""
 
 import ast
 import re
@@ -8,12 +8,99 @@ from reviewer.api import last_name
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
-def words(name: str) -> set[str]:
+class Words:
+    """A set of words, written with spaces between them."""
+
+    def __init__(self, listed: str) -> None:
+        self._words = frozenset(listed.split())
+
+    def fits(self, *names: str | None) -> bool:
+        """Whether any whole word of any name is in the set."""
+        return any(not self._words.isdisjoint(words(name)) for name in names)
+
+
+def words(name: str | None) -> list[str]:
     """`show` and `ir` for both `show_ir` and `ShowIR`."""
-    return {word.lower() for word in _WORD.findall(name)}
+    return [word.lower() for word in _WORD.findall(name or "")]
 
 
-def words_in(expression: ast.expr) -> set[str]:
-    """The words of every name and string in `expression`."""
-    texts = (last_name(node) or getattr(node, "value", None) for node in ast.walk(expression))
-    return {word for text in texts if isinstance(text, str) for word in words(text)}
+def spellings(*code: ast.AST) -> list[str]:
+    """Every name and string in `code`."""
+    nodes = (node for each in code for node in ast.walk(each))
+    texts = (last_name(node) or getattr(node, "value", None) for node in nodes)
+    return [text for text in texts if isinstance(text, str)]
+
+
+# A function or an option that is there for debugging.
+DEBUGGING = Words("debug debugger debugging dbg pdb breakpoint interactive repl")
+# A function or an option that is there to print.
+PRINTING = Words(
+    "print prints pprint printer printing show dump display disp echo summary summarize summarise "
+    "report reporter describe explain usage verbose verbosity progress logger bench benchmark "
+    "profile stdout"
+)
+# A function that may be there to print. These also name operators.
+REPORTING = Words(
+    "log list info trace warn warning error write emit help stats status callback inspect notify"
+)
+# An option that turns output on or off.
+SWITCH = Words("quiet silent log logging environ getenv dry isatty")
+# A condition that tests for a failure.
+FAILURE = Words("returncode allclose equal fail failed error errors mismatch")
+# A context manager that expects an error or a warning.
+EXPECTATION = Words("raises warns warnings deprecated")
+# A value that is printed as a result.
+MEASUREMENT = Words(
+    "benchmark diff elapsed perf profiler report reports summaries summary timer version"
+)
+# A file of benchmarks.
+BENCHMARK = Words("bench benchmark")
+# A test of how a value is shown.
+SHOWING = Words("repr str")
+# The function that a command starts in.
+ENTRY_POINT = Words("main cli")
+# A condition on the command line.
+COMMAND_LINE = Words("argv")
+# A table of global names or of environment variables.
+NAMESPACE = Words("builtins dict environ globals vars")
+
+# A context manager or a decorator that may handle an error.
+CATCHING = Words(
+    "raises suppress suppressed catch ignore expect expected xfail retry stack swallow fallback "
+    "safe try errors warns deprecated"
+)
+# A function that runs a callback, and keeps its error from the caller.
+DETACHING = Words("raises submit thread process timer gather task async retry")
+# A decorator that makes a getter.
+PROPERTY = Words("property abstractproperty cachedproperty classproperty lazyproperty")
+# A decorator under which a later definition of the same name adds to this one.
+OVERLOADING = Words("overload register dispatch singledispatch singledispatchmethod setter")
+
+# A test, or a file or folder of tests.
+TEST = Words("test tests")
+# Words that are one letter from "test".
+NOT_A_TYPO_OF_TEST = Words("text best rest nest west tent est")
+# The first word of a function that checks something.
+CHECKING = Words("assert assertion verify check checker compare validate raises")
+# The last word of such a function.
+COMPARING = Words("compare")
+# A function or a file that is switched off, or has another purpose than testing.
+NOT_A_TEST = Words(
+    "main bench benchmark benchmarks benchmarking perf profile demo example examples manual "
+    "manually disable disabled skip skipped debug helper helpers util utils base mixin abstract "
+    "broken todo wip tune train"
+)
+# The same, as the first word or the first two run together.
+NOT_A_TEST_AT_START = Words(
+    "notest nottest xtest xxtest xxxtest donttest donot setup teardown gen generate regen "
+    "regenerate"
+)
+# The first word of a function that prepares or runs tests.
+CHORE = Words("pytest run get make create init update")
+# The last word of a function that checks the machine.
+ENVIRONMENT = Words("env environment")
+
+# A constant that says which TVM, or which of its features, is installed.
+TVM_FLAG = Words("has have tvm relax relay")
+# A variable that holds TVM's version, as two neighbouring words run together.
+TVM_VERSION = Words("tvmver tvmversion")

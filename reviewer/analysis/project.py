@@ -61,14 +61,7 @@ class Project:
 
     def text(self, path: Path) -> str | None:
         """Any file as text with "\\n" for each line break, or None if it cannot be read."""
-        try:
-            data = self._tree.read(path)
-        except OSError:
-            return None
-        if path.suffix == ".py" and not data.isascii():
-            with suppress(UnreadableSourceError):
-                return Source(path, data).text  # It may declare an encoding.
-        return with_plain_breaks(data.decode("utf-8-sig", errors="replace"))
+        return _text(self, path)
 
     def files_naming(self, folder: Path, word: str, within: str = r"\w+") -> list[Path]:
         """The Python files in `folder` that have `word` inside a match of the pattern `within`."""
@@ -116,9 +109,7 @@ class Project:
         return self.lookup(dotted, module) if dotted else None
 
     def _lookup(self, dotted: str, importer: Module, seen: set[tuple[Path, str]]) -> Symbol | None:
-        owner, _, name = dotted.rpartition(".")
-        if not owner.strip("."):
-            owner = dotted.removesuffix(name)
+        owner, name = split_dotted(dotted)
         if owner == importer.name:
             return self._member(importer, name, seen)
         module = self.find_module(owner, importer) if owner else None
@@ -163,6 +154,12 @@ class Project:
             oldest._facts.clear()
 
 
+def split_dotted(dotted: str) -> tuple[str, str]:
+    """A qualified name's module and last part. The module of `..name` is `..`."""
+    owner, _, name = dotted.rpartition(".")
+    return owner if owner.strip(".") else dotted.removesuffix(name), name
+
+
 def per_project(compute: Callable[[Project, K], T]) -> Callable[[Project, K], T]:
     """Remember a function's result for each key. Keep syntax trees out of the result."""
 
@@ -173,6 +170,18 @@ def per_project(compute: Callable[[Project, K], T]) -> Callable[[Project, K], T]
         return cast(T, project._facts[compute, key])
 
     return remembered
+
+
+@per_project
+def _text(project: Project, path: Path) -> str | None:
+    try:
+        data = project._tree.read(path)
+    except OSError:
+        return None
+    if path.suffix == ".py" and not data.isascii():
+        with suppress(UnreadableSourceError):
+            return Source(path, data).text  # It may declare an encoding.
+    return with_plain_breaks(data.decode("utf-8-sig", errors="replace"))
 
 
 @per_project

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from reviewer.analysis.calls import access
 from reviewer.analysis.classes import class_around
 from reviewer.analysis.converters import CONTEXT, ONNX_VERSION, converter_parameters
 from reviewer.analysis.flow import reaching
 from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.references import attributes, importers_beside, outside_references
 from reviewer.analysis.syntax import Definition, Function, last_name, walk_scope
 from reviewer.converters.convert_map import keys_of
 from reviewer.converters.registrations import listed_under, registered_elsewhere, registered_name
@@ -35,19 +34,19 @@ def _served(module: Module, definition: Definition) -> _Names:
     known = _known(module)
     if definition not in known:
         known[definition] = _UNKNOWN  # Ends recursion.
-        known[definition] = _work_out(module, definition)
+        known[definition] = _infer_served(module, definition)
     return known[definition]
 
 
-def _work_out(module: Module, definition: Definition) -> _Names:
+def _infer_served(module: Module, definition: Definition) -> _Names:
     references = _references(module, definition)
     declared = _declared(module, definition).union(
         *(listed_under(module, each) for each in references)
     )
     if declared:
-        return declared.union(*(_lent(module, each, definition) for each in references))
+        return declared.union(*(_through_use(module, each, definition) for each in references))
     by_use = [
-        listed_under(user, reference) or _lent(user, reference, definition)
+        listed_under(user, reference) or _through_use(user, reference, definition)
         for user, reference in [
             *((module, each) for each in references),
             *_neighbours_references(module, definition),
@@ -77,7 +76,7 @@ def _declared(module: Module, definition: Definition) -> _Names:
     return frozenset(names)
 
 
-def _lent(module: Module, reference: _Reference, definition: Definition) -> _Names:
+def _through_use(module: Module, reference: _Reference, definition: Definition) -> _Names:
     """The operators of the code around `reference`, if `definition` does that code's work."""
     parent = module.syntax.parent(reference)
     if isinstance(parent, ast.ClassDef):
@@ -85,15 +84,15 @@ def _lent(module: Module, reference: _Reference, definition: Definition) -> _Nam
     user = module.syntax.function(reference)
     if user is None or isinstance(definition, ast.ClassDef):
         return _UNKNOWN
-    is_lent = isinstance(parent, ast.Return) or (
+    is_delegated = isinstance(parent, ast.Return) or (
         isinstance(parent, ast.Call)
         and parent.func is reference
-        and (_hands_on(module, parent, user) or _is_factory(definition))
+        and (_passes_first_argument(module, parent, user) or _is_factory(definition))
     )
-    return _served(module, user) if is_lent else _UNKNOWN
+    return _served(module, user) if is_delegated else _UNKNOWN
 
 
-def _hands_on(module: Module, call: ast.Call, caller: Function) -> bool:
+def _passes_first_argument(module: Module, call: ast.Call, caller: Function) -> bool:
     """Whether the first argument is what the caller was given first, or the `attrs` of that."""
     given = next(iter(converter_parameters(caller)), None)
     match next((each for each in call.args if last_name(each) not in CONTEXT), None):
@@ -122,7 +121,7 @@ def _references(module: Module, definition: Definition) -> list[_Reference]:
 
 def _method_references(module: Module, method: Definition) -> Iterator[ast.Attribute]:
     """The attributes in a file that mean `method`, which may be another file's."""
-    for each in _attributes(module).get(method.name, ()):
+    for each in attributes(module, method.name):
         found = access(module, each, class_around(module, each))
         if found and found.member and found.member.node is method:
             yield each
@@ -135,32 +134,14 @@ def _neighbours_references(
     owner, name = module.syntax.parent(definition), definition.name
     if module.syntax.function(definition):
         return
-    for path, text in _importers_beside(module).items():
-        if name not in text or not (user := module.project.module(path)):
-            continue
+    for user in importers_beside(module, naming=name):
         if isinstance(owner, ast.ClassDef):
             yield from ((user, each) for each in _method_references(user, definition))
             continue
-        references: list[_Reference] = [*user.names.reads(name), *_attributes(user).get(name, ())]
-        for each in references:
+        for each in outside_references(user, name):
             symbol = module.project.definition(each, user)
             if symbol and (symbol.module.path, symbol.name) == (module.path, name):
                 yield user, each
-
-
-@per_module
-def _importers_beside(module: Module) -> dict[Path, str]:
-    project, path = module.project, module.path
-    importers = project.files_naming(path.parent, path.stem, r"(?m)^(?:from|import) .*")
-    return {each: project.text(each) or "" for each in importers if each != path}
-
-
-@per_module
-def _attributes(module: Module) -> dict[str, list[ast.Attribute]]:
-    by_name = defaultdict(list)
-    for node in module.syntax.nodes(ast.Attribute):
-        by_name[node.attr].append(node)
-    return dict(by_name)
 
 
 @per_module

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from reviewer.analysis.calls import open_positions
+from reviewer.analysis.references import definitions, importers_beside
 from reviewer.api import (
     Binding,
     Definition,
@@ -28,7 +29,7 @@ from reviewer.api import (
 from .._code import callee_of, is_called, is_generator, package_of
 from .._parameters import read_parameters
 from .handlers import raises_another, reraises
-from .importers import importers_beside, neighbours
+from .importers import neighbours
 from .indirect import indirect_calls
 from .references import mentions_of
 
@@ -90,15 +91,13 @@ def _has_unknown_wrapper(module: Module, place: ast.AST) -> bool:
         callee = callee_of(decorator)
         package = package_of(module, callee)
         is_known = package == "tvm" or package in sys.stdlib_module_names
-        if not is_known and not any(_definitions(module, callee)):
+        if not is_known and not _definitions(module, callee):
             return True
     return False
 
 
-def _definitions(module: Module, reference: ast.expr) -> Iterator[Definition]:
-    for user in neighbours(module):
-        definitions = user.syntax.nodes(*Definition.__args__)
-        yield from (each for each in definitions if each.name == last_name(reference))
+def _definitions(module: Module, reference: ast.expr) -> list[Definition]:
+    return [each for user in neighbours(module) for each in definitions(user, last_name(reference))]
 
 
 def _passes_on(handler: ast.ExceptHandler, errors: _Errors) -> bool:

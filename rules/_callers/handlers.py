@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from reviewer.analysis.references import definitions
 from reviewer.api import (
     Definition,
     Function,
@@ -14,29 +15,14 @@ from reviewer.api import (
     walk_scope,
 )
 
+from .. import _words as vocabulary
 from .._code import builtin_class, callee_of, names_in, package_of
-from .._words import words, words_in
+from .._words import spellings
 from .receivers import receivers
 
 Errors = set[type[Exception]]
 
-_CATCHING_WORDS = {
-    *("raises", "suppress", "suppressed", "catch", "ignore", "expect", "expected", "xfail"),
-    *("retry", "stack", "swallow", "fallback", "safe", "try", "errors", "warns", "deprecated"),
-}
-# Words in the names of functions that run a callback, and keep its error from the caller.
-_DETACHING_WORDS = {
-    "raises",
-    "submit",
-    "thread",
-    "process",
-    "timer",
-    "gather",
-    "task",
-    "async",
-    "retry",
-}
-# Packages whose decorators and context managers let errors through, unless named as above.
+# Packages whose decorators and context managers let errors through, unless named for catching.
 _TRANSPARENT = {"abc", "builtins", "contextlib", "dataclasses", "functools", "typing", "unittest"}
 _TRANSPARENT |= {"io", "mock", "pytest", "tempfile", "torch", "tvm", "warnings"}
 # A `finally` with none of these cleans up, and lets the error go on.
@@ -89,7 +75,7 @@ def _intercepts(parent: ast.AST, child: ast.AST, errors: Errors, module: Module)
     if isinstance(parent, ast.With | ast.AsyncWith) and child in parent.body:
         return any(_may_swallow(each.context_expr, errors, module) for each in parent.items)
     if isinstance(parent, ast.Call) and child is not parent.func:
-        return bool(words(_called_name(parent, module)) & _DETACHING_WORDS)
+        return vocabulary.DETACHING.fits(_called_name(parent, module))
     last = getattr(parent, "finalbody", [])
     return child not in last and any(isinstance(each, _CONTROL_FLOW) for each in walk_scope(*last))
 
@@ -116,12 +102,12 @@ def _may_swallow(manager: ast.expr, errors: Errors, module: Module) -> bool:
             _called_name(each, module) == name or _may_swallow(each, errors, module)
             for each in entered
         )
-    if words(name) & _CATCHING_WORDS:
+    if vocabulary.CATCHING.fits(name):
         return True
     if module.names.qualified(callee):
         found = [definition for _, definition in receivers(module, callee)]
         return any(map(_handles_errors, found)) if found else not _is_transparent(callee, module)
-    found = [each for each in module.syntax.nodes(*Definition.__args__) if each.name == name]
+    found = definitions(module, name)
     is_variable = not isinstance(manager, ast.Call) or isinstance(callee, ast.Name)
     return any(map(_handles_errors, found)) if found else is_variable
 
@@ -145,7 +131,8 @@ def _is_wrapped(definition: Definition, module: Module) -> bool:
         return definition.name not in ("__init__", "__call__")
     for decorator in definition.decorator_list:
         callee = callee_of(decorator)
-        if words_in(callee) & {*_CATCHING_WORDS, "property"}:
+        names = spellings(callee)
+        if vocabulary.CATCHING.fits(*names) or vocabulary.PROPERTY.fits(*names):
             return True
         if not _is_transparent(callee, module) and not any(receivers(module, callee)):
             return True

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from reviewer.analysis.references import IMPORT_LINE
+from reviewer.analysis.references import importers_beside as importers_beside
 from reviewer.api import Module, Project, per_module, per_project
 
 from .._files import files_mentioning, import_stem
 
-_IMPORT = r"(?m)^[ \t\f]*(?:from|import) .*"
 _LOADERS = (
     *("import_module", "__import__", "from_file_location", "runpy"),
     *("sys.executable", '"python', "'python"),
@@ -22,23 +23,15 @@ class TooWideError(Exception):
     """Some of the code that would have to be read is broken, or there is too much of it."""
 
 
-def importers_beside(module: Module) -> Iterator[Module]:
-    """The files beside this one that import it."""
-    project, path = module.project, module.path
-    for each in project.files_naming(path.parent, path.stem, _IMPORT):
-        if each != path and (importer := project.module(each)):
-            yield importer
-
-
 @per_module
 def neighbours(module: Module) -> list[Module]:
     """This file, those that import it from its folder or the one above, and those it builds on."""
     project, folder = module.project, module.path.parent
     words = {word for name in module.names.imports for word in name.split(".")}
     paths = [each for each in project.children(folder) if each.stem in words]
-    paths += project.files_naming(folder, module.path.stem, _IMPORT)
+    paths += project.files_naming(folder, module.path.stem, IMPORT_LINE)
     if folder != project.root:
-        paths += project.files_naming(folder.parent, folder.name, _IMPORT)
+        paths += project.files_naming(folder.parent, folder.name, IMPORT_LINE)
     others = (each for each in dict.fromkeys(paths) if each.suffix == ".py" and each != module.path)
     return [module, *filter(None, map(project.module, others))]
 
@@ -53,12 +46,12 @@ def _possible_importers(project: Project, request: tuple[Path, str]) -> list[Pat
     home, name = request
     stem = import_stem(home)
     found = [*_taking_any_name(project, stem)]
-    for path, text in _texts_with(project, stem).items():
+    for path, text in texts_with(project, stem).items():
         if path != home and has_word(text, name) and has_word(text, stem):
             found.append(path)
     # `from . import name` does not spell the package.
     if home.stem == "__init__":
-        found += (each for each in _texts_with(project, name) if each.is_relative_to(home.parent))
+        found += (each for each in texts_with(project, name) if each.is_relative_to(home.parent))
     return [each for each in dict.fromkeys(found) if each != home]
 
 
@@ -66,11 +59,11 @@ def _possible_importers(project: Project, request: tuple[Path, str]) -> list[Pat
 def _taking_any_name(project: Project, stem: str) -> list[Path]:
     """The files that may take any name from a module without spelling it."""
     ways = re.compile(rf"{re.escape(stem)}(\s+import\s+\*|\.__dict__|[,)])")
-    texts = _texts_with(project, stem).items()
+    texts = texts_with(project, stem).items()
     return [path for path, text in texts if any(map(_exposes_every_name, ways.finditer(text)))]
 
 
-def _texts_with(project: Project, word: str) -> dict[Path, str]:
+def texts_with(project: Project, word: str) -> dict[Path, str]:
     texts = files_mentioning(project, (project.root, word))
     if texts is None:
         raise TooWideError
@@ -85,7 +78,7 @@ def has_word(text: str, word: str) -> bool:
 
 def possible_fixture_users(module: Module, fixture: str) -> list[Path]:
     """Any file may ask for a fixture without importing it."""
-    texts = _texts_with(module.project, fixture)
+    texts = texts_with(module.project, fixture)
     asks = re.compile(rf"""def \w+\([^)]*\b{fixture}\b|["']{fixture}["']""")
     is_shared = module.path.stem == "conftest" or "def test" not in module.source.text
     return [
@@ -105,7 +98,7 @@ def _exposes_every_name(match: re.Match[str]) -> bool:
 def possible_loaders(module: Module) -> Iterator[Path]:
     """The other files that may import or run `module`, judging by their text."""
     stem = run_name(module)
-    texts = _texts_with(module.project, stem)
+    texts = texts_with(module.project, stem)
     word = re.escape(stem)
     imported = re.compile(rf"\b(import|from) [\w., (]*\b{word}\b|^\s+{word}(,| as |$)")
     for path, text in texts.items():
@@ -121,3 +114,11 @@ def has_loader(text: str) -> bool:
 def run_name(module: Module) -> str:
     """The last part of the name that imports a file, or that `python -m` runs it by."""
     return import_stem(module.path.parent if module.path.stem == "__main__" else module.path)
+
+
+def parsed(project: Project, paths: Iterable[Path]) -> Iterator[Module]:
+    """Raises TooWideError at a file that does not parse."""
+    for path in paths:
+        if (module := project.module(path)) is None:
+            raise TooWideError
+        yield module

@@ -19,7 +19,13 @@ from .._code import callee_of, is_called, is_generator, package_of
 from .._files import import_stem
 from .._tests import is_fixture, is_test
 from . import references
-from .importers import TooWideError, possible_fixture_users, possible_importers, possible_loaders
+from .importers import (
+    TooWideError,
+    parsed,
+    possible_fixture_users,
+    possible_importers,
+    possible_loaders,
+)
 from .indirect import unknown_callees
 from .receivers import parameters_for, passed_on, place_of, receivers
 
@@ -297,10 +303,7 @@ class Reach:
     def _parse(self, module: Module, paths: Iterable[Path]) -> Iterator[Module]:
         wanted = list(paths)
         self._check_file_limit(*wanted)  # Before any is parsed, so that giving up is quick.
-        for path in wanted:
-            if (parsed := module.project.module(path)) is None:
-                raise TooWideError
-            yield parsed
+        return parsed(module.project, wanted)
 
     def _check_file_limit(self, *paths: Path) -> None:
         self._read.update(paths)

@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from reviewer.api import Function, Module, last_name, per_module
+from reviewer.analysis.references import attributes, outside_references, reached_from
+from reviewer.api import Definition, Function, Module, last_name, per_module
 
+from .._code import is_called
 from .._files import import_stem
 from .importers import has_loader, neighbours, run_name
 
@@ -28,25 +30,13 @@ def mentions_of(
     if isinstance(module.names.scope(function), Function):
         return
     for user in among or neighbours(module):
-        if name not in user.source.text:
-            continue
-        yield from ((user, each) for each in attributes(user).get(name, ()))
-        if user is not module:
-            aliases = (each for each in user.syntax.nodes(ast.alias) if each.name in (name, "*"))
-            for alias in aliases:
-                yield from ((user, each) for each in user.names.reads(alias.asname or name, alias))
-
-
-@per_module
-def attributes(module: Module) -> dict[str, list[ast.Attribute]]:
-    by_name = defaultdict(list)
-    for node in module.syntax.nodes(ast.Attribute):
-        by_name[node.attr].append(node)
-    return dict(by_name)
+        if name in user.source.text:
+            find = attributes if user is module else outside_references
+            yield from ((user, each) for each in find(user, name))
 
 
 def attribute_reads(module: Module, name: str) -> list[ast.Attribute]:
-    return [each for each in attributes(module).get(name, ()) if isinstance(each.ctx, ast.Load)]
+    return [each for each in attributes(module, name) if isinstance(each.ctx, ast.Load)]
 
 
 def imported_uses(importer: Module, module: Module, name: str) -> Iterator[ast.AST]:
@@ -187,3 +177,12 @@ def _computed_lookups(module: Module) -> list[tuple[ast.expr, ast.expr]]:
         and not any(isinstance(each, ast.Constant) for each in call.args[1:2])
     ]
     return found + [(each, each.value) for each in attribute_reads(module, "__dict__")]
+
+
+def called_from(module: Module, code: ast.AST) -> set[ast.AST]:
+    """`code`, and the functions of its file that it may call, directly or not."""
+
+    def is_call(mention: ast.AST, definition: Definition) -> bool:
+        return isinstance(definition, Function) and is_called(module, mention)
+
+    return reached_from(module, [code], is_call)

@@ -16,11 +16,12 @@ from reviewer.api import (
     pytest_collection,
 )
 
+from .. import _words as vocabulary
 from .._callers.importers import TooWideError, has_word
 from .._callers.reach import Reach, Site
 from .._code import same_code
 from .._files import files_below, python_texts
-from .._words import words_in
+from .._words import spellings
 
 # A file, and the line of a top-level definition in it or one of the two values below.
 Place = tuple[Path, int]
@@ -38,7 +39,6 @@ _MAY_REPLACE_OUTPUT = re.compile(
     r"|stdout\.getvalue|\.multiple\("
 )
 _SETTERS = {"patch", "object", "multiple", "dict", "setattr", "setitem", "setenv", "spy"}
-_NAMESPACES = {"builtins", "dict", "environ", "globals", "vars"}
 _RUNNERS = {"subprocess", "runpy", "pexpect", "doctest"}
 _SET_UP = re.compile(r"(?i)pytest_\w+|setup(_?module|_function)?")
 _DOCUMENTS = (".md", ".rst", ".txt")
@@ -189,7 +189,7 @@ def _is_patched(constant: ast.Constant, module: Module, replaced: set[str]) -> b
         return False
     match module.syntax.parent(constant):
         case ast.Subscript(table, ctx=ast.Store()):
-            return bool(words_in(table) & _NAMESPACES)
+            return vocabulary.NAMESPACE.fits(*spellings(table))
         case ast.Call() as call if call in module.names.calls(*_SETTERS):
             return True
     return constant.value.startswith(("sys.", "builtins."))

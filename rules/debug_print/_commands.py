@@ -2,13 +2,13 @@
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 
+from reviewer.analysis.references import reached_from
 from reviewer.api import Definition, Function, Module, last_name, per_module, walk_scope
 
-from .._code import callee_of
-from .._tests import is_test, is_test_file
+from .._code import callee_of, package_of
+from .._tests import is_main, is_test, is_test_file
 
 _COMMAND_LIBRARIES = {"absl", "argparse", "click", "docopt", "fire", "invoke", "optparse", "typer"}
 # A Sphinx-Gallery page opens with a title, perhaps below a label.
@@ -53,23 +53,12 @@ def _starts_work(node: ast.AST, module: Module) -> bool:
 
 @per_module
 def _command_code(module: Module) -> set[ast.AST]:
-    return reached_from(module, _entry_points(module))
+    return helpers_of(module, _entry_points(module))
 
 
-def reached_from(module: Module, entries: Iterable[ast.AST]) -> set[ast.AST]:
+def helpers_of(module: Module, entries: Iterable[ast.AST]) -> set[ast.AST]:
     """`entries`, and each definition but a test whose name is mentioned on the way from one."""
-    by_name = defaultdict(list)
-    for definition in module.syntax.nodes(*Definition.__args__):
-        if not is_test(definition, module):
-            by_name[definition.name].append(definition)
-    pending = list(entries)
-    reached = set(pending)
-    while pending:
-        for node in ast.walk(pending.pop()):
-            found = by_name.pop(last_name(node) or "", [])
-            reached.update(found)
-            pending += found
-    return reached
+    return reached_from(module, entries, lambda _, definition: not is_test(definition, module))
 
 
 def _entry_points(module: Module) -> list[ast.AST]:
@@ -82,12 +71,11 @@ def _entry_points(module: Module) -> list[ast.AST]:
 
 
 def _is_command(function: Function, module: Module) -> bool:
-    if function.name.strip("_") in ("main", "cli") or function.name.startswith("pytest_"):
+    if is_main(function) or function.name.startswith("pytest_"):
         return True
     annotations = (each.annotation for each in function.args.args)
     decorators = (callee_of(each) for each in function.decorator_list)
     return any(
-        last_name(mark) == "command"
-        or (module.names.qualified(mark) or "").partition(".")[0] in _COMMAND_LIBRARIES
+        last_name(mark) == "command" or package_of(module, mark) in _COMMAND_LIBRARIES
         for mark in (*filter(None, annotations), *decorators)
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from reviewer.api import Function, Module, Project, last_name, per_module, per_project
 
+from .._callers.references import called_from
 from ._effects import acts, evaluated
 
 _SHOWING = {"__str__", "__repr__", "__format__"}
@@ -61,19 +62,12 @@ def _defined_names(project: Project, path: Path) -> set[str]:
 
 def changes_state(module: Module, method: Function) -> bool:
     """Whether `method`, or a function of its file that it calls, stores or uses up something."""
-    pending, seen = [method], {method}
-    while pending:
-        function = pending.pop()
-        if any("cache" in ast.unparse(each) for each in function.decorator_list):
-            return True
-        for node in ast.walk(function):
-            if _mutates(node, function, module):
-                return True
-            if isinstance(node, ast.Call):
-                called = set(_functions(module).get(last_name(node.func), ())) - seen
-                seen |= called
-                pending += called
-    return False
+    return any(
+        _decorators(function) - {"property"}  # It may cache the result.
+        or any(_mutates(node, function, module) for node in ast.walk(function))
+        for function in called_from(module, method)
+        if isinstance(function, Function)
+    )
 
 
 def may_raise(module: Module, method: Function) -> bool:
@@ -111,22 +105,14 @@ def _with_imports(module: Module) -> list[Path]:
 
 
 @per_module
-def _functions(module: Module) -> dict[str | None, list[Function]]:
-    found: dict[str | None, list[Function]] = {}
-    for function in module.syntax.nodes(*Function.__args__):
-        found.setdefault(function.name, []).append(function)
-    return found
-
-
-@per_module
 def _implicit_methods(module: Module) -> list[Function]:
-    """Special methods, getters, and the methods of a mapping."""
+    """Special methods, those of a mapping, and any that a decorator may make a getter."""
     return [
         each
         for each in module.syntax.nodes(*Function.__args__)
         if each.name.startswith("__")
         or each.name in ("items", "keys", "values")
-        or any("property" in ast.unparse(mark) for mark in each.decorator_list)
+        or _decorators(each)
     ]
 
 
@@ -156,3 +142,7 @@ def _is_own_variable(node: ast.expr, function: Function, module: Module) -> bool
         and isinstance(each.value, ast.List | ast.Dict | ast.Set | ast.ListComp | ast.Call)
         for each in bindings
     )
+
+
+def _decorators(function: Function) -> set[str | None]:
+    return set(map(last_name, function.decorator_list)) - {"classmethod", "staticmethod"}

@@ -19,26 +19,13 @@ from reviewer.api import (
     walk_scope,
 )
 
+from .. import _words as vocabulary
+from .._code import names_in
 from .._tests import is_test, is_test_file
-from .._words import words, words_in
-from ._commands import reached_from, runs_as_command
+from .._words import spellings, words
+from ._commands import helpers_of, runs_as_command
 from ._wording import Tone, as_print, tone
 
-_DEBUGGING = {"debug", "debugger", "debugging", "dbg", "pdb", "breakpoint", "interactive", "repl"}
-_PRINTING = _DEBUGGING | {
-    *("print", "prints", "pprint", "printer", "printing", "show", "dump", "display", "echo"),
-    *("summary", "summarize", "summarise", "report", "reporter", "describe", "explain", "usage"),
-    *("verbose", "verbosity", "progress", "logger", "bench", "benchmark", "profile", "stdout"),
-    "disp",
-}
-# These also name operators, whose converters return a value.
-_PRINTING_IF_NOTHING_RETURNED = {
-    *("log", "list", "info", "trace", "warn", "warning", "error", "write", "emit"),
-    *("help", "stats", "status", "callback", "inspect", "notify"),
-}
-_SWITCHES = _PRINTING | {"quiet", "silent", "log", "logging", "environ", "getenv", "dry", "isatty"}
-_FAILURES = {"returncode", "allclose", "equal", "fail", "failed", "error", "errors", "mismatch"}
-_EXPECTATIONS = {"raises", "warns", "warnings", "deprecated"}
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
 _start = attrgetter("lineno", "col_offset")
 _CAPTURES = re.compile(r"\b(cap(sys|fd)\w*|redirect_stdout|sys\.stdout|builtins\.print)\b")
@@ -49,7 +36,7 @@ _DOCUMENTED = re.compile(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)
 def is_debugger_meant(call: ast.Call, module: Module) -> bool:
     around = _definitions_around(call, module)
     return (
-        any(words(each.name) & _DEBUGGING for each in around)
+        vocabulary.DEBUGGING.fits(*(each.name for each in around))
         or _is_switched(call, module)
         or _is_vouched_for(call, module)
     )
@@ -61,7 +48,7 @@ def is_print_meant(call: ast.Call, module: Module) -> bool:
     is_pretty = (module.names.qualified(call.func) or "").startswith("pprint.")
     if is_pretty and len(call.args) > 1:  # The second argument is the stream.
         return True
-    if words(module.path.stem) & {"bench", "benchmark"}:
+    if vocabulary.BENCHMARK.fits(module.path.stem):
         return True
     around = _definitions_around(call, module)
     return (
@@ -88,9 +75,7 @@ def _echoes_command(call: ast.Call, module: Module) -> bool:
     statement = module.syntax.statement(call)
     block = module.syntax.block(statement)
     following = block[block.index(statement) + 1 :][:1]
-    printed = {
-        node.id for each in call.args for node in ast.walk(each) if isinstance(node, ast.Name)
-    }
+    printed = {each.id for each in names_in(*call.args)}
     return any(
         (module.names.qualified(node.func) or "").startswith(("subprocess.", "os.system"))
         and any(last_name(each) in printed for each in node.args)
@@ -144,34 +129,39 @@ def _has_notice(module: Module, first: ast.stmt) -> bool:
 
 @per_node
 def _is_there_to_print(module: Module, definition: Definition) -> bool:
-    name = words(definition.name)
-    if name & _PRINTING:
+    name = definition.name
+    if _is_about_printing(name):
         return True
     if isinstance(definition, ast.ClassDef):
         return False
     if _DOCUMENTED.search(ast.get_docstring(definition, clean=False) or ""):
         return True
     if is_test(definition, module):
-        return bool(name & {"repr", "str"})
-    statements = (node for node in walk_scope(*definition.body) if isinstance(node, ast.stmt))
-    if name & _PRINTING_IF_NOTHING_RETURNED and all(
+        return vocabulary.SHOWING.fits(name)
+    statements = module.syntax.nodes_in(definition, ast.stmt)
+    if vocabulary.REPORTING.fits(name) and all(
         isinstance(each, ast.For | ast.If) or as_print(each) for each in statements
     ):
         return True
-    verb = definition.name.lstrip("_").partition("_")[0]
-    return verb in _PRINTING_IF_NOTHING_RETURNED and not any(
-        isinstance(node, ast.Return) and node.value for node in walk_scope(*definition.body)
-    )
+    # The converter of `log` returns a value.
+    returns = module.syntax.nodes_in(definition, ast.Return)
+    return vocabulary.REPORTING.fits(*words(name)[:1]) and not any(each.value for each in returns)
+
+
+def _is_about_printing(*names: str) -> bool:
+    return vocabulary.PRINTING.fits(*names) or vocabulary.DEBUGGING.fits(*names)
 
 
 def _is_switched(call: ast.Call, module: Module) -> bool:
     """Whether an option turns the call on, here or around a function that holds it."""
-    return any(
-        words_in(guard.test) & _SWITCHES
+    tests = (
+        guard.test
         for node in (call, *_definitions_around(call, module))
         for guard in guards(module, node, earlier_exits=module.syntax.function(node) is not None)
         if not isinstance(guard.owner, ast.Assert) and not _rules_out_a_mode(guard)
     )
+    names = spellings(*tests)
+    return _is_about_printing(*names) or vocabulary.SWITCH.fits(*names)
 
 
 def _rules_out_a_mode(guard: Guard) -> bool:
@@ -186,7 +176,7 @@ def _reports_failure(statement: ast.stmt, module: Module) -> bool:
     conditions = guards(module, statement, earlier_exits=False)
     return (
         module.syntax.enclosing(statement, ast.ExceptHandler) is not None
-        or any(words_in(guard.test) & _FAILURES for guard in conditions)
+        or vocabulary.FAILURE.fits(*spellings(*(guard.test for guard in conditions)))
         or _explains_failed_check(statement, module)
         or _leads_to_failure(statement, module)
     )
@@ -228,7 +218,7 @@ def _is_tested(call: ast.Call, module: Module) -> bool:
         return False
     blocks = (each for each in module.syntax.ancestors(call) if isinstance(each, ast.With))
     managers = (item.context_expr for block in blocks for item in block.items)
-    if any(words_in(each) & _EXPECTATIONS for each in managers):
+    if vocabulary.EXPECTATION.fits(*spellings(*managers)):
         return True
     if not _capturing_definitions(module).isdisjoint(around):
         return True
@@ -252,7 +242,7 @@ def _last_checking_line(module: Module, test: Definition) -> float:
 def _capturing_definitions(module: Module) -> set[ast.AST]:
     definitions = (each for each in walk_scope(*module.tree.body) if isinstance(each, Definition))
     capturing = [each for each in definitions if _CAPTURES.search(module.code(each))]
-    return reached_from(module, capturing) if is_test_file(module) else set(capturing)
+    return helpers_of(module, capturing) if is_test_file(module) else set(capturing)
 
 
 def _is_computed(node: ast.AST, module: Module) -> bool:

@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 from reviewer.api import last_name
 
-from .._words import words_in
+from .. import _words as vocabulary
+from .._words import spellings
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-+ #\d.]*[a-z]")
 # A sentence that opens with its value, as "{} pairs deleted" does.
@@ -29,19 +30,6 @@ _NOTICE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_MEASUREMENTS = {
-    "benchmark",
-    "diff",
-    "elapsed",
-    "perf",
-    "profiler",
-    "report",
-    "reports",
-    "summaries",
-    "summary",
-    "timer",
-    "version",
-}
 _LABEL_WORDS = 3
 
 
@@ -75,7 +63,9 @@ def tone(arguments: Sequence[ast.expr]) -> Tone:
 
 def _is_measurement(value: ast.expr) -> bool:
     calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
-    return bool(words_in(value) & _MEASUREMENTS) or any(last_name(c.func) == "time" for c in calls)
+    return vocabulary.MEASUREMENT.fits(*spellings(value)) or any(
+        last_name(c.func) == "time" for c in calls
+    )
 
 
 def _text_and_values(arguments: Sequence[ast.expr]) -> tuple[str, list[ast.expr]]:

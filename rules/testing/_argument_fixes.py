@@ -39,7 +39,7 @@ def supply_arguments(function: Function, missing: Sequence[str], module: Module)
         raise NoFix("Nothing in this file calls it, so there are no values to give it.")
     if len(module.names.bindings(function.name)) > 1:
         raise NoFix(f"`{function.name}` is defined more than once.")
-    others = importers(module, module.project.root)
+    others = importers(module)
     if others is None:
         raise NoFix("Some files that may import it cannot be searched.")
     for other in others:

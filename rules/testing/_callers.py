@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import ast
-import re
-from pathlib import Path
 
+from reviewer.analysis.references import attributes, outside_references
 from reviewer.api import Definition, Module, per_module, pytest_collection
 
-from .._files import files_mentioning, import_stem
-
-_QUOTED = re.compile(r"""(["'])(\w+)(?=\1)""")
-_REFLECTION = re.compile(r"\b(globals|locals|vars|dir)\(\)|\bgetmembers\(|sys\.modules\[")
+from .._callers import references
+from .._callers.importers import TooWideError, parsed, texts_with
+from .._files import import_stem
+from .._tests import is_main
 
 
 def uses(node: Definition, module: Module) -> list[ast.Name]:
@@ -24,49 +23,52 @@ def is_script_code(node: ast.AST, module: Module) -> bool:
     """Whether `node` is in the `__main__` block, or in a `main` that only that block calls."""
     under_main = pytest_collection(module).under_main
     function = module.syntax.function(node)
-    if function and function.name.strip("_") == "main":
+    if function and is_main(function):
         return all(map(under_main, uses(function, module)))
     return under_main(node)
 
 
 def may_be_found_by_name(node: Definition, module: Module) -> bool:
     """Whether the file spells the name in a string, or looks through its own namespace."""
-    spelt = _names_in_strings(module)
-    return spelt is None or node.name in spelt
+    is_spelt = any(
+        each.value == node.name for each in references.strings(module).get(node.name, ())
+    )
+    return is_spelt or _lists_its_names(module)
 
 
 @per_module
-def _names_in_strings(module: Module) -> set[str] | None:
-    """None if the file can find any name."""
-    text = module.source.text
-    return None if _REFLECTION.search(text) else {name for _, name in _QUOTED.findall(text)}
+def _lists_its_names(module: Module) -> bool:
+    listings = module.names.calls("globals", "locals", "vars", "dir")
+    tables = references.attribute_reads(module, "modules")
+    return (
+        any(not each.args for each in listings)
+        or any(module.names.qualified(each) == "sys.modules" for each in tables)
+        or bool(module.names.calls("getmembers"))
+    )
 
 
-def importers(module: Module, within: Path) -> list[Module] | None:
-    """The other files below `within` that may import this one. None if some cannot be read."""
+def importers(module: Module) -> list[Module] | None:
+    """The other files that may import this one. None if some cannot be read."""
     stem = import_stem(module.path)
-    paths = files_mentioning(module.project, (within, stem))
-    if paths is None:
+    try:
+        paths = (each for each in texts_with(module.project, stem) if each != module.path)
+        return [each for each in parsed(module.project, paths) if _spells(each, stem)]
+    except TooWideError:
         return None
-    found = []
-    for path in paths:
-        if path != module.path:
-            if (other := module.project.module(path)) is None:
-                return None
-            if _refers_to(other, stem):
-                found.append(other)
-    return found
 
 
 def may_use(importer: Module, name: str, module: Module) -> bool:
     """Whether a file that imports `module` may get at one of its names."""
-    text = importer.source.text
     takes_all = any(each.endswith(module.path.stem) for each in importer.names.star_imports)
-    return takes_all or "getattr(" in text or bool(re.search(rf"\b{re.escape(name)}\b", text))
+    return takes_all or bool(importer.names.calls("getattr")) or _spells(importer, name)
 
 
-def _refers_to(other: Module, stem: str) -> bool:
-    if any(stem in name.split(".") for name in other.names.imports):
-        return True
-    quoted = re.compile(rf"[\"'][\w.]*\b{re.escape(stem)}[\"']|\.{re.escape(stem)}\.")
-    return bool(quoted.search(other.source.text))
+def only_script_uses(importer: Module, name: str) -> bool:
+    sites = list(outside_references(importer, name))
+    return bool(sites) and all(is_script_code(site, importer) for site in sites)
+
+
+def _spells(module: Module, name: str) -> bool:
+    """Whether the file has `name` in an import, an attribute or a string."""
+    is_imported = any(name in each.split(".") for each in module.names.imports)
+    return is_imported or bool(attributes(module, name)) or name in references.strings(module)

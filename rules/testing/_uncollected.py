@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
+from reviewer.analysis.references import attributes
 from reviewer.api import (
     Definition,
     Finding,
@@ -16,10 +16,17 @@ from reviewer.api import (
     pytest_collection,
 )
 
+from .. import _words as vocabulary
+from .._words import spellings
 from . import _intent as intent
-from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
-
-_KEEPS_EARLIER_DEFINITION = re.compile(r"overload|register|dispatch|property|setter")
+from ._callers import (
+    importers,
+    is_script_code,
+    may_be_found_by_name,
+    may_use,
+    only_script_uses,
+    uses,
+)
 
 
 def in_collected_file(module: Module) -> Iterator[Finding]:
@@ -59,7 +66,7 @@ def in_misnamed_file(module: Module) -> Iterator[Finding]:
         if not intent.is_explained(test.function, [], module)
         and _was_written_as_test(test.function, bool(test.classes), module)
     }
-    if tests and importers(module, module.project.root) == []:
+    if tests and importers(module) == []:
         patterns = _either(collection.config.patterns("python_files"))
         for function in tests:
             yield Finding(
@@ -98,7 +105,8 @@ def _replaced(node: Definition, module: Module) -> str | None:
         ),
         None,
     )
-    if winner is None or _KEEPS_EARLIER_DEFINITION.search(_decorators(node, module)):
+    marks = spellings(*node.decorator_list)
+    if winner is None or vocabulary.OVERLOADING.fits(*marks) or vocabulary.PROPERTY.fits(*marks):
         return None
     for read in module.names.reads(node.name, node):
         if node.lineno < read.lineno <= last_line(winner) and not module.syntax.function(read):
@@ -165,7 +173,7 @@ def _misnamed_method(method: Function, owner: ast.ClassDef, module: Module) -> s
         or not _is_collected_class(owner, module)
         or pytest_collection(module).decorators(method).is_opaque
         or not _was_written_as_test(method, True, module)
-        or method.name in _attribute_names(module)
+        or attributes(module, method.name)
         or not pytest_collection(module).lineage(owner).is_complete
         or any(each is not module for each, _ in pytest_collection(module).lineage(owner).ancestors)
         or not _is_unused(method, module)
@@ -219,17 +227,10 @@ def _is_unused(node: Definition, module: Module) -> bool:
         return False
     if may_be_found_by_name(node, module) or intent.is_explained(node, reads, module):
         return False
-    others = importers(module, module.project.root)
+    others = importers(module)
     return others is not None and all(
-        _only_script_uses(other, node.name) for other in others if may_use(other, node.name, module)
+        only_script_uses(other, node.name) for other in others if may_use(other, node.name, module)
     )
-
-
-def _only_script_uses(importer: Module, name: str) -> bool:
-    sites: list[ast.AST] = [*importer.names.calls(name)]
-    sites += (each for each in importer.syntax.nodes(ast.Name) if each.id == name)
-    sites += (each for each in importer.syntax.nodes(ast.Attribute) if each.attr == name)
-    return bool(sites) and all(is_script_code(site, importer) for site in sites)
 
 
 def _was_written_as_test(function: Function, is_method: bool, module: Module) -> bool:
@@ -250,11 +251,6 @@ def _test_runners(module: Module) -> set[ast.AST]:
     """Whatever holds a use of a test."""
     reads = (read for test in _test_functions(module) for read in uses(test, module))
     return {above for read in reads for above in module.syntax.ancestors(read)}
-
-
-@per_module
-def _attribute_names(module: Module) -> set[str]:
-    return {each.attr for each in module.syntax.nodes(ast.Attribute)}
 
 
 def _has_test_name(function: Function, module: Module) -> bool:
@@ -295,10 +291,6 @@ def _share_a_block(one: ast.stmt, other: ast.stmt | None, module: Module) -> boo
         return False
     parent = module.syntax.parent(one)
     return isinstance(parent, ast.Module | ast.ClassDef) or one in module.syntax.block(other)
-
-
-def _decorators(node: Definition, module: Module) -> str:
-    return " ".join(map(module.code, node.decorator_list))
 
 
 def _either(patterns: list[str]) -> str:

@@ -37,7 +37,6 @@ class Package:
         self._files = files
         self._paths: dict[str, Path | None] = {}
         self._listings: dict[str, set[str]] = {}
-        self._texts: dict[str, str | None] = {}
         self._outlines: dict[str, Outline] = {}
         self._members: dict[tuple[str, str], Value | None] = {}
         self._resolved: dict[str, Value | Missing] = {}
@@ -128,10 +127,8 @@ class Package:
         return text is not None and not may_bind(text, name)
 
     def _text(self, module: str) -> str | None:
-        if module not in self._texts:
-            path = self._path(module)
-            self._texts[module] = self._files.text(path) if path else None
-        return self._texts[module]
+        path = self._path(module)
+        return self._files.text(path) if path else None
 
     def _may_appear(self, module: str, name: str) -> bool:
         """Whether `name` could be made at run time, be compiled, or be a plain folder."""

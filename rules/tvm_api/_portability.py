@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-import re
+from itertools import pairwise
 
 from reviewer.api import Module, caught_names, guards, is_caught, last_name, per_node
 
+from .. import _words as vocabulary
+from .._code import package_of
+from .._words import words
+
 _PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature", "vars"})
-_TELLS_OF_TVM = re.compile(
-    r"TYPE_CHECKING|find_spec|_?(HAS|HAVE)_\w+|\w*(TVM|RELA[XY])\w*|(?i:\w*tvm_?ver\w*)"
-)
 
 
 def allows_for_failure(module: Module, node: ast.AST, error: type[Exception]) -> bool:
@@ -40,16 +41,20 @@ def _asks_which_tvm(module: Module, test: ast.AST) -> bool:
 @per_node
 def _probes_tvm(module: Module, code: ast.AST) -> bool:
     for node in ast.walk(code):
-        if _TELLS_OF_TVM.fullmatch(last_name(node) or ""):
+        if _tells_of_tvm(last_name(node) or ""):
             return True
         match node:
-            case ast.Attribute(subject, "__version__") if _is_tvm(module, subject):
+            case ast.Attribute(subject, "__version__") if package_of(module, subject) == "tvm":
                 return True
             case ast.Call(probe, [subject, *_]) if last_name(probe) in _PROBES:
-                if _is_tvm(module, subject):
+                if package_of(module, subject) == "tvm":
                     return True
     return False
 
 
-def _is_tvm(module: Module, subject: ast.expr) -> bool:
-    return (module.names.qualified(subject) or "").partition(".")[0] == "tvm"
+def _tells_of_tvm(name: str) -> bool:
+    if name in ("TYPE_CHECKING", "find_spec") or (
+        name.isupper() and vocabulary.TVM_FLAG.fits(name)
+    ):
+        return True
+    return vocabulary.TVM_VERSION.fits(name, *map("".join, pairwise(words(name))))

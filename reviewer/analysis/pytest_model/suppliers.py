@@ -23,6 +23,7 @@ from reviewer.analysis.pytest_model.fixtures import (
 )
 from reviewer.analysis.pytest_model.plugins import BUILT_IN, installed_for
 from reviewer.analysis.syntax import Function
+from reviewer.analysis.typos import is_typo
 
 _BUILT_IN = Offer(BUILT_IN)
 
@@ -93,27 +94,15 @@ def _may_come_from_plugin(parameter: ast.arg, test: CollectedTest, module: Modul
 
 
 def _is_misspelt(name: str, test: CollectedTest, module: Module) -> bool:
-    """Whether it is one slip from a fixture in reach, and nothing else in the file asks for it."""
+    """Whether it is a typo of a fixture in reach, and nothing else in the file asks for it."""
     if _parameter_counts(module)[name] > 1 or name in _wanted_by_fixtures(module):
         return False
-    return any(_is_slip(name, each) for offer in _offers(test, module) for each in offer.names)
-
-
-def _is_slip(typed: str, meant: str) -> bool:
-    """One letter wrong, missing or extra, or two swapped. `db2`, `apps` and `aclient` are none."""
-    if abs(len(typed) - len(meant)) > 1 or len(meant) < 3:
-        return False
-    start = _shared_start(typed, meant)
-    end = _shared_start(typed[start:][::-1], meant[start:][::-1])
-    wrong, right = typed[start : len(typed) - end], meant[start : len(meant) - end]
-    changed = wrong + right
-    if not start or not (changed.isalpha() and changed.islower()) or (changed == "s" and not end):
-        return False
-    return max(len(wrong), len(right)) == 1 or (len(wrong) == 2 and wrong == right[::-1])
-
-
-def _shared_start(one: str, other: str) -> int:
-    return [*map(str.__eq__, one, other), False].index(False)
+    fixtures = (each for offer in _offers(test, module) for each in offer.names if len(each) > 2)
+    # `aclient` and `clients` are other fixtures than `client`.
+    return any(
+        name[0] == each[0] and name.rstrip("s") != each.rstrip("s") and is_typo(name, each)
+        for each in fixtures
+    )
 
 
 @per_module

@@ -11,10 +11,10 @@ from reviewer.api import Module, NoFix, argument, last_name, only_value
 
 from ..._code import names_in, same_code
 from .._inference import Inferrer, inference_calls, to_numpy
+from .._origin import is_settled
 from ._effects import runs_first
 from ._handler import handler_risks, uses_exception
 from ._objects import may_be_none
-from ._origin import is_settled
 from ._raising import cannot_raise, is_harmless, raises_anyway, starts_with
 from ._variables import lists_its_variables, stores_in
 

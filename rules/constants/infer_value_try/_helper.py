@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from reviewer.analysis.project import split_dotted
 from reviewer.api import (
     Edit,
     Module,
@@ -21,10 +22,10 @@ from reviewer.api import (
 )
 
 from .._inference import Inferrer, to_numpy
+from .._origin import is_settled, is_settled_name, star_imports_of
 from .._resolver_signature import Signature, read_signature
 from ._block import Block
 from ._contract import helper_risk
-from ._origin import is_settled, is_settled_name, star_imports_of
 from ._variables import taken_in
 
 _SHARED_MODULE = "infer_utils.py"
@@ -202,8 +203,7 @@ def _place(module: Module, inferrer: Inferrer, code: str) -> Edit:
         return _insert_below(home, body[index], code)
 
     path = _shared_path(module, inferrer)
-    source = inferrer.qualified.removesuffix(resolver.infer)
-    source = source.removesuffix(".") if source.strip(".") else source
+    source, _ = split_dotted(inferrer.qualified)
     importing = f"from {source} import {resolver.infer}"
     if not project.is_file(path):
         text = f'"""Evaluation of graph values at import time."""\n\n{importing}\n\n\n{code}\n'

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from reviewer.api import Edit, Module, NoFix, add_import, extend_import, import_below, walk_scope
 
-from ._origin import is_patched, is_settled_name, star_imports_of
+from .._origin import is_patched, is_settled_name, star_imports_of
 from ._variables import fresh_name
 
 _IMPORT_ROOTS = (".", "src", "python")

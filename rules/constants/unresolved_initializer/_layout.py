@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from reviewer.analysis.calls import open_positions
+from reviewer.analysis.references import attributes
 from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
 
 from ..._callers.importers import neighbours
 from ..._callers.indirect import indirect_calls
-from ..._callers.references import attributes, mentions_of
+from ..._callers.references import mentions_of
 from ._lookup import PARAMETERS, RESOLVER, Layout
 
 # What TVM's importer calls a converter with. Its `params` is a pair.
@@ -109,7 +110,7 @@ def _signs_in_value(module: Module, value: ast.expr, hops: int = _MAX_HOPS) -> I
                 if binding.value:
                     yield from _signs_in_value(module, binding.value, hops - 1)
         case ast.Attribute(_, name) if hops:
-            for each in attributes(module)[name]:
+            for each in attributes(module, name):
                 match module.syntax.parent(each):
                     case ast.Assign(value=assigned) | ast.AnnAssign(value=ast.expr() as assigned):
                         if assigned is not each:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 
 from reviewer.api import (
     IR,
@@ -12,24 +11,17 @@ from reviewer.api import (
     Module,
     NoFix,
     frontend,
-    is_bound,
     uses,
 )
 
-from ..._callers.importers import neighbours
-from ..._callers.references import attributes
 from ..._code import is_generator
 from ..._parameters import read_parameters
+from .._origin import DoubtError, origin
 from ._layout import is_laid_out
 from ._lookup import PARAMETERS, RESOLVER, Layout, lookup_layout
 
 _TVM_RESOLVER = "tvm.relax.frontend.onnx.onnx_frontend.get_constant"
 _TWO_ARGUMENTS = ast.Call(ast.Name(RESOLVER), [ast.Name("operand"), ast.Name(PARAMETERS)], [])
-_MAX_HOPS = 8
-
-
-class _DoubtError(Exception):
-    """The resolver could not be checked. The message says why."""
 
 
 def call_risk(module: Module, function: Function, at: ast.AST) -> str | None:
@@ -41,7 +33,7 @@ def call_risk(module: Module, function: Function, at: ast.AST) -> str | None:
             raise NoFix(f"`{PARAMETERS}` is assigned to in this function.")
     try:
         layout = _layout_wanted(module, at)
-    except _DoubtError as doubt:
+    except DoubtError as doubt:
         return str(doubt)
     if is_laid_out(module, function, parameter, layout):
         return None
@@ -49,64 +41,31 @@ def call_risk(module: Module, function: Function, at: ast.AST) -> str | None:
 
 
 def _layout_wanted(module: Module, at: ast.AST) -> Layout:
-    """Follows the name through imports. Each file on the way must bind it once, and for certain."""
-    owner, name = module, RESOLVER
-    place: ast.AST | None = at
-    for _ in range(_MAX_HOPS):
-        binder = _only_binder(owner, name, place)
-        if not isinstance(binder, ast.alias):
-            return _layout_of(owner, binder)
-        dotted = owner.names.imported(binder)
-        statement = owner.syntax.parent(binder)
-        if not isinstance(statement, ast.ImportFrom):
-            raise NoFix(f"This `{RESOLVER}` is a module.")
-        source = owner.project.find_module(owner.names.import_source(statement), owner)
-        if source is None:
-            converter = frontend(module)
-            if dotted == _TVM_RESOLVER and converter and converter.irs == {IR.RELAX}:
-                return Layout.PAIR
-            break
-        owner, name, place = source, binder.name, None
-    raise _DoubtError(f"The source of `{RESOLVER}` is out of reach, so it may do something else.")
-
-
-def _only_binder(module: Module, name: str, at: ast.AST | None) -> ast.AST:
-    bindings = module.names.bindings(name, at)
-    if not bindings or not is_bound(module, name, at):
-        raise _DoubtError(f"`{name}` may not be defined when this runs.")
-    binder = bindings[0].node
-    stars = (each for each in module.syntax.nodes(ast.alias) if each.name == "*")
-    stores = (each for user in neighbours(module) for each in _stores(user, name))
-    is_replaced = any(each.lineno > vars(binder)["lineno"] for each in stars) or any(stores)
-    if len(bindings) > 1 or is_replaced:
-        raise _DoubtError(f"`{name}` may be replaced by something else.")
-    return binder
-
-
-def _stores(module: Module, name: str) -> Iterator[ast.AST]:
-    """`other.name = ...`, and the name as a string, as `setattr` and `globals()` take it."""
-    if name not in module.source.text:
-        return
-    yield from (e for e in attributes(module).get(name, ()) if not isinstance(e.ctx, ast.Load))
-    for each in module.syntax.nodes(ast.Constant):
-        if each.value == name and isinstance(module.syntax.parent(each), ast.Call | ast.Subscript):
-            yield each
+    found = origin(module, RESOLVER, at)
+    if not isinstance(found, str):
+        return _layout_of(found.module, found.binding.node)
+    if "." not in found or module.project.find_file(found, module):
+        raise NoFix(f"This `{RESOLVER}` is a module.")
+    converter = frontend(module)
+    if found == _TVM_RESOLVER and converter and converter.irs == {IR.RELAX}:
+        return Layout.PAIR
+    raise DoubtError(f"The source of `{RESOLVER}` is out of reach, so it may do something else.")
 
 
 def _layout_of(module: Module, binder: ast.AST) -> Layout:
     if isinstance(binder, ast.Name | ast.arg):
-        raise _DoubtError(f"`{RESOLVER}` is a variable, so it may do something else.")
+        raise DoubtError(f"`{RESOLVER}` is a variable, so it may do something else.")
     if not isinstance(binder, ast.FunctionDef) or is_generator(module, binder):
         raise NoFix(f"This `{RESOLVER}` is not a plain function.")
     if binder.decorator_list:
-        raise _DoubtError(f"A decorator may change what `{RESOLVER}` does.")
+        raise DoubtError(f"A decorator may change what `{RESOLVER}` does.")
     if read_parameters(binder.args).misfit(_TWO_ARGUMENTS):
         raise NoFix(f"This `{RESOLVER}` does not take an operand and `{PARAMETERS}`.")
     if layout := lookup_layout(module, binder):
         return layout
     if not _may_return_first_argument(module, binder):
         raise NoFix(f"This `{RESOLVER}` does not give an operand back, so it means something else.")
-    raise _DoubtError(f"This `{RESOLVER}` may do more than turn an initializer into its constant.")
+    raise DoubtError(f"This `{RESOLVER}` may do more than turn an initializer into its constant.")
 
 
 def _may_return_first_argument(module: Module, function: ast.FunctionDef) -> bool:

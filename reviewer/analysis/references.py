@@ -1,0 +1,73 @@
+"""Where a name is defined or written, judging by its spelling alone."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.syntax import Definition, last_name
+
+IMPORT_LINE = r"(?m)^[ \t\f]*(?:from|import) .*"
+
+
+def attributes(module: Module, name: str) -> list[ast.Attribute]:
+    """Each `.name` in the file, whatever its owner."""
+    return _attributes(module).get(name, [])
+
+
+def definitions(module: Module, name: str | None) -> list[Definition]:
+    """Each function, method and class of that name in the file."""
+    return _definitions(module).get(name, [])
+
+
+def outside_references(module: Module, name: str) -> Iterator[ast.Name | ast.Attribute]:
+    """What may stand for another file's `name`: an attribute, or a read of an imported name."""
+    yield from attributes(module, name)
+    for alias in module.syntax.nodes(ast.alias):
+        if alias.name in (name, "*"):
+            yield from module.names.reads(alias.asname or name, alias)
+
+
+def reached_from(
+    module: Module, entries: Iterable[ast.AST], follows: Callable[[ast.AST, Definition], bool]
+) -> set[ast.AST]:
+    """`entries`, and the file's definitions that are named on the way from one.
+
+    `follows` is given each mention with a definition of that name, and says whether it counts.
+    """
+    pending = list(entries)
+    reached = set(pending)
+    while pending:
+        for node in ast.walk(pending.pop()):
+            for definition in definitions(module, last_name(node)):
+                if definition not in reached and follows(node, definition):
+                    reached.add(definition)
+                    pending.append(definition)
+    return reached
+
+
+def importers_beside(module: Module, naming: str = "") -> Iterator[Module]:
+    """The files beside this one that import it. Only those with `naming` in them are parsed."""
+    project, path = module.project, module.path
+    for each in project.files_naming(path.parent, path.stem, IMPORT_LINE):
+        is_wanted = each != path and naming in (project.text(each) or "")
+        if is_wanted and (importer := project.module(each)):
+            yield importer
+
+
+@per_module
+def _attributes(module: Module) -> dict[str, list[ast.Attribute]]:
+    by_name = defaultdict(list)
+    for node in module.syntax.nodes(ast.Attribute):
+        by_name[node.attr].append(node)
+    return dict(by_name)
+
+
+@per_module
+def _definitions(module: Module) -> dict[str | None, list[Definition]]:
+    by_name: defaultdict[str | None, list[Definition]] = defaultdict(list)
+    for node in module.syntax.nodes(*Definition.__args__):
+        by_name[node.name].append(node)
+    return dict(by_name)
