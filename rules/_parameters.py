@@ -5,6 +5,9 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
+from reviewer.analysis.calls import open_positions
+from reviewer.api import Function, Module, argument
+
 from ._wording import joined
 
 
@@ -12,15 +15,11 @@ class Parameters(NamedTuple):
     positional: list[str]
     by_keyword: list[str]
     required: list[str]
-    # How many arguments do without any keyword. It is infinite if a keyword is required.
-    least_positional: float
     takes_more_positional: bool
     takes_any_keyword: bool
 
     def misfit(self, call: ast.Call) -> str | None:
         """What is wrong with `call`, as the rest of a sentence about the callee."""
-        if not call.keywords and self.least_positional <= len(call.args) <= len(self.positional):
-            return None
         count = sum(not isinstance(each, ast.Starred) for each in call.args)
         keywords = [each.arg for each in call.keywords if each.arg]
         unknown = [each for each in keywords if each not in self.by_keyword]
@@ -46,20 +45,36 @@ class Parameters(NamedTuple):
 
 def read_parameters(parameters: ast.arguments, implicit: int = 0) -> Parameters:
     """`implicit` counts `self`."""
-    positional = [each.arg for each in parameters.posonlyargs + parameters.args]
-    keyword_only = dict(
-        zip((each.arg for each in parameters.kwonlyargs), parameters.kw_defaults, strict=True)
-    )
-    required = positional[implicit : len(positional) - len(parameters.defaults)]
-    required_keywords = [name for name, default in keyword_only.items() if default is None]
+    positional = [each.arg for each in parameters.posonlyargs + parameters.args][implicit:]
+    keyword_only = [each.arg for each in parameters.kwonlyargs]
+    positional_only = {each.arg for each in parameters.posonlyargs}
+    names, optional = positional + keyword_only, defaults(parameters)
     return Parameters(
-        positional[implicit:],
-        [*positional[max(implicit, len(parameters.posonlyargs)) :], *keyword_only],
-        required + required_keywords,
-        float("inf") if required_keywords else len(required),
+        positional,
+        [each for each in names if each not in positional_only],
+        [each for each in names if each not in optional],
         parameters.vararg is not None,
         parameters.kwarg is not None,
     )
+
+
+def defaults(spec: ast.arguments) -> dict[str, ast.expr]:
+    """The default of each parameter that has one, in order."""
+    positional = spec.posonlyargs + spec.args
+    optional = [*positional[len(positional) - len(spec.defaults) :], *spec.kwonlyargs]
+    pairs = zip(optional, [*spec.defaults, *spec.kw_defaults], strict=True)
+    return {each.arg: default for each, default in pairs if default}
+
+
+def call_of(module: Module, callee: ast.AST) -> ast.Call | None:
+    parent = module.syntax.parent(callee)
+    return parent if isinstance(parent, ast.Call) and parent.func is callee else None
+
+
+def argument_to(function: Function, call: ast.Call, parameter: str) -> ast.expr | None:
+    """What `call` passes for one parameter of a function, or of a method that it may bind."""
+    places = [each.arg for each in open_positions(function, call)]
+    return argument(call, places.index(parameter) if parameter in places else None, parameter)
 
 
 def _listed(names: list[str], conjunction: str) -> str:

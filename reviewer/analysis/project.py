@@ -129,10 +129,6 @@ class Project:
         starred = (join_dotted(star, name) for star in reversed(module.names.star_imports))
         return next(filter(None, (self._lookup(each, module, seen) for each in starred)), None)
 
-    def _texts_with(self, word: str) -> dict[Path, str]:
-        """Each Python file of the whole project that has `word`, or a star import."""
-        return _texts_with(self, word)
-
     def _load(self, path: Path) -> Module:
         """Like `module`, but raises with the cause."""
         if path not in self._modules:
@@ -207,12 +203,6 @@ def _files_by_word(project: Project, request: tuple[Path, str]) -> dict[str, lis
             for word in set(re.findall(r"\w+", " ".join(matches))):
                 files.setdefault(word, []).append(path)
     return files
-
-
-@per_project
-def _texts_with(project: Project, word: str) -> dict[Path, str]:
-    texts = ((path, project.text(path) or "") for path in project._tree.python_files(project.root))
-    return {path: text for path, text in texts if word in text or "import *" in text}
 
 
 @per_project

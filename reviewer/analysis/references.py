@@ -48,6 +48,19 @@ def reached_from(
     return reached
 
 
+@per_module
+def imported_names(module: Module) -> dict[ast.alias, str]:
+    """The full name that each import loads, which is `a.b` for `import a.b`."""
+    plain = {alias for each in module.syntax.nodes(ast.Import) for alias in each.names}
+    aliases = module.syntax.nodes(ast.alias)
+    return {each: each.name if each in plain else module.names.imported(each) for each in aliases}
+
+
+def imports_package(module: Module, *packages: str) -> bool:
+    """Whether the file imports anything from one of these top-level packages."""
+    return any(each.partition(".")[0] in packages for each in module.names.imports)
+
+
 def importers_beside(module: Module, naming: str = "") -> Iterator[Module]:
     """The files beside this one that import it. Only those with `naming` in them are parsed."""
     project, path = module.project, module.path

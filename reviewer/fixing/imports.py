@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
+from reviewer.analysis.files import TooWideError, texts_with
 from reviewer.analysis.guards import is_caught
 from reviewer.analysis.module import Module
 from reviewer.analysis.names import bound_name
@@ -155,7 +156,10 @@ def _is_imported_elsewhere(module: Module, name: str) -> bool:
     package = module.project.module(module.path.with_name("__init__.py"))
     is_reexported = package and module.name in package.names.star_imports and name[0] != "_"
     stems = [module.path.stem, *[module.path.parent.name] * bool(is_reexported)]
-    return any(_is_imported_through(stem, module, name) for stem in stems)
+    try:
+        return any(_is_imported_through(stem, module, name) for stem in stems)
+    except TooWideError:
+        return True
 
 
 def _is_imported_through(stem: str, module: Module, name: str) -> bool:
@@ -163,7 +167,8 @@ def _is_imported_through(stem: str, module: Module, name: str) -> bool:
     imported = rf"{re.escape(stem)}(\.{name}\b|\s+as\s|[\s\\]+import\b)"
     # As in `patch("stem.name")` and `getattr(stem, "name")`.
     quoted = rf"""{re.escape(stem)}(\.{name}[\w.]*|,\s*["']{name})["']"""
-    for path, text in module.project._texts_with(name).items():
+    texts = texts_with(module.project, name) | texts_with(module.project, "import *")
+    for path, text in texts.items():
         if stem in text and re.search(quoted, text):
             return True
         may_import_it = path != module.path and stem in text and re.search(imported, text)

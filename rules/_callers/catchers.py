@@ -6,7 +6,6 @@ import ast
 import sys
 from collections.abc import Iterator
 
-from reviewer.analysis.calls import open_positions
 from reviewer.analysis.references import definitions, importers_beside
 from reviewer.api import (
     Binding,
@@ -14,7 +13,6 @@ from reviewer.api import (
     Function,
     Module,
     always_raises,
-    argument,
     caught_names,
     handlers,
     is_caught,
@@ -27,7 +25,7 @@ from reviewer.api import (
 )
 
 from .._code import callee_of, is_called, is_generator, package_of
-from .._parameters import read_parameters
+from .._parameters import argument_to, call_of, read_parameters
 from .handlers import raises_another, reraises
 from .importers import neighbours
 from .indirect import indirect_calls
@@ -192,12 +190,10 @@ def _may_stand_for(module: Module, callee: ast.expr, code: ast.AST, among: list[
         return True
     mentions = list(mentions_of(module, receiver, among))
     for user, mention in mentions:
-        call = user.syntax.parent(mention)
-        if not isinstance(call, ast.Call) or call.func is not mention or unpacks_arguments(call):
+        call = call_of(user, mention)
+        if call is None or unpacks_arguments(call):
             return True
-        places = open_positions(receiver, call)
-        position = places.index(parameter) if parameter in places else None
-        given = argument(call, position, parameter.arg)
+        given = argument_to(receiver, call, parameter.arg)
         if given is code or not isinstance(given, ast.Lambda | ast.Constant | None):
             return True
     # A shared file's helper that no converter here calls is there for other frontends.

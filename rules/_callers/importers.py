@@ -6,21 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from reviewer.analysis.files import TooWideError, import_stem, texts_with
 from reviewer.analysis.references import IMPORT_LINE
 from reviewer.analysis.references import importers_beside as importers_beside
 from reviewer.api import Module, Project, per_module, per_project
-
-from .._files import files_mentioning, import_stem
 
 _LOADERS = (
     *("import_module", "__import__", "from_file_location", "runpy"),
     *("sys.executable", '"python', "'python"),
 )
 _REFLECTION = ("getattr", "getmembers", "vars")
-
-
-class TooWideError(Exception):
-    """Some of the code that would have to be read is broken, or there is too much of it."""
 
 
 @per_module
@@ -61,13 +56,6 @@ def _taking_any_name(project: Project, stem: str) -> list[Path]:
     ways = re.compile(rf"{re.escape(stem)}(\s+import\s+\*|\.__dict__|[,)])")
     texts = texts_with(project, stem).items()
     return [path for path, text in texts if any(map(_exposes_every_name, ways.finditer(text)))]
-
-
-def texts_with(project: Project, word: str) -> dict[Path, str]:
-    texts = files_mentioning(project, (project.root, word))
-    if texts is None:
-        raise TooWideError
-    return texts
 
 
 def has_word(text: str, word: str) -> bool:

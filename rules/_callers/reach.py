@@ -13,21 +13,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
+from reviewer.analysis.files import TooWideError, import_stem
 from reviewer.api import Definition, Module, last_name, pytest_collection
 
 from .._code import callee_of, is_called, is_generator, package_of
-from .._files import import_stem
 from .._tests import is_fixture, is_test
 from . import references
-from .importers import (
-    TooWideError,
-    parsed,
-    possible_fixture_users,
-    possible_importers,
-    possible_loaders,
-)
+from .importers import parsed, possible_fixture_users, possible_importers, possible_loaders
 from .indirect import unknown_callees
-from .receivers import parameters_for, passed_on, place_of, receivers
+from .receivers import parameters_for, passed_on, receivers
 
 _MAX_FILES = 60
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "wraps", "contextmanager"}
@@ -296,8 +290,7 @@ class Reach:
         for owner, receiver in receivers(module, callee):
             self._check_file_limit(owner.path)
             self._enter(owner)
-            place = place_of(argument, module) if argument else None
-            for parameter in parameters_for(receiver, last_name(callee), place):
+            for parameter in parameters_for(module, receiver, callee, argument):
                 self._add(owner, passed_on(owner, parameter), is_factory)
 
     def _parse(self, module: Module, paths: Iterable[Path]) -> Iterator[Module]:

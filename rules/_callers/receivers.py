@@ -5,7 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Definition, Function, Module, only_value, unpacks_arguments
+from reviewer.analysis.calls import Callee
+from reviewer.api import Definition, Function, Module, last_name, only_value, unpacks_arguments
+
+from .._parameters import call_of
 
 _MAX_HOPS = 6
 _INSPECTIONS = ast.BinOp | ast.Compare | ast.FormattedValue | ast.If | ast.UnaryOp
@@ -28,34 +31,23 @@ def receivers(module: Module, callee: ast.expr) -> Iterator[tuple[Module, Defini
             return
 
 
-def place_of(argument: ast.AST, module: Module) -> int | str | None:
-    """The position or keyword of an argument, where that is known."""
-    call = module.syntax.parent(argument)
-    if not isinstance(call, ast.Call) or unpacks_arguments(call):
-        return None
-    if isinstance(argument, ast.keyword):
-        return argument.arg
-    return next(index for index, each in enumerate(call.args) if each is argument)
-
-
 def parameters_for(
-    receiver: Definition, method: str | None, place: int | str | None
+    module: Module, receiver: Definition, callee: ast.expr, argument: ast.AST | None
 ) -> Iterator[ast.arg]:
     """The parameters that an argument may end up in. A decorator's are in inner functions too."""
+    call, name = call_of(module, callee), last_name(callee)
     if isinstance(receiver, ast.ClassDef):
-        wanted = ("__init__", "__call__") if method == receiver.name else (method, "__call__")
+        wanted = ("__init__" if name == receiver.name else name, "__call__")
         for each in receiver.body:
             if isinstance(each, Function) and each.name in wanted:
-                yield from parameters_for(each, None, None)
-    elif place is None or method != receiver.name:
+                yield from parameters_for(module, each, callee, None)
+    elif call and argument and name == receiver.name and not unpacks_arguments(call):
+        value = argument.value if isinstance(argument, ast.keyword) else argument
+        found = Callee(module, receiver).parameter_for(call, value)
+        yield from [found] if found else filter(None, (receiver.args.vararg, receiver.args.kwarg))
+    else:
         every = (each for each in ast.walk(receiver) if isinstance(each, ast.arg))
         yield from (each for each in every if each.arg not in ("self", "cls"))
-    else:
-        given = receiver.args
-        positional = [*given.posonlyargs, *given.args]
-        named = [each for each in (*positional, *given.kwonlyargs) if each.arg == place]
-        found = positional[place : place + 1] if isinstance(place, int) else named
-        yield from found or filter(None, (given.vararg, given.kwarg))
 
 
 def passed_on(module: Module, parameter: ast.arg) -> Iterator[ast.Name]:

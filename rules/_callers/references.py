@@ -8,11 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from reviewer.analysis.references import attributes, outside_references, reached_from
+from reviewer.analysis.files import import_stem
+from reviewer.analysis.references import (
+    attributes,
+    imported_names,
+    outside_references,
+    reached_from,
+)
 from reviewer.api import Definition, Function, Module, last_name, per_module
 
 from .._code import is_called
-from .._files import import_stem
 from .importers import has_loader, neighbours, run_name
 
 _DOTTED = re.compile(r"[\w./:-]+")
@@ -61,7 +66,7 @@ def loads(importer: Module, module: Module) -> list[ast.AST]:
     if _loads_by_name(importer):
         spelt = re.compile(rf"(^|import |from |-m |python3? )[\w./]*\b{re.escape(stem)}\b")
         found += (s for s in strings(importer).get(stem, ()) if spelt.search(str(s.value)))
-    for alias, dotted in _imported_names(importer):
+    for alias, dotted in imported_names(importer).items():
         head, is_there, _ = f".{dotted}.".rpartition(f".{stem}.")
         if is_there and _may_mean(f"{head}.{stem}"[1:], importer, module):
             found.append(alias)
@@ -71,13 +76,6 @@ def loads(importer: Module, module: Module) -> list[ast.AST]:
 @per_module
 def _loads_by_name(module: Module) -> bool:
     return has_loader(module.source.text)
-
-
-@per_module
-def _imported_names(module: Module) -> list[tuple[ast.alias, str]]:
-    plain = {alias for each in module.syntax.nodes(ast.Import) for alias in each.names}
-    aliases = module.syntax.nodes(ast.alias)
-    return [(each, each.name if each in plain else module.names.imported(each)) for each in aliases]
 
 
 def has_star_import(importer: Module, module: Module) -> bool:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from reviewer.api import Module, NoFix, Symbol, argument, per_module
 
+from .._parameters import defaults
+
 _USUAL_PARAMETERS = ("input_val", "params", "mod")
 
 
@@ -17,6 +19,7 @@ class Inferrer(NamedTuple):
     qualified: str
     definition: Symbol | None
     parameters: Sequence[str]
+    spec: ast.arguments | None = None
 
     @classmethod
     def behind(cls, module: Module, call: ast.Call) -> Inferrer:
@@ -32,7 +35,7 @@ class Inferrer(NamedTuple):
             return cls(qualified, None, _USUAL_PARAMETERS)
         spec = function.args
         own = [each.arg for each in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)][:3]
-        return cls(qualified, symbol, [*own, *_USUAL_PARAMETERS[len(own) :]])
+        return cls(qualified, symbol, [*own, *_USUAL_PARAMETERS[len(own) :]], spec)
 
     def is_same(self, other: Inferrer) -> bool:
         if self.definition and other.definition:
@@ -41,20 +44,16 @@ class Inferrer(NamedTuple):
 
     def takes_mod(self, call: ast.Call) -> bool:
         """Whether a third argument is accepted, and None stands for leaving it out."""
-        if not (
-            self.definition and isinstance(node := self.definition.binding.node, ast.FunctionDef)
-        ):
+        if self.spec is None:
             return argument(call, 2, "mod") is not None
-        default = defaults(node.args).get(self.parameters[2])
+        default = defaults(self.spec).get(self.parameters[2])
         return isinstance(default, ast.Constant) and default.value is None
 
     def fits_new_helper(self) -> bool:
         """Whether two arguments go by position, and a third by keyword."""
-        if not (
-            self.definition and isinstance(node := self.definition.binding.node, ast.FunctionDef)
-        ):
+        if self.spec is None:
             return True
-        spec = node.args
+        spec = self.spec
         takes_two = len(spec.posonlyargs) + len(spec.args) > 1 or not spec.kwonlyargs
         return takes_two and len(spec.posonlyargs) < 3
 
@@ -84,13 +83,3 @@ def to_numpy(module: Module, array: ast.AST) -> ast.Call | None:
         case ast.Call(ast.Attribute(attr="numpy" | "asnumpy"), [], []) if call.func is method:
             return call
     return None
-
-
-def defaults(spec: ast.arguments) -> dict[str, ast.expr]:
-    """The default of each parameter that has one."""
-    positional = reversed([*spec.posonlyargs, *spec.args])
-    pairs: list[tuple[ast.arg, ast.expr | None]] = [
-        *zip(positional, reversed(spec.defaults), strict=False),
-        *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
-    ]
-    return {each.arg: default for each, default in pairs if default}

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from reviewer.analysis.files import TooWideError, texts_of_kind
+from reviewer.analysis.references import imports_package
 from reviewer.api import (
     Definition,
     Module,
@@ -17,11 +19,10 @@ from reviewer.api import (
 )
 
 from .. import _words as vocabulary
-from .._callers.importers import TooWideError, has_word
+from .._callers.importers import has_word
 from .._callers.reach import Reach, Site
 from .._code import same_code
-from .._files import files_below, python_texts
-from .._words import spellings
+from .._words import spellings, words
 
 # A file, and the line of a top-level definition in it or one of the two values below.
 Place = tuple[Path, int]
@@ -40,7 +41,7 @@ _MAY_REPLACE_OUTPUT = re.compile(
 )
 _SETTERS = {"patch", "object", "multiple", "dict", "setattr", "setitem", "setenv", "spy"}
 _RUNNERS = {"subprocess", "runpy", "pexpect", "doctest"}
-_SET_UP = re.compile(r"(?i)pytest_\w+|setup(_?module|_function)?")
+_SET_UP = {"setup", "setupmodule", "setupfunction"}
 _DOCUMENTS = (".md", ".rst", ".txt")
 
 
@@ -59,19 +60,19 @@ def is_captured(site: Site, is_debugger: bool) -> bool:
 
 def document_running(project: Project, names: set[tuple[str, str]]) -> Path | None:
     """A text file with a doctest that uses one of the (module, member) pairs in `names`."""
-    for path, words in _doctests(project, project.root).items():
-        if any(words.issuperset(each) for each in names):
-            return path
+    for suffix in _DOCUMENTS:
+        for path, used in _doctests(project, suffix).items():
+            if any(used.issuperset(each) for each in names):
+                return path
     return None
 
 
 @per_project
-def _doctests(project: Project, root: Path) -> dict[Path, set[str]]:
-    paths = (each for each in files_below(project, root) or () if each.suffix in _DOCUMENTS)
-    texts = ((path, project.text(path) or "") for path in paths)
+def _doctests(project: Project, suffix: str) -> dict[Path, set[str]]:
+    """The words of the examples in each document."""
     return {
         path: set(re.findall(r"\w+", " ".join(filter(_is_example, text.split("\n")))))
-        for path, text in texts
+        for path, text in texts_of_kind(project, suffix).items()
         if ">>> " in text
     }
 
@@ -82,7 +83,7 @@ def _is_example(line: str) -> bool:
 
 def _runs_strings(string: ast.Constant, module: Module) -> bool:
     """Whether the string is a doctest, or may be run as a program."""
-    is_run = any(each.partition(".")[0] in _RUNNERS for each in module.names.imports)
+    is_run = imports_package(module, *_RUNNERS)
     return ">>>" in str(string.value) or bool(is_run or module.names.calls("popen", "runpython"))
 
 
@@ -97,15 +98,12 @@ def _place(module: Module, node: ast.AST) -> Place:
 @per_project
 def _capturing_places(project: Project, is_debugger: bool) -> set[Place] | None:
     """Where output is captured, and all that leads there. None if that cannot be told."""
-    texts = python_texts(project, project.root)
-    if texts is None:
-        return None
     places: set[Place] = set()
-    for path, text in texts.items():
+    for path, text in texts_of_kind(project, ".py").items():
         if _may_capture(text, is_debugger) and (module := project.module(path)):
             reach = Reach(follows_values=False)
             try:
-                for node in _replacements(module, _DEBUGGERS if is_debugger else _OUTPUTS):
+                for node in replacements(module, is_debugger):
                     places.update(
                         (each, _WHOLE_FILE) for each in _permanently_affected(module, node)
                     )
@@ -154,17 +152,22 @@ def _run_for_every_test(module: Module) -> set[ast.AST]:
         each
         for each in module.tree.body
         if isinstance(each, Definition)
-        and (
-            _SET_UP.fullmatch(each.name)
-            or any("autouse" in ast.unparse(mark) for mark in each.decorator_list)
-        )
+        and (_is_pytest_hook(each.name) or any(map(_is_autouse, each.decorator_list)))
     }
 
 
-def _replacements(module: Module, replaced: set[str]) -> Iterator[ast.AST]:
-    """Each use of a capturing tool, and each assignment to or patch of a name in `replaced`."""
+def _is_pytest_hook(name: str) -> bool:
+    return name.startswith("pytest_") or "".join(words(name)) in _SET_UP
+
+
+def _is_autouse(mark: ast.expr) -> bool:
+    return isinstance(mark, ast.Call) and any(k.arg in ("autouse", None) for k in mark.keywords)
+
+
+def replacements(module: Module, is_debugger: bool = False) -> Iterator[ast.AST]:
+    """Each use of a capturing tool, and each assignment to or patch of the output or debugger."""
     nodes = module.syntax.nodes
-    tools = _CAPTURERS if replaced is _OUTPUTS else set()
+    replaced, tools = (_DEBUGGERS, set()) if is_debugger else (_OUTPUTS, _CAPTURERS)
     yield from module.names.calls(*tools)
     yield from (each for each in nodes(ast.arg) if each.arg in tools)
     for each in nodes(ast.Attribute):

@@ -45,13 +45,8 @@ def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, F
 def may_add_a_key(call: ast.Call, modules: Iterable[Module]) -> bool:
     """Whether it looks something up, and a nearby file has a `defaultdict` or the like."""
     looks_up = any(isinstance(each, ast.Subscript) for each in evaluated(call))
-    return looks_up and any(_has_growing_table(m.project, path) for m, path in _nearby(modules))
-
-
-@per_project
-def _has_growing_table(project: Project, path: Path) -> bool:
-    text = project.text(path) or ""
-    return "defaultdict" in text or "__missing__" in text
+    texts = (module.project.text(path) or "" for module, path in _nearby(modules))
+    return looks_up and any("defaultdict" in each or "__missing__" in each for each in texts)
 
 
 @per_project

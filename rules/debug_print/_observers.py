@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from reviewer.analysis.files import TooWideError
 from reviewer.api import Module, last_name, per_module
 
 from .._callers.handlers import may_catch
-from .._callers.importers import TooWideError
 from .._callers.reach import Reach, Site
 from .._code import callee_of
 from ._captures import document_running, is_captured
@@ -44,11 +44,12 @@ def _too_wide(module: Module) -> set[ast.AST]:
 
 
 def _why_callers_notice(call: ast.Call, module: Module, is_debugger: bool) -> str | None:
-    reach, sites = Reach(), []
-    for each in reach.sites(module, call):
-        if is_captured(each, is_debugger):
-            return f"The code at {_where(each)} may capture or replace it."
-        sites.append(each)
+    reach = Reach()
+    # All callers first: if they are too many, the project need not be searched for captures.
+    sites = list(reach.sites(module, call))
+    for site in sites:
+        if is_captured(site, is_debugger):
+            return f"The code at {_where(site)} may capture or replace it."
     modules = reach.modules.values()
     if document := document_running(module.project, reach.names):
         return f"A doctest in {document.name} may run it."

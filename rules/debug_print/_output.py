@@ -6,6 +6,7 @@ from bisect import bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
+from reviewer.analysis.references import imports_package
 from reviewer.api import (
     Definition,
     Guard,
@@ -16,19 +17,20 @@ from reviewer.api import (
     last_name,
     per_module,
     per_node,
+    pytest_collection,
     walk_scope,
 )
 
 from .. import _words as vocabulary
 from .._code import names_in
-from .._tests import is_test, is_test_file
+from .._tests import is_test, is_test_code, is_test_file
 from .._words import spellings, words
+from ._captures import replacements
 from ._commands import helpers_of, runs_as_command
 from ._wording import Tone, as_print, tone
 
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
 _start = attrgetter("lineno", "col_offset")
-_CAPTURES = re.compile(r"\b(cap(sys|fd)\w*|redirect_stdout|sys\.stdout|builtins\.print)\b")
 _VOUCHES = re.compile(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
 _DOCUMENTED = re.compile(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
 
@@ -57,10 +59,21 @@ def is_print_meant(call: ast.Call, module: Module) -> bool:
         or _is_switched(call, module)
         or _reports_failure(module.syntax.statement(call), module)
         or runs_as_command(call, module)
+        or _is_shown_on_failure(module)
         or _is_tested(call, module)
         or _is_vouched_for(call, module)
         or _echoes_command(call, module)
     )
+
+
+@per_module
+def _is_shown_on_failure(module: Module) -> bool:
+    """Whether this is test code outside TVM, whose pytest settings leave output captured."""
+    if not is_test_code(module) or imports_package(module, "tvm"):
+        return False
+    config = pytest_collection(module).config
+    is_captured = bool(config.options) and config.captures_output()
+    return is_captured and module.project.find_file("tvm", module) is None
 
 
 def _is_vouched_for(call: ast.Call, module: Module) -> bool:
@@ -240,8 +253,10 @@ def _last_checking_line(module: Module, test: Definition) -> float:
 
 @per_module
 def _capturing_definitions(module: Module) -> set[ast.AST]:
-    definitions = (each for each in walk_scope(*module.tree.body) if isinstance(each, Definition))
-    capturing = [each for each in definitions if _CAPTURES.search(module.code(each))]
+    """The top-level definitions that capture output, and in a test file their helpers."""
+    capturing = {
+        each for node in replacements(module) for each in _definitions_around(node, module)[-1:]
+    }
     return helpers_of(module, capturing) if is_test_file(module) else set(capturing)
 
 

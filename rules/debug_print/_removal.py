@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable
 
+from reviewer.analysis.references import imports_package
 from reviewer.api import (
     Edit,
     Fix,
@@ -68,7 +69,7 @@ def _risk(call: ast.Call, module: Module, is_debugger: bool) -> str | None:
     if is_caught(module, call):
         return "The `try` around it may be waiting for its arguments to raise."
     # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only when the test fails.
-    if is_test_code(module) and not any(n.split(".")[0] == "tvm" for n in module.names.imports):
+    if is_test_code(module) and not imports_package(module, "tvm"):
         return "It may be there to explain a failure."
     if tone(call.args) is not Tone.DUMP:
         return "Someone may rely on the message."

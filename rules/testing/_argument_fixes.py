@@ -22,6 +22,7 @@ from reviewer.api import (
     replace,
 )
 
+from .._parameters import argument_to, call_of, defaults, read_parameters
 from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
 from ._intent import gives_result
 
@@ -57,7 +58,7 @@ def _rename(function: Function, module: Module) -> Fix:
         raise NoFix("Its marks say that it is meant as a test, and a helper would lose them.")
     reads = module.names.reads(function.name)
     for read in reads:
-        if module.syntax.function(read) is None and _call_of(read, module) is None:
+        if module.syntax.function(read) is None and call_of(module, read) is None:
             raise NoFix(f"Line {read.lineno} uses it in a way that may depend on its name.")
     name = _helper_name(function, [function, *reads], module)
     column = module.source.lines[function.lineno - 1].find(f" {function.name}") + 2
@@ -68,7 +69,7 @@ def _rename(function: Function, module: Module) -> Fix:
     edits = [Edit(module.path, Span(start, end), name), *(replace(module, r, name) for r in reads)]
     shift = len(name) - len(function.name)
     edits += _realign([*function.args.args, *function.args.kwonlyargs], function, shift, module)
-    for call in filter(None, (_call_of(read, module) for read in reads)):
+    for call in filter(None, (call_of(module, read) for read in reads)):
         edits += _realign([*call.args, *call.keywords], call, shift, module)
     return Fix.unsafe(
         f"Rename it to `{name}`",
@@ -114,8 +115,7 @@ def _parametrize(
     if not 0 < len(cases) <= _MAX_CASES:
         raise NoFix(f"Its callers make {len(cases)} cases.")
     # pytest refuses to parametrize an argument that has a default.
-    defaults = _defaults(function)
-    overridden = [name for name in defaults if any(name in case for case in cases)]
+    overridden = [name for name in defaults(function.args) if any(name in case for case in cases)]
     edits = _drop_defaults(function, overridden, cases, module)
     names = [*missing, *overridden]
     rows = dict.fromkeys(_row(case, names, module) for case in cases)
@@ -164,21 +164,19 @@ def _set_only_by_script(module: Module) -> str | None:
 
 def _cases(read: ast.Name, function: Function, module: Module) -> Iterator[Case]:
     """The arguments of one call, once for each turn of the loops around it."""
-    call = _call_of(read, module)
+    call = call_of(module, read)
     statement = module.syntax.statement(read)
     if call is None or not isinstance(statement, ast.Expr) or statement.value is not call:
         raise NoFix(f"Line {read.lineno} does more with it than call it.")
-    parameters = [each.arg for each in function.args.args]
-    passed = dict(zip(parameters, call.args, strict=False))
-    passed.update((each.arg or "**", each.value) for each in call.keywords)
-    known = {*parameters, *(each.arg for each in function.args.kwonlyargs)}
-    if len(passed) != len(call.args) + len(call.keywords) or not passed.keys() <= known:
+    names = read_parameters(function.args).by_keyword
+    given = {name: value for name in names if (value := argument_to(function, call, name))}
+    if len(given) != len(call.args) + len(call.keywords):
         raise NoFix(f"The call on line {read.lineno} does not match its parameters one for one.")
     for turns in product(*map(_turns, reversed(_loops_around(statement, module)))):
         values = {name: value for turn in turns for name, value in turn.items()}
         yield {
             name: values.get(value.id, value) if isinstance(value, ast.Name) else value
-            for name, value in passed.items()
+            for name, value in given.items()
         }
 
 
@@ -226,22 +224,13 @@ def _turns(loop: ast.For) -> Iterator[Case]:
                 raise NoFix(f"The loop on line {loop.lineno} unpacks values that are not literal.")
 
 
-def _defaults(function: Function) -> dict[str, tuple[ast.arg, ast.expr]]:
-    signature = function.args
-    last = signature.args[len(signature.args) - len(signature.defaults) :]
-    pairs = zip(
-        [*last, *signature.kwonlyargs], [*signature.defaults, *signature.kw_defaults], strict=True
-    )
-    return {parameter.arg: (parameter, default) for parameter, default in pairs if default}
-
-
 def _drop_defaults(
     function: Function, names: Sequence[str], cases: Sequence[Case], module: Module
 ) -> list[Edit]:
-    defaults = _defaults(function)
-    edits = []
-    for name, first in zip(names, defaults, strict=False):
-        parameter, default = defaults[name]
+    optional, edits = defaults(function.args), []
+    parameters = {each.arg: each for each in (*function.args.args, *function.args.kwonlyargs)}
+    for name, first in zip(names, optional, strict=False):
+        parameter, default = parameters[name], optional[name]
         span = Span(module.source.span(parameter).end, module.source.span(default).end)
         is_plain = module.source.read(span).removesuffix(module.code(default)).strip() == "="
         is_recursive = len(module.names.reads(function.name)) > len(uses(function, module))
@@ -285,11 +274,6 @@ def _has_pytest(function: Function, module: Module) -> bool:
     if imports:
         raise NoFix("pytest is imported only later or conditionally, perhaps on purpose.")
     return False
-
-
-def _call_of(read: ast.Name, module: Module) -> ast.Call | None:
-    parent = module.syntax.parent(read)
-    return parent if isinstance(parent, ast.Call) and parent.func is read else None
 
 
 def _is_literal(value: ast.expr) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 
+from reviewer.analysis.files import TooWideError, import_stem, texts_with
 from reviewer.analysis.references import attributes, outside_references
 from reviewer.api import Definition, Module, per_module, pytest_collection
 
 from .._callers import references
-from .._callers.importers import TooWideError, parsed, texts_with
-from .._files import import_stem
+from .._callers.importers import parsed
 from .._tests import is_main
 
 

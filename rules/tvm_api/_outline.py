@@ -28,10 +28,9 @@ _TOP_LEVEL_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__
 
 
 class Defined(NamedTuple):
-    """A `def` or a `class`, not parsed yet."""
+    """A `def` or a `class` with its decorators, not parsed yet."""
 
     code: str
-    decorators: tuple[str, ...]
 
 
 class Imported(NamedTuple):
@@ -82,7 +81,7 @@ class Outline:
                 decorators.append(piece)
             elif definition := _DEFINITION.match(piece):
                 self._read_statements(statements)
-                self._bind(definition[1], Defined(piece, tuple(decorators)))
+                self._bind(definition[1], Defined("\n".join([*decorators, piece])))
                 decorators, statements = [], []
             else:
                 statements.append(piece)

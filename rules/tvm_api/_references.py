@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from reviewer.analysis.names import bound_name
+from reviewer.analysis.references import imported_names
 from reviewer.api import Module, frontend, per_module
 
 from ._outline import Defined
@@ -25,30 +26,21 @@ def references(module: Module) -> References:
     found = References({}, {})
     if not frontend(module) and "frontend" not in module.package.split("."):
         return found
-    imports = dict(_tvm_imports(module))
+    imports = {a: name for a, name in imported_names(module).items() if name.split(".")[0] == "tvm"}
     package = package_for(module) if imports else None
     if package is None:
         return found
     roots: dict[str, set[str]] = {}
     for alias, dotted in imports.items():
-        if isinstance(target := package.resolve(dotted), Missing):
+        if isinstance(target := package.resolve(dotted.removesuffix(".*")), Missing):
             found.missing[alias] = target
         elif alias.name != "*":
-            name = alias.asname or alias.name.partition(".")[0]
-            roots.setdefault(name, set()).add(module.names.imported(alias))
+            roots.setdefault(bound_name(alias), set()).add(module.names.imported(alias))
     if aliases := _follow(module, package, roots, found):
         _follow(module, package, aliases, found)
     if package.is_installed and _is_for_another_tvm(found):
         return References({}, {})
     return found
-
-
-def _tvm_imports(module: Module) -> Iterator[tuple[ast.alias, str]]:
-    for alias in module.syntax.nodes(ast.alias):
-        is_plain = isinstance(module.syntax.parent(alias), ast.Import)
-        dotted = alias.name if is_plain else module.names.imported(alias).removesuffix(".*")
-        if dotted.partition(".")[0] == "tvm":
-            yield alias, dotted
 
 
 def _follow(

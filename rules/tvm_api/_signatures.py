@@ -3,41 +3,33 @@
 from __future__ import annotations
 
 import ast
-import re
 from functools import lru_cache
 
+from reviewer.api import last_name
+
+from .._code import callee_of
 from .._parameters import Parameters, read_parameters
 from ._outline import Defined
-
-# Any other decorator may change the parameters.
-_REGISTERS_CLASS = re.compile(r"@(\w+\.)*_?register_(object|\w*node)\b")
-_HEADER_END = re.compile(r"\)(?: *->[^:]+)? *:")
-_INDENT = re.compile(r":\s*\n([ \t]+)\S")
 
 
 @lru_cache(maxsize=1024)
 def signature(definition: Defined) -> Parameters | None:
     """None if the source does not show it."""
-    code, decorators = definition
-    if not code.startswith("class"):
-        return None if decorators else _parse(code, implicit=0)
-    if not all(map(_REGISTERS_CLASS.match, decorators)) or re.search("__new__|metaclass", code):
-        return None
-    indent = _INDENT.search(code)
-    above, *constructors = code.split(f"\n{indent[1]}def __init__") if indent else [code]
-    if len(constructors) != 1:
-        return None
-    is_decorated = above.rstrip().rpartition("\n")[2].lstrip().startswith(("@", ")"))
-    return None if is_decorated else _parse(f"def _{constructors[0]}", implicit=1)
-
-
-def _parse(code: str, implicit: int) -> Parameters | None:
-    """Only the header is parsed. `implicit` counts `self`."""
-    end = _HEADER_END.search(code)
     try:
-        body = ast.parse(f"{code[: end.start()]}): 0").body if end else []
-    except SyntaxError:
+        node = ast.parse(definition.code).body[0]
+    except (SyntaxError, RecursionError):
         return None
-    if not body or not isinstance(body[0], ast.FunctionDef):
-        return None
-    return read_parameters(body[0].args, implicit)
+    match node:
+        case ast.FunctionDef(args=parameters, decorator_list=[]):
+            return read_parameters(parameters)
+        case ast.ClassDef(body=body, keywords=[]) if all(map(_only_registers, node.decorator_list)):
+            match [each for each in body if getattr(each, "name", "") in ("__init__", "__new__")]:
+                case [ast.FunctionDef("__init__", parameters, decorator_list=[])]:
+                    return read_parameters(parameters, implicit=1)
+    return None
+
+
+def _only_registers(decorator: ast.expr) -> bool:
+    """Any other decorator than TVM's `register_object` and its like may change the parameters."""
+    name = (last_name(callee_of(decorator)) or "").lstrip("_")
+    return name.startswith("register_") and name.endswith(("_object", "node"))

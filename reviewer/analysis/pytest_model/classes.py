@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reviewer.analysis import classes
+from reviewer.analysis.classes import Class
 from reviewer.analysis.module import Module
 from reviewer.analysis.pytest_model.reading import assigned, mentions, statements
 from reviewer.analysis.syntax import Function, last_name
@@ -13,15 +15,10 @@ from reviewer.analysis.syntax import Function, last_name
 _EMPTY_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic"})
 
 
-class Ancestor(NamedTuple):
-    module: Module
-    node: ast.ClassDef
-
-
 class Lineage(NamedTuple):
     """The class and then its bases. It is incomplete when some base is out of reach."""
 
-    ancestors: tuple[Ancestor, ...]
+    ancestors: tuple[Class, ...]
     is_unittest: bool
     is_complete: bool
     switch: bool | None
@@ -46,35 +43,25 @@ class Lineage(NamedTuple):
 
 
 def lineage(node: ast.ClassDef, module: Module) -> Lineage:
-    ancestors: list[Ancestor] = []
-    is_unittest, is_complete = False, True
-    pending = [Ancestor(module, node)]
-    while pending:
-        ancestor = pending.pop(0)
-        if ancestor in ancestors:
-            continue
-        ancestors.append(ancestor)
-        bases = []
-        for base in ancestor.node.bases:
-            name = ancestor.module.names.qualified(base) or ""
-            if name.startswith("unittest.") and name.endswith("TestCase"):
-                is_unittest = True
-            elif name not in _EMPTY_BASES:
-                symbol = module.project.definition(base, ancestor.module)
-                if symbol and isinstance(symbol.binding.node, ast.ClassDef):
-                    bases.append(Ancestor(symbol.module, symbol.binding.node))
-                else:
-                    is_complete = False
-        pending[:0] = bases
-        is_complete &= not _rewrites_subclasses(ancestor.node)
-    return Lineage(tuple(ancestors), is_unittest, is_complete, _switch(ancestors))
+    order = classes.lineage(Class(module, node))
+    ancestors = [each for each in order if isinstance(each, Class)]
+    unseen = {
+        owner.names.qualified(base) or ""
+        for owner, each in ancestors
+        for base in each.bases
+        if classes.class_named(owner, base) is None
+    }
+    cases = {each for each in unseen if each.startswith("unittest.") and each.endswith("TestCase")}
+    is_rewritten = any(_rewrites_subclasses(each.node) for each in ancestors)
+    is_complete = unseen <= cases | _EMPTY_BASES and not is_rewritten
+    return Lineage(tuple(ancestors), bool(cases), is_complete, _switch(ancestors))
 
 
 def is_true(value: ast.expr) -> bool:
     return isinstance(value, ast.Constant) and value.value is True
 
 
-def _switch(ancestors: list[Ancestor]) -> bool | None:
+def _switch(ancestors: list[Class]) -> bool | None:
     """The nearest `__test__`. One that is computed counts as off."""
     for module, node in ancestors:
         if mentions(module, "__test__") and (values := assigned(node, "__test__")):

@@ -60,6 +60,12 @@ class Config:
                 elif word.startswith(joined):
                     yield word.removeprefix(joined)
 
+    def captures_output(self) -> bool:
+        """False under `--capture=no` or `-s`, which may be joined to other flags as in `-vs`."""
+        words = self.options.get("addopts", [])
+        is_off = any(re.match(r"-[lqvx]*s", each) for each in words)
+        return not is_off and "no" not in self.flags("--capture")
+
     def visits(self, path: Path) -> bool:
         """Whether a plain `pytest` comes across the file, whatever its name."""
         if self._testpaths and not matches_any(list(self._places(path)), self._testpaths):

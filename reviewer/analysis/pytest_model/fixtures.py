@@ -11,6 +11,7 @@ from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.names import bound_name
 from reviewer.analysis.pytest_model.decorators import Effect, makes_fixture
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, statements, strings
+from reviewer.analysis.references import attributes, imports_package
 from reviewer.analysis.syntax import Function, argument, last_name
 
 TVM_PLUGIN = "tvm.testing.plugin"
@@ -19,20 +20,8 @@ TVM_PLUGIN_NAMES = frozenset({"target", "dev", "gtest_args"})
 _NEVER_A_FIXTURE = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set | ast.JoinedStr
 _WITHOUT_FIXTURES = sys.stdlib_module_names | {"numpy", "pytest", "torch"}
 # Ways to make fixtures, or to call tests, that only running the code would reveal.
-_DYNAMIC = re.compile(
-    r"(globals|locals|vars)\(\)(\[.*\] *=[^=]|\.update|\.setdefault)|setattr\(\s*sys\.modules"
-    r"|pluginmanager\.(register|import_plugin)|register_fixture|pytest_pyfunc_call"
-    r"|pytest_factoryboy|pytest_cases|pytest_bdd|\.funcargs\["
-)
-_DYNAMIC_HINTS = (
-    "globals()",
-    "locals()",
-    "vars()",
-    "sys.modules",
-    "pytest_",
-    "register",
-    "funcargs",
-)
+_DYNAMIC_PLUGINS = ("pytest_factoryboy", "pytest_cases", "pytest_bdd")
+_DYNAMIC_CALLS = ("import_plugin", "register_fixture", "_register_fixture")
 
 
 class Offer:
@@ -66,9 +55,29 @@ def offered_in(namespace: Namespace, module: Module) -> Offer:
 def offered_by_file(module: Module) -> Offer:
     offer = offered_in(module.tree, module)
     offer.add(_renamed_fixtures(module))
-    text = module.source.text
-    offer.is_opaque |= any(hint in text for hint in _DYNAMIC_HINTS) and bool(_DYNAMIC.search(text))
+    offer.is_opaque |= _adds_global_names(module) or _extends_pytest(module)
     return offer
+
+
+def _adds_global_names(module: Module) -> bool:
+    for table in module.names.calls("globals", "locals", "vars"):
+        match module.syntax.parent(table):
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update" | "setdefault"):
+                if not table.args:
+                    return True
+    owners = (owner for call in module.names.calls("setattr") for owner in call.args[:1])
+    return any(module.names.qualified(getattr(e, "value", e)) == "sys.modules" for e in owners)
+
+
+def _extends_pytest(module: Module) -> bool:
+    managers = (each.value for each in attributes(module, "register"))
+    stores = (module.syntax.parent(each) for each in attributes(module, "funcargs"))
+    return (
+        imports_package(module, *_DYNAMIC_PLUGINS)
+        or bool(module.names.calls(*_DYNAMIC_CALLS) or module.names.is_taken("pytest_pyfunc_call"))
+        or "pluginmanager" in map(last_name, managers)
+        or any(isinstance(each, ast.Subscript) for each in stores)
+    )
 
 
 def offered_through(module: Module, plugins: Iterable[str] = ()) -> Offer:
@@ -98,18 +107,14 @@ def offered_by_imports(module: Module) -> Offer:
 
     This parses the imported files, so it is the last thing to ask.
     """
-    offer = Offer(is_opaque=bool(_imported_hook(module)))
+    hooks = module.names.bindings("pytest_generate_tests")
+    offer = Offer(is_opaque=not all(isinstance(each.node, Function) for each in hooks))
     for statement in statements(module.tree):
         if isinstance(statement, ast.ImportFrom):
             source = module.project.find_module(module.names.import_source(statement), module)
             if source and "fixture" in source.source.text:
                 offer.add(_renamed_fixtures(source))
     return offer
-
-
-def _imported_hook(module: Module) -> list[ast.AST]:
-    bindings = module.names.bindings("pytest_generate_tests")
-    return [each.node for each in bindings if not isinstance(each.node, Function)]
 
 
 def _loaded_by(module: Module) -> Iterator[str]:

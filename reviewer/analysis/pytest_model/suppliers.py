@@ -22,6 +22,7 @@ from reviewer.analysis.pytest_model.fixtures import (
     offered_through,
 )
 from reviewer.analysis.pytest_model.plugins import BUILT_IN, installed_for
+from reviewer.analysis.references import imports_package
 from reviewer.analysis.syntax import Function
 from reviewer.analysis.typos import is_typo
 
@@ -68,7 +69,7 @@ def _offered_from_afar(module: Module) -> Offer:
     for each in filter(None, [module, *map(project.module, conftests(project, folder))]):
         offer.add(offered_by_imports(each))
     # An installed TVM may have its plugin switched on from the command line.
-    if _imports_tvm(module) and (
+    if imports_package(module, "tvm") and (
         project.find_module(TVM_PLUGIN, module) or not project.find_module("tvm", module)
     ):
         offer.names |= TVM_PLUGIN_NAMES
@@ -87,7 +88,7 @@ def _may_come_from_plugin(parameter: ast.arg, test: CollectedTest, module: Modul
         return False
     if installed.has_unknown:
         return True
-    if _imports_tvm(module) or _calls_of(function, module):
+    if imports_package(module, "tvm") or module.names.calls(function.name):
         return False
     is_service = _is_used_as_a_service(parameter, function, module)
     return is_service or parameter.arg in _wanted_by_fixtures(module)
@@ -111,7 +112,7 @@ def _parameter_counts(module: Module) -> Counter[str]:
 
 
 def _is_given_a_literal(parameter: ast.arg, function: Function, module: Module) -> bool:
-    for call in _calls_of(function, module):
+    for call in module.names.calls(function.name):
         by_position = zip(function.args.args, call.args, strict=False)
         passed = {name.arg: value for name, value in by_position}
         passed.update((each.arg, each.value) for each in call.keywords if each.arg)
@@ -127,8 +128,7 @@ def _is_used_as_a_service(parameter: ast.arg, function: Function, module: Module
     """Whether it is called, entered or has its methods called, or its type says "fixture"."""
     if parameter.annotation and "Fixture" in module.code(parameter.annotation):
         return True
-    names = (each for each in ast.walk(function) if isinstance(each, ast.Name))
-    for read in (each for each in names if each.id == parameter.arg):
+    for read in module.names.reads(parameter.arg, parameter):
         node: ast.AST = read
         while isinstance(parent := module.syntax.parent(node), ast.Attribute):
             node = parent
@@ -152,12 +152,3 @@ def _wanted_in(project: Project, conftest: Path) -> set[str]:
 def _fixture_parameters(module: Module) -> set[str]:
     fixtures = (each for each in module.syntax.nodes(ast.FunctionDef) if is_fixture(each, module))
     return {each.arg for function in fixtures for each in function.args.args}
-
-
-def _calls_of(function: Function, module: Module) -> list[ast.Call]:
-    return module.names.calls(function.name)
-
-
-@per_module
-def _imports_tvm(module: Module) -> bool:
-    return any(name.partition(".")[0] == "tvm" for name in module.names.imports)

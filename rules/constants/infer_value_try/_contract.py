@@ -11,7 +11,8 @@ from typing import NamedTuple
 from reviewer.api import Module, NoFix, argument, per_node
 
 from ..._code import builtin_class
-from .._inference import Inferrer, defaults
+from ..._parameters import defaults
+from .._inference import Inferrer
 from .._resolver_signature import Signature, read_signature
 from ._effects import needs_its_frame
 

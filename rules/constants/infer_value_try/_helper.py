@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.analysis.project import split_dotted
+from reviewer.analysis.references import imports_package
 from reviewer.api import (
     Edit,
     Module,
@@ -96,17 +97,12 @@ def _possible_homes(module: Module, inferrer: Inferrer) -> Iterator[Module]:
     for path in sorted(defining, key=lambda each: each != shared):
         home = project.module(path)
         # Another converter's own copy is not for sharing: importing it could close a cycle.
-        if home and (path == shared or not _imports_from_package(home)):
+        if home and (path == shared or not imports_package(home, home.package.split(".")[0], "")):
             yield home
 
 
 def _always_runs(module: Module, alias: ast.alias) -> bool:
     return module.syntax.parent(module.syntax.statement(alias)) is module.names.scope(alias)
-
-
-def _imports_from_package(module: Module) -> bool:
-    top = module.package.partition(".")[0]
-    return any(dotted.partition(".")[0] in (top, "") for dotted in module.names.imports)
 
 
 def _top_level_function(module: Module, name: str) -> ast.FunctionDef | None:

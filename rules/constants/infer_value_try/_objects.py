@@ -7,7 +7,7 @@ import ast
 from reviewer.api import Binding, Guard, Module, guards, is_bound, last_name, reaching
 
 from ..._code import same_code, tested_types
-from .._inference import defaults
+from ..._parameters import defaults
 
 
 def is_list(module: Module, expression: ast.expr) -> bool:

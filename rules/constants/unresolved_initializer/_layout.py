@@ -6,13 +6,13 @@ import ast
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from reviewer.analysis.calls import open_positions
 from reviewer.analysis.references import attributes
 from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
 
 from ..._callers.importers import neighbours
 from ..._callers.indirect import indirect_calls
 from ..._callers.references import mentions_of
+from ..._parameters import argument_to, call_of, defaults
 from ._lookup import PARAMETERS, RESOLVER, Layout
 
 # What TVM's importer calls a converter with. Its `params` is a pair.
@@ -35,8 +35,7 @@ _Sign = Layout | _Hint
 def is_laid_out(module: Module, function: Function, parameter: ast.arg, layout: Layout) -> bool:
     """Whether nothing contradicts `layout`, and for a pair, whether something shows it."""
     signs = set(_signs_in_use(module, parameter)) | set(_signs_in_calls(module, function))
-    defaults = function.args.args[len(function.args.args) - len(function.args.defaults) :]
-    if parameter in defaults:
+    if parameter.arg in defaults(function.args):
         return False
     if is_converter(function):
         signs |= _signs_in_peers(module, function)
@@ -79,13 +78,9 @@ def _signs_in_use(module: Module, parameter: ast.arg) -> Iterator[_Sign]:
 def _signs_in_calls(module: Module, function: Function) -> Iterator[_Sign]:
     """What the calls that name `function` pass."""
     for user, mention in mentions_of(module, function):
-        call = user.syntax.parent(mention)
-        if isinstance(call, ast.Call) and call.func is mention:
-            names = (each.arg for each in open_positions(function, call))
-            given = dict(zip(names, call.args, strict=False))
-            given |= {each.arg: each.value for each in call.keywords if each.arg}
-            if PARAMETERS in given:
-                yield from _signs_in_value(user, given[PARAMETERS])
+        call = call_of(user, mention)
+        if call and (given := argument_to(function, call, PARAMETERS)):
+            yield from _signs_in_value(user, given)
 
 
 def _signs_in_dispatch(module: Module, function: Function) -> Iterator[_Sign]:

@@ -243,3 +243,20 @@ def test_what_would_go_with_the_print(workspace, body, safety):
 def test_helper_whose_output_a_test_captures(workspace, called, count):
     test = f"def test_output(capsys):\n    {called}(1, 2)\n    assert capsys.readouterr().out\n"
     assert len(reported_lines(workspace, function("print(x)\nreturn x") + test, TEST)) == count
+
+
+@pytest.mark.parametrize(
+    ("top", "files", "count"),
+    [
+        ("", {"pytest.ini": "[pytest]\naddopts = -ra"}, 1),
+        ("", {"pytest.ini": "[pytest]\naddopts = -s"}, 2),
+        ("", {"pytest.ini": "[pytest]\naddopts = -vs"}, 2),
+        ("", {"pytest.ini": "[pytest]\naddopts = --capture=no"}, 2),
+        ("", {"pytest.ini": "[pytest]\naddopts = -ra", "python/tvm/__init__.py": ""}, 2),
+        ("import tvm\n", {"pytest.ini": "[pytest]\naddopts = -ra"}, 2),
+    ],
+)
+def test_print_that_pytest_shows_only_on_failure_outside_tvm(workspace, top, files, count):
+    workspace.write(files)
+    code = function("print(x)\nbreakpoint()\nassert x", "def test_a(x):", top)
+    assert len(reported_lines(workspace, code, TEST)) == count

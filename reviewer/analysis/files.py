@@ -1,0 +1,54 @@
+"""The text of every file in a project, for fixes that must know who else uses something."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from reviewer.analysis.project import Project, per_project
+
+_MAX_ENTRIES = 200_000
+_FOREIGN = frozenset({"__pycache__", "node_modules", "site-packages"})
+
+
+class TooWideError(Exception):
+    """Some of the code that would have to be read is broken, or there is too much of it."""
+
+
+@per_project
+def texts_of_kind(project: Project, suffix: str) -> dict[Path, str]:
+    """Each file whose name ends in `suffix`, such as ".py". Raises TooWideError."""
+    files = _files_below(project, project.root)
+    if files is None:
+        raise TooWideError
+    return {path: project.text(path) or "" for path in files if path.name.endswith(suffix)}
+
+
+@per_project
+def texts_with(project: Project, word: str) -> dict[Path, str]:
+    """The Python files that have `word` in them. Raises TooWideError."""
+    return {path: text for path, text in texts_of_kind(project, ".py").items() if word in text}
+
+
+def import_stem(path: Path) -> str:
+    """The last part of the name that imports a file."""
+    return path.parent.name if path.stem == "__init__" else path.stem
+
+
+@per_project
+def _files_below(project: Project, top: Path) -> list[Path] | None:
+    """None for a folder too large to be one project, such as a home folder."""
+    files, pending, count = [], [top], 0
+    while pending:
+        folder = pending.pop()
+        entries = project.children(folder)
+        if (count := count + len(entries)) > _MAX_ENTRIES:
+            return None
+        if folder != top and any(each.name in ("pyvenv.cfg", "conda-meta") for each in entries):
+            continue
+        files += entries
+        pending += (
+            path
+            for path in entries
+            if path.suffix != ".py" and path.name[0] != "." and path.name not in _FOREIGN
+        )
+    return files
