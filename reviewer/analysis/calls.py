@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reviewer.analysis.classes import Class, Member, class_around, class_named, lineage, member
 from reviewer.analysis.flow import reaching
 from reviewer.analysis.module import Module
-from reviewer.analysis.syntax import Function, last_name
+from reviewer.analysis.syntax import Function, last_name, unpacks_arguments
 
 _MAX_HOPS = 8
 _PLAIN_DECORATORS = frozenset({"staticmethod", "classmethod"})
@@ -39,6 +39,23 @@ class Callee(NamedTuple):
         name = next((each.arg for each in call.keywords if each.value is value), None)
         named = [*self.node.args.args, *self.node.args.kwonlyargs]
         return next((each for each in named if each.arg == name), None)
+
+    def argument_for(self, call: ast.Call, parameter: ast.arg) -> ast.expr | None:
+        """The reverse of `parameter_for`."""
+        values = [*call.args, *(each.value for each in call.keywords)]
+        return next((each for each in values if self.parameter_for(call, each) is parameter), None)
+
+    def default_for(self, call: ast.Call, parameter: ast.arg) -> ast.expr | None:
+        """The parameter's default, if `call` names this very function and unpacks nothing."""
+        is_direct = isinstance(self.node, ast.Lambda) or last_name(call.func) == self.node.name
+        if unpacks_arguments(call) or not is_direct:
+            return None
+        spec = self.node.args
+        defaults = [
+            *zip(reversed(spec.posonlyargs + spec.args), reversed(spec.defaults), strict=False),
+            *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
+        ]
+        return dict(defaults).get(parameter)
 
 
 class Access(NamedTuple):

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_node
-from reviewer.analysis.syntax import Definition, last_name
+from reviewer.analysis.patterns import case_test, pattern_test
+from reviewer.analysis.syntax import Definition, last_name, walk_scope
 
 _Jump = ast.Continue | ast.Break
 _Exit = ast.Return | ast.Raise | _Jump
@@ -21,6 +22,14 @@ class Guard(NamedTuple):
 
     test: ast.expr
     holds: bool
+    owner: ast.AST
+
+
+class Branch(NamedTuple):
+    """`test` is None for the `else`. `owner` is an `if`, a `case` or the `match`."""
+
+    test: ast.expr | None
+    body: list[ast.stmt]
     owner: ast.AST
 
 
@@ -37,9 +46,34 @@ def guards(module: Module, node: ast.AST, *, earlier_exits: bool = True) -> Iter
             yield from _left_above(module, child)
         if isinstance(parent, Definition | ast.Lambda):
             return
-        for test, holds in _conditions(parent, child):
-            yield from _split(test, holds, parent)
+        if not isinstance(parent, ast.Match):  # Its tests are not nodes of the tree.
+            yield from entered(parent, child)
         child = parent
+
+
+def entered(parent: ast.AST, child: ast.AST) -> Iterator[Guard]:
+    """What must hold for `parent` to run `child`."""
+    for test, holds in _conditions(parent, child):
+        yield from split(test, holds, parent)
+
+
+def branches(statement: ast.If | ast.Match) -> Iterator[Branch]:
+    """The arms of an `if` with its `elif`s, or of a `match`. The last is the `else`, even if empty."""
+    if isinstance(statement, ast.Match):
+        for case in statement.cases:
+            test = case_test(statement.subject, case)
+            yield Branch(test, case.body, case)
+            if test is None:
+                return
+        yield Branch(None, [], statement)
+        return
+    while True:  # Not recursion, because `elif` nests.
+        yield Branch(statement.test, statement.body, statement)
+        match statement.orelse:
+            case [ast.If() as statement]:
+                continue
+        yield Branch(None, statement.orelse, statement)
+        return
 
 
 def handlers(module: Module, node: ast.AST) -> Iterator[ast.ExceptHandler]:
@@ -87,15 +121,15 @@ def always_raises(block: Sequence[ast.stmt]) -> bool:
 
 
 def _endings(block: Sequence[ast.stmt]) -> Iterator[ast.stmt | None]:
-    """The last statement of each path through the `if`s and `with`s of `block`."""
+    """The last statement of each path through the branches and `with`s of `block`."""
     pending = [block]
     while pending:
         statements = pending.pop()
         last = statements[-1] if statements else None
         for statement in statements[:-1]:
             yield from _early_exits(statement)
-        if isinstance(last, ast.If):
-            pending += [last.body, last.orelse]
+        if isinstance(last, ast.If | ast.Match):
+            pending += (each.body for each in branches(last))
         elif isinstance(last, ast.With | ast.AsyncWith) and not swallows(last):
             pending.append(last.body)
         else:
@@ -159,22 +193,27 @@ def _left_above(module: Module, statement: ast.stmt) -> Iterator[Guard]:
 @per_node
 def _exits_in_block(module: Module, first: ast.stmt) -> list[tuple[int, list[Guard]]]:
     """The position of each assert and early exit, and what it settles."""
-    settled = ([*_left_behind_by(each)] for each in module.syntax.block(first)[:-1])
-    return [(index, left) for index, left in enumerate(settled) if left]
+    above = enumerate(module.syntax.block(first)[:-1])
+    tests = ((index, each) for index, each in above if isinstance(each, ast.Assert | ast.If))
+    return [(index, left) for index, each in tests if (left := [*left_behind_by(each)])]
 
 
-def _left_behind_by(statement: ast.stmt) -> Iterator[Guard]:
+def left_behind_by(statement: ast.stmt) -> Iterator[Guard]:
+    """What must hold for the code after `statement` to run."""
     if isinstance(statement, ast.Assert):
-        yield from _split(statement.test, True, statement)
-    while isinstance(statement, ast.If):
-        if not always_exits(statement.body):
-            if always_exits(statement.orelse):
-                yield from _split(statement.test, True, statement)
+        yield from split(statement.test, True, statement)
+    elif isinstance(statement, ast.While):
+        if not any(isinstance(each, ast.Break) for each in walk_scope(*statement.body)):
+            yield from split(statement.test, False, statement)
+    elif isinstance(statement, ast.If | ast.Match):
+        arms = list(branches(statement))
+        for index, (test, body, owner) in enumerate(arms):
+            if test and always_exits(body):
+                yield from split(test, False, owner)
+                continue
+            if test and all(always_exits(each.body) for each in arms[index + 1 :]):
+                yield from split(test, True, owner)
             return
-        yield from _split(statement.test, False, statement)
-        if len(statement.orelse) != 1:
-            return
-        statement = statement.orelse[0]
 
 
 def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
@@ -183,6 +222,10 @@ def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
             return [(test, child in body)]
         case ast.While(test, body) if child in body:
             return [(test, True)]
+        case ast.Match(subject, cases) if isinstance(child, ast.match_case):
+            failed = [(case_test(subject, each), False) for each in cases[: cases.index(child)]]
+            matched = pattern_test(subject, child.pattern), True
+            return [(each, holds) for each, holds in [matched, *failed] if each]
         case ast.match_case(_, ast.expr() as test, body) if child in body:
             return [(test, True)]
         case ast.IfExp(test, body) if child is not test:
@@ -195,11 +238,12 @@ def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
     return []
 
 
-def _split(test: ast.expr, holds: bool, owner: ast.AST) -> Iterator[Guard]:
+def split(test: ast.expr, holds: bool, owner: ast.AST) -> Iterator[Guard]:
+    """Takes apart `not`, and an `and` or `or` that settles each of its parts."""
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        yield from _split(test.operand, not holds, owner)
+        yield from split(test.operand, not holds, owner)
     elif isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == holds:
         for part in test.values:
-            yield from _split(part, holds, owner)
+            yield from split(part, holds, owner)
     else:
         yield Guard(test, holds, owner)

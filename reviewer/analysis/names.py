@@ -10,12 +10,18 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from reviewer.analysis.syntax import Definition, Function, SyntaxIndex, last_line, last_name
+from reviewer.analysis.syntax import (
+    Comprehension,
+    Definition,
+    Function,
+    SyntaxIndex,
+    last_line,
+    last_name,
+)
 
-_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _MAX_ALIAS_HOPS = 8
 _line = attrgetter("lineno")
-_SCOPES = frozenset({*Definition.__args__, ast.Lambda, *_Comprehension.__args__})
+_SCOPES = frozenset({*Definition.__args__, ast.Lambda, *Comprehension.__args__})
 
 
 class Binding(NamedTuple):
@@ -39,6 +45,7 @@ class Names:
         self._meanings: dict[tuple[ast.AST, int], str | None] = {}
         self._statement_scopes: dict[ast.AST, ast.AST] = {}  # `elif` nests, a thousand deep.
         self._variable_reads: dict[ast.AST | str, list[ast.Name]] = {}
+        self._variables: dict[ast.AST, list[Binding]] = {}  # By each node that binds it.
         self._sorted: set[str] = set()
         self._scoped: dict[str, dict[ast.AST, list[Binding]]] = {}
 
@@ -181,14 +188,15 @@ class Names:
         if name not in self._scoped:
             scopes = self._scoped[name] = {}
             for node in sorted(self._binders.get(name, ()), key=source_order):
-                binding = Binding(node, self._assigned_value(node))
-                scopes.setdefault(self._owning_scope(name, node), []).append(binding)
+                variable = scopes.setdefault(self._owning_scope(name, node), [])
+                variable.append(self._binding(node))
+                self._variables[node] = variable
         return self._scoped[name]
 
     def _owning_scope(self, name: str, binder: ast.AST) -> ast.AST:
         scope = self.scope(binder)
         if isinstance(self._syntax.parent(binder), ast.NamedExpr):
-            while isinstance(scope, _Comprehension):
+            while isinstance(scope, Comprehension):
                 scope = self.scope(scope)
         declaration = self._declared(name, scope)
         if declaration is ast.Nonlocal:
@@ -202,11 +210,10 @@ class Names:
                     return outer
         return self._syntax.tree if declaration else scope
 
-    def _assigned_value(self, binder: ast.AST) -> ast.expr | None:
+    def _binding(self, binder: ast.AST) -> Binding:
         parent = self._syntax.parent(binder)
-        if isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr):
-            return parent.value
-        return None
+        is_plain = isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr)
+        return Binding(binder, vars(parent)["value"] if is_plain else None)
 
     def _declared(self, name: str, scope: ast.AST) -> type[ast.stmt] | None:
         return self._declarations.get((name, scope))
@@ -282,7 +289,7 @@ def _is_inside(scope: ast.AST, child: ast.AST, below: ast.AST, node: ast.AST) ->
         if isinstance(child, ast.arguments):  # Defaults and annotations are evaluated outside.
             return below is node and isinstance(node, ast.arg)
         return isinstance(child, ast.stmt) or isinstance(scope, ast.Lambda)
-    if isinstance(scope, _Comprehension):
+    if isinstance(scope, Comprehension):
         return below is not scope.generators[0].iter
     return False
 

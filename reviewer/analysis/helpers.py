@@ -1,0 +1,120 @@
+"""Calls between a converter and its helpers, followed inwards and outwards."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Iterator
+
+from reviewer.analysis.calls import Callee, callee
+from reviewer.analysis.classes import Class, class_around
+from reviewer.analysis.module import Module, per_module, per_node
+from reviewer.analysis.syntax import Function, last_name
+from reviewer.analysis.terms import Frame, Term
+
+# Each level multiplies the number of contexts.
+_MAX_FRAMES = 4
+_LIBRARIES = frozenset({"numpy", "onnx", "tensorflow", "tflite", "torch", "tvm", "tvm_ffi"})
+
+
+def enter(call: Term) -> Term | None:
+    """The helper that `call` runs, as a term for its function in the frame of that call."""
+    node, frames = call.node, call.frames
+    if not isinstance(node, ast.Call) or len(frames) >= _MAX_FRAMES:
+        return None
+    receivers = (each.callee.receiver for each in reversed(frames) if each.callee)
+    helper = helper_called(call.module, node, next(receivers, None))
+    if helper is None or any(each.scope is helper.node for each in frames):
+        return None
+    return Term(helper.module, helper.node, (*frames, Frame(call.module, node, helper)))
+
+
+def helper_called(module: Module, call: ast.Call, receiver: Class | None = None) -> Callee | None:
+    """Like `callee`, but libraries and TVM's core are not read: they are large, and no helpers."""
+    root = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    match root:
+        case ast.Name("self" | "cls") | ast.Call(ast.Name("super")) if root is not call.func:
+            owner = class_around(module, call)
+            return callee(module, call.func, receiver or owner) if owner else None
+        case ast.Name(name) if name in _helper_names(module):
+            return callee(module, call.func, receiver or class_around(module, call))
+        case ast.Lambda():
+            return callee(module, root, receiver)
+    return None
+
+
+def returned(function: Term) -> list[Term] | None:
+    """What a function may return. None for a generator, or if it returns nothing."""
+    node, nodes_in = function.node, function.module.syntax.nodes_in
+    if isinstance(node, ast.Lambda):
+        return [function.moved(node.body)]
+    if not isinstance(node, ast.FunctionDef) or nodes_in(node, ast.Yield, ast.YieldFrom):
+        return None
+    return [function.moved(each.value) for each in nodes_in(node, ast.Return) if each.value] or None
+
+
+def given(parameter: Term) -> Term | None:
+    """The argument or the default that a parameter has in its frame."""
+    call, node = parameter.caller, parameter.node
+    helper = parameter.frames[-1].callee if call else None
+    if not (call and helper and isinstance(call.node, ast.Call) and isinstance(node, ast.arg)):
+        return None
+    if value := helper.argument_for(call.node, node):
+        return call.at(value, parameter.path)
+    default = helper.default_for(call.node, node)
+    return Term(parameter.module, default, (), parameter.path) if default else None
+
+
+@per_node
+def calls_of(module: Module, function: Function | ast.Lambda) -> list[Frame]:
+    """The calls in this file that run `function`, which may be another file's."""
+    holder = module.syntax.parent(function)
+    if isinstance(function, Function):
+        calls = module.names.calls(function.name)
+    elif isinstance(holder, ast.Call):
+        calls = [holder]
+    else:
+        targets = getattr(holder, "targets", None) or [getattr(holder, "target", function)]
+        calls = module.names.calls(*filter(None, map(last_name, targets)))
+    frames = (Frame(module, each, helper_called(module, each)) for each in calls)
+    return [each for each in frames if each.scope is function]
+
+
+def callers(term: Term, also_in: Module | None = None) -> list[Term]:
+    """`term` in the frame of each call to the outermost function that it is known to run in."""
+    module, node, *_ = term.frames[0] if term.frames else term
+    function = module.syntax.enclosing(node, ast.FunctionDef, ast.Lambda)
+    if not isinstance(function, ast.FunctionDef | ast.Lambda) or len(term.frames) >= _MAX_FRAMES:
+        return []
+    if any(each.scope is function for each in term.frames):
+        return []
+    searched = dict.fromkeys([module, also_in or module])
+    frames = (frame for each in searched for frame in calls_of(each, function))
+    return [term._replace(frames=(frame, *term.frames)) for frame in frames]
+
+
+def contexts(term: Term) -> Iterator[Term]:
+    """`term` as it stands, and then as each chain of calls reaches it, the shortest first."""
+    pending = deque([term])
+    while pending:
+        yield (term := pending.popleft())
+        pending += callers(term)
+
+
+def is_library(dotted: str) -> bool:
+    packages = dotted.split(".")
+    return packages[0] in _LIBRARIES and not (packages[0] == "tvm" and "frontend" in packages[:-1])
+
+
+@per_module
+def _helper_names(module: Module) -> set[str]:
+    """The names that may mean a helper, or the class or module that holds one."""
+    nodes = module.syntax.nodes
+    names = {each.name for each in [*nodes(ast.FunctionDef), *nodes(ast.ClassDef)]}
+    imported = (each for each in nodes(ast.alias) if not is_library(module.names.imported(each)))
+    names.update(each.asname or each.name for each in imported)
+    for function in [*nodes(ast.Lambda), *module.names.calls("partial")]:
+        match module.syntax.parent(function):
+            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+                names.add(name)
+    return names

@@ -1,0 +1,304 @@
+"""Where an expression gets its value from: Python's plumbing, followed backwards.
+
+That is variables, unpacking, loops, conditional expressions, containers, and calls to helpers.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple, cast
+
+from reviewer.analysis.containers import changes_before
+from reviewer.analysis.flow import Merge, definition
+from reviewer.analysis.helpers import enter, given, returned
+from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.syntax import Comprehension, Definition, last_name
+from reviewer.analysis.terms import Frame, Key, Term, per_term, transitive
+
+KEEP_ORDER = frozenset({"dict", "iter", "list", "tuple"})
+REORDER = frozenset({"reversed", "set", "sorted"})
+# A loop around `x = x[0]` or `x = x[1:]` would make paths and positions grow without end.
+MAX_PATH = 3
+_MAX_POSITION = 32
+
+
+class _Source(NamedTuple):
+    term: Term
+
+
+def sources(term: Term) -> list[Term]:
+    """The expressions, and the parameters without a caller, that may compute `term`."""
+    return [term] if isinstance(term.node, ast.Constant) else [e.term for e in _sources(term)]
+
+
+def source(term: Term) -> Term:
+    """The one source of `term`, or else `term` itself."""
+    found = sources(term)
+    return found[0] if len(found) == 1 and not found[0].path else term
+
+
+def literal(term: Term) -> object:
+    """The one number, string or boolean that `term` holds, or else None."""
+    found = {constant(each) for each in sources(term)}
+    return found.pop() if len(found) == 1 else None
+
+
+def constant(term: Term) -> object:
+    """Like `literal`, for a term that is a source."""
+    match term.node:
+        case ast.Constant(value) if not term.path:
+            return value
+        case ast.UnaryOp(ast.USub(), inner) if isinstance(inner, ast.Constant | ast.Name):
+            number = getattr(source(term.at(inner)).node, "value", None)
+            return -number if isinstance(number, int | float) else None
+    return None
+
+
+def key(site: Term, index: ast.expr | None) -> Key:
+    value = literal(site.at(index)) if index else None
+    return Key(value if isinstance(value, int | str) else None, site.whole)
+
+
+def identity(term: Term) -> Hashable:
+    """Equal for two terms that are sure to be the same object, however each is written."""
+    seen = {term}
+    while (onward := steps(term)) and len(onward) == 1 and onward[0] not in seen:
+        seen.add(term := onward[0])
+    path = tuple(each if each.value is None else each.value for each in term.path)
+    if isinstance(node := term.node, ast.Attribute):
+        lines = _stored_attributes(term.module).get(node.attr, [])
+        return identity(term.at(node.value)), node.attr, sum(n < node.lineno for n in lines), path
+    return node.id if isinstance(node, ast.Name) else (node, term.frames), path
+
+
+@transitive
+def _sources(term: Term) -> list[Term] | list[_Source]:
+    onward = steps(term)
+    return [_Source(term)] if onward is None else onward
+
+
+@per_term
+def steps(term: Term) -> list[Term] | None:
+    """The terms that hand their value to `term`. None if it computes the value itself."""
+    match node := term.node:
+        case ast.Name() | ast.Tuple() | ast.List() | ast.Starred() if _is_target(term):
+            return _assigned(term)
+        case ast.Name():
+            return _variable(term, node)
+        case Merge():
+            return [_bound(term, each) for each in node.inputs]
+        case ast.arg():
+            return [value] if (value := given(term)) else None
+        case ast.MatchAs() if isinstance(case := term.parent, ast.match_case):
+            return [term.moved(vars(term.module.syntax.parent(case))["subject"])]
+        case ast.NamedExpr(_, value):
+            return [term.moved(value)]
+        case ast.IfExp(_, body, orelse):
+            return [term.moved(body), term.moved(orelse)]
+        case ast.BoolOp(ast.Or(), values) if not any(map(_is_test, values)):
+            return [term.moved(each) for each in values]
+        case ast.Subscript(whole, index, _) if not isinstance(index, ast.Slice):
+            is_read = isinstance(node.ctx, ast.Load) or isinstance(term.parent, ast.AugAssign)
+            return _item(term, whole, key(term, index)) if is_read else _assigned(term)
+        case ast.Attribute(ast.Name("self" | "cls"), name):
+            value = _class_constants(term.module).get(name)
+            return [Term(term.module, value, (), term.path)] if value else None
+        case ast.Call():
+            return _call(term, node)
+    return _contents(term) if term.path else None
+
+
+def _is_test(node: ast.expr) -> bool:
+    is_negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    return (
+        is_negation
+        or isinstance(node, ast.Compare | ast.BoolOp)
+        or (isinstance(node, ast.Call) and last_name(node.func) in ("isinstance", "hasattr"))
+    )
+
+
+def _is_target(term: Term) -> bool:
+    """The target of `+=` stands for its old value, and the statement for the new."""
+    is_stored = isinstance(vars(term.node)["ctx"], ast.Store)
+    return is_stored and not isinstance(term.parent, ast.AugAssign)
+
+
+def _bound(term: Term, binder: ast.AST) -> Term:
+    parent = term.module.syntax.parent(binder)
+    return term.moved(parent if isinstance(parent, ast.AugAssign) else binder)
+
+
+def _variable(read: Term, name: ast.Name) -> list[Term] | None:
+    module = read.module
+    bindings = module.names.bindings(name.id, name)
+    if not bindings or isinstance(bindings[-1].node, ast.alias | Definition):
+        return None
+    # A closure sees its function's variables as they are where it is called.
+    at: ast.AST = name
+    while (caller := read.caller) and not _is_inside(module, bindings[0].node, read.frames[-1]):
+        at = caller.node if caller.module is module else at
+        read = read._replace(frames=caller.frames)
+    found = []
+    for change in changes_before(module, name, at) if read.path else ():
+        first, *rest = read.path
+        index = key(read.at(change.node), change.index).value
+        if change.shifts and not isinstance(index, str):
+            read = read._replace(path=(first._replace(value=None), *rest))
+        if change.value and first.may_be(index):
+            found.append(read.at(change.value, (Key(None), *rest) if change.spreads else (*rest,)))
+            if index is not None and index == first.value and _dominates(module, change.node, at):
+                return found
+    seen = definition(module, name, at)
+    return [_bound(read, seen), *found] if seen else None
+
+
+def _is_inside(module: Module, node: ast.AST, frame: Frame) -> bool:
+    return frame.scope in module.syntax.ancestors(node)
+
+
+def _dominates(module: Module, earlier: ast.AST, later: ast.AST) -> bool:
+    block = module.syntax.block(module.syntax.statement(earlier))
+    return any(each in block for each in module.syntax.ancestors(later))
+
+
+def _assigned(target: Term) -> list[Term] | None:
+    match parent := target.parent:
+        case ast.Assign(value=value) | ast.NamedExpr(value=value):
+            return [target.moved(value)]
+        case ast.AnnAssign(value=declared):
+            return [target.moved(declared)] if declared else []
+        case ast.For(iter=items) | ast.comprehension(iter=items):
+            frame = target.frames[-1] if target.frames else None
+            is_placed = frame and frame.site is target.module.syntax.parent(parent)
+            position = frame.position if frame and is_placed else None
+            return _item(target, items, Key(position, target.whole))
+        case ast.Tuple(targets) | ast.List(targets) if isinstance(target.node, ast.Starred):
+            return [target.at(parent, _shifted(target.path, targets.index(target.node)))]
+        case ast.Tuple(targets) | ast.List(targets) if isinstance(target.node, ast.expr):
+            index = targets.index(target.node)
+            is_after_star = any(isinstance(each, ast.Starred) for each in targets[:index])
+            return _item(target, parent, Key(index - len(targets) * is_after_star, target.whole))
+        case ast.Starred():
+            return [target.moved(parent)]
+    return None
+
+
+def _item(term: Term, whole: ast.AST, first: Key) -> list[Term] | None:
+    return [term.at(whole, (first, *term.path))] if len(term.path) < MAX_PATH else None
+
+
+def _shifted(path: tuple[Key, ...], offset: object) -> tuple[Key, ...]:
+    """`path` in a sequence that starts `offset` items earlier. Any other offset loses the place."""
+    if not path:
+        return path
+    value = path[0].value
+    is_known = isinstance(offset, int) and isinstance(value, int) and min(offset, value) >= 0
+    position = cast(int, value) + cast(int, offset) if is_known else _MAX_POSITION
+    return (path[0]._replace(value=position if position < _MAX_POSITION else None), *path[1:])
+
+
+def _call(term: Term, call: ast.Call) -> list[Term] | None:
+    if function := enter(term):
+        return returned(function._replace(path=term.path))
+    match call:
+        case ast.Call(ast.Attribute(whole, "get" | "pop" | "setdefault"), arguments):
+            if term.module.names.qualified(whole):  # A module's function.
+                return None
+            item = _item(term, whole, key(term, next(iter(arguments), None)))
+            return item and [*item, *map(term.moved, arguments[1:2])]
+        case ast.Call(ast.Attribute(whole, "copy"), []) if term.path:
+            return [term.moved(whole)]
+        case ast.Call(ast.Name(name), [_, *_] as arguments) if term.path:
+            return _iterated(term, name, arguments)
+    return None
+
+
+def _iterated(term: Term, builtin: str, arguments: list[ast.expr]) -> list[Term] | None:
+    first, *rest = term.path
+    first = first._replace(site=first.site or term.whole)
+    if builtin in KEEP_ORDER | REORDER:
+        first = first if builtin in KEEP_ORDER else first._replace(value=None)
+        return [term.at(arguments[0], (first, *rest))]
+    columns = {"enumerate": [None, arguments[0]], "zip": [*arguments]}.get(builtin, [])
+    column = rest[0].value if rest else None
+    if isinstance(column, int) and 0 <= column < len(columns) and (items := columns[column]):
+        return [term.at(items, (rest[0]._replace(value=first.value), *rest[1:]))]
+    return None
+
+
+def _contents(term: Term) -> list[Term] | None:
+    """The items of a container that `term.path` may pick."""
+    first, rest = term.path[0], term.path[1:]
+    anywhere = _shifted(term.path, None)
+    match node := term.node:
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            return list(_listed(term, items))
+        case ast.Dict(keys, values):
+            pairs = zip(keys, values, strict=True)
+            fitting = ((k, v) for k, v in pairs if first.may_be(key(term, k).value))
+            return [term.at(v, rest) if k else term.moved(v) for k, v in fitting]
+        case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]) if not loop.ifs:
+            position = first.value if isinstance(first.value, int) else None
+            is_new = position is not None and all(each.site is not node for each in term.frames)
+            frames = (Frame(term.module, node, None, position),) * is_new
+            return [Term(term.module, item, term.frames + frames, rest)]
+        case _ if isinstance(node, Comprehension):
+            return [term.at(node.value if isinstance(node, ast.DictComp) else node.elt, rest)]
+        case ast.Subscript(whole, ast.Slice(lower, _, step)):
+            offset = None if step else literal(term.at(lower)) if lower else 0
+            return [term.at(whole, _shifted(term.path, offset))]
+        case ast.BinOp(left, ast.Mult(), right) if is_sequence(term.at(left)):
+            return [term.at(left, anywhere)]
+        case ast.BinOp(left, ast.Add(), right) | ast.AugAssign(left, ast.Add(), right):
+            if is_sequence(term.at(left)) or is_sequence(term.at(right)):
+                return [term.at(left, anywhere), term.at(right, anywhere)]
+    return None
+
+
+def is_sequence(term: Term) -> bool:
+    """Whether `term` may be a list or a tuple that the code makes."""
+    return any(
+        isinstance(node, ast.List | ast.Tuple | ast.ListComp)
+        or (isinstance(node, ast.Call) and last_name(node.func) in ("list", "tuple"))
+        for _, node, _, path in sources(term)
+        if not path
+    )
+
+
+def _listed(term: Term, items: list[ast.expr]) -> Iterator[Term]:
+    first, rest = term.path[0], term.path[1:]
+    is_placed = not any(isinstance(each, ast.Starred) for each in items)
+    for position, item in enumerate(items):
+        if isinstance(item, ast.Starred):
+            yield term.at(item.value, (Key(None, term.at(item)), *rest))
+        elif not is_placed or first.value in (None, position, position - len(items)):
+            yield term.at(item, rest)
+
+
+@per_module
+def _stored_attributes(module: Module) -> dict[str, list[int]]:
+    """The lines that assign to an attribute of each name."""
+    lines: dict[str, list[int]] = {}
+    for node in module.syntax.nodes(ast.Attribute):
+        if type(node.ctx) is ast.Store:
+            lines.setdefault(node.attr, []).append(node.lineno)
+    return lines
+
+
+@per_module
+def _class_constants(module: Module) -> dict[str, ast.expr]:
+    """Class attributes that the file sets once. An empty one waits for a subclass to set it."""
+    found: dict[str, list[ast.expr]] = {}
+    for statement in (each for owner in module.syntax.nodes(ast.ClassDef) for each in owner.body):
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                ast.Name(name), _, ast.expr() as value
+            ):
+                found.setdefault(name, []).append(value)
+    return {
+        name: values[0]
+        for name, values in found.items()
+        if len(values) == 1 and name not in _stored_attributes(module)
+        if getattr(values[0], "value", True) not in (None, "")
+    }
