@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.vocabulary import words
 from reviewer.api import Definition, Module, last_name, per_module
 
-from . import _words as vocabulary
 from ._code import callee_of
-from ._words import words
 
 
 @per_module

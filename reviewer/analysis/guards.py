@@ -58,7 +58,7 @@ def entered(parent: ast.AST, child: ast.AST) -> Iterator[Guard]:
 
 
 def branches(statement: ast.If | ast.Match) -> Iterator[Branch]:
-    """The arms of an `if` with its `elif`s, or of a `match`. The last is the `else`, even if empty."""
+    """The arms of an `if` and its `elif`s, or of a `match`. The last is `else`, even if empty."""
     if isinstance(statement, ast.Match):
         for case in statement.cases:
             test = case_test(statement.subject, case)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.references import definitions
+from reviewer.analysis.vocabulary import spellings
 from reviewer.api import (
     Definition,
     Function,
@@ -15,9 +17,7 @@ from reviewer.api import (
     walk_scope,
 )
 
-from .. import _words as vocabulary
 from .._code import builtin_class, callee_of, names_in, package_of
-from .._words import spellings
 from .receivers import receivers
 
 Errors = set[type[Exception]]

@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.files import TooWideError, texts_of_kind
 from reviewer.analysis.references import imports_package
+from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import (
     Definition,
     Module,
@@ -18,11 +20,9 @@ from reviewer.api import (
     pytest_collection,
 )
 
-from .. import _words as vocabulary
 from .._callers.importers import has_word
 from .._callers.reach import Reach, Site
 from .._code import same_code
-from .._words import spellings, words
 
 # A file, and the line of a top-level definition in it or one of the two values below.
 Place = tuple[Path, int]

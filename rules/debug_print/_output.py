@@ -6,7 +6,9 @@ from bisect import bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.references import imports_package
+from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import (
     Definition,
     Guard,
@@ -21,10 +23,8 @@ from reviewer.api import (
     walk_scope,
 )
 
-from .. import _words as vocabulary
 from .._code import names_in
 from .._tests import is_test, is_test_code, is_test_file
-from .._words import spellings, words
 from ._captures import replacements
 from ._commands import helpers_of, runs_as_command
 from ._wording import Tone, as_print, tone

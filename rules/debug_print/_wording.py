@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.vocabulary import spellings
 from reviewer.api import last_name
-
-from .. import _words as vocabulary
-from .._words import spellings
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-+ #\d.]*[a-z]")
 # A sentence that opens with its value, as "{} pairs deleted" does.

@@ -6,13 +6,13 @@ import ast
 import re
 from collections.abc import Iterable
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.typos import is_typo
+from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import Definition, Function, Module, first_line, last_name, walk_scope
 
-from .. import _words as vocabulary
 from .._callers.references import called_from
 from .._parameters import read_parameters
-from .._words import spellings, words
 
 _ON_PURPOSE = re.compile(
     r"manual|by hand|on purpose|intentional|deliberate|disabl|flaky|benchmark|too slow|stand-?alone"

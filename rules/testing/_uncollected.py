@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.references import attributes
+from reviewer.analysis.vocabulary import spellings
 from reviewer.api import (
     Definition,
     Finding,
@@ -16,8 +18,6 @@ from reviewer.api import (
     pytest_collection,
 )
 
-from .. import _words as vocabulary
-from .._words import spellings
 from . import _intent as intent
 from ._callers import (
     importers,

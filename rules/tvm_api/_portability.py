@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from itertools import pairwise
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.vocabulary import words
 from reviewer.api import Module, caught_names, guards, is_caught, last_name, per_node
 
-from .. import _words as vocabulary
 from .._code import package_of
-from .._words import words
 
 _PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature", "vars"})
 

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from reviewer.api import last_name
+from reviewer.analysis.syntax import last_name
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
