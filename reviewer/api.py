@@ -25,7 +25,6 @@ from reviewer.analysis.guards import (
 )
 from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.names import Binding, Names
-from reviewer.analysis.operands import Operand, operand
 from reviewer.analysis.project import Project, Symbol, per_project
 from reviewer.analysis.pytest_model.arguments import unsupplied_arguments
 from reviewer.analysis.pytest_model.collection import pytest_collection
@@ -41,6 +40,7 @@ from reviewer.analysis.syntax import (
     walk_scope,
 )
 from reviewer.converters.served import served_operators
+from reviewer.converters.values import Operand, operand
 from reviewer.findings import Edit, Finding, Fix, NoFix, Position, Severity, Span
 from reviewer.fixing.edits import delete_statement, insert, insert_above, replace
 from reviewer.fixing.fragments import rewrite_statement

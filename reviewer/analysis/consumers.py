@@ -103,7 +103,7 @@ def _put_in(term: Term, store: ast.AST | None) -> list[Term | Use]:
     module, change = term.module, change_made_by(term.module, store)
     if change is None or change.value is None or len(term.path) >= MAX_PATH:
         return []
-    index = key(term, change.index).value
+    index = key(term, change.key).value
     path = (Key(index), *term.path[change.spreads :])
     bindings = [each.node for each in reaching(module, change.container)]
     targets = (each for each in bindings if isinstance(each, ast.Name | ast.arg))

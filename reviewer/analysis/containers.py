@@ -14,7 +14,7 @@ _SHIFTS_ITEMS = ("insert", "pop", "remove", "reverse", "sort")
 
 
 class Change(NamedTuple):
-    """`node` stores `value` in the variable `container`, at `index` if that is written.
+    """`node` stores `value` in the variable `container`, at `key` if that is written.
 
     With `spreads` it stores the items of `value`. With `shifts`, other items may move.
     """
@@ -22,7 +22,7 @@ class Change(NamedTuple):
     node: ast.expr
     container: ast.Name
     value: ast.AST | None
-    index: ast.expr | None = None
+    key: ast.expr | None = None
     spreads: bool = False
     shifts: bool = False
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_node
-from reviewer.analysis.patterns import case_test, pattern_test
+from reviewer.analysis.patterns import case_test
 from reviewer.analysis.syntax import Definition, last_name, walk_scope
 
 _Jump = ast.Continue | ast.Break
@@ -46,13 +46,12 @@ def guards(module: Module, node: ast.AST, *, earlier_exits: bool = True) -> Iter
             yield from _left_above(module, child)
         if isinstance(parent, Definition | ast.Lambda):
             return
-        if not isinstance(parent, ast.Match):  # Its tests are not nodes of the tree.
-            yield from entered(parent, child)
+        yield from entered(parent, child)
         child = parent
 
 
 def entered(parent: ast.AST, child: ast.AST) -> Iterator[Guard]:
-    """What must hold for `parent` to run `child`."""
+    """What must hold for `parent` to run `child`, apart from the pattern of a `case`."""
     for test, holds in _conditions(parent, child):
         yield from split(test, holds, parent)
 
@@ -222,10 +221,6 @@ def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
             return [(test, child in body)]
         case ast.While(test, body) if child in body:
             return [(test, True)]
-        case ast.Match(subject, cases) if isinstance(child, ast.match_case):
-            failed = [(case_test(subject, each), False) for each in cases[: cases.index(child)]]
-            matched = pattern_test(subject, child.pattern), True
-            return [(each, holds) for each, holds in [matched, *failed] if each]
         case ast.match_case(_, ast.expr() as test, body) if child in body:
             return [(test, True)]
         case ast.IfExp(test, body) if child is not test:

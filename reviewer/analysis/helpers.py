@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections import deque
-from collections.abc import Iterator
 
 from reviewer.analysis.calls import Callee, callee
 from reviewer.analysis.classes import Class, class_around
 from reviewer.analysis.module import Module, per_module, per_node
-from reviewer.analysis.syntax import Function, last_name
+from reviewer.analysis.syntax import Definition, Function, last_name
 from reviewer.analysis.terms import Frame, Term
 
 # Each level multiplies the number of contexts.
@@ -93,14 +91,6 @@ def callers(term: Term, also_in: Module | None = None) -> list[Term]:
     return [term._replace(frames=(frame, *term.frames)) for frame in frames]
 
 
-def contexts(term: Term) -> Iterator[Term]:
-    """`term` as it stands, and then as each chain of calls reaches it, the shortest first."""
-    pending = deque([term])
-    while pending:
-        yield (term := pending.popleft())
-        pending += callers(term)
-
-
 def is_library(dotted: str) -> bool:
     packages = dotted.split(".")
     return packages[0] in _LIBRARIES and not (packages[0] == "tvm" and "frontend" in packages[:-1])
@@ -110,7 +100,7 @@ def is_library(dotted: str) -> bool:
 def _helper_names(module: Module) -> set[str]:
     """The names that may mean a helper, or the class or module that holds one."""
     nodes = module.syntax.nodes
-    names = {each.name for each in [*nodes(ast.FunctionDef), *nodes(ast.ClassDef)]}
+    names = {each.name for each in nodes(*Definition.__args__)}
     imported = (each for each in nodes(ast.alias) if not is_library(module.names.imported(each)))
     names.update(each.asname or each.name for each in imported)
     for function in [*nodes(ast.Lambda), *module.names.calls("partial")]:

@@ -33,9 +33,11 @@ def sources(term: Term) -> list[Term]:
 
 
 def source(term: Term) -> Term:
-    """The one source of `term`, or else `term` itself."""
-    found = sources(term)
-    return found[0] if len(found) == 1 and not found[0].path else term
+    """`term`, followed back for as long as there is only one way."""
+    seen = {term}
+    while (onward := steps(term)) and len(onward) == 1 and onward[0] not in seen:
+        seen.add(term := onward[0])
+    return term
 
 
 def literal(term: Term) -> object:
@@ -49,9 +51,11 @@ def constant(term: Term) -> object:
     match term.node:
         case ast.Constant(value) if not term.path:
             return value
-        case ast.UnaryOp(ast.USub(), inner) if isinstance(inner, ast.Constant | ast.Name):
-            number = getattr(source(term.at(inner)).node, "value", None)
-            return -number if isinstance(number, int | float) else None
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
+            return -number
+        case ast.UnaryOp(ast.USub(), ast.Name() as inner):
+            named = getattr(source(term.at(inner)).node, "value", None)
+            return -named if isinstance(named, int | float) else None
     return None
 
 
@@ -62,9 +66,7 @@ def key(site: Term, index: ast.expr | None) -> Key:
 
 def identity(term: Term) -> Hashable:
     """Equal for two terms that are sure to be the same object, however each is written."""
-    seen = {term}
-    while (onward := steps(term)) and len(onward) == 1 and onward[0] not in seen:
-        seen.add(term := onward[0])
+    term = source(term)
     path = tuple(each if each.value is None else each.value for each in term.path)
     if isinstance(node := term.node, ast.Attribute):
         lines = _stored_attributes(term.module).get(node.attr, [])
@@ -102,8 +104,8 @@ def steps(term: Term) -> list[Term] | None:
             is_read = isinstance(node.ctx, ast.Load) or isinstance(term.parent, ast.AugAssign)
             return _item(term, whole, key(term, index)) if is_read else _assigned(term)
         case ast.Attribute(ast.Name("self" | "cls"), name):
-            value = _class_constants(term.module).get(name)
-            return [Term(term.module, value, (), term.path)] if value else None
+            shared = _class_constants(term.module).get(name)
+            return [Term(term.module, shared, (), term.path)] if shared else None
         case ast.Call():
             return _call(term, node)
     return _contents(term) if term.path else None
@@ -142,7 +144,7 @@ def _variable(read: Term, name: ast.Name) -> list[Term] | None:
     found = []
     for change in changes_before(module, name, at) if read.path else ():
         first, *rest = read.path
-        index = key(read.at(change.node), change.index).value
+        index = key(read.at(change.node), change.key).value
         if change.shifts and not isinstance(index, str):
             read = read._replace(path=(first._replace(value=None), *rest))
         if change.value and first.may_be(index):
@@ -220,7 +222,9 @@ def _iterated(term: Term, builtin: str, arguments: list[ast.expr]) -> list[Term]
     if builtin in KEEP_ORDER | REORDER:
         first = first if builtin in KEEP_ORDER else first._replace(value=None)
         return [term.at(arguments[0], (first, *rest))]
-    columns = {"enumerate": [None, arguments[0]], "zip": [*arguments]}.get(builtin, [])
+    columns: list[ast.expr | None] = [*arguments] if builtin == "zip" else []
+    if builtin == "enumerate":
+        columns = [None, arguments[0]]
     column = rest[0].value if rest else None
     if isinstance(column, int) and 0 <= column < len(columns) and (items := columns[column]):
         return [term.at(items, (rest[0]._replace(value=first.value), *rest[1:]))]

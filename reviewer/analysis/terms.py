@@ -13,6 +13,9 @@ from reviewer.analysis.module import Module
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# A step may start another search, as `a[i]` does for `i`. Beyond this depth nothing is known.
+_MAX_NESTING = 30
+
 
 class Frame(NamedTuple):
     """A call that was followed into `callee`.
@@ -95,7 +98,7 @@ def per_term(compute: Callable[Concatenate[Term, P], R]) -> Callable[Concatenate
 
     @wraps(compute)
     def remembered(term: Term, /, *arguments: P.args, **_: P.kwargs) -> R:
-        known = _memo(term, (compute, arguments))
+        known = memo(term, (compute, arguments))
         if term not in known:
             known[term] = compute(term, *arguments, **_)
         return cast(R, known[term])
@@ -114,16 +117,21 @@ def transitive(
 
     @wraps(expand)
     def solve(start: Term, /, *arguments: P.args, **_: P.kwargs) -> Collection[R]:
-        known = _memo(start, (expand, arguments))
-        if start not in known:
-            _solve(start, lambda term: expand(term, *arguments, **_), known)
-        return cast(Collection[R], known[start])
+        known = memo(start, (expand, arguments))
+        if start not in known and len(running := memo(start, _solve)) < _MAX_NESTING:
+            running[len(running)] = start
+            try:
+                _solve(start, lambda term: expand(term, *arguments, **_), known)
+            finally:
+                running.popitem()
+        return cast(Collection[R], known.get(start, ()))
 
     return solve
 
 
-def _memo(term: Term, question: Hashable) -> dict[Any, Any]:
-    # Results are kept with the file that asked, so that a shared helper's file holds on to none.
+def memo(term: Term, question: Hashable) -> dict[Any, Any]:
+    """Where the answers to a question are kept, by term."""
+    # They stay with the file that asked, so that a shared helper's file holds on to none.
     facts = (term.frames[0].module if term.frames else term.module)._facts
     if question not in facts:
         facts[question] = {}

@@ -14,6 +14,10 @@ class Words:
     def __init__(self, listed: str) -> None:
         self._words = frozenset(listed.split())
 
+    def __contains__(self, name: str | None) -> bool:
+        """Whether the whole name is in the set, but for leading underscores."""
+        return (name or "").lstrip("_") in self._words
+
     def fits(self, *names: str | None) -> bool:
         """Whether any whole word of any name is in the set."""
         return any(not self._words.isdisjoint(words(name)) for name in names)
@@ -104,3 +108,42 @@ ENVIRONMENT = Words("env environment")
 TVM_FLAG = Words("has have tvm relax relay")
 # A variable that holds TVM's version, as two neighbouring words run together.
 TVM_VERSION = Words("tvmver tvmversion")
+
+# A converter's parameters, where its place in a convert map does not show what they are.
+OPERANDS = Words("inputs operands")
+ATTRIBUTES = Words("attr attrs attributes kwargs")
+WEIGHTS = Words("params graph_params param_dict get_params")
+OPERAND_DTYPES = Words("input_types")
+GRAPH_NODE = Words("node")
+# The parameter of a helper that is the data, and not a weight.
+DATA = Words("x data tensor input input_tensor input_data")
+# A function that raises unless its argument passes a test.
+VALIDATING = Words("assert check ensure require validate verify")
+# A function that tests whether dimensions are static.
+STATIC = Words("static symbolic dynamic")
+# A field, function or string that has to do with a dtype, or with a rank.
+DTYPE = Words("dtype dtypes float bfloat")
+RANK = Words("shape ndim ndims dim dims rank scalar")
+# A size that the weights fix.
+FIXED_SIZE = Words("channel channels hidden feature features ndim rank head heads kernel")
+# An operator with one output for each slice, whose exporter has had to fix the dimension.
+UNBINDING = Words("unbind unstack")
+# An operator with operands that are always float32. `q` is for QLinearConv and the like.
+FLOAT32_OPERATOR = Words(
+    "q qlinear quant quantize quantized dequantize requantize nms suppression resize upsample"
+)
+# A number that is positive, or a list, or that uses 0 for "not set".
+NEVER_ZERO = Words(
+    "axes batch batches block blocks channel channels count counts depth dilation dilations dims "
+    "divisor dtype factor factors group groups height kernel kernels layer layers length lengths "
+    "num pads rank rate rates ratio ratios sampling scale scales shape shapes size sizes step "
+    "steps stride strides type unit units width widths"
+)
+# A limit, for which None does not mean 0.
+BOUND = Words("amin amax min max minimum maximum end high low lower stop threshold upper")
+# Another number that may be 0. A slice's `begin` and `start` mean the same as None then.
+MAY_BE_ZERO = Words(
+    "alpha axis beta correction diagonal dim exponent fill gamma idx index keepdim keepdims "
+    "offset ord p power shift val value"
+)
+SLICE_START = Words("begin start")

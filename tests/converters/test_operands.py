@@ -4,13 +4,14 @@ from textwrap import indent
 
 import pytest
 
-from reviewer.api import Module, operand
+from reviewer.api import Module, Project, Settings, operand
 from reviewer.source import Source
+from reviewer.trees import DiskTree
 
 
 def traced(body, parameters="self, inputs, node, op"):
     code = f"def convert({parameters}):\n{indent(body, '    ')}\n"
-    module = Module(Source(Path("a.py"), code.encode()), project=None)
+    module = Module(Source(Path("a.py"), code.encode()), Project(Settings(Path.cwd()), DiskTree()))
     module.package = ""
     [call] = module.names.calls("here")
     return operand(module, call.args[0])

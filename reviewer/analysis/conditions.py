@@ -1,0 +1,181 @@
+"""The tests that code has passed on its way to a term, in its function and in the callers.
+
+This is `guards` with `match` read as tests, and with a test that is kept in a variable or a
+helper looked up.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+from reviewer.analysis.guards import (
+    Guard,
+    always_exits,
+    always_raises,
+    branches,
+    entered,
+    is_caught,
+    left_behind_by,
+    split,
+)
+from reviewer.analysis.helpers import enter
+from reviewer.analysis.module import Module, per_node
+from reviewer.analysis.patterns import case_test, pattern_test
+from reviewer.analysis.sources import identity, source, steps
+from reviewer.analysis.syntax import Definition, last_name
+from reviewer.analysis.terms import Term, memo, per_term, transitive
+
+H = TypeVar("H", bound=Hashable)
+
+
+class Place(Enum):
+    AROUND = auto()  # The term is in a branch of the test.
+    ABOVE = auto()  # An assert or an early exit that every path passes.
+    NESTED = auto()  # An earlier test that only some paths pass.
+
+
+class Condition(NamedTuple):
+    """`holds` is None where the code goes on either way, as after a call to `check(x)`."""
+
+    test: Term
+    holds: bool | None
+    place: Place
+
+
+def find_condition(
+    term: Term, question: Callable[[Condition, H], bool], about: H
+) -> Condition | None:
+    """The nearest condition on the way to `term` for which `question(condition, about)` is true.
+
+    Answers are kept for each place on the way, so a function with many branches is read once.
+    """
+    known = memo(term, (question, about))
+    way: list[Term] = []
+    place: Term | None = term.whole
+    while place and place not in known:
+        way.append(place)
+        place = _step_back(place)[1]
+    found: Condition | None = known.get(place)
+    for place in reversed(way):
+        passed = _step_back(place)[0]
+        known[place] = found = next((each for each in passed if question(each, about)), found)
+    return found
+
+
+def conditions(term: Term) -> Iterator[Condition]:
+    """All of them, the nearest first."""
+    place: Term | None = term.whole
+    while place:
+        passed, place = _step_back(place)
+        yield from passed
+
+
+def is_handled(term: Term, *errors: type[BaseException]) -> bool:
+    """Like `is_caught`, but a handler around a call in the term's frames counts too."""
+    places = [term[:2], *(frame[:2] for frame in term.frames)]
+    return any(is_caught(module, node, *errors) for module, node in places)
+
+
+def tested_classes(test: Term) -> tuple[Term, frozenset[str]] | None:
+    """For a call of `isinstance`, what it tests and each class's last name, or "" if computed."""
+    match (found := source(test)).node:
+        case ast.Call(ast.Name("isinstance"), [subject, classes]) if not found.path:
+            return found.at(subject), frozenset(_class_names(found.at(classes)))
+    return None
+
+
+def known_classes(term: Term, at: Term | None = None) -> frozenset[str]:
+    """The classes of an `isinstance` test that `term` has passed on the way to `at`, or itself."""
+    passed = find_condition(at or term, _narrows, identity(term))
+    tested = tested_classes(passed.test) if passed else None
+    return tested[1] if tested else frozenset()
+
+
+def _narrows(condition: Condition, value: Hashable) -> bool:
+    test, holds, place = condition
+    tested = tested_classes(test) if holds and place is not Place.NESTED else None
+    return tested is not None and identity(tested[0]) == value
+
+
+@transitive
+def _class_names(classes: Term) -> Iterable[Term | str]:
+    match classes.node:
+        case ast.BinOp(left, ast.BitOr(), right):
+            return map(classes.at, (left, right))
+        case ast.Tuple(members):
+            return map(classes.at, members)
+        case ast.Call(ast.Name("type"), [ast.Constant(None)]) | ast.Constant(None):
+            return ["NoneType"]
+    return steps(classes) or [last_name(classes.node) or ""]
+
+
+@per_term
+def _step_back(term: Term) -> tuple[list[Condition], Term | None]:
+    """The place that runs before `term`, and what is tested between the two."""
+    node, parent = term.node, term.parent
+    earlier = _earlier(term.module, parent).get(node) if parent else None
+    if isinstance(earlier, ast.stmt):
+        above = _looked_up(term, left_behind_by(earlier), Place.ABOVE)
+        return [*above, *_checks_in(term.at(earlier))], term.at(earlier)
+    if isinstance(earlier, ast.match_case) and isinstance(parent, ast.Match):
+        return _case(term, case_test(parent.subject, earlier), False), term.at(earlier)
+    if parent is None or isinstance(parent, Definition | ast.Lambda):
+        is_called = bool(term.frames) and term.frames[-1].scope is parent
+        return [], term.caller if is_called else None
+    around = [*_looked_up(term, entered(parent, node), Place.AROUND)]
+    if isinstance(parent, ast.match_case):
+        subject = vars(term.module.syntax.parent(parent))["subject"]
+        around += _case(term, pattern_test(subject, parent.pattern), True)
+    is_item = bool(term.frames) and term.frames[-1].scope is parent
+    return around, term.caller if is_item else term.at(parent)
+
+
+@per_node
+def _earlier(module: Module, parent: ast.AST) -> dict[ast.AST, ast.AST]:
+    """For each statement or `case` of `parent`, the one before it."""
+    blocks = (getattr(parent, field, ()) for field in ("body", "orelse", "finalbody", "cases"))
+    pairs = (pair for block in blocks if isinstance(block, list) for pair in pairwise(block))
+    return {later: earlier for earlier, later in pairs}
+
+
+def _case(term: Term, test: ast.expr | None, holds: bool) -> list[Condition]:
+    return [*_looked_up(term, split(test, holds, test), Place.AROUND)] if test else []
+
+
+def _looked_up(term: Term, guards: Iterable[Guard], place: Place) -> Iterator[Condition]:
+    pending = [(term.at(test), holds) for test, holds, _ in guards]
+    for test, holds in pending:  # The list grows as flags are taken apart.
+        found = source(test)
+        if found != test and isinstance(found.node, ast.BoolOp | ast.UnaryOp) and not found.path:
+            parts = split(found.node, holds, found.node)
+            pending += [(found.at(each.test), each.holds) for each in parts]
+        else:
+            yield Condition(test, holds, place)
+
+
+def _checks_in(statement: Term) -> Iterator[Condition]:
+    """The tests in a statement, and in the procedures that it calls, that a path may go on from."""
+    pending = [statement]
+    for term in pending:  # The list grows as blocks are opened.
+        ends = always_exits if term.frames == statement.frames else always_raises
+        match node := term.node:
+            case ast.Assert(claim):
+                yield Condition(term.at(claim), True, Place.NESTED)
+            case ast.Expr(ast.Call() as call):
+                yield Condition(term.at(call), None, Place.NESTED)
+                if procedure := enter(term.at(call)):
+                    pending += map(procedure.at, ast.iter_child_nodes(procedure.node))
+            case ast.If() | ast.Match():
+                arms = [(test, body, ends(body)) for test, body, _ in branches(node)]
+                staying = [body for _, body, leaves in arms if not leaves]
+                pending += (term.at(each) for body in staying for each in body)
+                for test, body, leaves in arms:
+                    is_only_way = len(staying) == 1 and body is staying[0]
+                    holds = False if leaves else is_only_way or None
+                    yield from [Condition(term.at(test), holds, Place.NESTED)] if test else []
+            case ast.For() | ast.While() | ast.With() | ast.Try():
+                pending += map(term.at, node.body)

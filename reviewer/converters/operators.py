@@ -1,0 +1,223 @@
+"""What Relay's and Relax's operators do with each argument, and what they give."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from enum import Flag, auto
+from typing import NamedTuple
+
+from reviewer.analysis.converters import IR, operator
+from reviewer.analysis.sources import literal, sources
+from reviewer.analysis.terms import Term, per_term
+from reviewer.converters.idioms import callee_name
+
+
+class Role(Flag):
+    OTHER = auto()
+    DATA = auto()  # Has the dtype of the result, and of the other data.
+    COMPARED = auto()  # Has the dtype of the other one.
+    CONVERTED = auto()  # Becomes the result, in another dtype.
+    BOUND = auto()  # Relay wants it in the dtype of the result.
+    DTYPE = auto()
+    OUT_DTYPE = auto()
+    INDEX = auto()  # A tensor of indices, sizes or a shape.
+    SHAPE = auto()  # In Relay, a list that ends up in the result's type.
+    LIST = auto()  # In Relay, a list that stays in the call's attributes.
+    INT = auto()  # In Relay, a lone number is tested for `int`.
+    VECTOR = auto()  # Must have one dimension.
+    CHOICE = auto()  # Says which results there are.
+
+
+class Slot(NamedTuple):
+    """One parameter. `keywords` has its name in Relay, and then any other in Relax."""
+
+    role: Role
+    keywords: str = ""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ = Slot(Role.OTHER)
+_X = Slot(Role.DATA, "data x lhs x1 tensors")
+_Y = Slot(Role.DATA, "rhs x2")
+_DTYPE = Slot(Role.DTYPE, "dtype")
+_INDICES = Slot(Role.INDEX, "indices")
+_UPDATES = Slot(Role.DATA, "updates")
+_SHAPE = Slot(Role.INDEX | Role.SHAPE, "shape")
+_AXIS = Slot(Role.INT, "axis")
+_FACTOR = Slot(Role.CONVERTED, "data x x1 tensor_a")
+_OUT_DTYPE = Slot(Role.OUT_DTYPE, "out_dtype")
+_NORM = (_X, Slot(Role.DATA, "gamma weight"), Slot(Role.DATA, "beta"))
+_SLICE = [Slot(Role.INDEX | Role.LIST, each) for each in ("begin", "end", "strides")]
+_POOLS = " ".join(f"nn.{how}_pool{rank}d" for how in ("avg", "max") for rank in "123")
+
+COMPARISONS = "equal not_equal greater greater_equal less less_equal"
+CONVOLUTIONS = " ".join(f"nn.conv{n}d{kind}" for n in "123" for kind in ("", "_transpose"))
+_ROWS: dict[str, tuple[Slot, ...]] = {
+    "abs ceil clip copy erf exp floor log negative round rsqrt sigmoid sign sqrt square "
+    "acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh "
+    "expand_dims flatten ones_like permute_dims repeat reverse transpose zeros_like "
+    f"nn.gelu nn.log_softmax nn.pad nn.relu nn.silu nn.softmax nn.softplus {_POOLS}": (_X,),
+    "add atan2 divide floor_divide floor_mod maximum minimum mod multiply power subtract "
+    "bitwise_and bitwise_or bitwise_xor left_shift right_shift": (_X, _Y),
+    COMPARISONS: (Slot(Role.COMPARED, "lhs x1"), Slot(Role.COMPARED, "rhs x2")),
+    "where": (_, Slot(Role.DATA, "x x1"), Slot(Role.DATA, "y x2")),
+    "concat concatenate max mean min prod stack std sum variance": (_X, _AXIS),
+    "all any argmax argmin logsumexp": (_, _AXIS),
+    "squeeze": (_X, Slot(Role.INT | Role.LIST, "axis")),
+    "split": (_X, Slot(Role.INT | Role.SHAPE, "indices_or_sections")),
+    "broadcast_to": (_X, _SHAPE),
+    "reshape": (_X, Slot(_SHAPE.role, "newshape shape")),
+    "tile": (_X, Slot(_SHAPE.role, "reps repeats")),
+    "strided_slice": (_X, *_SLICE, Slot(Role.INDEX), Slot(Role.LIST, "axes")),
+    "dynamic_strided_slice": (_, *_SLICE),
+    "gather_elements gather_nd take": (_X, _INDICES),
+    "gather": (_X, _, _INDICES),
+    "scatter scatter_add scatter_elements scatter_nd": (_X, _INDICES, _UPDATES),
+    "index_put index_tensor": (_, _INDICES),
+    "adv_index": (Slot(Role.INDEX, "inputs"),),
+    "one_hot": (_INDICES,),
+    "sparse_to_dense": (Slot(Role.INDEX, "sparse_indices"), Slot(Role.INDEX, "output_shape")),
+    "unravel_index": (_INDICES, Slot(Role.INDEX, "shape")),
+    "ones zeros": (_SHAPE, _DTYPE),
+    "full": (_, _SHAPE, _DTYPE),
+    "arange": (*(Slot(Role.BOUND, each) for each in ("start", "stop end", "step")), _DTYPE),
+    "astype cast const": (Slot(Role.CONVERTED, "data x value"), _DTYPE),
+    "numpy.array numpy.asarray": (Slot(Role.CONVERTED, "object a"), _DTYPE),
+    "numpy.arange": (_, _, _, _DTYPE),
+    "ndarray_size shape_of": (_, _DTYPE),
+    "cumsum": (_X, _, _DTYPE),
+    "argsort searchsorted": (_, _, _, _DTYPE),
+    "topk": (_, Slot(Role.INDEX, "k"), _, Slot(Role.CHOICE, "ret_type"), _, _DTYPE),
+    "matmul": (_FACTOR, _, _OUT_DTYPE),
+    "linear nn.linear nn.dense nn.matmul": (_FACTOR, _, _, _OUT_DTYPE),
+    "nn.batch_matmul": (_FACTOR, _, _OUT_DTYPE),
+    CONVOLUTIONS: (_FACTOR, *[_] * 10, _OUT_DTYPE),
+    "nn.group_norm nn.instance_norm nn.layer_norm": _NORM,
+    "nn.rms_norm": _NORM[:2],
+    "nn.batch_norm": (*_NORM, Slot(Role.DATA, "moving_mean"), Slot(Role.DATA, "moving_var")),
+    "nn.prelu": (_X, Slot(Role.DATA | Role.VECTOR, "alpha")),
+    _POOLS.replace("nn.", "nn.adaptive_"): (_X, Slot(Role.SHAPE, "output_size")),
+    "image.resize image.resize1d image.resize2d image.resize3d": (_, Slot(_SHAPE.role, "size")),
+    "Tuple TupleGetItem TupleWrapper astuple": (Slot(Role.DATA, "fields tuple_value"),),
+}
+_SLOTS = {name: slots for names, slots in _ROWS.items() for name in names.split()}
+_METHODS = _names("astuple astype flatten reshape")
+
+CASTS = _names("astype cast")
+CONSTANTS = _names("const numpy.array numpy.asarray")
+GIVE_SIZES = _names("infer_shape ndarray_size shape_of")
+RANKINGS = _names("argsort searchsorted topk")
+GIVE_INDICES = RANKINGS | _names("argmax argmin argwhere nonzero")
+# A cast of what these give converts, or is known to fit: it narrows no integer.
+GIVE_NO_WIDE_INTEGER = _names(
+    f"{COMPARISONS} ceil clip floor iinfo isnan logical_and logical_not logical_or round sign trunc"
+)
+# What these give is counted or made up by the converter, whatever their arguments are.
+GIVE_OWN_VALUES = _names("enumerate len range numpy.ones numpy.zeros ones zeros")
+NEED_INT32 = ("qnn.", "vision.", "non_max_suppression", "quantize", "dequantize")
+
+
+class Argument(NamedTuple):
+    term: Term
+    slot: Slot
+
+
+class Call(NamedTuple):
+    """A call, named without its aliases. `ir` is None unless it builds an operator."""
+
+    term: Term
+    name: str
+    ir: IR | None
+    arguments: tuple[Argument, ...]
+
+    def having(self, role: Role) -> list[Term]:
+        """The arguments that have any of these roles."""
+        return [each.term for each in self.arguments if each.slot.role & role]
+
+    def first(self, role: Role) -> Term | None:
+        return next(iter(self.having(role)), None)
+
+    def role_of(self, argument: Term) -> Role:
+        roles = (each.slot.role for each in self.arguments if each.term.node is argument.node)
+        return next(roles, Role.OTHER)
+
+    @property
+    def dtype(self) -> Term | None:
+        return self.first(Role.DTYPE)
+
+    @property
+    def sharing_dtype(self) -> list[Term]:
+        """The arguments whose dtype is the result's."""
+        return [] if self.dtype else self.having(Role.DATA)
+
+
+def operators_with(role: Role) -> list[str]:
+    """The last name of each operator that has a parameter in one of these roles."""
+    fitting = (name for name, slots in _SLOTS.items() if any(each.role & role for each in slots))
+    return [name.rpartition(".")[2] for name in fitting]
+
+
+@per_term
+def describe(term: Term) -> Call:
+    """What a call runs, and its arguments. A method's receiver counts as the first."""
+    module, node = term.module, term.node
+    assert isinstance(node, ast.Call)
+    name, ir, positional = callee_name(term), None, node.args
+    if known := operator(module, node):
+        ir, name = known
+    elif (dotted := module.names.qualified(node.func)) and dotted.startswith("numpy."):
+        name = dotted
+    elif not dotted and isinstance(node.func, ast.Attribute) and name in _METHODS:
+        positional = [node.func.value, *node.args]
+    elif not dotted and isinstance(node.func, ast.Name):
+        ir, name = _held(term.at(node.func)) or (None, name)
+    slots = _SLOTS.get(name, ()) if ir or name in _METHODS or name in _NOT_OPERATORS else ()
+    if (ir, name) == (IR.RELAX, "full"):
+        slots = (_SHAPE, _, _DTYPE)
+    return Call(term, name, ir, tuple(_bound(term, slots, positional, node.keywords)))
+
+
+def dtype_name(dtype: Term | None) -> str | None:
+    """The name "int32" for `"int32"` and for `np.int32`, however they get here."""
+    names = {_dtype_name(each) for each in sources(dtype)} if dtype else set()
+    return names.pop() if len(names) == 1 else None
+
+
+def _dtype_name(dtype: Term) -> str | None:
+    match dtype.node:
+        case ast.Attribute(owner, name) if dtype.module.names.qualified(owner) == "numpy":
+            return name
+    return text if isinstance(text := literal(dtype), str) else None
+
+
+_NOT_OPERATORS = _names(
+    "Tuple TupleGetItem TupleWrapper shape_of numpy.arange numpy.array numpy.asarray"
+)
+
+
+def _held(variable: Term) -> tuple[IR, str] | None:
+    """The operator in a variable. Of several, the first stands for all if they take the same."""
+    held = [
+        operator(each.module, ast.Call(each.node, [], []))
+        if isinstance(each.node, ast.expr) and not each.path
+        else None
+        for each in sources(variable)
+    ]
+    signatures = {_SLOTS.get(each.name) if each else None for each in held}
+    return held[0] if len(held) == 1 or (len(signatures) == 1 and all(held)) else None
+
+
+def _bound(
+    call: Term, slots: tuple[Slot, ...], positional: list[ast.expr], keywords: list[ast.keyword]
+) -> Iterator[Argument]:
+    for slot, value in zip(slots, positional, strict=False):
+        if isinstance(value, ast.Starred):
+            break
+        yield Argument(call.at(value), slot)
+    for slot in slots[len(positional) :]:
+        fitting = (each for each in keywords if each.arg in slot.keywords.split())
+        yield from (Argument(call.at(each.value), slot) for each in fitting)

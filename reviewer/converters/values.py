@@ -1,0 +1,180 @@
+"""What an expression in a converter may hold: Python's plumbing, and the frontends' idioms."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from reviewer.analysis.consumers import Use, onward
+from reviewer.analysis.module import Module
+from reviewer.analysis.sources import constant, steps
+from reviewer.analysis.syntax import last_name
+from reviewer.analysis.terms import Key, Term, per_term, transitive
+from reviewer.converters.idioms import callee_name, idiom
+from reviewer.converters.kinds import Kind, Value
+
+H = TypeVar("H", bound=Hashable)
+R = TypeVar("R")
+
+ANY_ITEM = (Key(None),)
+_ITEM_KINDS = {
+    Kind.OPERANDS: Kind.OPERAND,
+    Kind.ATTRIBUTES: Kind.ATTRIBUTE,
+    Kind.SHAPE: Kind.DIMENSION,
+}
+
+
+class Operand(NamedTuple):
+    """`position` is None where the code does not show it.
+
+    `origin` is the expression, or the loop or unpacking target, that takes it from the node.
+    """
+
+    position: int | None
+    origin: ast.AST
+
+
+def operand(module: Module, expression: ast.expr) -> Operand | None:
+    """The operand that `expression` is, on every path where the model supplies one.
+
+    Aliases, unpacking, loops, helpers and literal defaults are followed, from `inputs[1]` (Relay
+    and Relax), `self.get_input_tensors(op)` (TFLite), `op.input("X")` (PaddlePaddle), and
+    `node.args` or `node.kwargs` (torch.fx). A value that the converter may have replaced is not
+    an operand.
+    """
+    found = supplied(Term(module, expression), Kind.OPERAND)
+    placed = {e.key: e for e in found if isinstance(e.key, int) and e.key >= 0}
+    if len(placed) == 1:
+        [(position, value)] = placed.items()
+        return Operand(position, value.term.node)
+    return Operand(None, found[0].term.node) if found else None
+
+
+def tracing(explain: Callable[[Value], Iterable[Term | R]]) -> Callable[[Term], Collection[R]]:
+    """Make a backward search. For each value, `explain` yields results and terms to go on to."""
+
+    @transitive
+    def trace(term: Term) -> Iterable[Term | R]:
+        found = step(term)
+        return explain(found) if isinstance(found, Value) else found
+
+    return trace
+
+
+@tracing
+def values(value: Value) -> list[Value]:
+    """All that a term may hold."""
+    return [value]
+
+
+def some(term: Term, *kinds: Kind) -> list[Value]:
+    """The values of these kinds that `term` holds on any path."""
+    return [each for each in values(term) if each.kind in kinds]
+
+
+def only(term: Term, *kinds: Kind) -> list[Value]:
+    """The values of `term`, if it holds one of these kinds on every path."""
+    found = values(term)
+    return [*found] if all(each.kind in kinds for each in found) else []
+
+
+def supplied(term: Term, *kinds: Kind) -> list[Value]:
+    """Like `only`, but a path may have a literal default in their place."""
+    return [each for each in only(term, *kinds, Kind.LITERAL) if each.kind is not Kind.LITERAL]
+
+
+def owner(term: Term, *fields: str) -> Term | None:
+    """`x`, if `term` is one of these fields of `x` on every path."""
+    found = only(term, Kind.FIELD)
+    return found[0].of if found and all(each.key in fields for each in found) else None
+
+
+def mentions(term: Term, question: Callable[[Value, H], bool], about: H) -> bool:
+    """Whether `question(value, about)` is true of anything that `term` is computed from."""
+    return bool(_mentions(term, question, about))
+
+
+def spelling(value: Value) -> str:
+    """The name or the string that is written for a value. A variable's name is none of these."""
+    node = value.term.node
+    if value.kind is Kind.CALL:
+        return callee_name(value.term)
+    if isinstance(value.key, str):
+        return value.key
+    return node.arg if isinstance(node, ast.arg) else last_name(node) or ""
+
+
+def forward(term: Term) -> list[Term | Use]:
+    """The reverse of `step`: the terms that get the value, and the use that the parent makes."""
+    user = Use(term).user
+    known = idiom(term.at(user)) if isinstance(user, ast.Call | ast.Attribute) else None
+    if user is None or known is None:
+        return onward(term)
+    return [term.moved(user)] if known == term.whole else [Use(term)]
+
+
+@transitive
+def _mentions(
+    term: Term, question: Callable[[Value, Any], bool], about: object
+) -> Iterator[Term | bool]:
+    found = step(term)
+    if not isinstance(found, Value):
+        yield from found
+    elif question(found, about):
+        yield True
+    elif term.path:
+        yield term.whole
+    elif not isinstance(term.node, ast.arg):
+        parts = ast.iter_child_nodes(term.node)
+        inner = (each.value if isinstance(each, ast.keyword) else each for each in parts)
+        yield from (term.at(each) for each in inner if isinstance(each, ast.expr))
+
+
+@per_term
+def step(term: Term) -> list[Term] | Value:
+    """The terms that hand their value to `term`, or else the value that it computes."""
+    known = idiom(term.whole)
+    if isinstance(known, Term):
+        return [known._replace(path=term.path)]
+    if known is None and (earlier := steps(term)) is not None:
+        return earlier
+    whole = known or _computed(term.whole)
+    return _item(whole, term.path) if term.path else whole
+
+
+def _computed(term: Term) -> Value:
+    match term.node:
+        case ast.Attribute(whole, name):
+            return Value(Kind.FIELD, term, term.at(whole), name)
+        case ast.Call():
+            return Value(Kind.CALL, term)
+        case ast.UnaryOp() if (number := constant(term)) is not None:
+            return Value(Kind.LITERAL, term, key=number)
+    return Value(Kind.OTHER, term)
+
+
+def _item(whole: Value, path: tuple[Key, ...]) -> list[Term] | Value:
+    (key, site), rest = path[0], path[1:]
+    term = site or whole.term
+    if whole.kind is Kind.LITERAL and whole.key is None:  # No path that gets here goes on.
+        return []
+    if whole.kind is Kind.CONVERTED and (index := _index(term)):
+        return [index._replace(path=rest)]
+    if whole.kind is Kind.WEIGHTS:
+        # Relax's ONNX importer passes a pair, whose second item holds the weights.
+        if isinstance(key, int):
+            return _item(whole, rest) if rest else whole
+        return Value(Kind.WEIGHT, term, _index(term))
+    if whole.kind is Kind.OPERANDS and whole.key not in (None, "args", "kwargs"):
+        key = str(whole.key)  # PaddlePaddle has a list for each name.
+    if whole.kind in _ITEM_KINDS and not rest:
+        return Value(_ITEM_KINDS[whole.kind], term, whole.of, key)
+    return Value(Kind.ITEM, path[-1].site or term, whole.term._replace(path=path[:-1]), path[-1][0])
+
+
+def _index(lookup: Term) -> Term | None:
+    match lookup.node:
+        case ast.Subscript(_, index) | ast.Call(ast.Attribute(), [index, *_]):
+            return lookup.at(index)
+    return None
