@@ -42,10 +42,14 @@ def checks_something(function: Function, module: Module) -> bool:
 
 
 def _is_check(node: ast.AST) -> bool:
-    match node:
-        case ast.Call(callee) if parts := words(last_name(callee)):
-            return vocabulary.CHECKING.fits(parts[0]) or vocabulary.COMPARING.fits(parts[-1])
-    return isinstance(node, ast.Assert)
+    name = last_name(node.func) if isinstance(node, ast.Call) else None
+    if isinstance(node, ast.Assert) or name == "AssertionError":
+        return True
+    if not name or name[0].isupper():  # Making an object such as `Compare(times)` checks nothing.
+        return False
+    return vocabulary.CHECKING.fits(*words(name)[:1]) or vocabulary.COMPARING.fits(
+        *words(name)[-1:]
+    )
 
 
 def gives_result(function: Function) -> bool:

@@ -22,6 +22,7 @@ def script(name="fold", body="assert pad()", above=""):
         (TEST + "from other import test_pad", "the one on line 3 replaces it"),
         (script(), "only the `__main__` block calls it"),
         (script(body="helper()", above="def helper():\n    assert pad()\n"), "`fold`"),
+        (script(body="if not pad():\n        raise AssertionError('empty')"), "`fold`"),
         (script(above="# pylint: disable=invalid-name\n"), "`fold`"),
         (script(body='"""Folds a skip connection."""\n    assert pad()'), "`fold`"),
         ("def tst_pad():\n    assert pad()", "nothing calls it"),
@@ -66,6 +67,7 @@ def test_silent_when_left_out_on_purpose(workspace, code):
     "code",
     [
         script(body="plot(pad())"),
+        script(body="timing.Compare(pad()).show()"),
         script(body="assert pad()\n    return pad()"),
         script(body="test_pad()", above=TEST),
         script(above="def test_all():\n    fold()\n"),
