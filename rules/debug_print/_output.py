@@ -102,9 +102,10 @@ def _definitions_around(node: ast.AST, module: Module) -> list[Definition]:
 
 
 def _reads_as_leftover(call: ast.Call, module: Module) -> bool:
-    if _is_beside_notice(call, module):
+    # The prints of one block are one message, so a value next to a notice is part of it.
+    if _has_notice(module, module.syntax.block(module.syntax.statement(call))[0]):
         return False
-    its_tone = tone(_message(call, module))
+    its_tone = tone(module, _message(call, module))
     if its_tone is Tone.DUMP:
         return True
     # Tests announce their cases, and a sentence under a condition tells the user something.
@@ -129,15 +130,10 @@ def _is_text(call: ast.Call) -> bool:
     return all(isinstance(each, ast.Constant) for each in call.args)
 
 
-def _is_beside_notice(call: ast.Call, module: Module) -> bool:
-    """The prints of one block are one message, so a value next to a notice is part of it."""
-    return _has_notice(module, module.syntax.block(module.syntax.statement(call))[0])
-
-
 @per_node
 def _has_notice(module: Module, first: ast.stmt) -> bool:
     prints = filter(None, map(as_print, module.syntax.block(first)))
-    return any(tone(each.args) is Tone.NOTICE for each in prints)
+    return any(tone(module, each.args) is Tone.NOTICE for each in prints)
 
 
 @per_node

@@ -71,6 +71,6 @@ def _risk(call: ast.Call, module: Module, is_debugger: bool) -> str | None:
     # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only when the test fails.
     if is_test_code(module) and not imports_package(module, "tvm"):
         return "It may be there to explain a failure."
-    if tone(call.args) is not Tone.DUMP:
+    if tone(module, call.args) is not Tone.DUMP:
         return "Someone may rely on the message."
     return why_noticed(call, module, is_debugger=False)

@@ -4,10 +4,13 @@ import ast
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from typing import TypeGuard
 
 from reviewer.analysis import vocabulary
+from reviewer.analysis.sources import source
+from reviewer.analysis.terms import Term
 from reviewer.analysis.vocabulary import spellings
-from reviewer.api import last_name
+from reviewer.api import Module, last_name
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-+ #\d.]*[a-z]")
 # A sentence that opens with its value, as "{} pairs deleted" does.
@@ -46,9 +49,9 @@ def as_print(node: ast.AST) -> ast.Call | None:
     return None
 
 
-def tone(arguments: Sequence[ast.expr]) -> Tone:
-    text, values = _text_and_values(arguments)
-    if _NOTICE.search(text) or any(map(_is_measurement, values)):
+def tone(module: Module, arguments: Sequence[ast.expr]) -> Tone:
+    text, values, variables = _template(module, arguments)
+    if _NOTICE.search(text) or any(map(_is_measurement, [*values, *variables])):
         return Tone.NOTICE
     if _SCRIBBLE.search(text):
         return Tone.DUMP
@@ -67,12 +70,18 @@ def _is_measurement(value: ast.expr) -> bool:
     )
 
 
-def _text_and_values(arguments: Sequence[ast.expr]) -> tuple[str, list[ast.expr]]:
-    """A print as a template, however it is formatted, and the values that go into it."""
-    text, values = [], []
+def _template(
+    module: Module, arguments: Sequence[ast.expr]
+) -> tuple[str, list[ast.expr], set[ast.expr]]:
+    """A print's text however it is formatted, its values, and the variables that held its text."""
+    text, values, variables = [], [], set[ast.expr]()
     pending = list(reversed(arguments))
     while pending:
-        match pending.pop():
+        part = pending.pop()
+        if part not in variables and (written := _text_behind(module, part)):
+            variables.add(part)
+            part = written
+        match part:
             case ast.Constant(str(literal)):
                 text.append(literal)
             case ast.JoinedStr(parts) | ast.Tuple(parts):
@@ -83,9 +92,23 @@ def _text_and_values(arguments: Sequence[ast.expr]) -> tuple[str, list[ast.expr]
                 pending.append(repeated)
             case ast.BinOp(left, ast.Add() | ast.Mod(), right):
                 pending += [right, left]
-            case ast.Call(ast.Attribute(ast.Constant() as template, "format"), given, named):
+            case ast.Call(ast.Attribute(template, "format"), given, named):
                 pending += [*(each.value for each in named), *given, template]
             case other:
                 text.append("{}")
                 values.append(other)
-    return " ".join(text), values
+    return " ".join(text), values, variables
+
+
+def _text_behind(module: Module, part: ast.expr) -> ast.expr | None:
+    """The string, or the formatting of one, that a variable or a helper's call stands for."""
+    held = source(Term(module, part))
+    is_elsewhere = held.module is module and held.node is not part
+    return held.node if is_elsewhere and _is_text(held.node) else None
+
+
+def _is_text(node: ast.AST) -> TypeGuard[ast.expr]:
+    match node:
+        case ast.BinOp(first) | ast.Call(ast.Attribute(first, "format")):
+            return _is_text(first)
+    return isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", None), str)
