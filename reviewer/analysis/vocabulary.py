@@ -80,6 +80,9 @@ PROPERTY = Words("property abstractproperty cachedproperty classproperty lazypro
 # A decorator under which a later definition of the same name adds to this one.
 OVERLOADING = Words("overload register dispatch singledispatch singledispatchmethod setter")
 
+# The dictionary of a model's weights, or its getter, with all the words run together.
+WEIGHTS = Words("params parameters getparams getparameters")
+
 # A test, or a file or folder of tests.
 TEST = Words("test tests")
 # Words that are one letter from "test".

@@ -37,6 +37,10 @@ class Inferrer(NamedTuple):
         own = [each.arg for each in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)][:3]
         return cls(qualified, symbol, [*own, *_USUAL_PARAMETERS[len(own) :]], spec)
 
+    def passed(self, call: ast.Call) -> list[ast.expr | None]:
+        """What `call` passes as the operand, the parameters and `mod`."""
+        return [argument(call, *each) for each in enumerate(self.parameters)]
+
     def is_same(self, other: Inferrer) -> bool:
         if self.definition and other.definition:
             return self.definition.module.path == other.definition.module.path

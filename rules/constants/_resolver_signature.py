@@ -6,11 +6,15 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from reviewer.api import Module, NoFix, argument, caught_names, walk_scope
+from reviewer.analysis.consumers import consumers
+from reviewer.analysis.helpers import callers
+from reviewer.analysis.sources import literal, source, sources
+from reviewer.analysis.terms import Term
+from reviewer.api import Module, NoFix, caught_names, per_node, walk_scope
 
 from .._code import names_in
 from .._parameters import read_parameters
-from ._inference import inference_calls, to_numpy
+from ._inference import Inferrer, inference_calls, to_numpy
 
 if TYPE_CHECKING:
     from .infer_value_try._text import Argument
@@ -50,36 +54,31 @@ class Signature(NamedTuple):
         return [*listed, *keywords]
 
 
-def read_signature(
-    module: Module, helper: ast.FunctionDef, infer_parameters: Sequence[str]
-) -> tuple[Signature, ast.Call]:
+@per_node
+def read_signature(module: Module, helper: ast.FunctionDef) -> tuple[Signature, ast.Call]:
     """The helper's signature and its inference. Raises NoFix unless it works the usual way."""
     unusual = NoFix(f"`{helper.name}` in {module.path.name} does not work the way the fix expects.")
-    calls = [call for call in inference_calls(module) if module.syntax.function(call) is helper]
-    block = helper.body[-1]
-    if len(calls) != 1 or helper.decorator_list or not isinstance(block, ast.Try):
+    inferences, block = list(_inferences_in(module, helper)), helper.body[-1]
+    if len(inferences) != 1 or helper.decorator_list or not isinstance(block, ast.Try):
         raise unusual
-    call, spec = calls[0], helper.args
-    names = [each.arg for each in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)]
-    operand, parameters, mod = (
-        _parameter_behind(module, argument(call, *each), names)
-        for each in enumerate(infer_parameters)
-    )
-    on_success, plain_successes = _outcomes(block.body, names, succeeded=True)
-    on_failure, plain_failures = _outcomes(block.handlers, names, succeeded=False)
-    array = to_numpy(module, call)
-    takes = read_parameters(spec)
-    required = set(takes.required)
-    if not (operand and on_success and on_failure and array) or (
+    [(call, inference)] = inferences
+    passed = Inferrer.behind(module, call).passed(call)
+    operand, parameters, mod = (_parameter_behind(inference.at(e)) if e else None for e in passed)
+    on_success, plain_successes = _outcomes(module, block.body, succeeded=True)
+    on_failure, plain_failures = _outcomes(module, block.handlers, succeeded=False)
+    arrays = {to_numpy(module, each.term.node) for each in consumers(inference)}
+    takes = read_parameters(helper.args)
+    if not (operand and on_success and on_failure and plain_successes and plain_failures) or (
         [caught_names(each) for each in block.handlers] != [{"Exception"}]
         or block.orelse
         or block.finalbody
-        or required - {operand, parameters}
-        or not plain_failures
-        or {_value_of(module, each) for each in plain_successes} != {array}
+        or set(takes.required) - {operand, parameters}
+        or plain_successes != arrays
         or any(isinstance(each, ast.Raise | ast.Assert) for each in ast.walk(helper))
     ):
         raise unusual
+    # Parameters that are passed on as they came may not be left as None.
+    is_bare = passed[1] is not None and isinstance(source(inference.at(passed[1])).node, ast.arg)
     signature = Signature(
         positional=takes.positional,
         operand=operand,
@@ -87,56 +86,43 @@ def read_signature(
         on_failure=on_failure,
         parameters=parameters,
         mod=mod,
-        needs_parameters=parameters in required
-        or _is_bare(argument(call, 1, infer_parameters[1]), parameters),
-        returns_operand=all(ast.unparse(each) == operand for each in plain_failures),
+        needs_parameters=parameters in takes.required or is_bare,
+        returns_operand=all(isinstance(e, ast.arg) and e.arg == operand for e in plain_failures),
     )
     return signature, call
 
 
-def _is_bare(value: ast.expr | None, parameter: str | None) -> bool:
-    """Whether the parameter is passed on as it came, so that its default may be None."""
-    return isinstance(value, ast.Name) and value.id == parameter
+def _inferences_in(module: Module, helper: ast.FunctionDef) -> Iterator[tuple[ast.Call, Term]]:
+    """The inferences that the helper makes, itself or by one call, each with its context."""
+    for call in inference_calls(module):
+        for each in (Term(module, call), *callers(Term(module, call))):
+            if module.names.scope(each.outermost.node) is helper:
+                yield call, each
 
 
-def _parameter_behind(module: Module, value: ast.expr | None, names: Sequence[str]) -> str | None:
-    if value is None:
-        return None
-    used = {each.id for each in names_in(_value_of(module, value))} & set(names)
+def _parameter_behind(value: Term) -> str | None:
+    """The one parameter that `value` is made from, as in `dict(parameters or {})`."""
+    parts = (each.at(part) for each in sources(value) for part in [each.node, *names_in(each.node)])
+    used = {e.node.arg for part in parts for e in sources(part) if isinstance(e.node, ast.arg)}
     return used.pop() if len(used) == 1 else None
 
 
-def _value_of(module: Module, expression: ast.expr) -> ast.expr:
-    """What a variable that is set once was set to."""
-    if isinstance(expression, ast.Name):
-        bindings = module.names.bindings(expression.id, expression)
-        if len(bindings) == 1 and bindings[0].value:
-            return bindings[0].value
-    return expression
-
-
 def _outcomes(
-    code: Sequence[ast.AST], names: Sequence[str], *, succeeded: bool
-) -> tuple[str | None, list[ast.expr]]:
+    module: Module, code: Sequence[ast.AST], *, succeeded: bool
+) -> tuple[str | None, set[ast.AST]]:
     """The callback whose result `code` returns with the flag, and what it returns otherwise."""
-    callbacks, plain = set(), []
-    for statement in walk_scope(*code):
-        match statement:
-            case ast.Return(ast.Tuple([result, ast.Constant(flag)])) if flag is succeeded:
-                for each in _alternatives(result):
-                    match each:
-                        case ast.Call(ast.Name(name), given, []) if name in names:
-                            callbacks.add(name if len(given) == succeeded else None)
-                            plain += given
-                        case _:
-                            plain.append(each)
-            case ast.Return():
-                return None, []
+    callbacks, plain = set(), set[ast.AST]()
+    returned = (each.value or each for each in walk_scope(*code) if isinstance(each, ast.Return))
+    for pair in (found for each in returned for found in sources(Term(module, each))):
+        items = pair.node.elts if isinstance(pair.node, ast.Tuple) else []
+        if len(items) != 2 or literal(pair.at(items[1])) is not succeeded:
+            return None, set()
+        for result in sources(pair.at(items[0])):
+            match result.node:
+                case ast.Call(ast.Name() as callee, given, []):
+                    fits = len(given) == succeeded
+                    callbacks.add(_parameter_behind(result.at(callee)) if fits else None)
+                    plain.update(source(result.at(each)).node for each in given)
+                case other:
+                    plain.add(other)
     return (callbacks.pop() if len(callbacks) == 1 else None), plain
-
-
-def _alternatives(expression: ast.expr) -> Iterator[ast.expr]:
-    if isinstance(expression, ast.IfExp):
-        yield from (expression.body, expression.orelse)
-    else:
-        yield expression

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reviewer.api import Module, NoFix, argument, last_name, only_value
+from reviewer.api import Module, NoFix, last_name, only_value
 
 from ..._code import names_in, same_code
 from .._inference import Inferrer, inference_calls, to_numpy
@@ -146,7 +146,7 @@ def read_block(module: Module, node: ast.Try, call: ast.Call, inferrer: Inferrer
     if index is None or not all(isinstance(each, ast.Assign) for each in node.body[:index]):
         raise NoFix("The inference is not the first thing that the `try` does.")
 
-    given = [argument(call, *each) for each in enumerate(inferrer.parameters)]
+    given = inferrer.passed(call)
     operand, values, mod = given
     if not (operand and values) or sum(map(bool, given)) != len(call.args) + len(call.keywords):
         raise NoFix("The helper cannot pass on these arguments.")

@@ -6,9 +6,8 @@ import ast
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import product
-from typing import NamedTuple
 
-from reviewer.api import Module, NoFix, argument, per_node
+from reviewer.api import Module, NoFix, per_node
 
 from ..._code import builtin_class
 from ..._parameters import defaults
@@ -40,13 +39,6 @@ _MAY_BE_NONE = (_Value.OPERAND, _Value.STATIC, _Value.FALLBACK, _Value.OTHER)
 _Arguments = dict[str | None, object]
 
 
-class _Inference(NamedTuple):
-    """The helper's call, and what it passes as the operand, the parameters and `mod`."""
-
-    call: ast.Call
-    arguments: Sequence[ast.expr]
-
-
 class _Unknown(Exception):
     """The helper has code here whose effect cannot be told."""
 
@@ -59,13 +51,9 @@ class _Raised(Exception):
 
 
 @per_node
-def helper_risk(home: Module, call: ast.Call) -> str | None:
-    """What is in doubt about the helper that infers by `call`. Raises NoFix if it is unfit."""
-    helper, parameters = home.syntax.function(call), Inferrer.behind(home, call).parameters
-    assert isinstance(helper, ast.FunctionDef)
-    signature, _ = read_signature(home, helper, parameters)
-    passed = filter(None, (argument(call, *each) for each in enumerate(parameters)))
-    inference = _Inference(call, list(passed))
+def helper_risk(home: Module, helper: ast.FunctionDef) -> str | None:
+    """What is in doubt about the helper. Raises NoFix if it is unfit."""
+    signature, inference = read_signature(home, helper)
     subject = f"`{helper.name}` in {home.path.name}"
     if helper.args.posonlyargs or needs_its_frame(helper):
         raise NoFix(f"{subject} does not work the way the fix expects.")
@@ -137,7 +125,7 @@ class _Run:
     """One call of the helper, in which a call of `failing` raises."""
 
     def __init__(
-        self, home: Module, inference: _Inference, failing: _Value | None, variables: _Arguments
+        self, home: Module, inference: ast.Call, failing: _Value | None, variables: _Arguments
     ) -> None:
         self.calls: list[tuple[object, ...]] = []
         self._home = home
@@ -202,8 +190,9 @@ class _Run:
         return value in _TRUE
 
     def _call(self, call: ast.Call) -> object:
-        if call is self._inference.call:
-            operand, weights, *mod = map(self._value, self._inference.arguments)
+        if call is self._inference:
+            given = filter(None, Inferrer.behind(self._home, call).passed(call))
+            operand, weights, *mod = map(self._value, given)
             passed = [operand, weights, *(each for each in mod if each is not None)]
             return self._make(_Value.INFERRER, passed, _Value.NDARRAY)
         arguments = [self._value(each) for each in (*call.args, *(k.value for k in call.keywords))]

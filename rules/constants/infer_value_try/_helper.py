@@ -15,7 +15,6 @@ from reviewer.api import (
     NoFix,
     Position,
     Span,
-    argument,
     insert,
     last_line,
     last_name,
@@ -114,17 +113,19 @@ def _top_level_function(module: Module, name: str) -> ast.FunctionDef | None:
 
 def _existing(home: Module, function: ast.FunctionDef, inferrer: Inferrer, block: Block) -> Helper:
     subject = f"`{function.name}` in {home.path.name}"
-    signature, inference = read_signature(home, function, inferrer.parameters)
+    signature, inference = read_signature(home, function)
+    conversion = to_numpy(home, inference)
+    if conversion is None or home.names.scope(inference) is not function:
+        raise NoFix(f"{subject} does not work the way the fix expects.")
     if not inferrer.is_same(Inferrer.behind(home, inference)):
         raise NoFix(f"{subject} infers with another function.")
     helper = _adapt(home, function, signature, inference, inferrer, block)
-    risks = [helper_risk(home, inference)]
+    risks = [helper_risk(home, function)]
     if not is_settled_name(home, function.name, block.call if home is block.module else None):
         risks.append(f"{subject} may be unbound at run time, or replaced.")
     if not is_settled(home, inference.func):
         risks.append(f"{subject} infers with a function that may be unbound, or replaced.")
-    conversion = to_numpy(home, inference)
-    if conversion and (method := last_name(conversion.func)) != block.conversion:
+    if (method := last_name(conversion.func)) != block.conversion:
         risks.append(f"{subject} calls `.{method}()`, and the block `.{block.conversion}()`.")
     if signature.mod and not block.mod and not inferrer.takes_mod(inference):
         risks.append(f"{subject} passes None as a third argument, which the block leaves out.")
@@ -141,7 +142,7 @@ def _adapt(
 ) -> Helper:
     """The helper that makes `inference`, with the parameters that the block needs."""
     call, needs_mod = block.call, block.mod is not None
-    wanted, values = (argument(each, 1, inferrer.parameters[1]) for each in (call, inference))
+    wanted, values = (inferrer.passed(each)[1] for each in (call, inference))
     given = len(inference.args) + len(inference.keywords)
     if (
         not values

@@ -3,14 +3,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis.helpers import calls_of
 from reviewer.api import (
     Example,
     Finding,
     Fix,
+    Function,
     Module,
     always_raises,
     caught_names,
     handlers,
+    operator,
     per_module,
     rule,
 )
@@ -21,6 +24,7 @@ from .._inference import inference_calls
 _UNRELATED_ERRORS = frozenset(
     {"AttributeError", "ImportError", "IndexError", "KeyError", "KeyboardInterrupt", "LookupError"}
 )
+_STRAIGHT = ast.Assign | ast.AnnAssign | ast.Expr | ast.Return
 _PACKAGE = {
     "frontend/__init__.py": "",
     "frontend/common.py": "def infer_value(input_val, params, mod=None): ...\n",
@@ -29,17 +33,38 @@ _PACKAGE = {
 
 @per_module
 def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
-    """Each `try` that turns a failed inference into a fallback, with its first inference."""
+    """Each `try` that turns a failed inference into a fallback, with its first call that infers."""
     blocks: dict[ast.AST, ast.Call] = {}
-    for call in inference_calls(module):
+    calls = list(inference_calls(module))
+    for call in calls:  # The list grows by the calls to wrappers.
         function = module.syntax.function(call)
         if function and function.name == module.project.settings.resolver.helper:
             continue
-        for handler in handlers(module, call):
-            if not caught_names(handler) <= _UNRELATED_ERRORS and not always_raises(handler.body):
-                blocks.setdefault(module.syntax.statement(handler), call)
-                break
+        if handler := next(filter(_falls_back, handlers(module, call)), None):
+            blocks.setdefault(module.syntax.statement(handler), call)
+        elif wrapper := _wrapper_of(module, call):
+            sites = (each.site for each in calls_of(module, wrapper))
+            calls += [each for each in sites if isinstance(each, ast.Call) and each not in calls]
     return blocks
+
+
+def _falls_back(handler: ast.ExceptHandler) -> bool:
+    return not caught_names(handler) <= _UNRELATED_ERRORS and not always_raises(handler.body)
+
+
+def _wrapper_of(module: Module, call: ast.Call) -> Function | ast.Lambda | None:
+    """The function around `call`, if it only computes a value: it has no branch and no operator.
+
+    A `try` around any other function may be there for something else than the inference.
+    """
+    function = module.syntax.enclosing(call, ast.Lambda) or module.syntax.function(call)
+    if function is None:
+        return None
+    parts = list(ast.walk(function))[1:]
+    is_straight = all(isinstance(each, _STRAIGHT) for each in parts if isinstance(each, ast.stmt))
+    others = set(parts).difference(ast.walk(call))
+    builds = any(isinstance(each, ast.Call) and operator(module, each) for each in others)
+    return function if is_straight and not builds else None
 
 
 @rule(
@@ -120,8 +145,9 @@ def infer_value_try(block: ast.Try, module: Module) -> Iterator[Finding]:
     copy of the `try` is another blanket handler, which also swallows the mistakes of whatever
     is later added to its body. `try_infer_value` keeps that decision in one place.
 
-    The helper itself is not reported; nor is a handler that re-raises, one that catches only
-    lookup errors, or inference that is only inside a handler.
+    The inference may be in a function of the file that only computes a value from it. The
+    helper itself is not reported; nor is a handler that re-raises, one that catches only lookup
+    errors, or inference that is only inside a handler.
 
     ## Fix
 
@@ -148,9 +174,9 @@ def infer_value_try(block: ast.Try, module: Module) -> Iterator[Finding]:
     to be called exists, that repeating a lookup or a graph operator gives the same, and that
     other files leave a class's constructor and private attributes alone.
 
-    There is no fix for `infer_value_simulated`, for a block that keeps the NDArray, uses the
-    exception or infers twice, or where an existing helper takes or returns something else. A test
-    that patches `infer_value` in this file must patch it in the helper's file afterwards.
+    There is no fix for `infer_value_simulated` or a wrapper, for a block that keeps the NDArray,
+    uses the exception or infers twice, or where an existing helper takes or returns something else.
+    A test that patches `infer_value` in this file must patch it in the helper's file afterwards.
     """
     names = module.project.settings.resolver
 

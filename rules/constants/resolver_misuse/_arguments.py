@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.sources import identity, sources
+from reviewer.analysis.terms import Term
+from reviewer.analysis.vocabulary import words
 from reviewer.api import (
     Finding,
     Fix,
@@ -27,7 +30,6 @@ from ..._parameters import read_parameters
 from .._inference import inference_calls
 from .._resolver_signature import Signature
 
-_PARAMETERS = re.compile(r"_*(get_)?param(eter)?s")
 _DATA = ast.List | ast.Tuple | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.JoinedStr
 
 
@@ -57,7 +59,7 @@ def misplaced_arguments(module: Module, call: ast.Call, signature: Signature) ->
             f"`{signature.on_success}` must be a function of one argument, the inferred array. "
             "The helper swallows the error from calling this, and reports that inference failed.",
         )
-    if failure and (same_code(failure, operand) or _misfits(module, failure, 0)):
+    if failure and (_is_operand(module, failure, operand) or _misfits(module, failure, 0)):
         yield Finding(
             failure,
             f"`{signature.on_failure}` must be a function of no arguments, which the helper calls "
@@ -71,26 +73,38 @@ def misplaced_arguments(module: Module, call: ast.Call, signature: Signature) ->
         )
 
 
-def _meanings(module: Module, value: ast.expr) -> list[ast.AST]:
-    """What a variable may have been set to, or else the expression itself."""
-    bindings = reaching(module, value) if isinstance(value, ast.Name) else []
-    return [each.value or each.node for each in bindings] or [value]
+def _is_operand(module: Module, value: ast.expr, operand: ast.expr | None) -> bool:
+    if operand is None:
+        return False
+    is_same = identity(Term(module, value)) == identity(Term(module, operand))
+    return is_same or same_code(value, operand)
 
 
-def _function_arguments(node: ast.AST) -> ast.arguments | None:
-    is_plain = isinstance(node, ast.FunctionDef) and not node.decorator_list
-    return vars(node)["args"] if is_plain or isinstance(node, ast.Lambda) else None
+def _meanings(module: Module, value: ast.expr) -> list[Term]:
+    """The sources of `value`, or else itself if one of them is an item of something unknown."""
+    found = sources(term := Term(module, value))
+    return found if found and not any(each.path for each in found) else [term]
+
+
+def _function_arguments(term: Term) -> ast.arguments | None:
+    """The parameters of a lambda, or of the one plain function that a name stands for."""
+    node = term.node
+    bindings = reaching(term.module, node) if isinstance(node, ast.Name) else []
+    match bindings[0].node if len(bindings) == 1 else node:
+        case ast.Lambda(spec) | ast.FunctionDef(args=spec, decorator_list=[]):
+            return spec
+    return None
 
 
 def _misfits(module: Module, callback: ast.expr, count: int) -> bool:
     """Whether calling `callback` with `count` arguments is sure to fail."""
     trial = ast.Call(callback, [callback] * count, [])
 
-    def fails(node: ast.AST) -> bool:
-        if spec := _function_arguments(node):
+    def fails(term: Term) -> bool:
+        if spec := _function_arguments(term):
             return read_parameters(spec).misfit(trial) is not None
-        if isinstance(node, ast.Call):
-            return operator(module, node) is not None
+        if isinstance(node := term.node, ast.Call):
+            return operator(term.module, node) is not None
         return isinstance(node, _DATA) or (
             isinstance(node, ast.Constant) and node.value is not None
         )
@@ -99,21 +113,37 @@ def _misfits(module: Module, callback: ast.expr, count: int) -> bool:
 
 
 def _is_parameters(module: Module, value: ast.expr) -> bool:
-    """By its name, or because the file passes the same thing as parameters elsewhere."""
-    if any(map(_function_arguments, _meanings(module, value))) or module.names.qualified(value):
+    meanings = _meanings(module, value)
+    if any(
+        _function_arguments(each) or each.module.names.qualified(each.node) for each in meanings
+    ):
         return False
-    if isinstance(value, ast.Dict | ast.DictComp | ast.Constant):
-        return not isinstance(value, ast.Constant) and ast.unparse(value) != "{}"
-    name = last_name(value.func if isinstance(value, ast.Call) else value) or ""
-    return bool(_PARAMETERS.fullmatch(name)) or ast.unparse(value) in _known_parameters(module)
+    return _is_named_parameters(value) or all(_gives_parameters(module, e) for e in meanings)
+
+
+def _gives_parameters(module: Module, source: Term) -> bool:
+    """By its name, or because the file passes the same thing as parameters elsewhere."""
+    if isinstance(source.node, ast.Dict | ast.DictComp | ast.Constant):
+        return not isinstance(source.node, ast.Constant) and source.code != "{}"
+    return _is_named_parameters(source.node) or _key(source) in _known_parameters(module)
+
+
+def _is_named_parameters(node: ast.AST) -> bool:
+    name = node.arg if isinstance(node, ast.arg) else last_name(getattr(node, "func", node))
+    return vocabulary.WEIGHTS.fits("".join(words(name)))
 
 
 @per_module
-def _known_parameters(module: Module) -> set[str]:
+def _known_parameters(module: Module) -> set[ast.AST | str]:
     helper_calls = module.names.calls(module.project.settings.resolver.helper)
     given = [argument(call, 1, "params") for call in inference_calls(module)]
     given += [argument(call, None, "parameters") for call in helper_calls]
-    return {ast.unparse(each) for each in given if each}
+    return {_key(source) for each in given if each for source in _meanings(module, each)}
+
+
+def _key(source: Term) -> ast.AST | str:
+    """Two functions' `graph.table` is the same thing, but their parameters are not."""
+    return source.node if isinstance(source.node, ast.arg) else source.code
 
 
 def _pass_by_keyword(module: Module, call: ast.Call, given: ast.expr, signature: Signature) -> Fix:

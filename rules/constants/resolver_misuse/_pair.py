@@ -4,37 +4,37 @@ from __future__ import annotations
 
 import ast
 
-from reviewer.api import Module, operator, reaching, uses
+from reviewer.analysis.consumers import Use, consumers
+from reviewer.analysis.sources import sources
+from reviewer.analysis.terms import Term
+from reviewer.api import operator
 
 from ..._code import tested_types
 
 
-def use_as_value(module: Module, call: ast.Call) -> ast.expr | None:
-    """The first place that treats the call's result as something other than a pair."""
-    match module.syntax.parent(call):
-        case ast.Assign([ast.Name() as target]) | ast.AnnAssign(ast.Name() as target):
-            reads = uses(module, target)
-        case _:
-            return call if _wants_value(module, call) else None
-    if any(_is_taken_apart(module, read) for read in reads):
-        return None
-    for read in reads:
-        # Where the variable may hold something else, a test of it may be meant for that.
-        is_wrong = _wants_value if len(reaching(module, read)) == 1 else _feeds_operator
-        if is_wrong(module, read):
-            return read
-    return None
+def is_used_as_value(call: Term) -> bool:
+    """Whether some code treats the call's result as a single value, and none as a pair."""
+    found = consumers(call)
+    if any(map(_takes_apart, found)):
+        return False
+    return any(_feeds_operator(e) or (_wants_value(e) and _holds_only(e, call)) for e in found)
 
 
-def _is_taken_apart(module: Module, pair: ast.expr) -> bool:
-    match module.syntax.parent(pair):
-        case ast.Subscript() | ast.Starred() | ast.Assign([ast.Tuple([_, _]) | ast.List([_, _])]):
-            return True
-    return False
+def _holds_only(use: Use, call: Term) -> bool:
+    """Where a variable may hold something else, a test of it may be meant for that."""
+    held, results = ({each.node for each in sources(term)} for term in (use.term, call))
+    return held == results and not use.term.path
 
 
-def _wants_value(module: Module, pair: ast.expr) -> bool:
-    match module.syntax.parent(pair):
+def _takes_apart(use: Use) -> bool:
+    targets = getattr(use.term.node, "elts", [])
+    is_unpacked = len(targets) == 2 or any(isinstance(each, ast.Starred) for each in targets)
+    return not use.term.path and (is_unpacked or isinstance(use.user, ast.Subscript | ast.Starred))
+
+
+def _wants_value(use: Use) -> bool:
+    pair = use.term.node
+    match use.term.parent:
         case ast.Attribute(attr=name):
             return not hasattr((), name)
         case ast.If(test) | ast.IfExp(test) | ast.While(test) | ast.Assert(test):
@@ -46,17 +46,14 @@ def _wants_value(module: Module, pair: ast.expr) -> bool:
             return isinstance(other, ast.Constant) and other.value is not None
         case ast.BinOp(op=operation):
             return not isinstance(operation, ast.Mult | ast.Mod)
-        case ast.Assign([ast.Tuple(targets) | ast.List(targets)]):
-            return len(targets) != 2 and not any(isinstance(t, ast.Starred) for t in targets)
+        case ast.Assign():  # `pair` is the target.
+            return isinstance(pair, ast.Tuple | ast.List)
         case ast.Call(ast.Name("int" | "float" | "bool" | "range")):
             return True
         case ast.Call() as call if tested := tested_types(call):
             return not {"tuple", "Sequence", "Iterable"} & tested[1]
-    return _feeds_operator(module, pair)
+    return False
 
 
-def _feeds_operator(module: Module, pair: ast.expr) -> bool:
-    parent = module.syntax.parent(pair)
-    while isinstance(parent, ast.keyword | ast.List | ast.Tuple):
-        parent = module.syntax.parent(parent)
-    return isinstance(parent, ast.Call) and operator(module, parent) is not None
+def _feeds_operator(use: Use) -> bool:
+    return isinstance(use.user, ast.Call) and operator(use.term.module, use.user) is not None

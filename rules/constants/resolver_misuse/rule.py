@@ -2,14 +2,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 
+from reviewer.analysis.terms import Term
 from reviewer.api import Example, Finding, Module, NoFix, Severity, Symbol, rule, unpacks_arguments
 
 from ..._parameters import read_parameters
-from .._inference import Inferrer, inference_calls
 from .._resolver_signature import Signature, read_signature
 from ._arguments import misplaced_arguments
-from ._pair import use_as_value
+from ._pair import is_used_as_value
 
 _IN_TVM = "tvm.relay.frontend.common.try_infer_value"
 _TVM_SIGNATURE = Signature(positional=("val", "on_success", "on_failure", "parameters"), mod=None)
@@ -109,8 +110,12 @@ def resolver_misuse(call: ast.Call, module: Module) -> Iterator[Finding]:
             )
         else:
             yield from misplaced_arguments(module, call, signature)
-    if use := use_as_value(module, call):
-        subject = "this" if use is call else f"`{module.code(use)}`"
+    if is_used_as_value(Term(module, call)):
+        match module.syntax.parent(call):
+            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+                subject = f"`{name}`"
+            case _:
+                subject = "this"
         yield Finding(
             call,
             f"`{helper}` returns `(value, succeeded)`, but {subject} is used as a single value. "
@@ -120,11 +125,7 @@ def resolver_misuse(call: ast.Call, module: Module) -> Iterator[Finding]:
 
 def _signature(helper: Symbol) -> Signature | None:
     """None unless the helper works the usual way."""
-    home, function = helper.module, helper.binding.node
-    inferences = [each for each in inference_calls(home) if home.syntax.function(each) is function]
-    if not (inferences and isinstance(function, ast.FunctionDef)):
-        return None
-    try:
-        return read_signature(home, function, Inferrer.behind(home, inferences[0]).parameters)[0]
-    except NoFix:
-        return None
+    if isinstance(function := helper.binding.node, ast.FunctionDef):
+        with suppress(NoFix):
+            return read_signature(helper.module, function)[0]
+    return None

@@ -53,6 +53,23 @@ def test_other_uses_of_try_are_not_reported(workspace, body):
     assert workspace.findings(*RULE) == []
 
 
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [
+        ("return infer_value(x, {}).numpy()", 1),
+        ("array = infer_value(relay.abs(x), {})\nreturn array.numpy().tolist()", 1),
+        ("return relay.tile(x, infer_value(x, {}).numpy())", 0),
+        ("if x.is_packed:\n    return infer_value(x, {})\nreturn parse(x)", 0),
+        ("return lambda: infer_value(x, {})", 0),
+        ("return fetch(infer_value(x, {}))", 1),
+    ],
+)
+def test_inference_is_followed_out_of_a_wrapper(workspace, body, count):
+    head = f"from tvm import relay\n{HEAD}def fetch(x):\n{indent(body, '    ')}\n"
+    write(workspace, block("k = fetch(x)"), head)
+    assert [each["fix"] for each in workspace.findings(*RULE)] == [None] * count
+
+
 def test_only_the_try_that_catches_is_reported(workspace):
     write(workspace, block(block(PLAIN)))
     assert [finding["line"] for finding in workspace.findings(*RULE)] == [6]

@@ -49,6 +49,22 @@ def test_parameters_get_their_keyword(workspace, check, before, after):
 
 
 @pytest.mark.parametrize(
+    "setup",
+    [
+        "table = g.get_params()",
+        "table = params",
+        "table: dict = g._params",
+        "mod, table = g.mod, g.get_params()",
+        "def fetch():\n    return g.get_params()\ntable = fetch()",
+        "table = g.table\ninfer_value(x, g.table)",
+    ],
+)
+def test_parameters_are_followed_through_variables(check, setup):
+    [finding] = check(f"{setup}\nattempt(x, table)")
+    assert "parameters are passed" in finding["message"]
+
+
+@pytest.mark.parametrize(
     ("body", "words"),
     [
         ("attempt(x, params, g.mod)", "parameters are passed"),
@@ -58,6 +74,7 @@ def test_parameters_get_their_keyword(workspace, check, before, after):
         ("attempt(x, int, lambda error: 0)", "no arguments"),
         ("attempt(x, int, 0)", "no arguments"),
         ("attempt(x, int, x)", "no arguments"),
+        ("same = x\nattempt(x, int, same)", "no arguments"),
         ("attempt(x, on_failure=relay.abs(x))", "no arguments"),
         ("attempt(x, None, None, lambda a: a)", "is a dict"),
         ("attempt(x, params=params)", "no keyword `params`"),
@@ -70,6 +87,8 @@ def test_parameters_get_their_keyword(workspace, check, before, after):
         ("n = attempt(x)\nreturn int(n)", "`n` is used"),
         ("n = attempt(x)\nreturn n - 1", "`n` is used"),
         ("n = attempt(x)\nreturn isinstance(n, list)", "`n` is used"),
+        ("n, m = attempt(x), 1\nreturn n - m", "single value"),
+        ("def half(n):\n    return n // 2\nreturn half(attempt(x))", "single value"),
         ("if g:\n    x = attempt(x)\nreturn relay.ones([1, x])", "`x` is used"),
     ],
 )
@@ -87,6 +106,9 @@ def test_reported_without_a_fix(check, body, words):
         "attempt(x, g.callback, g.make_fallback())",
         "attempt(x, lambda a, scale=2: a, lambda *_: 0)",
         "def get_params(a): ...\nattempt(x, get_params)",
+        "attempt(x, params['callback'])",
+        "def other(then):\n    infer_value(x, then)\ndef more(then):\n    attempt(x, then)",
+        "pairs = [attempt(each) for each in x]\nif pairs:\n    g.keep(pairs)",
         "attempt(*x, params)",
         "attempt(**x)",
         "g.try_infer_value(x, params)",
@@ -108,6 +130,27 @@ def test_the_helper_is_read_from_its_definition(workspace, check):
     [finding] = check("attempt(x, params)", HELPERS["without parameters"])
     assert "takes no parameters" in finding["why_no_fix"]
     assert check("int(attempt(x, params))", "def try_infer_value(a, b):\n    return a\n") == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "array = infer_value(val, parameters or {})",
+            "held = infer_value(val, parameters or {})\n        array = held",
+        ),
+        (
+            "array = infer_value(val, parameters or {})",
+            "run = lambda v, p: infer_value(v, p)\n        array = run(val, parameters)",
+        ),
+        (
+            "return (on_failure() if on_failure else val), False",
+            "pair = (on_failure() if on_failure else val), False\n        return pair",
+        ),
+    ],
+)
+def test_the_helper_is_understood_however_it_is_spelled(check, old, new):
+    assert len(check("attempt(x, params)", USUAL.replace(old, new))) == 1
 
 
 @pytest.mark.parametrize("helper", HELPERS)
