@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.vocabulary import words
-from reviewer.api import Definition, Module, last_name, per_module
-
-from ._code import callee_of
+from reviewer.api import Definition, Module, per_module
 
 
 @per_module
@@ -17,11 +15,6 @@ def is_test_file(module: Module) -> bool:
 
 def is_test(definition: Definition, module: Module) -> bool:
     return definition.name.lower().startswith("test") and is_test_file(module)
-
-
-def is_fixture(definition: Definition) -> bool:
-    marks = (callee_of(each) for each in definition.decorator_list)
-    return any(last_name(each) == "fixture" for each in marks)
 
 
 @per_module

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
 from reviewer.analysis.files import TooWideError, import_stem
+from reviewer.analysis.pytest_model.decorators import is_fixture
 from reviewer.api import Definition, Module, last_name, pytest_collection
 
 from .._code import callee_of, is_called, is_generator, package_of
-from .._tests import is_fixture, is_test
+from .._tests import is_test
 from . import references
 from .importers import parsed, possible_fixture_users, possible_importers, possible_loaders
 from .indirect import unknown_callees
@@ -193,7 +194,7 @@ class Reach:
         if is_test(definition, module) and not self._follows_values:
             return
         is_factory = is_factory or _runs_later(module, definition)
-        if is_fixture(definition):
+        if is_fixture(definition, module):
             self._follow_fixture(module, definition.name)
         elif not is_test(definition, module):
             for decorator in definition.decorator_list:

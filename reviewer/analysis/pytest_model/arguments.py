@@ -6,7 +6,8 @@ import ast
 
 from reviewer.analysis.module import Module
 from reviewer.analysis.pytest_model.collection import CollectedTest, pytest_collection
-from reviewer.analysis.pytest_model.decorators import Effect
+from reviewer.analysis.pytest_model.decorators import Effect, marks_of
+from reviewer.analysis.pytest_model.suppliers import without_fixture
 from reviewer.analysis.syntax import Definition, Function, last_name
 
 
@@ -22,8 +23,6 @@ def unsupplied_arguments(test: CollectedTest, module: Module) -> list[str]:
     unfilled = positional[effect.leading : max(len(positional) - effect.trailing, 0)]
     missing = [each for each in (*unfilled, *keyword_only) if each.arg not in effect.names]
     if missing and not test.is_unittest:  # pytest passes nothing to the methods of a TestCase.
-        from reviewer.analysis.pytest_model.suppliers import without_fixture
-
         missing = without_fixture(missing, test, module)
     classes = [family.ancestors[0].node for family in test.classes]
     markable: list[Definition] = [function, *classes]
@@ -44,10 +43,10 @@ def _required(function: Function, is_method: bool) -> tuple[list[ast.arg], list[
 
 
 def _effect_on(test: CollectedTest, module: Module) -> Effect:
-    effect = Effect().add(test.function.decorator_list, module).add_namespace(module.tree, module)
+    effect = Effect().add([*test.function.decorator_list, *marks_of(module, module.tree)], module)
     for family in test.classes:
         for owner, node in family.ancestors:
-            effect.add_namespace(node, owner)
+            effect.add(marks_of(owner, node), owner)
     return effect
 
 

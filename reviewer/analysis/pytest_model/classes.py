@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from reviewer.analysis import classes
 from reviewer.analysis.classes import Class
-from reviewer.analysis.module import Module
-from reviewer.analysis.pytest_model.reading import assigned, mentions, statements
+from reviewer.analysis.module import Module, per_node
+from reviewer.analysis.pytest_model.reading import assigned, statements
 from reviewer.analysis.syntax import Function, last_name
 
 _EMPTY_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic"})
@@ -42,7 +42,8 @@ class Lineage(NamedTuple):
         return "abstractmethod" in map(last_name, decorators)
 
 
-def lineage(node: ast.ClassDef, module: Module) -> Lineage:
+@per_node
+def lineage(module: Module, node: ast.ClassDef) -> Lineage:
     order = classes.lineage(Class(module, node))
     ancestors = [each for each in order if isinstance(each, Class)]
     unseen = {
@@ -63,10 +64,8 @@ def is_true(value: ast.expr) -> bool:
 
 def _switch(ancestors: list[Class]) -> bool | None:
     """The nearest `__test__`. One that is computed counts as off."""
-    for module, node in ancestors:
-        if mentions(module, "__test__") and (values := assigned(node, "__test__")):
-            return is_true(values[-1])
-    return None
+    values = (assigned(each.node, "__test__") for each in ancestors)
+    return next((is_true(each[-1]) for each in values if each), None)
 
 
 def _rewrites_subclasses(node: ast.ClassDef) -> bool:

@@ -9,16 +9,11 @@ from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.pytest_model.classes import Lineage, is_true, lineage
-from reviewer.analysis.pytest_model.config import Config, config_for, is_reached, may_name_file
+from reviewer.analysis.pytest_model.config import Config, config_for, is_reached
 from reviewer.analysis.pytest_model.conftests import is_left_to_conftest
 from reviewer.analysis.pytest_model.decorators import Effect, is_fixture
-from reviewer.analysis.pytest_model.reading import (
-    Namespace,
-    assigned,
-    mentions,
-    statements,
-    under_main,
-)
+from reviewer.analysis.pytest_model.reading import Namespace, assigned, statements, under_main
+from reviewer.analysis.references import attributes
 from reviewer.analysis.syntax import Definition, Function
 
 
@@ -38,7 +33,6 @@ class Collection:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._lineages: dict[ast.ClassDef, Lineage] = {}
 
     @cached_property
     def config(self) -> Config:
@@ -47,27 +41,18 @@ class Collection:
     @cached_property
     def is_named(self) -> bool:
         """Whether the file's name is one that pytest collects."""
-        module = self._module
-        if not may_name_file(module.project, module.path):
-            return False
-        # Reading the configuration takes longer than checking a small file.
-        signs = (module.path.name, module.source.text)
-        may_test = any(word in each for each in signs for word in ("test", "Test", "assert"))
-        return may_test and self.config.names_file(module.path)
+        return self.config.names_file(self._module.path)
 
     @cached_property
     def is_visited(self) -> bool:
         """Whether nothing but its name could keep pytest from the file."""
-        module = self._module
-        if not is_reached(module.project, module.path) or is_left_to_conftest(
-            module.project, module.path
-        ):
-            return False
-        if "__test__" in module.source.text and not all(
-            map(is_true, assigned(module.tree, "__test__"))
-        ):
-            return False
-        return not any(map(self._skips_module, module.tree.body))
+        project, path, tree = self._module.project, self._module.path, self._module.tree
+        return (
+            is_reached(project, path)
+            and not is_left_to_conftest(project, path)
+            and all(map(is_true, assigned(tree, "__test__")))
+            and not any(map(self._skips_module, tree.body))
+        )
 
     @cached_property
     def is_collected(self) -> bool:
@@ -104,9 +89,7 @@ class Collection:
         return found
 
     def lineage(self, node: ast.ClassDef) -> Lineage:
-        if node not in self._lineages:
-            self._lineages[node] = lineage(node, self._module)
-        return self._lineages[node]
+        return lineage(self._module, node)
 
     def decorators(self, node: Definition) -> Effect:
         return Effect().add(node.decorator_list, self._module)
@@ -158,7 +141,7 @@ class Collection:
         return (
             self.config.names_class(node.name)
             or any(getattr(each, "name", "").startswith("test") for each in node.body)
-            or (mentions(self._module, "__test__") and bool(assigned(node, "__test__")))
+            or bool(assigned(node, "__test__"))
             or any("TestCase" in (names.qualified(base) or "") for base in node.bases)
         )
 
@@ -171,11 +154,10 @@ class Collection:
     @cached_property
     def _switches(self) -> dict[str, bool]:
         switches = {}
-        if "__test__" in self._module.source.text:
-            for statement in self._module.syntax.nodes(ast.Assign):
-                match statement.targets:
-                    case [ast.Attribute(ast.Name(name), "__test__")]:
-                        switches[name] = is_true(statement.value)
+        for each in attributes(self._module, "__test__"):
+            match self._module.syntax.parent(each):
+                case ast.Assign([ast.Attribute(ast.Name(name), "__test__")], value):
+                    switches[name] = is_true(value)
         return switches
 
 

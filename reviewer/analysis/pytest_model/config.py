@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import configparser
 import re
+import shlex
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase, translate
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,13 +34,12 @@ class Config:
     def __init__(self, root: Path, options: dict[str, list[str]]) -> None:
         self.root = root
         self.options = options
-        self._shut_out = {root: False}
 
     def names_function(self, name: str) -> bool:
-        return self._functions.match(name) is not None
+        return any(fnmatchcase(name, each) for each in self.patterns("python_functions"))
 
     def names_class(self, name: str) -> bool:
-        return self._classes.match(name) is not None
+        return any(fnmatchcase(name, each) for each in self.patterns("python_classes"))
 
     def names_file(self, path: Path) -> bool:
         return any(_matches_path(path, pattern) for pattern in self.patterns("python_files"))
@@ -68,13 +70,16 @@ class Config:
 
     def visits(self, path: Path) -> bool:
         """Whether a plain `pytest` comes across the file, whatever its name."""
-        if self._testpaths and not matches_any(list(self._places(path)), self._testpaths):
+        if self._testpaths and not matches_any([path, *self._folders_of(path)], self._testpaths):
             return False
         return not self.shuts_out(path)
 
     def shuts_out(self, path: Path) -> bool:
         """Whether `--ignore` or `norecursedirs` keeps pytest from a file below the root."""
-        return matches_any([path], self._ignored) or self._shuts_out_folder(path.parent)
+        folders = self._folders_of(path)
+        skipped = self.options.get("norecursedirs", _NOT_ENTERED.split())
+        is_skipped = any(_matches_path(folder, each) for folder in folders for each in skipped)
+        return is_skipped or matches_any([path, *folders], self._ignored)
 
     def deselects(self, path: Path, *names: str) -> bool:
         if not self._deselected or not path.is_relative_to(self.root):
@@ -82,28 +87,9 @@ class Config:
         node_id = "::".join([path.relative_to(self.root).as_posix(), *names])
         return node_id.startswith(self._deselected)
 
-    def _places(self, path: Path) -> Iterator[Path]:
-        while path != self.root:
-            yield path
-            path = path.parent
-
-    def _shuts_out_folder(self, folder: Path) -> bool:
-        if folder not in self._shut_out:
-            skipped = self.options.get("norecursedirs", _NOT_ENTERED.split())
-            self._shut_out[folder] = (
-                any(_matches_path(folder, each) for each in skipped)
-                or matches_any([folder], self._ignored)
-                or self._shuts_out_folder(folder.parent)
-            )
-        return self._shut_out[folder]
-
-    @cached_property
-    def _functions(self) -> re.Pattern[str]:
-        return _prefixes_or_globs(self.options.get("python_functions", ["test"]))
-
-    @cached_property
-    def _classes(self) -> re.Pattern[str]:
-        return _prefixes_or_globs(self.options.get("python_classes", ["Test"]))
+    def _folders_of(self, path: Path) -> list[Path]:
+        """The folders between the root and a file."""
+        return [each for each in path.parents if self.root in each.parents]
 
     @cached_property
     def _testpaths(self) -> list[Path]:
@@ -147,22 +133,6 @@ def is_reached(project: Project, path: Path) -> bool:
     return reached
 
 
-def may_name_file(project: Project, path: Path) -> bool:
-    """Rules out most files that are no tests without parsing any configuration."""
-    name = path.name
-    return (
-        name.startswith("test_") or name.endswith("_test.py") or _may_rename(project, path.parent)
-    )
-
-
-@per_project
-def _may_rename(project: Project, folder: Path) -> bool:
-    paths = filter(project.is_file, (folder / name for name in _FILES))
-    if any("python_files" in (project.text(path) or "") for path in paths):
-        return True
-    return folder not in (project.root, folder.parent) and _may_rename(project, folder.parent)
-
-
 def matches_any(paths: Sequence[Path], globs: Sequence[Path]) -> bool:
     return any(
         path == glob or fnmatchcase(path.as_posix(), glob.as_posix())
@@ -177,48 +147,33 @@ def _may_exist(project: Project, folder: Path, glob: str) -> bool:
 
 
 def _pytest_table(project: Project, path: Path) -> dict[str, Any] | None:
+    """None if the file is not pytest's. One that is named for pytest counts even when empty."""
     text = project.text(path) or ""
-    if_absent: dict[str, Any] | None = {} if "pytest" in path.name else None
-    if "pytest" not in text:
-        return if_absent
-    if path.suffix == ".toml":
-        table = _read_toml(text)
-        for key in ("tool", "pytest") if path.stem == "pyproject" else ("pytest",):
-            if not isinstance(table := table.get(key), dict):
-                return if_absent
-        legacy = table.get("ini_options")
-        return legacy if isinstance(legacy, dict) else dict(table)
-    import configparser
+    if "pytest" in text:
+        with suppress(configparser.Error, KeyError, TypeError, ValueError):
+            return _read_toml(path, text) if path.suffix == ".toml" else _read_ini(path, text)
+    return {} if "pytest" in path.name else None
 
+
+def _read_toml(path: Path, text: str) -> dict[str, Any]:
+    document = parse_toml(text)
+    table = dict((document["tool"] if path.stem == "pyproject" else document)["pytest"])
+    return dict(table.get("ini_options", table))
+
+
+def _read_ini(path: Path, text: str) -> dict[str, Any]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read_string(text)
-        return dict(parser["tool:pytest" if path.suffix == ".cfg" else "pytest"])
-    except (configparser.Error, KeyError):
-        return if_absent
-
-
-def _read_toml(text: str) -> Any:
-    try:
-        return parse_toml(text)
-    except ValueError:
-        return {}
+    parser.read_string(text)
+    return dict(parser["tool:pytest" if path.suffix == ".cfg" else "pytest"])
 
 
 def _words(value: object) -> list[str]:
     if isinstance(value, list):
         return list(map(str, value))
-    import shlex
-
     try:
         return shlex.split(str(value))
     except ValueError:
         return str(value).split()
-
-
-def _prefixes_or_globs(patterns: Sequence[str]) -> re.Pattern[str]:
-    choices = (form(each) for each in patterns for form in (re.escape, translate))
-    return re.compile("|".join(choices) or "(?!)")
 
 
 def _matches_path(path: Path, pattern: str) -> bool:

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 
 from reviewer.analysis.module import Module, per_node
-from reviewer.analysis.pytest_model.reading import Namespace, assigned, elements, mentions, strings
-from reviewer.analysis.syntax import Function, argument, last_name, unpacks_arguments
+from reviewer.analysis.pytest_model.reading import Namespace, assigned, elements, strings
+from reviewer.analysis.syntax import Definition, argument, last_name, unpacks_arguments
 
 _MAX_ALIAS_HOPS = 5
 _MARK = re.compile(
@@ -37,17 +37,6 @@ class Effect:
     def add(self, decorators: Iterable[ast.expr], module: Module) -> Effect:
         for decorator in decorators:
             self._add(decorator, module, _MAX_ALIAS_HOPS)
-        return self
-
-    def add_namespace(self, namespace: Namespace, module: Module) -> Effect:
-        """A class's decorators, and `pytestmark`."""
-        other = _namespace_effect(module, namespace)
-        self.names |= other.names
-        self.leading += other.leading
-        self.trailing += other.trailing
-        self.marks |= other.marks
-        self.skips |= other.skips
-        self.is_opaque |= other.is_opaque
         return self
 
     def _add(self, decorator: ast.expr, module: Module, hops: int) -> None:
@@ -89,16 +78,14 @@ class Effect:
 
 
 @per_node
-def _namespace_effect(module: Module, namespace: Namespace) -> Effect:
-    values = assigned(namespace, "pytestmark") if mentions(module, "pytestmark") else ()
-    marks = [mark for value in values for mark in elements(value)]
-    marks += getattr(namespace, "decorator_list", ())
-    return Effect().add(marks, module)
+def marks_of(module: Module, namespace: Namespace) -> list[ast.expr]:
+    """What applies to each test in a module or class: `pytestmark`, and a class's decorators."""
+    marks = [mark for value in assigned(namespace, "pytestmark") for mark in elements(value)]
+    return [*marks, *getattr(namespace, "decorator_list", ())]
 
 
-def is_fixture(function: Function, module: Module) -> bool:
-    decorators = function.decorator_list if mentions(module, "fixture") else ()
-    return any(makes_fixture(each, module) for each in decorators)
+def is_fixture(function: Definition, module: Module) -> bool:
+    return any(makes_fixture(each, module) for each in function.decorator_list)
 
 
 def makes_fixture(decorator: ast.expr, module: Module) -> bool:

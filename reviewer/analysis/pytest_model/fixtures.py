@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
-from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.names import bound_name
 from reviewer.analysis.pytest_model.decorators import Effect, makes_fixture
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, statements, strings
@@ -18,45 +18,36 @@ TVM_PLUGIN = "tvm.testing.plugin"
 TVM_PLUGIN_NAMES = frozenset({"target", "dev", "gtest_args"})
 
 _NEVER_A_FIXTURE = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set | ast.JoinedStr
-_WITHOUT_FIXTURES = sys.stdlib_module_names | {"numpy", "pytest", "torch"}
+_WITHOUT_FIXTURES = sys.stdlib_module_names | {"numpy", "pytest", "pytester", "torch"}
 # Ways to make fixtures, or to call tests, that only running the code would reveal.
 _DYNAMIC_PLUGINS = ("pytest_factoryboy", "pytest_cases", "pytest_bdd")
 _DYNAMIC_CALLS = ("import_plugin", "register_fixture", "_register_fixture")
 
 
-class Offer:
-    """Names that are or may be supplied. An opaque offer may supply any other too."""
-
-    def __init__(self, names: Iterable[str] = (), is_opaque: bool = False) -> None:
-        self.names = set(names)
-        self.is_opaque = is_opaque
-
-    def add(self, other: Offer) -> None:
-        self.names |= other.names
-        self.is_opaque |= other.is_opaque
+# Among the names that are offered, it stands for any name at all.
+ANY = "*"
 
 
-def offered_in(namespace: Namespace, module: Module) -> Offer:
+@per_node
+def offered_in(module: Module, namespace: Namespace) -> set[str]:
     """What a module or class body defines itself. When in doubt, a name is a fixture."""
-    offer = Offer()
+    names: set[str] = set()
     for statement in statements(namespace):
         if isinstance(statement, Function):
-            offer.add(_offered_by_function(statement, module))
+            names.update(_offered_by_function(statement, module))
         elif isinstance(statement, ast.ImportFrom):
-            offer.names.update(map(bound_name, statement.names))
+            names.update(bound_name(each) for each in statement.names if each.name != "*")
         elif isinstance(statement, ast.Assign | ast.AnnAssign) and _may_be_fixture(statement.value):
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             stored = (node for target in targets for node in ast.walk(target))
-            offer.names.update(node.id for node in stored if isinstance(node, ast.Name))
-    return offer
+            names.update(node.id for node in stored if isinstance(node, ast.Name))
+    return names
 
 
 @per_module
-def offered_by_file(module: Module) -> Offer:
-    offer = offered_in(module.tree, module)
-    offer.add(_renamed_fixtures(module))
-    offer.is_opaque |= _adds_global_names(module) or _extends_pytest(module)
-    return offer
+def offered_by_file(module: Module) -> set[str]:
+    names = offered_in(module, module.tree).union(_renamed_fixtures(module))
+    return names | {ANY} if _adds_global_names(module) or _extends_pytest(module) else names
 
 
 def _adds_global_names(module: Module) -> bool:
@@ -80,88 +71,74 @@ def _extends_pytest(module: Module) -> bool:
     )
 
 
-def offered_through(module: Module, plugins: Iterable[str] = ()) -> Offer:
+def offered_through(module: Module, plugins: Iterable[str] = ()) -> Iterator[str]:
     """What a file offers with all that it star-imports, and every plugin that those load."""
-    offer = Offer()
-    pending, seen = [module], {module.path}
-    extra = list(plugins)
-    for each in pending:
+    files = [module]
+    for each in files:  # The list grows as plugins are found.
         own = offered_by_file(each)
-        offer.names |= own.names
-        offer.is_opaque |= own.is_opaque and each.name != TVM_PLUGIN
-        for dotted in (*extra, *_loaded_by(each)):
+        yield from own - {ANY} if each.name == TVM_PLUGIN else own
+        for dotted in (*(plugins if each is module else ()), *_loaded_by(each)):
             found = each.project.find_module(dotted, each) if dotted else None
             if dotted == TVM_PLUGIN:
-                offer.names |= TVM_PLUGIN_NAMES
-            elif found is None:
-                offer.is_opaque |= dotted.partition(".")[0] not in _WITHOUT_FIXTURES
-            if found and found.path not in seen:
-                seen.add(found.path)
-                pending.append(found)
-        extra.clear()
-    return offer
+                yield from TVM_PLUGIN_NAMES
+            elif found is None and dotted.partition(".")[0] not in _WITHOUT_FIXTURES:
+                yield ANY
+            if found and found not in files:
+                files.append(found)
 
 
-def offered_by_imports(module: Module) -> Offer:
+def offered_by_imports(module: Module) -> Iterator[str]:
     """Imported fixtures that `name=` renames, and an imported `pytest_generate_tests`.
 
     This parses the imported files, so it is the last thing to ask.
     """
     hooks = module.names.bindings("pytest_generate_tests")
-    offer = Offer(is_opaque=not all(isinstance(each.node, Function) for each in hooks))
+    yield from (ANY for each in hooks if not isinstance(each.node, Function))
     for statement in statements(module.tree):
         if isinstance(statement, ast.ImportFrom):
             source = module.project.find_module(module.names.import_source(statement), module)
-            if source and "fixture" in source.source.text:
-                offer.add(_renamed_fixtures(source))
-    return offer
+            yield from _renamed_fixtures(source) if source else ()
 
 
 def _loaded_by(module: Module) -> Iterator[str]:
     """Dotted names, with "" for one that is computed."""
     yield from module.names.star_imports
-    if "pytest_plugins" in module.source.text:
-        for value in assigned(module.tree, "pytest_plugins"):
-            listed = strings(value, module)
-            names = [""] if listed is None else [n for each in listed for n in each.split(",")]
-            yield from (name for name in names if name != "pytester")
+    for value in assigned(module.tree, "pytest_plugins"):
+        listed = strings(value, module)
+        yield from [""] if listed is None else (name for e in listed for name in e.split(","))
 
 
-def _offered_by_function(function: Function, module: Module) -> Offer:
+def _offered_by_function(function: Function, module: Module) -> Iterable[str]:
     if function.name == "pytest_generate_tests":
         return _generated_by(function, module)
     for decorator in function.decorator_list:
         if makes_fixture(decorator, module):
             is_renamed = isinstance(decorator, ast.Call) and argument(decorator, None, "name")
-            return Offer(set() if is_renamed else {function.name})
-    if (
-        function.name.startswith("test")
-        or not Effect().add(function.decorator_list, module).is_opaque
-    ):
-        return Offer()
-    return Offer({function.name})
+            return [] if is_renamed else [function.name]
+    marks = [] if function.name.startswith("test") else function.decorator_list
+    return [function.name] if Effect().add(marks, module).is_opaque else []
 
 
-def _generated_by(hook: Function, module: Module) -> Offer:
-    offer = Offer()
+def _generated_by(hook: Function, module: Module) -> Iterator[str]:
     metafunc = [each.arg for each in hook.args.args[-1:]]
     for node in ast.walk(hook):
         if isinstance(node, ast.Call) and last_name(node.func) == "parametrize":
-            listed = strings(argument(node, 0, "argnames"), module)
-            offer.add(Offer(set(re.findall(r"\w+", ",".join(listed or ()))), listed is None))
+            yield from _names_listed(argument(node, 0, "argnames"), module)
         elif isinstance(node, ast.Name) and node.id in metafunc:
-            offer.is_opaque |= not isinstance(module.syntax.parent(node), ast.Attribute)
-    return offer
+            is_handed_over = not isinstance(module.syntax.parent(node), ast.Attribute)
+            yield from [ANY] if is_handed_over else []
 
 
-def _renamed_fixtures(module: Module) -> Offer:
-    offer = Offer()
+def _renamed_fixtures(module: Module) -> Iterator[str]:
     if "fixture" in module.source.text:
         for call in module.names.calls("fixture", "yield_fixture"):
             if name := argument(call, None, "name"):
-                listed = strings(name, module)
-                offer.add(Offer(set(listed or ()), listed is None))
-    return offer
+                yield from _names_listed(name, module)
+
+
+def _names_listed(value: ast.expr | None, module: Module) -> list[str]:
+    listed = strings(value, module)
+    return [ANY] if listed is None else re.findall(r"\w+", ",".join(listed))
 
 
 def _may_be_fixture(value: ast.expr | None) -> bool:

@@ -12,19 +12,6 @@ Namespace = ast.Module | ast.ClassDef
 _NOT_ENTERED = (*Definition.__args__, ast.Assign, ast.Expr, ast.Import, ast.ImportFrom)
 
 
-def mentions(module: Module, word: str) -> bool:
-    """A search of the text that rules out most files, done once for all of a file's tests."""
-    known = _mentioned(module)
-    if word not in known:
-        known[word] = word in module.source.text
-    return known[word]
-
-
-@per_module
-def _mentioned(_: Module) -> dict[str, bool]:
-    return {}
-
-
 def statements(namespace: Namespace) -> Iterator[ast.stmt]:
     """What a module or class runs, in order, through its `if`s, `try`s, `with`s and loops."""
     pending: list[ast.AST] = list(reversed(namespace.body))
@@ -81,14 +68,13 @@ def under_main(module: Module, node: ast.AST) -> bool:
 
 @per_module
 def _script_nodes(module: Module) -> set[ast.AST]:
-    found: set[ast.AST] = set()
-    for branch in module.syntax.nodes(ast.If) if mentions(module, "__main__") else ():
-        match branch.test:
-            case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
-                pass
-            case ast.Compare(ast.Constant("__main__"), [ast.Eq()], [ast.Name("__name__")]):
-                pass
-            case _:
-                continue
-        found.update(node for each in branch.body for node in ast.walk(each))
-    return found
+    branches = module.syntax.nodes(ast.If) if "__main__" in module.source.text else ()
+    scripts = (each for branch in branches if _tests_for_main(branch.test) for each in branch.body)
+    return {node for each in scripts for node in ast.walk(each)}
+
+
+def _tests_for_main(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(left, [ast.Eq()], [right]):
+            return {ast.unparse(left), ast.unparse(right)} == {"__name__", "'__main__'"}
+    return False
