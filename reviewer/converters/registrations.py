@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.project import Project
 from reviewer.analysis.syntax import last_name
 from reviewer.converters.convert_map import keys_of
 
@@ -18,12 +17,6 @@ _REGISTERS = re.compile(r"_*register_\w+")
 _REGISTERS_OTHERS = re.compile(r"_*register_((global_)?func|object|node|topi_\w+|pattern_table)")
 
 _HOOK_FOLDERS = ("relay/op", "relay/qnn")
-# `register_strategy("nn.dense", strategy.dense_strategy)`
-_PASSED = re.compile(r'register_\w+\(\s*"([\w.]+)",\s*(?:\w+\.)*(\w+),?\s*\)')
-# A registered hook that ends in `return topi.nn.dense_legalize(attrs, ...)`.
-_DELEGATED = re.compile(
-    r'register_\w+\("([\w.]+)".*\ndef .*(?:\n .*|\n(?=\n))*?\n +return (?:\w+\.)*(\w+)\(\s*attrs\b'
-)
 
 
 def registered_name(node: ast.AST) -> str | None:
@@ -50,11 +43,12 @@ def listed_under(module: Module, reference: ast.expr) -> frozenset[str]:
     return frozenset()
 
 
-def registered_elsewhere(module: Module, name: str) -> frozenset[str]:
-    """The operators for which TVM's operator packages register the generic function `name`."""
-    depth = module.package.count(".")
-    hooks = _hooks(module.project, module.path.parents[depth])
-    return frozenset(hooks.get(name, ()))
+def registering_files(module: Module, name: str) -> Iterator[Module]:
+    """The files that register hooks in TVM's operator packages, and have `name` in them."""
+    project, top = module.project, module.path.parents[module.package.count(".")]
+    paths = (path for each in _HOOK_FOLDERS for path in _private_modules(project, top / each))
+    naming = (each for each in paths if name in (project.text(each) or ""))
+    return filter(None, map(project.module, naming))
 
 
 def _entry_name(entry: ast.AST, value: ast.AST) -> str | None:
@@ -69,20 +63,9 @@ def _entry_name(entry: ast.AST, value: ast.AST) -> str | None:
     return None
 
 
-@per_project
-def _hooks(project: Project, package: Path) -> dict[str, set[str]]:
-    """Operators by the name of their hook. The text is searched, as parsing it takes too long."""
-    hooks = defaultdict(set)
-    for folder in _HOOK_FOLDERS:
-        for text in _private_modules(project, package / folder):
-            for operator, hook in _PASSED.findall(text) + _DELEGATED.findall(text):
-                hooks[hook].add(operator)
-    return dict(hooks)
-
-
-def _private_modules(project: Project, package: Path) -> Iterator[str]:
+def _private_modules(project: Project, package: Path) -> Iterator[Path]:
     for path in project.children(package):
         if path.suffix == ".py" and path.name.startswith("_"):
-            yield project.text(path) or ""
+            yield path
         elif not path.suffix and project.is_file(path / "__init__.py"):
             yield from _private_modules(project, path)

@@ -13,7 +13,7 @@ from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.references import attributes, importers_beside, outside_references
 from reviewer.analysis.syntax import Definition, Function, last_name, walk_scope
 from reviewer.converters.convert_map import keys_of
-from reviewer.converters.registrations import listed_under, registered_elsewhere, registered_name
+from reviewer.converters.registrations import listed_under, registered_name, registering_files
 
 _Names = frozenset[str]
 _Reference = ast.Name | ast.Attribute
@@ -68,12 +68,19 @@ def _declared(module: Module, definition: Definition) -> _Names:
         if name := registered_name(decorator):
             names.add(name)
         elif (last_name(callee) or "").endswith("generic_func"):
-            names |= registered_elsewhere(module, definition.name)
+            names.update(_registered_elsewhere(module, definition))
         elif isinstance(callee, ast.Attribute) and callee.attr == "register":
             generic = module.project.definition(callee.value, module)
             if generic and isinstance(generic.binding.node, Function):
                 names |= _served(generic.module, generic.binding.node)
     return frozenset(names)
+
+
+def _registered_elsewhere(module: Module, generic: Definition) -> Iterator[str]:
+    """The operators whose hook is the generic function, or hands its work to it."""
+    for user in registering_files(module, generic.name):
+        for each in outside_references(user, generic.name):
+            yield from listed_under(user, each) or _through_use(user, each, generic)
 
 
 def _through_use(module: Module, reference: _Reference, definition: Definition) -> _Names:

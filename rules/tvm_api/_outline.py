@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import ast
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from reviewer.api import Definition, walk_scope
+from reviewer.analysis.names import source_order
+from reviewer.analysis.project import split_dotted
+from reviewer.api import Binding, Function, Names, SyntaxIndex
 
 _COMMENT_OR_STRING = re.compile(
     r"#.*(?:\n#.*)*"
@@ -21,7 +23,7 @@ _COMMENT_OR_STRING = re.compile(
 )
 _BEFORE_STATEMENT = re.compile(r"\n(?=[\w@])")
 _DEFINITION = re.compile(r"(?:def|class|async +def) +(\w+)")
-_GLOBAL = re.compile(r"global ([\w, ]+)")
+_GLOBAL = re.compile(r"(?m)global (\w+(?: *, *\w+)*) *(?:;|$)")
 # These make names wherever they stand; the others only at the top level.
 _MAKERS = ("_init_api", "init_ffi_api", "globals()", "sys.modules")
 _TOP_LEVEL_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__name__")
@@ -34,106 +36,91 @@ class Defined(NamedTuple):
 
 
 class Imported(NamedTuple):
-    """`module` may start with dots. `name` is None for the module itself."""
+    """`name` is None for the module itself."""
 
     module: str
     name: str | None
 
 
-class Bound(NamedTuple):
-    """`value` is None where it cannot be told. Only star imports after the first few replace it."""
-
-    value: Defined | Imported | None
-    stars_before: int
-
-
 class Outline:
-    """`is_open` says that the file may have names that its source does not show."""
+    """The file with empty definitions. `is_open` says that it may have names that do not show."""
 
-    def __init__(self, text: str) -> None:
-        self.names: dict[str, Bound] = {}
-        self.stars: list[str] = []
-        self._all: set[str] | None = None
-        self._mentions_of_all = 0
+    def __init__(self, text: str, module: str, package: str) -> None:
         code = _COMMENT_OR_STRING.sub(_shorten, text.replace("\f", ""))
-        self.is_open = any(each in code for each in _MAKERS)
+        self._top_level, self._definitions = _take_out_definitions(code)
+        self._globals = set(re.findall(r"\w+", " ".join(_GLOBAL.findall(code))))
         try:
-            self._read(code)
+            tree = ast.parse(self._top_level)
         except (SyntaxError, ValueError, RecursionError):
-            self.names, self.stars, self.is_open = {}, [], True
-            self._all, self._mentions_of_all = None, 0
-        self.is_open |= "__getattr__" in self.names
-        for declared in _GLOBAL.findall(code):
-            for name in declared.split(","):
-                self._bind(name.strip(), None)
+            tree = ast.parse("def __getattr__(name): ...")  # It may have any name.
+        self._syntax = SyntaxIndex(tree)
+        self._names = Names(self._syntax, module, package)
+        self.is_open = (
+            any(each in code for each in _MAKERS)
+            or any(each in self._top_level for each in _TOP_LEVEL_MAKERS)
+            or self.binds("__getattr__")
+        )
+
+    def names(self) -> set[str]:
+        return set(filter(self.binds, {*re.findall(r"\w+", self._top_level), *self._globals}))
+
+    def binds(self, name: str) -> bool:
+        return name in self._globals or bool(self._names.bindings(name))
+
+    def value(self, name: str) -> Defined | Imported | None:
+        """What the file binds `name` to, if that can be told."""
+        bindings = self._names.bindings(name)
+        if not bindings or name in self._globals:
+            return None
+        last = bindings[-1].node
+        is_certain = self._always_runs(last)
+        if isinstance(last, ast.alias) and (is_certain or len(bindings) == 1):
+            dotted = self._names.imported(last)
+            is_member = isinstance(self._syntax.parent(last), ast.ImportFrom)
+            return Imported(*split_dotted(dotted)) if is_member else Imported(dotted, None)
+        return self._definitions.get(name) if is_certain and isinstance(last, Function) else None
+
+    def stars(self, replacing: str = "") -> list[str]:
+        """The modules of the star imports, in order, that stand below any binding of a name."""
+        bound = [source_order(each.node) for each in self._names.bindings(replacing)]
+        below = (each for each in self._stars if source_order(each) > max(bound, default=(0, 0)))
+        # Which of several conditional imports runs cannot be told, as of another package.
+        sources = [self._names.import_source(e) if self._always_runs(e) else "" for e in below]
+        return [] if replacing in self._globals else sources
 
     def exports(self, name: str) -> bool | None:
         """Whether `import *` would take such a name. None if `__all__` is computed."""
-        if not self._mentions_of_all:
+        mentions = self._top_level.count("__all__")
+        if not mentions:
             return not name.startswith("_")
-        return name in self._all if self._all is not None and self._mentions_of_all == 1 else None
+        match self._names.bindings("__all__") if mentions == 1 else []:
+            case [Binding(target, ast.List(items) | ast.Tuple(items))] if self._always_runs(target):
+                listed = [getattr(each, "value", None) for each in items]
+                return name in listed if all(isinstance(each, str) for each in listed) else None
+        return None
 
-    def _read(self, code: str) -> None:
-        decorators: list[str] = []
-        statements: list[str] = []
-        for piece in _BEFORE_STATEMENT.split(code):
-            if piece.startswith("@"):
-                decorators.append(piece)
-            elif definition := _DEFINITION.match(piece):
-                self._read_statements(statements)
-                self._bind(definition[1], Defined("\n".join([*decorators, piece])))
-                decorators, statements = [], []
-            else:
-                statements.append(piece)
-        self._read_statements(statements)
+    def _always_runs(self, node: ast.AST) -> bool:
+        return self._syntax.parent(self._syntax.statement(node)) is self._syntax.tree
 
-    def _read_statements(self, pieces: list[str]) -> None:
-        if not pieces:
-            return
-        code = "\n".join(pieces)
-        self._mentions_of_all += code.count("__all__")
-        self.is_open |= any(each in code for each in _TOP_LEVEL_MAKERS)
-        for statement in ast.parse(code).body:
-            match statement:
-                case ast.Import() | ast.ImportFrom():
-                    self._read_import(statement)
-                case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
-                    listed = [getattr(each, "value", None) for each in items]
-                    if all(isinstance(each, str) for each in listed):
-                        self._all = set(map(str, listed))
-                case ast.Assign([ast.Name(name)]):
-                    self._bind(name, None)
-                case ast.Expr():
-                    pass
-                case _:
-                    self._read_other(statement)
+    @cached_property
+    def _stars(self) -> list[ast.ImportFrom]:
+        statements = sorted(self._syntax.nodes(ast.ImportFrom), key=source_order)
+        return [each for each in statements if each.names[0].name == "*"]
 
-    def _read_other(self, statement: ast.stmt) -> None:
-        for node in walk_scope(statement):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                self._read_import(node, is_certain=False)
-            elif isinstance(node, Definition):
-                self._bind(node.name, None)
-            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                self._bind(node.id, None)
 
-    def _read_import(self, statement: ast.Import | ast.ImportFrom, is_certain: bool = True) -> None:
-        for alias in statement.names:
-            if isinstance(statement, ast.Import):
-                name = alias.asname or alias.name.partition(".")[0]
-                value = Imported(alias.name if alias.asname else name, None)
-            else:
-                name = alias.asname or alias.name
-                value = Imported("." * statement.level + (statement.module or ""), alias.name)
-            if name == "*":
-                # Which of several conditional imports runs cannot be told, as of another package.
-                self.stars.append(value.module if is_certain else "")
-            else:
-                is_only_choice = is_certain or name not in self.names
-                self._bind(name, value if is_only_choice else None)
-
-    def _bind(self, name: str, value: Defined | Imported | None) -> None:
-        self.names[name] = Bound(value, len(self.stars))
+def _take_out_definitions(code: str) -> tuple[str, dict[str, Defined]]:
+    """The code with a stub for each top-level function and class, and the last of each name."""
+    statements, decorators, definitions = [], [], {}
+    for piece in _BEFORE_STATEMENT.split(code):
+        if piece.startswith("@"):
+            decorators.append(piece)
+        elif definition := _DEFINITION.match(piece):
+            definitions[definition[1]] = Defined("\n".join([*decorators, piece]))
+            statements.append(f"def {definition[1]}(): ...")
+            decorators = []
+        else:
+            statements.append(piece)
+    return "\n".join(statements), definitions
 
 
 def may_bind(text: str, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
@@ -35,35 +36,25 @@ class Package:
         self.is_installed = is_installed
         self._parent = folder.parent
         self._files = files
-        self._paths: dict[str, Path | None] = {}
-        self._listings: dict[str, set[str]] = {}
-        self._outlines: dict[str, Outline] = {}
         self._members: dict[tuple[str, str], Value | None] = {}
-        self._resolved: dict[str, Value | Missing] = {}
-
-    def resolve(self, dotted: str) -> Value | Missing:
-        if dotted not in self._resolved:
-            self._resolved[dotted] = self._resolve(dotted)
-        return self._resolved[dotted]
+        self.resolve = cache(self._resolve)
+        self.outline = cache(self._read_outline)
+        self._path = cache(self._find)
+        self._listing = cache(self._list)
 
     def names(self, module: str) -> set[str]:
         """The public names that are worth suggesting in `module`."""
-        found: set[str] = set()
-        pending, seen = [module], set()
-        while pending:
-            if (each := pending.pop()) not in seen and self._path(each):
-                seen.add(each)
-                outline = self.outline(each)
-                found.update(outline.names)
-                pending += [self._absolute(star, each) for star in outline.stars]
-        return {name for name in found if not name.startswith("_")}
+        modules = [module]
+        for each in modules:  # The list grows by what is star-imported.
+            modules += [star for star in self.outline(each).stars() if star not in modules]
+        return {name for each in modules for name in self.outline(each).names() if name[0] != "_"}
 
-    def outline(self, module: str) -> Outline:
-        if module not in self._outlines:
-            text = self._text(module)
-            outline = self._outlines[module] = Outline(text or "")
-            outline.is_open |= text is None
-        return self._outlines[module]
+    def _read_outline(self, module: str) -> Outline:
+        text = self._text(module)
+        package = module if self._listing(module) else module.rpartition(".")[0]
+        outline = Outline(text or "", module, package)
+        outline.is_open |= text is None
+        return outline
 
     def _resolve(self, dotted: str) -> Value | Missing:
         before, _, name = dotted.rpartition(".")
@@ -100,28 +91,24 @@ class Package:
 
     def _bound(self, module: str, name: str) -> Value | None:
         outline = self.outline(module)
-        bound = outline.names.get(name)
-        for star in reversed(outline.stars[bound.stars_before if bound else 0 :]):
-            source = self._absolute(star, module)
+        for source in reversed(outline.stars(replacing=name)):
             if self._surely_lacks(source, name):
                 continue
             is_exported = self.outline(source).exports(name)
             if is_exported is not False and (found := self._member(source, name)):
                 # A name that `source` could make at run time does not hide an imported submodule.
-                if found is OPAQUE and bound and self._path(f"{module}.{name}"):
+                if found is OPAQUE and outline.binds(name) and self._path(f"{module}.{name}"):
                     continue
                 return found if is_exported else OPAQUE
-        if bound is None:
-            return None
-        if not isinstance(bound.value, Imported):
-            return bound.value or OPAQUE
-        source = self._absolute(bound.value.module, module)
-        if not self._path(source):
-            return OPAQUE
-        return (self._member(source, bound.value.name) or OPAQUE) if bound.value.name else source
+        match outline.value(name):
+            case Defined() as defined:
+                return defined
+            case Imported(source, member) if self._path(source):
+                return (self._member(source, member) or OPAQUE) if member else source
+        return OPAQUE if outline.binds(name) else None
 
     def _surely_lacks(self, module: str, name: str) -> bool:
-        if module in self._outlines or self._listing(module):
+        if self._listing(module):
             return False
         text = self._text(module)
         return text is not None and not may_bind(text, name)
@@ -145,20 +132,6 @@ class Package:
                 return True
         return False
 
-    def _absolute(self, source: str, importer: str) -> str:
-        name = source.lstrip(".")
-        if name == source:
-            return source
-        path = self._path(importer)
-        steps = len(source) - len(name) - (path is not None and path.name == "__init__.py")
-        parts = importer.split(".")
-        return ".".join([*parts[: max(len(parts) - steps, 0)], *filter(None, [name])])
-
-    def _path(self, module: str) -> Path | None:
-        if module not in self._paths:
-            self._paths[module] = self._find(module)
-        return self._paths[module]
-
     def _find(self, module: str) -> Path | None:
         owner, _, name = module.rpartition(".")
         if module == "tvm":
@@ -172,20 +145,18 @@ class Package:
                 return path
         return above.with_name(f"{name}.py") if f"{name}.py" in self._listing(owner) else None
 
-    def _listing(self, module: str) -> set[str]:
+    def _list(self, module: str) -> set[str]:
         """What a package's folder holds. Unlike a file test, this heeds case on every system."""
-        if module not in self._listings:
-            path = self._path(module)
-            inside = self._files.children(path.parent) if path and path.stem == "__init__" else []
-            self._listings[module] = {each.name for each in inside}
-        return self._listings[module]
+        path = self._path(module)
+        inside = self._files.children(path.parent) if path and path.stem == "__init__" else []
+        return {each.name for each in inside}
 
 
 def package_for(module: Module) -> Package | None:
     """The checkout's own TVM, or else the installed one."""
     package = _package(module.project, module.project.find_file("tvm", module))
     # An empty `tvm/__init__.py` marks a few files that are laid over a TVM elsewhere.
-    return package if package and package.outline("tvm").names else None
+    return package if package and package.outline("tvm").names() else None
 
 
 @per_project

@@ -3,8 +3,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
-from reviewer.api import Example, Finding, Module, Severity, per_module, rule
+from reviewer.analysis.references import attributes
+from reviewer.api import Example, Finding, Module, Severity, rule
 
 from ._examples import TVM
 from ._package import Missing, Package, package_for
@@ -89,19 +91,11 @@ def unknown_api(node: ast.Attribute | ast.alias, module: Module) -> Iterator[Fin
 
 def _is_set(module: Module, node: ast.Attribute) -> bool:
     """Whether the file itself adds the name to TVM."""
-    if any(each.attr == node.attr for each in _stored_attributes(module)):
+    stores = (each for each in attributes(module, node.attr) if isinstance(each.ctx, ast.Store))
+    if any(each in references(module).missing for each in stores):
         return True
     names = (name for call in module.names.calls("setattr") for name in call.args[1:2])
     return any(isinstance(each, ast.Constant) and each.value == node.attr for each in names)
-
-
-@per_module
-def _stored_attributes(module: Module) -> list[ast.Attribute]:
-    return [
-        node
-        for node in references(module).missing
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-    ]
 
 
 def _is_annotation(module: Module, node: ast.AST) -> bool:
@@ -113,8 +107,6 @@ def _is_annotation(module: Module, node: ast.AST) -> bool:
 
 
 def _nearest(package: Package, missing: Missing) -> str | None:
-    from difflib import get_close_matches
-
     owner, name, _ = missing
     candidates = []
     if owner in _RELAX_NAMESPACES:
