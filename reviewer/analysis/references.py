@@ -17,6 +17,14 @@ def attributes(module: Module, name: str) -> list[ast.Attribute]:
     return _attributes(module).get(name, [])
 
 
+def assigned_values(module: Module, name: str) -> Iterator[ast.expr]:
+    """What the file assigns to a `.name` of any owner."""
+    for each in attributes(module, name):
+        statement = module.syntax.parent(each)
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and isinstance(each.ctx, ast.Store):
+            yield from filter(None, [statement.value])
+
+
 def definitions(module: Module, name: str | None) -> list[Definition]:
     """Each function, method and class of that name in the file."""
     return _definitions(module).get(name, [])

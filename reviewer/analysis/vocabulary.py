@@ -81,7 +81,7 @@ PROPERTY = Words("property abstractproperty cachedproperty classproperty lazypro
 OVERLOADING = Words("overload register dispatch singledispatch singledispatchmethod setter")
 
 # The dictionary of a model's weights, or its getter, with all the words run together.
-WEIGHTS = Words("params parameters getparams getparameters")
+MODEL_PARAMETERS = Words("params parameters getparams getparameters")
 
 # A test, or a file or folder of tests.
 TEST = Words("test tests")

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from reviewer.api import Function, Module, Project, last_name, per_module, per_project
+from reviewer.api import Function, Module, last_name, per_module
 
 from .._callers.references import called_from
 from ._effects import acts, evaluated
 
 _SHOWING = {"__str__", "__repr__", "__format__"}
-_OPERATORS = re.compile(
-    r"__(r?(add|sub|mul|matmul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)"
-    r"|neg|pos|invert|eq|ne|[lg][te]|bool|len|hash)__"
-)
+_BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
+_OTHERS = "neg pos invert eq ne lt le gt ge bool len hash"
+_OPERATORS = {f"__{side}{each}__" for each in _BINARY.split() for side in ("", "r")}
+_OPERATORS |= {f"__{each}__" for each in _OTHERS.split()}
+_SHOWN = ast.Name | ast.Constant | ast.JoinedStr | ast.FormattedValue | ast.Tuple | ast.List
 _MUTATORS = {
     *("add", "append", "clear", "discard", "extend", "insert", "next", "pop", "popitem"),
     *("popleft", "read", "readline", "remove", "send", "setattr", "setdefault", "update", "write"),
 }
-_METHOD = re.compile(r"[ \t]def (\w+)")
 
 
 def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, Function]]:
@@ -30,16 +29,10 @@ def hooks(call: ast.Call, modules: Iterable[Module]) -> Iterator[tuple[Module, F
     if all(isinstance(each, ast.Constant) for each in call.args):
         return
     names = _SHOWING.union(*map(_methods_run_by, parts))
-    computes = any(isinstance(each, ast.expr) and not _is_read(each) for each in parts)
     for module, path in _nearby(modules):
-        defined = _defined_names(module.project, path)
-        may_have = not names.isdisjoint(defined) or (
-            computes and any(map(_OPERATORS.fullmatch, defined))
-        )
-        if may_have and (other := module.project.module(path)):
-            for method in _implicit_methods(other):
-                if method.name in names or (computes and _OPERATORS.fullmatch(method.name)):
-                    yield other, method
+        text = module.project.text(path) or ""
+        if any(f"def {each}" in text for each in names) and (other := module.project.module(path)):
+            yield from ((other, each) for each in _implicit_methods(other) if each.name in names)
 
 
 def may_add_a_key(call: ast.Call, modules: Iterable[Module]) -> bool:
@@ -47,12 +40,6 @@ def may_add_a_key(call: ast.Call, modules: Iterable[Module]) -> bool:
     looks_up = any(isinstance(each, ast.Subscript) for each in evaluated(call))
     texts = (module.project.text(path) or "" for module, path in _nearby(modules))
     return looks_up and any("defaultdict" in each or "__missing__" in each for each in texts)
-
-
-@per_project
-def _defined_names(project: Project, path: Path) -> set[str]:
-    """The names of a file's methods, found in its text to save parsing it."""
-    return set(_METHOD.findall(project.text(path) or ""))
 
 
 def changes_state(module: Module, method: Function) -> bool:
@@ -73,18 +60,13 @@ def may_raise(module: Module, method: Function) -> bool:
     )
 
 
-def _is_read(node: ast.expr) -> bool:
-    shown = ast.JoinedStr | ast.FormattedValue | ast.Tuple | ast.List
-    return isinstance(node, ast.Name | ast.Constant | ast.Attribute | ast.Subscript | shown)
-
-
 def _methods_run_by(node: ast.AST) -> set[str]:
     match node:
         case ast.Attribute(_, name) | ast.Call(ast.Name("hasattr"), [_, ast.Constant(str(name))]):
             return {name, "__getattr__", "__getattribute__"}
         case ast.Subscript():
             return {"__getitem__"}
-    return set()
+    return _OPERATORS if isinstance(node, ast.expr) and not isinstance(node, _SHOWN) else set()
 
 
 def _nearby(modules: Iterable[Module]) -> Iterator[tuple[Module, Path]]:
@@ -115,9 +97,7 @@ def _mutates(node: ast.AST, function: Function, module: Module) -> bool:
     match node:
         case ast.Global() | ast.Nonlocal():
             return True
-        case ast.Attribute(owner, ctx=ast.Store() | ast.Del()):
-            return not _is_own_variable(owner, function, module)
-        case ast.Subscript(owner, ctx=ast.Store() | ast.Del()):
+        case ast.Attribute(owner) | ast.Subscript(owner) if not isinstance(node.ctx, ast.Load):
             return not _is_own_variable(owner, function, module)
         case ast.Call(callee) if last_name(callee) in _MUTATORS or _is_discarded(node, module):
             return not _is_own_variable(getattr(callee, "value", callee), function, module)

@@ -28,6 +28,8 @@ from ._callers import (
     uses,
 )
 
+_REPLACEMENT = Definition | ast.ImportFrom
+
 
 def in_collected_file(module: Module) -> Iterator[Finding]:
     collection = pytest_collection(module)
@@ -90,21 +92,11 @@ def _left_out_test(function: Function, module: Module) -> str | None:
 
 
 def _replaced(node: Definition, module: Module) -> str | None:
-    bindings = module.names.bindings(node.name, node)
-    if len(bindings) < 2:
-        return None
-    later = (module.syntax.statement(each.node) for each in bindings)
-    around = {module.syntax.parent(each): each for each in _statements_around(node, module)}
-    winner = next(
-        (
-            each
-            for each in later
-            if each.lineno > node.lineno
-            and isinstance(each, Definition | ast.ImportFrom)
-            and _share_a_block(each, around.get(module.syntax.parent(each)), module)
-        ),
-        None,
-    )
+    binders = (module.syntax.statement(e.node) for e in module.names.bindings(node.name, node))
+    later = (e for e in binders if e.lineno > node.lineno and isinstance(e, _REPLACEMENT))
+    # One that stands in another branch may not run.
+    around = {node, *module.syntax.ancestors(node)}
+    winner = next((e for e in later if not around.isdisjoint(module.syntax.block(e))), None)
     marks = spellings(*node.decorator_list)
     if winner is None or vocabulary.OVERLOADING.fits(*marks) or vocabulary.PROPERTY.fits(*marks):
         return None
@@ -183,10 +175,7 @@ def _misnamed_method(method: Function, owner: ast.ClassDef, module: Module) -> s
 
 
 def _misnamed_function(function: Function, module: Module) -> str | None:
-    if intent.required_count(function) and not function.decorator_list:
-        return None
-    collection = pytest_collection(module)
-    effect = collection.decorators(function)
+    effect = pytest_collection(module).decorators(function)
     if effect.is_opaque or effect.skips or intent.names_other_purpose(function.name):
         return None
     if intent.required_count(function) and not effect.marks:
@@ -273,24 +262,6 @@ def _is_collected_class(node: ast.ClassDef, module: Module) -> bool:
     family = collection.lineage(node)
     is_named = collection.config.names_class(node.name) or family.is_unittest
     return is_named and family.switch is not False
-
-
-def _statements_around(node: ast.stmt, module: Module) -> Iterator[ast.stmt]:
-    """`node` and the compound statements that hold it, within its class or module."""
-    yield node
-    for above in module.syntax.ancestors(node):
-        if isinstance(above, Definition):
-            return
-        if isinstance(above, ast.stmt):
-            yield above
-
-
-def _share_a_block(one: ast.stmt, other: ast.stmt | None, module: Module) -> bool:
-    """Of two statements with one parent."""
-    if other is None:
-        return False
-    parent = module.syntax.parent(one)
-    return isinstance(parent, ast.Module | ast.ClassDef) or one in module.syntax.block(other)
 
 
 def _either(patterns: list[str]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from reviewer.analysis.terms import Term
 from reviewer.api import Module, NoFix, last_name, only_value
 
 from ..._code import names_in, same_code
@@ -100,7 +101,7 @@ class Block:
         for value in filter(None, (self.operand, self.parameters, self.mod)):
             if not (cannot_raise(module, value) or raises_anyway(module, value, self.node)):
                 yield f"An error in `{ast.unparse(value)}` itself no longer leads to the fallback."
-        if self.parameters and may_be_none(module, self.parameters):
+        if self.parameters and may_be_none(Term(module, self.parameters)):
             yield f"`{ast.unparse(self.parameters)}` may be None, which the helper turns into {{}}."
         if lists_its_variables(module, module.names.scope(self.node)):
             yield "The function looks at its own variables, and the fix changes which it has."
@@ -150,16 +151,11 @@ def read_block(module: Module, node: ast.Try, call: ast.Call, inferrer: Inferrer
     operand, values, mod = given
     if not (operand and values) or sum(map(bool, given)) != len(call.args) + len(call.keywords):
         raise NoFix("The helper cannot pass on these arguments.")
-    has_values = not (isinstance(values, ast.Dict) and not values.keys)
-    has_mod = not (isinstance(mod, ast.Constant) and mod.value is None and inferrer.takes_mod(call))
-    leading, body = node.body[:index], node.body[index:]
-    return Block(
-        module,
-        node,
-        call,
-        operand,
-        values if has_values else None,
-        mod if has_mod else None,
-        leading,
-        body,
-    )
+    if isinstance(mod, ast.Constant) and mod.value is None and inferrer.takes_mod(call):
+        mod = None
+    parameters = None if is_empty(values) else values
+    return Block(module, node, call, operand, parameters, mod, node.body[:index], node.body[index:])
+
+
+def is_empty(values: ast.expr | None) -> bool:
+    return isinstance(values, ast.Dict) and not values.keys

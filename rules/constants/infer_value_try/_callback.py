@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from reviewer.api import NoFix, Span, walk_scope
+from reviewer.api import NoFix, Span, is_bound, reaching, uses, walk_scope
 
 from ..._code import names_in
 from ._block import Block, Sink, endings, sink_of
 from ._effects import needs_its_frame, runs_first
 from ._raising import cannot_raise, starts_with
 from ._text import BlockText
-from ._variables import always_sets, fresh_name, is_captured, is_exposed, is_observed, stores_in
+from ._variables import fresh_name, is_captured, is_exposed, is_observed, stores_in
 
 _MOVABLE = (ast.Assign, ast.AugAssign, ast.Assert, ast.Expr, ast.If, ast.Pass, ast.Raise)
 _TIGHT = (ast.Call, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.Tuple)
@@ -54,15 +54,15 @@ class Callback:
             sink, following = sink_of(step), self._moved[index + 1]
             if not (sink and sink.variable):
                 return None
-            uses = self._uses(sink.variable, self._moved[index + 1 :])
-            if len(uses) != 1 or not runs_first(uses[0], following):
+            reads = self._uses(sink, self._moved[index + 1 :])
+            if len(reads) != 1 or not runs_first(reads[0], following):
                 return None
-            if not starts_with(self._module, following, uses[0]):
+            if not starts_with(self._module, following, reads[0]):
                 return None
-            if self._module.syntax.enclosing(uses[0], ast.JoinedStr):
+            if self._module.syntax.enclosing(reads[0], ast.JoinedStr):
                 return None  # Quotes may clash there, and `{name=}` prints the code.
             code = text.one_line(sink.value, known)
-            known[uses[0]] = code if isinstance(sink.value, _TIGHT) else f"({code})"
+            known[reads[0]] = code if isinstance(sink.value, _TIGHT) else f"({code})"
         result = self._expression(last, text, known)
         return None if result is None else self._shorten(result)
 
@@ -87,9 +87,9 @@ class Callback:
         """What the callback does, and the call in it that its parameter stands for."""
         block, first = self._block, sink_of(statements[0])
         if first and first.value is block.call and first.variable and len(statements) > 1:
-            uses = self._uses(first.variable, statements[1:])
-            if len(uses) == 1 and runs_first(uses[0], statements[1]):
-                return statements[1:], block.numpy_call(uses[0])
+            reads = self._uses(first, statements[1:])
+            if len(reads) == 1 and runs_first(reads[0], statements[1]):
+                return statements[1:], block.numpy_call(reads[0])
         converted = block.numpy_call(block.call)
         if not runs_first(block.call, statements[0]):
             raise NoFix("The inference is not the first thing that the `try` does.")
@@ -114,9 +114,8 @@ class Callback:
         if name == self.sink.variable:
             return is_exposed(module, name, node)
         reads, scope = module.names.reads(name, node), module.names.scope(node)
-        has_other_binding = any(
-            b.node not in self._names for b in module.names.bindings(name, node)
-        )
+        binders = (each.node for each in module.names.bindings(name, node))
+        has_other_binding = any(each not in self._names for each in binders)
         if not has_other_binding and any(each not in self._names for each in reads):
             return True  # Those reads would be of a global.
         # A closure that is made in the callback would no longer see a later value.
@@ -128,27 +127,15 @@ class Callback:
         return is_observed(module, name, node, self._names)
 
     def _reads_old_value(self, name: str) -> bool:
-        reads = self._module.names.reads(name, self._block.node)
-        return any(not self._is_set_before(read) for read in reads if read in self._names)
+        module = self._module
+        reads = [each for each in module.names.reads(name, self._block.node) if each in self._names]
+        is_set_here = all(b.node in self._names for each in reads for b in reaching(module, each))
+        return not (is_set_here and all(is_bound(module, name, each) for each in reads))
 
-    def _is_set_before(self, read: ast.Name) -> bool:
-        statement = self._module.syntax.statement(read)
-        while statement not in self.statements:
-            siblings = self._module.syntax.block(statement)
-            if always_sets(siblings[: siblings.index(statement)], read.id):
-                return True
-            statement = self._module.syntax.statement(self._module.syntax.parent(statement) or read)
-        return always_sets(self.statements[: self.statements.index(statement)], read.id)
-
-    def _uses(self, name: str, statements: Sequence[ast.stmt]) -> list[ast.Name]:
-        """The reads of `name` in `statements`, until it is set again."""
-        uses: list[ast.Name] = []
-        for statement in statements:
-            reads = self._module.names.reads(name, statement)
-            uses += [each for each in names_in(statement) if each in reads]
-            if always_sets([statement], name):
-                break
-        return uses
+    def _uses(self, sink: Sink, statements: Sequence[ast.stmt]) -> list[ast.Name]:
+        """The reads in `statements` that may see the variable which `sink` sets."""
+        reads = uses(self._module, sink.target) if isinstance(sink.target, ast.Name) else []
+        return [each for each in names_in(*statements) if each in reads]
 
     def _other_names(self) -> set[str]:
         """A temporary's name is free if it stands for the array itself."""

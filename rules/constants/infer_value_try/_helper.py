@@ -24,8 +24,9 @@ from reviewer.api import (
 from .._inference import Inferrer, to_numpy
 from .._origin import is_settled, is_settled_name, star_imports_of
 from .._resolver_signature import Signature, read_signature
-from ._block import Block
+from ._block import Block, is_empty
 from ._contract import helper_risk
+from ._reference import always_runs
 from ._variables import taken_in
 
 _SHARED_MODULE = "infer_utils.py"
@@ -85,7 +86,7 @@ def _possible_homes(module: Module, inferrer: Inferrer) -> Iterator[Module]:
     yield module
     for alias in sorted(module.syntax.nodes(ast.alias), key=module.names.imported):
         # An import that may not run is often one that would fail, or close a cycle.
-        runs = alias.name == name and _always_runs(module, alias)
+        runs = alias.name == name and always_runs(module, alias)
         if runs and (symbol := project.lookup(module.names.imported(alias), module)):
             yield symbol.module
     if inferrer.definition and project.owns(inferrer.definition.module.path):
@@ -98,10 +99,6 @@ def _possible_homes(module: Module, inferrer: Inferrer) -> Iterator[Module]:
         # Another converter's own copy is not for sharing: importing it could close a cycle.
         if home and (path == shared or not imports_package(home, home.package.split(".")[0], "")):
             yield home
-
-
-def _always_runs(module: Module, alias: ast.alias) -> bool:
-    return module.syntax.parent(module.syntax.statement(alias)) is module.names.scope(alias)
 
 
 def _top_level_function(module: Module, name: str) -> ast.FunctionDef | None:
@@ -141,23 +138,18 @@ def _adapt(
     block: Block,
 ) -> Helper:
     """The helper that makes `inference`, with the parameters that the block needs."""
-    call, needs_mod = block.call, block.mod is not None
-    wanted, values = (inferrer.passed(each)[1] for each in (call, inference))
-    given = len(inference.args) + len(inference.keywords)
-    if (
-        not values
-        or given != 2 + bool(signature.mod)
-        or not (signature.parameters or _is_empty(values))
-    ):
+    _, values, _ = inferrer.passed(inference)
+    has_extra = len(inference.args) + len(inference.keywords) != 2 + bool(signature.mod)
+    if has_extra or not values or not (signature.parameters or is_empty(values)):
         raise NoFix(f"`{function.name}` in {home.path.name} infers with arguments of its own.")
-    if (signature.parameters or _is_empty(wanted)) and (signature.mod or not needs_mod):
+    if (signature.parameters or not block.parameters) and (signature.mod or not block.mod):
         return Helper(home.path, signature, [])
 
     added, edits = [], []
     if not signature.parameters:
         added.append("parameters")
         edits.append(replace(home, values, "{} if parameters is None else parameters"))
-    if not signature.mod and inferrer.takes_mod(call):
+    if not signature.mod and inferrer.takes_mod(block.call):
         added.append("mod")
         last = max(home.source.span(each).end for each in (*inference.args, *inference.keywords))
         edits.append(insert(home, last, inferrer.mod_argument()))
@@ -167,10 +159,6 @@ def _adapt(
     mod = signature.mod or ("mod" if "mod" in added else None)
     extended = signature._replace(parameters=signature.parameters or "parameters", mod=mod)
     return Helper(home.path, extended, edits)
-
-
-def _is_empty(values: ast.expr | None) -> bool:
-    return isinstance(values, ast.Dict) and not values.keys
 
 
 def _add_parameters(home: Module, function: ast.FunctionDef, names: Sequence[str]) -> Edit:
@@ -214,7 +202,7 @@ def _place(module: Module, inferrer: Inferrer, code: str) -> Edit:
 def _placing_risks(module: Module, inferrer: Inferrer, edit: Edit) -> Iterator[str]:
     """The risks of adding the helper to its file."""
     resolver = module.project.settings.resolver
-    home = module.project.module(edit.path) if module.project.is_file(edit.path) else None
+    home = module.project.module(edit.path)
     if home is None:
         return
     if home.names.bindings(resolver.infer) and not is_settled_name(home, resolver.infer):

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
-from reviewer.api import Binding, Guard, Module, guards, is_bound, last_name, reaching
+from reviewer.analysis.references import assigned_values, attributes
+from reviewer.analysis.sources import steps
+from reviewer.analysis.terms import Term, transitive
+from reviewer.api import Binding, Module, guards, is_bound, last_name, reaching
 
 from ..._code import same_code, tested_types
 from ..._parameters import defaults
@@ -35,28 +39,22 @@ def is_integer(module: Module, expression: ast.expr) -> bool:
     return _makes_integer(module, expression)
 
 
-def may_be_none(module: Module, expression: ast.AST, hops: int = 3) -> bool:
-    """Whether the file shows a way for `expression` to be None."""
-    sources: list[ast.AST | None] = []
-    match expression:
-        case ast.Constant(None) | ast.Call(ast.Attribute(attr="get"), [_], []):
-            return True
-        case ast.IfExp(_, body, orelse):
-            sources = [body, orelse]
+@transitive
+def may_be_none(term: Term) -> Iterator[Term | bool]:
+    """Not empty if the file shows a way for `term` to be None."""
+    match node := term.node:
+        case ast.Constant(None) | ast.Call(ast.Attribute(attr="get"), [_], []) if not term.path:
+            yield True
         case ast.BoolOp(ast.Or(), values):
-            sources = [values[-1]]
-        case ast.Name() if not any(
-            _rules_out_none(g, expression) for g in guards(module, expression)
-        ):
-            sources = [b.value or _default(module, b.node) for b in reaching(module, expression)]
-        case ast.Attribute(attr=name):
-            assignments = module.syntax.nodes(ast.Assign)
-            sources = [
-                each.value
-                for each in assignments
-                if any(isinstance(t, ast.Attribute) and t.attr == name for t in each.targets)
-            ]
-    return bool(hops) and any(may_be_none(module, each, hops - 1) for each in sources if each)
+            yield term.moved(values[-1])
+        case ast.Name(_, ast.Load()) if _is_tested_for_none(term.module, node):
+            pass
+        case ast.arg(name) if not term.frames and isinstance(spec := term.parent, ast.arguments):
+            yield from map(term.moved, filter(None, [defaults(spec).get(name)]))
+        case ast.Attribute(_, name):
+            yield from (Term(term.module, each) for each in assigned_values(term.module, name))
+        case _:
+            yield from steps(term) or ()
 
 
 def class_of(module: Module, expression: ast.expr) -> ast.ClassDef | None:
@@ -85,16 +83,10 @@ def _values(module: Module, expression: ast.expr) -> list[ast.expr]:
     return values if len(values) == len(bindings) else []
 
 
-def _rules_out_none(guard: Guard, value: ast.expr) -> bool:
-    match guard.test:
-        case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
-            return same_code(left, value) and guard.holds == isinstance(test, ast.IsNot)
-    return guard.holds and same_code(guard.test, value)
-
-
-def _default(module: Module, parameter: ast.AST) -> ast.expr | None:
-    spec = module.syntax.parent(parameter)
-    return defaults(spec).get(vars(parameter)["arg"]) if isinstance(spec, ast.arguments) else None
+def _is_tested_for_none(module: Module, value: ast.Name) -> bool:
+    name = value.id
+    proofs = {(name, True), (f"{name} is not None", True), (f"{name} is None", False)}
+    return any((ast.unparse(each.test), each.holds) in proofs for each in guards(module, value))
 
 
 def _is_tested_to_be_list(module: Module, expression: ast.expr) -> bool:
@@ -158,7 +150,7 @@ def _class_of_element(module: Module, value: ast.expr) -> ast.ClassDef | None:
     """For `self._table[key]`, where the table starts empty and is never handed to other code."""
     match value:
         case ast.Subscript(ast.Attribute(owner, table)) if _class_of_self(module, owner):
-            mentions = [each for each in module.syntax.nodes(ast.Attribute) if each.attr == table]
+            mentions = attributes(module, table)
         case _:
             return None
     is_own = any(isinstance(each.ctx, ast.Store) for each in mentions)

@@ -7,7 +7,16 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.api import Edit, Module, NoFix, add_import, extend_import, import_below, walk_scope
+from reviewer.api import (
+    Binding,
+    Edit,
+    Module,
+    NoFix,
+    add_import,
+    extend_import,
+    import_below,
+    walk_scope,
+)
 
 from .._origin import is_patched, is_settled_name, star_imports_of
 from ._variables import fresh_name
@@ -26,31 +35,36 @@ def refer_to_helper(module: Module, call: ast.Call, home: Path) -> Reference:
     name = module.project.settings.resolver.helper
     if is_patched(module, name):
         return reference._replace(risk=f"This file replaces `{name}`.")
+    other = module.project.module(home) if reference.edit else None
     model = _import_behind(module, call)
     is_lazy = model is not None and module.syntax.function(model) is not None
-    if reference.edit and not is_lazy and _imports_back(module, home):
+    if other and not is_lazy and _imports_back(module, other):
         risk = f"{home.name} imports this file, perhaps before it has defined `{name}`."
         return reference._replace(risk=risk)
-    if reference.edit and _runs_new_code(module, call, home):
+    if other and _runs_new_code(module, call, other):
         return reference._replace(risk=f"Importing {home.name} runs code that did not run before.")
     return reference
 
 
-def _runs_new_code(module: Module, call: ast.Call, home: Path) -> bool:
+def _runs_new_code(module: Module, call: ast.Call, home: Module) -> bool:
     """Whether the helper's file is new to `module`, and does more than define things."""
-    other = module.project.module(home) if module.project.is_file(home) else None
     inferrer = module.project.definition(call.func, module)
-    if other is None or (inferrer and inferrer.module.path == home):
+    if inferrer and inferrer.module is home:
         return False
-    aliases = (a for a in module.syntax.nodes(ast.alias) if _is_top_level(module, a))
-    return not any(_loads(module, each, home) for each in aliases) and any(
+    aliases = (each for each in _global_imports(module) if always_runs(module, each))
+    return not any(_loads(module, each, home.path) for each in aliases) and any(
         isinstance(each, ast.Call | ast.Raise) or getattr(each, "decorator_list", None)
-        for each in walk_scope(*other.tree.body)
+        for each in walk_scope(*home.tree.body)
     )
 
 
-def _is_top_level(module: Module, alias: ast.alias) -> bool:
-    return module.syntax.parent(module.syntax.statement(alias)) is module.tree
+def always_runs(module: Module, alias: ast.alias) -> bool:
+    """Whether an import is under no condition within its function or file."""
+    return module.syntax.parent(module.syntax.statement(alias)) is module.names.scope(alias)
+
+
+def _global_imports(module: Module) -> list[ast.alias]:
+    return [e for e in module.syntax.nodes(ast.alias) if module.names.scope(e) is module.tree]
 
 
 def _loads(module: Module, alias: ast.alias, path: Path) -> bool:
@@ -59,21 +73,13 @@ def _loads(module: Module, alias: ast.alias, path: Path) -> bool:
     return any(_resolves_to(module, each, path) for each in names)
 
 
-def _imports_back(module: Module, home: Path) -> bool:
+def _imports_back(module: Module, home: Module) -> bool:
     """Whether the helper's file imports `module` as it loads, above the helper."""
-    other = module.project.module(home) if module.project.is_file(home) else None
-    if other is None:
-        return False
     names = module.project.settings.resolver
     # A new helper goes directly below the inferring function.
-    defined = other.names.bindings(names.helper) or other.names.bindings(names.infer)
+    defined = home.names.bindings(names.helper) or home.names.bindings(names.infer)
     line = vars(defined[-1].node)["lineno"] if defined else 0
-    return any(
-        each.lineno < line
-        and other.names.scope(each) is other.tree
-        and _loads(other, each, module.path)
-        for each in other.syntax.nodes(ast.alias)
-    )
+    return any(e.lineno < line and _loads(home, e, module.path) for e in _global_imports(home))
 
 
 def _reference(module: Module, call: ast.Call, home: Path) -> Reference:
@@ -85,14 +91,13 @@ def _reference(module: Module, call: ast.Call, home: Path) -> Reference:
         return Reference(name)
     if spelling := _imported_as(module, call, home):
         return Reference(spelling)
-    if isinstance(call.func, ast.Attribute) and _is_module(module, call.func.value, home):
-        return Reference(f"{module.code(call.func.value)}.{name}")
+    owner = call.func.value if isinstance(call.func, ast.Attribute) else None
+    if owner and _resolves_to(module, module.names.qualified(owner), home):
+        return Reference(f"{module.code(owner)}.{name}")
 
     model = _import_behind(module, call)
     statement = model and module.syntax.parent(model)
-    is_private = bool(
-        model and model.asname == f"_{model.name}" and isinstance(call.func, ast.Name)
-    )
+    is_private = model and model.asname == f"_{model.name}"
     wishes = [f"_{name}"] if is_private else [name, f"_{name}"]
     taken = (
         each for each in wishes if module.names.is_taken(each) or _is_starred(module, each, home)
@@ -119,9 +124,7 @@ def _imported_as(module: Module, call: ast.Call, home: Path) -> str | None:
     name = module.project.settings.resolver.helper
     for alias in module.syntax.nodes(ast.alias):
         spelling = alias.asname or alias.name
-        if alias.name == name and [b.node for b in module.names.bindings(spelling, call)] == [
-            alias
-        ]:
+        if alias.name == name and module.names.bindings(spelling, call) == [Binding(alias, None)]:
             symbol = module.project.lookup(module.names.imported(alias), module)
             if symbol and symbol.module.path == home and is_settled_name(module, spelling, call):
                 return spelling
@@ -141,13 +144,8 @@ def _import_behind(module: Module, call: ast.Call) -> ast.alias | None:
     return binders[0] if len(binders) == 1 and isinstance(binders[0], ast.alias) else None
 
 
-def _is_module(module: Module, expression: ast.expr, path: Path) -> bool:
-    return _resolves_to(module, module.names.qualified(expression) or "", path)
-
-
-def _resolves_to(module: Module, dotted: str, path: Path) -> bool:
-    found = module.project.find_module(dotted, module) if dotted else None
-    return found is not None and found.path == path
+def _resolves_to(module: Module, dotted: str | None, path: Path) -> bool:
+    return bool(dotted and module.project.find_file(dotted, module) == path)
 
 
 def _source_for(module: Module, home: Path) -> tuple[str, str | None]:

@@ -97,10 +97,7 @@ class Rewriter:
         block, text = self.block, self.text
         callback, rest = Callback(block, block.body[:moved], stores=True), block.body[moved:]
         target = callback.sink.target
-        subject = target and last_name(
-            target.value if isinstance(target, ast.Subscript) else target
-        )
-        name = fresh_name([f"store_{(subject or 'result').lstrip('_')}"], self.taken)
+        name = self._name("store", target.value if isinstance(target, ast.Subscript) else target)
         definition = callback.as_def(name, text)
         flag = fresh_name(["success", "is_static"], self.taken)
         branches = self.branches(flag, text.copy([*rest, *block.node.orelse]))
@@ -154,9 +151,12 @@ class Rewriter:
         short = callback.as_lambda(self.text)
         if short is not None and self.text.fits(f"{self.text.inner}{short},"):
             return [], short
-        subject = callback.sink.target and last_name(callback.sink.target)
-        name = fresh_name([f"static_{(subject or 'result').lstrip('_')}"], self.taken)
+        name = self._name("static", callback.sink.target)
         return callback.as_def(name, self.text), name
+
+    def _name(self, prefix: str, target: ast.expr | None) -> str:
+        subject = (target and last_name(target)) or "result"
+        return fresh_name([f"{prefix}_{subject.lstrip('_')}"], self.taken)
 
     def _fallback_value(self, callback: Callback) -> ast.expr:
         block, sink = self.block, callback.sink
@@ -202,16 +202,11 @@ class Rewriter:
     def _may_clobber(self, name: str, callback: Callback) -> bool:
         """Whether it goes unseen that a failure leaves the operand in `name`."""
         block = self.block
-        is_operand = isinstance(block.operand, ast.Name) and block.operand.id == name
-        if (
-            is_operand
-            and name not in callback.temporaries
-            and not is_exposed(self._module, name, block.node)
-        ):
+        if is_exposed(self._module, name, block.node):
+            return False
+        if ast.unparse(block.operand) == name and name not in callback.temporaries:
             return self._signature.returns_operand
-        if name in read_in(self._module, block.handler) or is_exposed(
-            self._module, name, block.node
-        ):
+        if name in read_in(self._module, block.handler):
             return False
         on_success = set(names_in(*block.body, *block.node.orelse)) - set(names_in(block.call))
         on_success -= set(names_in(callback.statements[0]))

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count, takewhile
 
-from reviewer.api import Function, Module, per_node, walk_scope
+from reviewer.api import Function, Module, per_node, reaching, walk_scope
 
 
 def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
@@ -23,7 +23,8 @@ def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
 def always_sets(statements: Sequence[ast.stmt], name: str) -> bool:
     """Whether every path sets `name` or leaves the function."""
     for statement in statements:
-        if _assigns(statement, name) or isinstance(statement, ast.Return | ast.Raise):
+        targets = map(ast.unparse, statement.targets) if isinstance(statement, ast.Assign) else ()
+        if name in targets or isinstance(statement, ast.Return | ast.Raise):
             return True
         if any(isinstance(each, ast.Break | ast.Continue) for each in ast.walk(statement)):
             return False
@@ -37,16 +38,16 @@ def always_sets(statements: Sequence[ast.stmt], name: str) -> bool:
 def is_observed(module: Module, name: str, block: ast.Try, ignoring: Collection[ast.AST]) -> bool:
     """Whether a read other than those in `ignoring` may see what `block` puts in `name`."""
     scope = module.names.scope(block)
-    if scope is module.tree or name in _declared_in(module, scope):
-        return True
     reads = (read for read in module.names.reads(name, block) if read not in ignoring)
-    return any(_may_follow(module, read, block) for read in reads)
+    return _is_nonlocal(module, name, scope) or any(
+        is_captured(module, each, scope) or _may_see(module, each, block) for each in reads
+    )
 
 
 def is_exposed(module: Module, name: str, block: ast.Try) -> bool:
     """Whether `name` may be read while `block` runs, or after an error has left it."""
     scope = module.names.scope(block)
-    if scope is module.tree or name in _declared_in(module, scope):
+    if _is_nonlocal(module, name, scope):
         return True
     around = takewhile(lambda node: node is not scope, module.syntax.ancestors(block))
     reads = module.names.reads(name, block)
@@ -72,9 +73,7 @@ def is_set_elsewhere(module: Module, read: ast.Name) -> bool:
 def can_discard(module: Module, block: ast.Try) -> bool:
     """Whether `_` can be assigned to without any code noticing."""
     scope = module.names.scope(block)
-    return scope is not module.tree and "_" not in read_in(module, scope) | _declared_in(
-        module, scope
-    )
+    return not _is_nonlocal(module, "_", scope) and "_" not in read_in(module, scope)
 
 
 def lists_its_variables(module: Module, scope: ast.AST) -> bool:
@@ -125,28 +124,13 @@ def _may_resume(module: Module, outer: ast.AST, block: ast.Try) -> bool:
     return is_tried or bool(vars(outer)["finalbody"])
 
 
-def _may_follow(module: Module, read: ast.Name, block: ast.Try) -> bool:
-    deferred = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
-    function = module.syntax.function(block)
-    if module.syntax.enclosing(read, *deferred) is not function:
-        return True
-    around_block = set(module.syntax.ancestors(block))
-    is_later = module.source.span(read).start >= module.source.span(block.body[0]).end
-    for above in takewhile(lambda node: node is not function, module.syntax.ancestors(read)):
-        is_shared = above is block or above in around_block
-        if is_shared and (is_later or isinstance(above, ast.For | ast.AsyncFor | ast.While)):
-            return True
-        if not isinstance(above, ast.stmt):
-            continue
-        siblings = module.syntax.block(above)
-        for earlier in reversed(siblings[: siblings.index(above)]):
-            if earlier is block or earlier in around_block or earlier in block.body:
-                return True
-            if _assigns(earlier, read.id):
-                return False
-    return is_later
+def _may_see(module: Module, read: ast.Name, block: ast.Try) -> bool:
+    binders = [each.node for each in reaching(module, read)]
+    # Any `with` may swallow an error, and so skip an assignment that would hide the block's.
+    managed = (module.syntax.enclosing(each, ast.With, ast.AsyncWith) for each in binders)
+    is_skippable = any(e and e not in module.syntax.ancestors(read) for e in managed)
+    return is_skippable or any(each in binders for each in stores_in(module, block.body))
 
 
-def _assigns(statement: ast.stmt, name: str) -> bool:
-    targets = statement.targets if isinstance(statement, ast.Assign) else []
-    return any(isinstance(target, ast.Name) and target.id == name for target in targets)
+def _is_nonlocal(module: Module, name: str, scope: ast.AST) -> bool:
+    return scope is module.tree or name in _declared_in(module, scope)

@@ -130,7 +130,7 @@ def _gives_parameters(module: Module, source: Term) -> bool:
 
 def _is_named_parameters(node: ast.AST) -> bool:
     name = node.arg if isinstance(node, ast.arg) else last_name(getattr(node, "func", node))
-    return vocabulary.WEIGHTS.fits("".join(words(name)))
+    return vocabulary.MODEL_PARAMETERS.fits("".join(words(name)))
 
 
 @per_module

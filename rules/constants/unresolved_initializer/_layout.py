@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from reviewer.analysis.references import attributes
+from reviewer.analysis.references import assigned_values
 from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
 
 from ..._callers.importers import neighbours
@@ -105,8 +105,5 @@ def _signs_in_value(module: Module, value: ast.expr, hops: int = _MAX_HOPS) -> I
                 if binding.value:
                     yield from _signs_in_value(module, binding.value, hops - 1)
         case ast.Attribute(_, name) if hops:
-            for each in attributes(module, name):
-                match module.syntax.parent(each):
-                    case ast.Assign(value=assigned) | ast.AnnAssign(value=ast.expr() as assigned):
-                        if assigned is not each:
-                            yield from _signs_in_value(module, assigned, 0)
+            for each in assigned_values(module, name):
+                yield from _signs_in_value(module, each, 0)

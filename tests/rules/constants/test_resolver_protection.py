@@ -171,6 +171,18 @@ UNSAFE = {
         "`branch.test`",
     ),
     "no parameters": (converter(f"{SECOND}params = None\n" + block()), "may be None"),
+    "no parameters after unpacking": (
+        converter(f"{SECOND}y, params = 0, None\n" + block()),
+        "may be None",
+    ),
+    "temporary that a `with` may fail to replace": (
+        "from contextlib import suppress\nquiet = lambda: suppress(IndexError)\n"
+        + converter(
+            "z = 0\n" + block(f"z = {VALUE}\nk = z[0]") + "with quiet():\n    z = inputs[1]\n",
+            "k, z",
+        ),
+        "An error on line",
+    ),
     "interrupt": (
         "def stop(value):\n    raise SystemExit\n"
         + converter(block(f"k = stop({VALUE})", catch="(Exception, SystemExit)")),
