@@ -91,6 +91,21 @@ def callers(term: Term, also_in: Module | None = None) -> list[Term]:
     return [term._replace(frames=(frame, *term.frames)) for frame in frames]
 
 
+@per_module
+def helper_modules(module: Module) -> list[Module]:
+    """The other files that hold a function which this one imports and calls."""
+    imported = {each.asname or each.name for each in module.syntax.nodes(ast.alias)}
+    reads = (e for name in imported & _helper_names(module) for e in module.names.reads(name))
+    callees = {}
+    for read in reads:
+        parent = module.syntax.parent(read)
+        call = module.syntax.parent(parent) if isinstance(parent, ast.Attribute) else parent
+        if isinstance(call, ast.Call) and call.func in (read, parent):
+            callees[read.id, last_name(call.func)] = call
+    helpers = (helper_called(module, call) for _, call in sorted(callees.items()))
+    return list(dict.fromkeys(e.module for e in helpers if e and e.module is not module))
+
+
 def is_library(dotted: str) -> bool:
     packages = dotted.split(".")
     return packages[0] in _LIBRARIES and not (packages[0] == "tvm" and "frontend" in packages[:-1])

@@ -7,24 +7,20 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple, cast
+from typing import cast
 
 from reviewer.analysis.containers import changes_before
 from reviewer.analysis.flow import Merge, definition
 from reviewer.analysis.helpers import enter, given, returned
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.syntax import Comprehension, Definition, last_name
-from reviewer.analysis.terms import Frame, Key, Term, per_term, transitive
+from reviewer.analysis.terms import Found, Frame, Key, Term, per_term, transitive
 
 KEEP_ORDER = frozenset({"dict", "iter", "list", "tuple"})
 REORDER = frozenset({"reversed", "set", "sorted"})
 # A loop around `x = x[0]` or `x = x[1:]` would make paths and positions grow without end.
 MAX_PATH = 3
 _MAX_POSITION = 32
-
-
-class _Source(NamedTuple):
-    term: Term
 
 
 def sources(term: Term) -> list[Term]:
@@ -75,9 +71,9 @@ def identity(term: Term) -> Hashable:
 
 
 @transitive
-def _sources(term: Term) -> list[Term] | list[_Source]:
+def _sources(term: Term) -> list[Term] | list[Found]:
     onward = steps(term)
-    return [_Source(term)] if onward is None else onward
+    return [Found(term)] if onward is None else onward
 
 
 @per_term

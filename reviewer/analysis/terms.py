@@ -93,6 +93,12 @@ class Term(NamedTuple):
         return ast.unparse(self.node)
 
 
+class Found(NamedTuple):
+    """A term as the result of a search, which would otherwise go on from it."""
+
+    term: Term
+
+
 def per_term(compute: Callable[Concatenate[Term, P], R]) -> Callable[Concatenate[Term, P], R]:
     """Remember a function's result for each term, and for any further arguments."""
 

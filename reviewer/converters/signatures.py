@@ -36,12 +36,12 @@ _SIGNATURES: dict[tuple[Framework | None, IR], tuple[Kind | None, ...]] = {
 }
 
 
-def contexts(term: Term) -> Iterator[Term]:
+def contexts(term: Term, also_in: Module | None = None) -> Iterator[Term]:
     """`term` as each converter reaches it. That is `term` alone, unless it is in a helper."""
     pending = [term]
     for each in pending:  # The list grows as callers are found.
         module, node, *_ = each.outermost
-        above = callers(each, term.module)
+        above = callers(each, also_in or term.module)
         function = module.syntax.enclosing(node, ast.FunctionDef, ast.Lambda) if above else None
         if function is None or is_dispatched_to(module, function):
             yield each

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from reviewer.analysis.consumers import Use, onward
+from reviewer.analysis.converters import operator
 from reviewer.analysis.module import Module
 from reviewer.analysis.sources import constant, steps
 from reviewer.analysis.syntax import last_name
@@ -115,6 +116,12 @@ def forward(term: Term) -> list[Term | Use]:
 
 
 @transitive
+def uses(term: Term) -> list[Term | Use]:
+    """Every use of the value, once it has been handed on."""
+    return forward(term)
+
+
+@transitive
 def _mentions(
     term: Term, question: Callable[[Value, Any], bool], about: object
 ) -> Iterator[Term | bool]:
@@ -125,10 +132,15 @@ def _mentions(
         yield True
     elif term.path:
         yield term.whole
-    elif not isinstance(term.node, ast.arg):
+    elif not isinstance(term.node, ast.arg) and not _is_built(term):
         parts = ast.iter_child_nodes(term.node)
         inner = (each.value if isinstance(each, ast.keyword) else each for each in parts)
         yield from (term.at(each) for each in inner if isinstance(each, ast.expr))
+
+
+def _is_built(term: Term) -> bool:
+    """What a tensor is built from says nothing about a test of that tensor."""
+    return isinstance(term.node, ast.Call) and operator(term.module, term.node) is not None
 
 
 @per_term

@@ -1,140 +1,109 @@
-"""Literals that take the place of an operand when it is not a constant."""
+"""Numbers that take the place of an operand when it is not a constant."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from reviewer.api import Module, guards, last_name, reaching, uses, walk_scope
+from reviewer.analysis.consumers import Use
+from reviewer.analysis.flow import Merge
+from reviewer.analysis.terms import Found, Term, per_term, transitive
+from reviewer.api import last_name
+from reviewer.converters.idioms import callee_name, first_argument
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.narrowing import (
+    Verdict,
+    arrives,
+    holds_subject,
+    is_ruled_in,
+    is_ruled_out,
+    narrowed,
+    verdict,
+)
+from reviewer.converters.values import ANY_ITEM, forward, uses, values
 
-from ._computed import Computed, Verdict
-from ._reads import Read, is_diverted
+from .._computed import Computed
 
-_INSPECTORS = frozenset({"isinstance", "hasattr", "get_name"})
+_INSPECTORS = frozenset({"get_name", "hasattr", "isinstance", "len", "str", "type"})
 
 
-def stand_ins(module: Module, read: Read, computed: Computed) -> Iterator[ast.expr]:
-    """The numbers that a computed operand leaves in the variable that `read` would have filled."""
-    if not _needs_constant(module, read.node, computed):
-        return
-    choice = module.syntax.enclosing(read.node, ast.IfExp)
-    if choice and (verdict := computed.verdict(choice.test)) in (Verdict.TRUE, Verdict.FALSE):
-        taken = choice.body if verdict is Verdict.TRUE else choice.orelse
-        candidates = [taken] if _is_number(taken) else []
+def stand_ins(read: Term, case: Computed) -> Iterator[Term]:
+    """The numbers that a computed operand gets, where a constant one gets the value at `read`."""
+    module, node, *_ = read.outermost
+    converter = Term(module, module.syntax.function(node) or module.tree)
+    for [junction] in _junctions(read, case) if is_ruled_out(read, case) else ():
+        numbers = [each.term for each in _numbers(junction, case)]
+        # Dropout is the identity at inference, whatever its rate.
+        if numbers and not all(map(_is_dropout, uses(junction))):
+            yield from [] if _is_dealt_with(converter, case) else numbers
+
+
+@transitive
+def _junctions(term: Term, case: Computed) -> Iterator[Term | Found]:
+    """Where what is computed from the constant first meets the other operands' path."""
+    if isinstance(merge := term.node, Merge):
+        is_junction = merge.test and verdict(term.at(merge.test), case) is not Verdict.UNRELATED
     else:
-        candidates = list(_rival_numbers(module, read, computed))
-    candidates = [each for each in candidates if not _only_sets_dropout(module, each)]
-    if candidates and not _is_dealt_with(module, read, computed):
-        yield from (each for each in candidates if not is_diverted(module, each, computed))
+        is_junction = not is_ruled_out(term, case)
+    if is_junction:
+        yield Found(term)
+        return
+    for each in forward(term):
+        if isinstance(each, Term):
+            yield each
+        elif isinstance(each.term.node, ast.Tuple) and isinstance(each.user, ast.Assign):
+            yield from map(term.at, each.term.node.elts)
+        elif isinstance(each.user, ast.expr):
+            yield each.term.at(each.user)
 
 
-def _only_sets_dropout(module: Module, number: ast.expr) -> bool:
-    """Dropout is the identity at inference, whatever its rate."""
-    places: Sequence[ast.AST] = [number]
-    match module.syntax.statement(number):
-        case ast.Assign([ast.Name() as target]) if not _feeds_dropout(module, number):
-            places = uses(module, target)
-    return bool(places) and all(_feeds_dropout(module, each) for each in places)
+@transitive
+def _numbers(term: Term, case: Computed) -> Iterable[Term | Found]:
+    found = narrowed(term, case)
+    is_read = isinstance(getattr(term.node, "ctx", ast.Load()), ast.Load)
+    is_one_value = isinstance(found, Value) or len(found) == 1
+    if is_read and is_one_value and isinstance(term.node, ast.expr) and _is_number(term):
+        return [] if term.path else [Found(term)]
+    return [] if isinstance(found, Value) else found
 
 
-def _feeds_dropout(module: Module, node: ast.AST) -> bool:
-    call = module.syntax.enclosing(node, ast.Call)
-    return call is not None and last_name(call.func) in ("dropout", "dropout_raw")
-
-
-def _needs_constant(module: Module, node: ast.AST, computed: Computed) -> bool:
-    return any(
-        computed.verdict(test) is Verdict.of(not holds)
-        for test, holds, _ in guards(module, node, earlier_exits=False)
-    )
-
-
-def _rival_numbers(module: Module, read: Read, computed: Computed) -> Iterator[ast.expr]:
-    """Numbers assigned to the same variable, where no other value can replace them."""
-    for target in _filled_by(module, read.node):
-        rivals = {each for use in uses(module, target) for each in reaching(module, use)}
-        live = [
-            each
-            for each in rivals
-            if each.value
-            and not computed.is_subject(each.value)
-            and not _needs_constant(module, each.node, computed)
-        ]
-        values = [each.value for each in live if each.value and _is_number(each.value)]
-        others = [each for each in live if each.value not in values]
-        if not any(_is_sure_branch(module, each.node, computed) for each in others):
-            yield from (each for each in values if _is_chosen(module, each, read, computed))
-
-
-def _is_chosen(module: Module, number: ast.expr, read: Read, computed: Computed) -> bool:
-    """Whether `number` is in the computed operand's branch, or is the value before the branch."""
-    if _is_sure_branch(module, number, computed):
-        return True
-    statement = module.syntax.statement(number)
-    block = module.syntax.block(statement)
-    later = block[block.index(statement) + 1 :]
-    return any(above in later for above in module.syntax.ancestors(read.node))
-
-
-def _is_sure_branch(module: Module, node: ast.AST, computed: Computed) -> bool:
-    return any(
-        computed.verdict(test) is Verdict.of(holds)
-        for test, holds, _ in guards(module, node, earlier_exits=False)
-    )
-
-
-def _filled_by(module: Module, node: ast.AST) -> list[ast.Name]:
-    """The variables that get the value at `node`, directly or later in the same block."""
-    statement = module.syntax.statement(node)
-    block = module.syntax.block(statement)
-    filled: list[ast.Name] = []
-    for step in walk_scope(*block[block.index(statement) :]):
-        if isinstance(step, ast.Assign):
-            names = {each.id for each in filled}
-            sources = (each.id for each in ast.walk(step.value) if isinstance(each, ast.Name))
-            if step is statement or names.intersection(sources):
-                stored = (each for target in step.targets for each in _stored(target))
-                filled.extend(stored)
-    return filled
-
-
-def _stored(target: ast.expr) -> list[ast.Name]:
-    items = target.elts if isinstance(target, ast.Tuple) else [target]
-    return [each for each in items if isinstance(each, ast.Name)]
-
-
-def _is_dealt_with(module: Module, read: Read, computed: Computed) -> bool:
-    """Whether a computed operand still reaches the graph, or brings an error or a warning."""
-    function = module.syntax.function(read.node)
-    for node in module.syntax.nodes_in(function, ast.AST):
-        is_complaint = isinstance(node, ast.Raise) or (
-            isinstance(node, ast.Call) and last_name(node.func) in ("warn", "warning")
-        )
-        if is_complaint and _is_sure_branch(module, node, computed):
-            if not _needs_constant(module, node, computed):
-                return True
-        elif _is_passed_on(module, node, computed) and not _needs_constant(module, node, computed):
-            return True
+def _is_number(term: Term, may_be_list: bool = True) -> bool:
+    match [*values(term)]:
+        case [Value(Kind.LITERAL, key=number)]:
+            return type(number) in (int, float)
+        case [Value(Kind.CALL, call)] if callee_name(call) == "const":
+            return bool(may_be_list and (inner := first_argument(call)) and _is_number(inner))
+        case [Value(Kind.OTHER, listed)] if may_be_list:
+            items = values(listed.at(listed.node, ANY_ITEM))
+            return bool(items) and all(_is_number(each.term, False) for each in items)
     return False
 
 
-def _is_passed_on(module: Module, node: ast.AST, computed: Computed) -> bool:
-    if not isinstance(node, ast.Name | ast.Subscript) or not isinstance(node.ctx, ast.Load):
-        return False
-    parent = module.syntax.parent(node)
-    if not isinstance(parent, ast.Call | ast.keyword | ast.BinOp | ast.Return | ast.List):
-        return False
-    if isinstance(parent, ast.Call) and last_name(parent.func) in _INSPECTORS:
-        return False
-    return computed.is_operand(node) and not computed.is_subject(parent)
+def _is_dropout(use: Use) -> bool:
+    return isinstance(use.user, ast.Call) and last_name(use.user.func) in ("dropout", "dropout_raw")
 
 
-def _is_number(value: ast.expr) -> bool:
-    match value:
-        case ast.UnaryOp(_, inner) | ast.Call(ast.Attribute(_, "const"), [inner, *_]):
-            return _is_number(inner)
-        case ast.List(items) | ast.Tuple(items):
-            return bool(items) and all(map(_is_number, items))
-        case ast.BinOp(ast.List() as items, ast.Mult()):
-            return _is_number(items)
-    return isinstance(value, ast.Constant) and type(value.value) in (int, float)
+@per_term
+def _is_dealt_with(converter: Term, case: Computed) -> bool:
+    """Whether a computed operand still reaches the graph, or brings an error or a warning."""
+    for term in map(converter.at, ast.walk(converter.node)):
+        match term.node:
+            case ast.Raise() | ast.Call(ast.Attribute(_, "warn" | "warning") | ast.Name("warn")):
+                if is_ruled_in(term, case) and not is_ruled_out(term, case):
+                    return True
+            case ast.Name() | ast.Subscript() | ast.Call():
+                is_operand = holds_subject(term, case) is Verdict.TRUE
+                if is_operand and any(_passes_on(each, case) for each in uses(term)):
+                    return True
+    return False
+
+
+def _passes_on(use: Use, case: Computed) -> bool:
+    match use.user:
+        case ast.Call(function) if last_name(function) in _INSPECTORS:
+            return False
+        case ast.Call() | ast.BinOp() | ast.Return():
+            return bool(use.term.path or arrives(use.term, case)) and not is_ruled_out(
+                use.term, case
+            )
+    return False

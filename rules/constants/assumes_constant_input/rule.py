@@ -3,11 +3,21 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import IR, Example, Finding, Module, frontend, operand, rule
+from reviewer.analysis.conditions import Place, conditions, is_handled
+from reviewer.analysis.consumers import formula
+from reviewer.analysis.helpers import helper_modules
+from reviewer.analysis.names import source_order
+from reviewer.analysis.terms import Term
+from reviewer.api import IR, Example, Finding, Module, frontend, rule
+from reviewer.converters.idioms import arguments, callee_name
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.narrowing import Verdict, arrives, can_reach, verdict
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import some, values
 
-from ._computed import CALL, VAR, Computed
+from .._computed import CALL, VAR, Computed
 from ._defaults import stand_ins
-from ._reads import Read, all_reads, is_guarded
+from ._reads import Read, candidates, reads
 
 
 @rule(
@@ -73,53 +83,72 @@ def assumes_constant_input(_: ast.Module, module: Module) -> Iterator[Finding]:
     """
     converter = frontend(module)
     is_relax = converter is not None and converter.irs == {IR.RELAX}
-    numbers: set[ast.expr] = set()
-    for read in _operand_reads(module, is_relax):
-        if not is_guarded(module, read):
-            yield _failure(read)
-            continue
-        for types in [VAR] if is_relax else [VAR, CALL]:
-            for number in stand_ins(module, read, Computed(module, read.subject, types)):
-                if number not in numbers:
-                    numbers.add(number)
-                    yield _replacement(module, read, number)
+    failures: list[tuple[Term, Read, Value]] = []
+    numbers: dict[ast.AST, Read] = {}
+    for read, operand in _operand_reads(module, is_relax):
+        cases = [Computed(Computed.name(operand), classes) for classes in (VAR, CALL)]
+        if (place := _place(read, operand)).module is module and _fails(read, place, cases):
+            failures.append((place, read, operand))
+        for case in cases[:1] if is_relax else cases:
+            found = (each for each in stand_ins(read.term, case) if each.module is module)
+            numbers |= {each.node: read for each in found}
+
+    # One for each operand in a formula: `params[x.name_hint]` fails first on the name.
+    failures.sort(key=lambda each: (each[1].error is KeyError, source_order(each[0].node)))
+    seen: set[object] = set()
+    for place, read, operand in failures:
+        marks = {place.node, (formula(Term(module, place.node)), operand.key), read.subject}
+        if marks.isdisjoint(seen):
+            yield _failure(place, read, operand)
+        seen |= marks
+    for number, read in numbers.items():
+        yield Finding(
+            number,
+            f"When the model computes `{read.subject.code}`, it is silently replaced by "
+            f"`{ast.unparse(number)}`. Pass the operand on, or raise an error.",
+            identity=module.syntax.statement(number),
+        )
 
 
-def _operand_reads(module: Module, is_relax: bool) -> Iterator[Read]:
-    """One for each operand in a statement: `params[x.name_hint]` fails first on the name."""
-    seen: set[tuple[ast.stmt, str]] = set()
-    for read in sorted(
-        all_reads(module), key=lambda r: (r.error.__name__, r.node.lineno, r.node.col_offset)
-    ):
-        if operand(module, read.subject) and not (is_relax and _reads_name(read)):
-            statements = map(module.syntax.statement, (read.node, read.subject))
-            places = {(each, ast.unparse(read.subject)) for each in statements}
-            if places.isdisjoint(seen):
-                yield read
-            seen.update(places)
+def _operand_reads(module: Module, is_relax: bool) -> Iterator[tuple[Read, Value]]:
+    for home in [module, *helper_modules(module)]:
+        for term in (each for bare in candidates(home) for each in contexts(bare, module)):
+            for read in reads(term, is_relax) if term.outermost.module is module else ():
+                yield from ((read, each) for each in some(read.subject, Kind.OPERAND))
 
 
-def _reads_name(read: Read) -> bool:
-    """In Relax a computed operand is a variable, and has a name."""
-    return isinstance(read.node, ast.Attribute) and read.node.attr == "name_hint"
+def _place(read: Read, operand: Value) -> Term:
+    """The read, or else the call that hands the operand to the helper with the read."""
+    place = read.term
+    while place.frames != operand.term.frames[: len(place.frames)] and place.caller:
+        place = place.caller
+    return place
 
 
-def _failure(read: Read) -> Finding:
-    name = ast.unparse(read.subject)
-    reader = f"`{read.helper}`" if read.helper else "This"
-    return Finding(
-        read.node,
-        f"{reader} reads `{name}` as a constant, and raises {read.error.__name__} when the model "
-        "computes it. Test for a constant first, then handle the other case or say that it is "
-        "unsupported.",
+def _fails(read: Read, place: Term, cases: list[Computed]) -> bool:
+    module, node, *_ = read.term.outermost
+    is_callback = module.syntax.enclosing(node, ast.Lambda)  # Its guards are out of sight.
+    if is_callback or is_handled(read.term, read.error):
+        return False
+    if not all(can_reach(read.term, case) and arrives(read.subject, case) for case in cases):
+        return False
+    # A helper's other arguments may decide that the read does not happen.
+    return place is read.term or not any(
+        len(test.frames) > len(place.frames)
+        and where is not Place.NESTED
+        and not isinstance(test.module.syntax.enclosing(test.node, ast.stmt), ast.Assert)
+        and verdict(test, cases[0]) is Verdict.UNRELATED
+        for test, _, where in conditions(read.term)
     )
 
 
-def _replacement(module: Module, read: Read, number: ast.expr) -> Finding:
-    name = ast.unparse(read.subject)
+def _failure(place: Term, read: Read, operand: Value) -> Finding:
+    given = (each for each in arguments(place) if operand in values(each))
+    name = (read.subject if place is read.term else next(given, read.subject)).code
+    reader = "This" if place is read.term else f"`{callee_name(place)}`"
     return Finding(
-        number,
-        f"When the model computes `{name}`, it is silently replaced by `{ast.unparse(number)}`. "
-        "Pass the operand on, or raise an error.",
-        identity=module.syntax.statement(number),
+        place.node,
+        f"{reader} reads `{name}` as a constant, and raises {read.error.__name__} when the model "
+        "computes it. Test for a constant first, then handle the other case or say that it is "
+        "unsupported.",
     )

@@ -1,0 +1,41 @@
+"""The supposition that an operand is known only at run time."""
+
+from __future__ import annotations
+
+import ast
+
+from reviewer.analysis.terms import Term
+from reviewer.converters.idioms import callee_name, first_argument
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.narrowing import Supposition, Verdict, holds_subject, is_given
+from reviewer.converters.values import only, owner, some
+
+# What a computed operand is an instance of. In Relax it is always a Var.
+VAR = frozenset({"Var", "DataflowVar", "Expr", "RelayExpr", "RelaxExpr", "ExprWithOp"})
+CALL = frozenset({"Call", "Expr", "RelayExpr", "ExprWithOp"})
+
+
+class Computed(Supposition):
+    """The operand is present, and is not among the weights."""
+
+    def compare(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
+        if isinstance(how, ast.In) and holds_subject(named(left) or left, self) is Verdict.TRUE:
+            return Verdict.FALSE if some(right, Kind.WEIGHTS) else Verdict.UNSURE
+        for call in some(owner(left, "__name__") or left, Kind.CALL):
+            if callee_name(call.term) in ("type", "getattr") and is_given(call.term, self):
+                return Verdict.UNSURE
+        return super().compare(left, how, right)
+
+    def decide(self, test: Value) -> Verdict:
+        is_shape = test.kind is Kind.CALL and callee_name(test.term) in ("infer_shape", "shape_of")
+        return Verdict.UNRELATED if is_shape else super().decide(test)
+
+
+def named(key: Term) -> Term | None:
+    """`x`, where `key` is the name under which the weights would hold it."""
+    if variable := owner(key, "name_hint", "name"):
+        return owner(variable, "vid") or variable
+    for call in only(key, Kind.CALL):
+        if callee_name(call.term) in ("get_name", "str"):
+            return first_argument(call.term)
+    return None
