@@ -76,8 +76,7 @@ def conditions(term: Term) -> Iterator[Condition]:
 
 def is_handled(term: Term, *errors: type[BaseException]) -> bool:
     """Like `is_caught`, but a handler around a call in the term's frames counts too."""
-    places = [term[:2], *(frame[:2] for frame in term.frames)]
-    return any(is_caught(module, node, *errors) for module, node in places)
+    return any(is_caught(module, node, *errors) for module, node in term.places)
 
 
 def tested_classes(test: Term) -> tuple[Term, frozenset[str]] | None:

@@ -89,6 +89,11 @@ class Term(NamedTuple):
         return next((Term(each.module, each.site) for each in calls), self)
 
     @property
+    def places(self) -> list[tuple[Module, ast.AST]]:
+        """The node, and each call that leads to it."""
+        return [self[:2], *(each[:2] for each in self.frames)]
+
+    @property
     def code(self) -> str:
         return ast.unparse(self.node)
 

@@ -125,7 +125,9 @@ VALIDATING = Words("assert check ensure require validate verify")
 # A function that tests whether dimensions are static.
 STATIC = Words("static symbolic dynamic")
 # A field, function or string that has to do with a dtype, or with a rank.
-DTYPE = Words("dtype dtypes float bfloat")
+DTYPE = Words("dtype dtypes")
+FLOAT = Words("float bfloat")
+NUMBER_TYPE = Words("int uint float bfloat bool")
 RANK = Words("shape ndim ndims dim dims rank scalar")
 # A size that the weights fix.
 FIXED_SIZE = Words("channel channels hidden feature features ndim rank head heads kernel")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from enum import Flag, auto
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from reviewer.analysis.converters import IR, operator
 from reviewer.analysis.sources import literal, sources
-from reviewer.analysis.terms import Term, per_term
+from reviewer.analysis.syntax import argument
+from reviewer.analysis.terms import Key, Term, per_term
 from reviewer.converters.idioms import callee_name
 
 
@@ -18,6 +19,9 @@ class Role(Flag):
     DATA = auto()  # Has the dtype of the result, and of the other data.
     COMPARED = auto()  # Has the dtype of the other one.
     CONVERTED = auto()  # Becomes the result, in another dtype.
+    FACTOR = auto()  # Of a product, whose result has its dtype unless told otherwise.
+    TUPLE = auto()  # Is grouped, or taken apart.
+    CONDITION = auto()
     BOUND = auto()  # Relay wants it in the dtype of the result.
     DTYPE = auto()
     OUT_DTYPE = auto()
@@ -48,7 +52,7 @@ _INDICES = Slot(Role.INDEX, "indices")
 _UPDATES = Slot(Role.DATA, "updates")
 _SHAPE = Slot(Role.INDEX | Role.SHAPE, "shape")
 _AXIS = Slot(Role.INT, "axis")
-_FACTOR = Slot(Role.CONVERTED, "data x x1 tensor_a")
+_FACTOR = Slot(Role.FACTOR, "data x x1 tensor_a")
 _OUT_DTYPE = Slot(Role.OUT_DTYPE, "out_dtype")
 _NORM = (_X, Slot(Role.DATA, "gamma weight"), Slot(Role.DATA, "beta"))
 _SLICE = [Slot(Role.INDEX | Role.LIST, each) for each in ("begin", "end", "strides")]
@@ -64,7 +68,7 @@ _ROWS: dict[str, tuple[Slot, ...]] = {
     "add atan2 divide floor_divide floor_mod maximum minimum mod multiply power subtract "
     "bitwise_and bitwise_or bitwise_xor left_shift right_shift": (_X, _Y),
     COMPARISONS: (Slot(Role.COMPARED, "lhs x1"), Slot(Role.COMPARED, "rhs x2")),
-    "where": (_, Slot(Role.DATA, "x x1"), Slot(Role.DATA, "y x2")),
+    "where": (Slot(Role.CONDITION, "condition"), Slot(Role.DATA, "x x1"), Slot(Role.DATA, "y x2")),
     "concat concatenate max mean min prod stack std sum variance": (_X, _AXIS),
     "all any argmax argmin logsumexp": (_, _AXIS),
     "squeeze": (_X, Slot(Role.INT | Role.LIST, "axis")),
@@ -102,10 +106,13 @@ _ROWS: dict[str, tuple[Slot, ...]] = {
     "nn.prelu": (_X, Slot(Role.DATA | Role.VECTOR, "alpha")),
     _POOLS.replace("nn.", "nn.adaptive_"): (_X, Slot(Role.SHAPE, "output_size")),
     "image.resize image.resize1d image.resize2d image.resize3d": (_, Slot(_SHAPE.role, "size")),
-    "Tuple TupleGetItem TupleWrapper astuple": (Slot(Role.DATA, "fields tuple_value"),),
+    "Tuple TupleGetItem TupleWrapper astuple": (Slot(Role.TUPLE, "fields tuple_value"),),
 }
 _SLOTS = {name: slots for names, slots in _ROWS.items() for name in names.split()}
 _METHODS = _names("astuple astype flatten reshape")
+_NOT_OPERATORS = _names(
+    "Tuple TupleGetItem TupleWrapper shape_of numpy.arange numpy.array numpy.asarray"
+)
 
 CASTS = _names("astype cast")
 CONSTANTS = _names("const numpy.array numpy.asarray")
@@ -134,6 +141,10 @@ class Call(NamedTuple):
     ir: IR | None
     arguments: tuple[Argument, ...]
 
+    @property
+    def node(self) -> ast.Call:
+        return cast(ast.Call, self.term.node)
+
     def having(self, role: Role) -> list[Term]:
         """The arguments that have any of these roles."""
         return [each.term for each in self.arguments if each.slot.role & role]
@@ -150,9 +161,13 @@ class Call(NamedTuple):
         return self.first(Role.DTYPE)
 
     @property
+    def bounds(self) -> list[Term]:
+        return self.having(Role.BOUND) if self.ir is IR.RELAY else []
+
+    @property
     def sharing_dtype(self) -> list[Term]:
         """The arguments whose dtype is the result's."""
-        return [] if self.dtype else self.having(Role.DATA)
+        return [] if self.dtype else self.having(Role.DATA | Role.TUPLE)
 
 
 def operators_with(role: Role) -> list[str]:
@@ -167,6 +182,8 @@ def describe(term: Term) -> Call:
     module, node = term.module, term.node
     assert isinstance(node, ast.Call)
     name, ir, positional = callee_name(term), None, node.args
+    if name == "AttrCvt":
+        return _renamed(term, node)
     if known := operator(module, node):
         ir, name = known
     elif (dotted := module.names.qualified(node.func)) and dotted.startswith("numpy."):
@@ -194,9 +211,13 @@ def _dtype_name(dtype: Term) -> str | None:
     return text if isinstance(text := literal(dtype), str) else None
 
 
-_NOT_OPERATORS = _names(
-    "Tuple TupleGetItem TupleWrapper shape_of numpy.arange numpy.array numpy.asarray"
-)
+def _renamed(term: Term, node: ast.Call) -> Call:
+    """Relay's `AttrCvt("tile", extras={"reps": reps})` stands for a call of that operator."""
+    named, extras = argument(node, 0, "op_name"), argument(node, None, "extras")
+    name = str(named and literal(term.at(named)))
+    keywords = ((each, each.keywords.partition(" ")[0]) for each in _SLOTS.get(name, ()))
+    given = (Argument(term.at(extras, (Key(key),)), slot) for slot, key in keywords if extras)
+    return Call(term, name, IR.RELAY, tuple(given))
 
 
 def _held(variable: Term) -> tuple[IR, str] | None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
+from reviewer.analysis.conditions import Condition, Place, find_condition
 from reviewer.analysis.consumers import Use, onward
 from reviewer.analysis.converters import operator
 from reviewer.analysis.module import Module
@@ -15,7 +16,6 @@ from reviewer.analysis.terms import Key, Term, per_term, transitive
 from reviewer.converters.idioms import callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
 
-H = TypeVar("H", bound=Hashable)
 R = TypeVar("R")
 
 ANY_ITEM = (Key(None),)
@@ -91,9 +91,14 @@ def owner(term: Term, *fields: str) -> Term | None:
     return found[0].of if found and all(each.key in fields for each in found) else None
 
 
-def mentions(term: Term, question: Callable[[Value, H], bool], about: H) -> bool:
-    """Whether `question(value, about)` is true of anything that `term` is computed from."""
-    return bool(_mentions(term, question, about))
+def mentions(term: Term, question: Callable[[Value], bool]) -> bool:
+    """Whether `question` is true of anything that `term` is computed from."""
+    return bool(_mentions(term, question))
+
+
+def is_tested(term: Term, question: Callable[[Value], bool]) -> bool:
+    """Whether a test on every path to `term` mentions such a value."""
+    return find_condition(term, _always_mentions, question) is not None
 
 
 def spelling(value: Value) -> str:
@@ -122,13 +127,11 @@ def uses(term: Term) -> list[Term | Use]:
 
 
 @transitive
-def _mentions(
-    term: Term, question: Callable[[Value, Any], bool], about: object
-) -> Iterator[Term | bool]:
+def _mentions(term: Term, question: Callable[[Value], bool]) -> Iterator[Term | bool]:
     found = step(term)
     if not isinstance(found, Value):
         yield from found
-    elif question(found, about):
+    elif question(found):
         yield True
     elif term.path:
         yield term.whole
@@ -136,6 +139,10 @@ def _mentions(
         parts = ast.iter_child_nodes(term.node)
         inner = (each.value if isinstance(each, ast.keyword) else each for each in parts)
         yield from (term.at(each) for each in inner if isinstance(each, ast.expr))
+
+
+def _always_mentions(condition: Condition, question: Callable[[Value], bool]) -> bool:
+    return condition.place is not Place.NESTED and mentions(condition.test, question)
 
 
 def _is_built(term: Term) -> bool:

@@ -1,36 +1,25 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from reviewer.api import (
-    Example,
-    Finding,
-    Framework,
-    Module,
-    argument,
-    frontend,
-    guards,
-    last_name,
-    operator,
-    reaching,
-    rule,
-)
+from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import known_classes
+from reviewer.analysis.consumers import formula
+from reviewer.analysis.terms import Found, Term, transitive
+from reviewer.api import Example, Finding, Framework, Module, frontend, last_name, operator, rule
+from reviewer.converters.idioms import arguments, callee_name
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.operators import Role, describe, dtype_name, operators_with
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import ANY_ITEM, is_tested, only, spelling, tracing, values
 
-from .._code import known_types
-from .._context import converter_name, served
-from ._floats import has_operand_dtype, operator_names, partners
+from .._context import converter_name, serves
+from ._destinations import End, carry, destinations
 
 # The operators of these take any float dtype. The others' are mostly defined for float32 alone.
 _ANY_FLOAT = {Framework.ONNX, Framework.PYTORCH}
-_FLOAT32_OPERANDS = re.compile(r"(?i:quant|qlinear|nms|nonmax|resize|upsample)|^Q[A-Z]")
-_ABOUT_DTYPE = re.compile(r"dtype|float(16|32|64)|input_types")
-_DTYPE_POSITION = {"const": 1, "astype": 1, "cast": 1, "zeros": 1, "ones": 1, "full": 2}
-_PRODUCTS = ("linear", "matmul", "dense", "batch_matmul")
-_CONVOLUTIONS = tuple(f"conv{rank}d{kind}" for rank in "123" for kind in ("", "_transpose"))
-_OUT_DTYPE_POSITION = {"linear": 3, "matmul": 2}
-_MAX_DEPTH = 6
+_MAKERS = ("astype", "cast", "const", "full", "ones", "zeros")
 _EXAMPLE = """
     from tvm import relax
 
@@ -47,15 +36,15 @@ def _float32_calls(module: Module) -> Iterator[ast.Call]:
     if converter is None or not converter.frameworks <= _ANY_FLOAT:
         return
     reported = set()
-    for call in module.names.calls(*_DTYPE_POSITION):
-        statement = module.syntax.statement(call)
-        is_candidate = statement not in reported and _makes_float32(module, call)
-        if is_candidate and any(has_operand_dtype(module, e) for e in partners(module, call)):
-            reported.add(statement)
-            yield call
-    for call in module.names.calls("partial", *_PRODUCTS, *_CONVOLUTIONS):
-        if _forces_float32(module, call):
-            yield call
+    for node in module.names.calls(*_MAKERS):
+        term = Term(module, node)
+        if any(_is_mixed(each) for each in _suspects(term)) and formula(term) not in reported:
+            reported.add(formula(term))
+            yield node
+    for node in module.names.calls("partial", *operators_with(Role.OUT_DTYPE)):
+        term = Term(module, node)
+        if dtype_name(_out_dtype(term)) == "float32" and any(map(_is_forced, contexts(term))):
+            yield node
 
 
 @rule(
@@ -90,16 +79,12 @@ def hardcoded_float_dtype(call: ast.Call, module: Module) -> Iterator[Finding]:
     a dtype, where a result is cast back, and for quantisation, resizing and non-maximum
     suppression, which have operands that are always float32.
     """
-    is_tested = any(_ABOUT_DTYPE.search(ast.unparse(each.test)) for each in guards(module, call))
-    if is_tested or any(map(_FLOAT32_OPERANDS.search, served(module, call))):
-        return
+    name = converter_name(module, call)
     if last_name(call.func) == "partial":
         name = f"`{last_name(call.args[0])}`"
-    else:
-        name = converter_name(module, call)
-    if out_dtype := _out_dtype(call):
+    if out_dtype := _out_dtype(Term(module, call)):
         yield Finding(
-            out_dtype,
+            out_dtype.node,
             f"`out_dtype` makes the result of {name} float32 whatever its operands are, so a "
             "float16 or float64 model gets the wrong dtype or fails to import. Leave it out.",
             identity=call,
@@ -112,65 +97,96 @@ def hardcoded_float_dtype(call: ast.Call, module: Module) -> Iterator[Finding]:
         )
 
 
-def _makes_float32(module: Module, call: ast.Call) -> bool:
-    match call:
-        case ast.Call(ast.Attribute(ast.Call() as tensor, "astype"), [ast.Constant("float32")]):
-            return bool(operator(module, tensor))
-    name = last_name(call.func) or ""
-    if dtype := argument(call, _DTYPE_POSITION.get(name), "dtype"):
-        return _is_float32(dtype) and bool(operator(module, call))
-    if name != "const" or len(call.args) != 1 or call.keywords:
-        return False
-    return _is_python_float(module, call.args[0], _MAX_DEPTH) and bool(operator(module, call))
+def _suspects(term: Term) -> Iterator[Term]:
+    """The contexts in which the call makes a float32 tensor."""
+    call = describe(term)
+    if dtype_name(call.dtype) == "float32":
+        inner = only(call.first(Role.CONVERTED) or term, Kind.CALL)
+        yield from contexts(term) if call.ir or any(describe(e.term).ir for e in inner) else ()
+    elif call.ir and call.name == "const" and len(arguments(term)) == 1:
+        for each in contexts(term):
+            [value] = arguments(each)
+            yield from [each] if _python_floats(value) or "float" in known_classes(value) else []
 
 
-def _is_python_float(module: Module, value: ast.expr | None, depth: int) -> bool:
-    match value:
-        case ast.Constant(float()) | ast.Call(ast.Name("float")):
-            return True
-        case ast.BinOp(ast.Constant(), ast.Div(), ast.Constant()) | ast.Call(
-            ast.Attribute(_, "float32")
-        ):
-            return True
-        case ast.UnaryOp(_, inner) | ast.Call(ast.Attribute(_, "get"), [_, inner]):
-            return _is_python_float(module, inner, depth)
-        case ast.BinOp(left, _, right) if depth:
-            return any(_is_python_float(module, each, depth - 1) for each in (left, right))
-        case ast.Call(ast.Attribute(ast.Name("math"), "sqrt" | "log" | "exp")):
-            return True
-        case ast.Attribute(ast.Name(), "pi" | "inf"):
-            return True
-        case ast.Name() if depth:
-            values = (each.value for each in reaching(module, value))
-            is_assigned = any(_is_python_float(module, each, depth - 1) for each in values)
-            return is_assigned or _is_tested_as_float(module, value)
-    return False
+@tracing
+def _python_floats(value: Value) -> Iterable[Term | bool]:
+    match value.kind, value.term.node:
+        case Kind.LITERAL, _:
+            return [True] * isinstance(value.key, float)
+        case Kind.FIELD | Kind.CALL, _ if spelling(value) in ("float", "float32", "inf", "pi"):
+            return [True]
+        case Kind.CALL, ast.Call(ast.Attribute(ast.Name("math"), "sqrt" | "log" | "exp")):
+            return [True]
+        case Kind.OTHER, ast.BinOp(left, how, right):
+            parts = [value.term.at(left), value.term.at(right)]
+            is_ratio = isinstance(how, ast.Div) and all(only(e, Kind.LITERAL) for e in parts)
+            return [True] if is_ratio else parts
+        case Kind.OTHER, ast.UnaryOp(_, inner):
+            return [value.term.at(inner)]
+    return []
 
 
-def _is_tested_as_float(module: Module, value: ast.Name) -> bool:
-    return any("float" in each for each in known_types(module, value, value))
+def _is_mixed(term: Term) -> bool:
+    return bool(_meetings(term)) and not _is_meant(term)
 
 
-def _forces_float32(module: Module, call: ast.Call) -> bool:
-    if not _is_float32(_out_dtype(call)) or not call.args:
-        return False
-    if last_name(call.func) == "partial":
-        built = operator(module, ast.Call(call.args[0], [], []))
-        return built is not None and built.name.endswith((*_PRODUCTS, *_CONVOLUTIONS))
-    is_of_operand = bool(operator_names(module, call)) and has_operand_dtype(module, call.args[0])
-    return is_of_operand and not _is_cast_later(module, call)
+@transitive
+def _meetings(term: Term) -> Iterable[Term | bool]:
+    """Empty unless the value is first combined with a tensor whose dtype the model decides."""
+    partners = [each.term for each in carry(term) if isinstance(each, Found)]
+    if partners:
+        return [True] * any(map(_has_operand_dtype, partners))
+    is_cast = any(getattr(each, "end", None) is End.CAST for each in carry(term))
+    return [] if is_cast else [each for each in carry(term) if isinstance(each, Term)]
 
 
-def _is_cast_later(module: Module, call: ast.Call) -> bool:
-    """Whether float32 may be only the accumulator."""
-    function, line = module.syntax.function(call), module.syntax.statement(call).lineno
-    casts = module.names.calls("astype", "cast")
-    return any(each.lineno >= line and module.syntax.function(each) is function for each in casts)
+def _has_operand_dtype(tensor: Term) -> bool:
+    """On every path but those of a default. Of a list, one item is enough."""
+    if tensor.path:
+        return bool(_operands_behind(tensor))
+    tensors = [each for each in values(tensor) if each.kind is not Kind.LITERAL]
+    return bool(tensors) and all(_operands_behind(each.term) for each in tensors)
 
 
-def _out_dtype(call: ast.Call) -> ast.expr | None:
-    return argument(call, _OUT_DTYPE_POSITION.get(last_name(call.func) or ""), "out_dtype")
+@tracing
+def _operands_behind(value: Value) -> Iterable[Term | bool]:
+    """Empty unless the value has the dtype of an operand."""
+    term = value.term
+    match value.kind, term.node:
+        case (Kind.OPERAND, _):
+            return [True]
+        case Kind.PARAMETER, ast.arg(_, ast.expr() as annotation):
+            return [True] * (last_name(annotation) in ("Expr", "Var"))
+        case Kind.CALL, _:
+            givers = describe(term).sharing_dtype
+            return [*givers, *(each.at(each.node, ANY_ITEM) for each in givers)]
+        case Kind.OTHER, ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
+            return [term.at(left), term.at(right)]
+        case Kind.OTHER, ast.UnaryOp(ast.USub(), inner):
+            return [term.at(inner)]
+    return []
 
 
-def _is_float32(dtype: ast.expr | None) -> bool:
-    return isinstance(dtype, ast.Constant) and dtype.value == "float32"
+def _out_dtype(term: Term) -> Term | None:
+    match term.node:
+        case ast.Call(_, [built, *_], keywords) if callee_name(term) == "partial":
+            given = (term.at(each.value) for each in keywords if each.arg == "out_dtype")
+            return next(given, None) if operator(term.module, ast.Call(built, [], [])) else None
+    return describe(term).first(Role.OUT_DTYPE)
+
+
+def _is_forced(term: Term) -> bool:
+    """Whether the product is of an operand, and float32 is more than its accumulator."""
+    factor = describe(term).first(Role.FACTOR)
+    is_kept = not factor or (_has_operand_dtype(factor) and End.CAST not in destinations(term))
+    return is_kept and not _is_meant(term)
+
+
+def _is_meant(term: Term) -> bool:
+    return is_tested(term, _is_dtype) or serves(term, vocabulary.FLOAT32_OPERATOR)
+
+
+def _is_dtype(value: Value) -> bool:
+    is_named = value.kind in (Kind.LITERAL, Kind.FIELD) and vocabulary.FLOAT.fits(spelling(value))
+    return is_named or value.kind is Kind.DTYPES or vocabulary.DTYPE.fits(spelling(value))

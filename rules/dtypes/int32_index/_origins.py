@@ -1,35 +1,19 @@
-"""Follows a value backwards, to what it is computed from."""
+"""What an integer is computed from."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
-from reviewer.api import Module, reaching, uses
+from reviewer.analysis.terms import Term
+from reviewer.converters import operators
+from reviewer.converters.idioms import arguments
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.operators import Call, Role, describe, dtype_name
+from reviewer.converters.values import ANY_ITEM, tracing
 
-from .._operators import (
-    CASTS,
-    CONSTANTS,
-    GIVE_INDICES,
-    GIVE_NO_WIDE_INTEGER,
-    GIVE_OWN_VALUES,
-    GIVE_SIZES,
-    Call,
-    describe,
-    dtype_literal,
-)
-
-_Combination = (
-    ast.Attribute
-    | ast.AugAssign
-    | ast.BinOp
-    | ast.BoolOp
-    | ast.List
-    | ast.Starred
-    | ast.Tuple
-    | ast.UnaryOp
-)
+from .._destinations import End, destinations
 
 
 class Origin(Enum):
@@ -39,103 +23,56 @@ class Origin(Enum):
     NOT_AN_INTEGER = auto()
 
 
-def origins(module: Module, *values: ast.AST) -> set[Origin]:
-    """What goes into `values`. Literals and counters add nothing."""
-    found: set[Origin] = set()
-    pending, seen = list(values), set(values)
-    while pending:
-        for part in _parts(module, pending.pop()):
-            if isinstance(part, Origin):
-                found.add(part)
-            elif part not in seen:
-                seen.add(part)
-                pending.append(part)
-    return found
-
-
-def assigned(module: Module, read: ast.Name) -> Iterator[ast.AST]:
-    """What a variable may hold, or hold an item of. For a parameter, that is its `ast.arg`."""
-    for binding in reaching(module, read):
-        yield binding.value or _unpacked_from(module, binding.node)
-        if isinstance(binding.node, ast.Name):
-            earlier = (each for each in uses(module, binding.node) if each.lineno < read.lineno)
-            yield from filter(None, (_item_stored(module, each) for each in earlier))
-
-
-def _item_stored(module: Module, container: ast.Name) -> ast.expr | None:
-    holder = module.syntax.parent(container)
-    match holder and module.syntax.parent(holder):
-        case ast.Call(ast.Attribute(owner, "append" | "extend" | "insert"), [*_, item]):
-            return item if owner is container else None
-        case ast.Assign([ast.Subscript(owner)], item):
-            return item if owner is container else None
-    return None
-
-
-def _unpacked_from(module: Module, target: ast.AST) -> ast.AST:
-    parent = module.syntax.parent(target)
-    position = None
-    if isinstance(parent, ast.Tuple | ast.List) and isinstance(target, ast.expr):
-        position, parent = parent.elts.index(target), module.syntax.parent(parent)
-    match parent:
-        case ast.Assign(value=ast.Tuple(items)) if position is not None and position < len(items):
-            return items[position]
-        case ast.Assign(value=value):
-            return value
-        case ast.For(iter=items) | ast.comprehension(iter=items):
-            match items:
-                case ast.Call(ast.Name("enumerate")) if position == 0:
-                    return ast.Constant(0)  # A counter.
-            return items
-        case ast.AugAssign():
-            return parent
-    return target
-
-
-def _parts(module: Module, value: ast.AST) -> Iterator[ast.AST | Origin]:
+@tracing
+def origins(value: Value) -> Iterable[Term | Origin]:
+    """What goes into a term. Literals and counters add nothing."""
     match value:
-        case ast.arg(name):
-            # What an object holds may be its own settings as well as the model.
-            yield from [] if name in ("self", "cls") else [Origin.MODEL]
-        case ast.Name():
-            yield from assigned(module, value)
-        case ast.Call():
-            yield from _result_of(module, describe(module, value))
-        case ast.Attribute(attr="shape" | "concrete_shape"):
-            yield Origin.SIZE
-        case ast.Attribute(attr="ndim"):
-            pass
-        case ast.Compare() | ast.Constant(float()):
-            yield Origin.NOT_AN_INTEGER
-        case ast.Subscript(ast.Attribute() as table, key) if table.attr != "shape":
-            yield from (table, key)  # As in `self.env[node.args[0]]`.
-        case ast.Subscript(whole) | ast.BinOp(ast.List() as whole, ast.Mult()):
-            yield whole
-        case ast.IfExp(_, body, orelse):
-            yield from (body, orelse)
-        case ast.ListComp(item) | ast.GeneratorExp(item):
-            yield item
-        case _ if isinstance(value, _Combination):
-            yield from ast.iter_child_nodes(value)
+        case Value(Kind.LITERAL, key=literal):
+            return [Origin.NOT_AN_INTEGER] if isinstance(literal, float) else []
+        case Value(Kind.SHAPE | Kind.DIMENSION) | Value(Kind.FIELD, key="shape" | "concrete_shape"):
+            return [Origin.SIZE]
+        case Value(Kind.FIELD, key="ndim"):
+            return []
+        # What an object holds may be its own settings as well as the model.
+        case Value(Kind.PARAMETER, Term(node=ast.arg("self" | "cls"))):
+            return []
+        case Value(Kind.OPERAND, operand) if End.CONDITION in destinations(operand):
+            return [Origin.NOT_AN_INTEGER]
+        case Value(Kind.ARRAY | Kind.FIELD | Kind.ITEM, of=Term() as whole):
+            return [whole]
+        case Value(Kind.CALL, call):
+            return _result_of(describe(call))
+        case Value(Kind.OTHER, Term(node=ast.Compare())):
+            return [Origin.NOT_AN_INTEGER]
+        case Value(Kind.OTHER, term):
+            return _with_items(_parts(term))
+    return [Origin.MODEL]
 
 
-def _result_of(module: Module, call: Call) -> Iterator[ast.AST | Origin]:
-    short_name = call.name.removeprefix("numpy.")
-    dtype = dtype_literal(module, call.dtype) or "int"
-    if short_name in GIVE_NO_WIDE_INTEGER or not dtype.startswith(("int", "uint")):
-        yield Origin.NOT_AN_INTEGER
-    elif call.name in GIVE_SIZES:
-        yield Origin.SIZE
-    elif call.name in GIVE_INDICES:
-        yield Origin.INDEX
-    elif call.name in CASTS | CONSTANTS:
-        yield from call.arguments((0,))
-    elif call.sharing_dtype:
-        yield from call.sharing_dtype
-    elif call.is_operator and call.name != "arange":
-        # An unknown operator's result is no size, even if one of its arguments is.
-        yield from [] if call.name in GIVE_OWN_VALUES else [Origin.MODEL]
-    elif call.name not in GIVE_OWN_VALUES:
-        yield call.node.func
-        yield from call.node.args
-        yield from (each.value for each in call.node.keywords)
+def _parts(term: Term) -> Iterator[Term]:
+    match term.node:
+        case ast.Subscript(inner) | ast.UnaryOp(_, inner):
+            yield term.at(inner)
+        case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
+            yield from map(term.at, [left] if isinstance(left, ast.List) else [left, right])
+
+
+def _result_of(call: Call) -> Iterable[Term | Origin]:
+    is_integer = (dtype_name(call.dtype) or "int").startswith(("int", "uint"))
+    if call.name.removeprefix("numpy.") in operators.GIVE_NO_WIDE_INTEGER or not is_integer:
+        return [Origin.NOT_AN_INTEGER]
+    if call.name in operators.GIVE_SIZES:
+        return [Origin.SIZE]
+    if call.name in operators.GIVE_INDICES:
+        return [Origin.INDEX]
+    if call.name in operators.GIVE_OWN_VALUES:
+        return []
+    if kept := call.having(Role.DATA | Role.CONVERTED | Role.BOUND | Role.TUPLE):
+        return _with_items(kept)
+    if call.ir:  # An unknown operator's result is no size, even if one of its arguments is.
+        return [Origin.MODEL]
+    return _with_items([call.term.at(call.node.func), *arguments(call.term)])
+
+
+def _with_items(terms: Iterable[Term]) -> list[Term]:
+    return [each for term in terms for each in (term, term.at(term.node, ANY_ITEM))]

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import permutations
 
+from reviewer.analysis.flow import Merge
+from reviewer.analysis.sources import identity, literal, source
+from reviewer.analysis.terms import Found, Key, Term, transitive
 from reviewer.api import (
     IR,
     Edit,
@@ -16,181 +20,178 @@ from reviewer.api import (
     Span,
     guards,
     insert,
-    last_name,
-    per_module,
+    only_value,
     replace,
 )
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.operators import (
+    CASTS,
+    CONSTANTS,
+    RANKINGS,
+    Call,
+    Role,
+    describe,
+    dtype_name,
+)
+from reviewer.converters.values import ANY_ITEM, step, values
 
 from ..._code import names_in
-from .._operators import CASTS, CONSTANTS, RANKINGS, Call, describe, dtype_definition, dtype_literal
-from ._destinations import Destinations
-from ._origins import assigned
+from .._destinations import End, carry, destinations
 
 _COMMENT = re.compile("#.*")
 _RISK = "Code that receives the value, or a backend, may rely on its being int32."
 
 
-def widen(module: Module, call: Call) -> Fix:
-    group = _same_dtype_group(module, call)
-    spellings = {each.dtype for each in group if each.dtype}
-    spellings.update(node for each in group for node in _guard_spellings(module, each))
-    for each in group:
-        _refuse_hidden_int32(module, Destinations(module, each).carriers, spellings)
-    edits = {_respell(module, node, spellings) for node in spellings}
-    for each in group:
-        edits.update(_add_dtype(module, each.node) if each.dtype is None else ())
+def result(call: Call) -> Term | None:
+    """The part of the call's result that has its `dtype`."""
+    if call.name != "topk":
+        return call.term
+    choice = literal(given) if (given := call.first(Role.CHOICE)) else "both"
+    return {"indices": call.term, "both": call.term._replace(path=(Key(1),))}.get(str(choice))
+
+
+def widen(module: Module, node: ast.Call) -> Fix:
+    group = _same_dtype_group(describe(Term(module, node)))
+    dtypes = [*(each.dtype for each in group if each.dtype), *_guard_dtypes(*group)]
+    changing = {each.node for each in dtypes}
+    for carrier in (each for call in group for each in _carriers(call)):
+        test = carrier.module.syntax.enclosing(carrier.node, ast.Compare)
+        sides = {test.left, *test.comparators} - changing if test else set()
+        if any(dtype_name(carrier.at(each)) == "int32" for each in sides):
+            raise NoFix("Later code tests that it is int32.")
+    edits = {_respell(each, changing) for each in dtypes}
+    edits.update(edit for e in group if e.dtype is None for edit in _add_dtype(module, e.node))
     return Fix.unsafe("Use int64", *sorted(edits), risk=_RISK)
 
 
-def follows_a_partner(module: Module, destinations: Destinations) -> bool:
-    """Whether the value is combined with a tensor that is no constant, and so has to match it."""
-    deciders = _deciders(module, destinations)
-    return any(not isinstance(each, Call) or each.name not in CONSTANTS for each in deciders)
+@transitive
+def follows_a_partner(term: Term) -> Iterator[Term | bool]:
+    """Empty unless the value is combined with a tensor that is no constant, and has to match it."""
+    for each in carry(term):
+        if isinstance(each, Term):
+            yield each
+        elif isinstance(each, Found) and not all(map(_is_constant, _deciders(each.term))):
+            yield True
 
 
-def _same_dtype_group(module: Module, first: Call) -> list[Call]:
+def _is_constant(value: Value) -> bool:
+    return value.kind is Kind.CALL and describe(value.term).name in CONSTANTS
+
+
+def _carriers(call: Call) -> list[Term]:
+    """Every term that has the dtype of the call's result."""
+    found = [result(call) or call.term]
+    seen = set(found)
+    for term in found:  # The list grows as the value is followed.
+        found += (fresh := [e for e in carry(term) if isinstance(e, Term) and e not in seen])
+        seen.update(fresh)
+    return found
+
+
+def _same_dtype_group(first: Call) -> list[Call]:
     """Operators reject mixed dtypes, so these int32 calls must change together."""
     group = [first]
-    for call in group:
-        destinations = Destinations(module, call)
-        if destinations.needed_by:
-            raise NoFix(f"A value of the same dtype goes to `{destinations.needed_by}`.")
-        # A later cast back to int32 would undo the fix.
-        later = [describe(module, n) for n in destinations.carriers if isinstance(n, ast.Call)]
-        for each in [*_deciders(module, destinations), *later]:
-            if not isinstance(each, Call):
-                other = module.code(each).partition("\n")[0]
+    for call in group:  # The list grows as partners are found.
+        if needed_by := destinations(result(call) or call.term).get(End.NEEDS_INT32):
+            raise NoFix(f"A value of the same dtype goes to `{needed_by}`.")
+        carriers = _carriers(call)
+        partners = (e.term for each in carriers for e in carry(each) if isinstance(e, Found))
+        deciders = [each for partner in partners for each in _deciders(partner)]
+        for each in deciders:
+            if not _chooses_dtype(each) and each.term not in carriers:
+                other = each.term.code.partition("\n")[0]
                 raise NoFix(f"It is combined with `{other}`, whose dtype is decided elsewhere.")
-            if _is_int32(module, each) and each not in group:
-                group.append(each)
+        # A later cast back to int32 would undo the fix.
+        terms = [*(each.term for each in deciders), *carriers]
+        for other_call in (describe(e.whole) for e in terms if isinstance(e.node, ast.Call)):
+            if _is_int32(other_call) and other_call not in group:
+                if helper := other_call.term.caller:
+                    raise NoFix(
+                        f"It meets an int32 value in `{helper.code}`, which others may call."
+                    )
+                group.append(other_call)
     return group
 
 
-def _refuse_hidden_int32(module: Module, carriers: set[ast.AST], changing: set[ast.expr]) -> None:
-    """Code that takes the value for int32, in a test or in a helper that others may call too."""
-    for carrier in carriers:
-        comparison = module.syntax.enclosing(carrier, ast.Compare)
-        sides = {comparison.left, *comparison.comparators} - changing if comparison else set()
-        if any(dtype_literal(module, each) == "int32" for each in sides):
-            raise NoFix("Later code tests that it is int32.")
-        call = module.syntax.parent(carrier)
-        if isinstance(call, ast.Call) and call not in carriers:
-            name = last_name(call.func)
-            if name in _helpers_with_int32(module) and not describe(module, call).is_operator:
-                raise NoFix(f"It goes to `{name}`, which works with int32 values of its own.")
-
-
-@per_module
-def _helpers_with_int32(module: Module) -> set[str]:
-    calls = (describe(module, each) for each in module.names.calls(*CONSTANTS, *CASTS))
-    narrow = (each.node for each in calls if _is_int32(module, each))
-    return {each.name for each in map(module.syntax.function, narrow) if each}
-
-
-def _is_int32(module: Module, call: Call) -> bool:
-    return dtype_literal(module, call.dtype) == "int32" or _defaults_to_int32(module, call)
-
-
-def _deciders(module: Module, destinations: Destinations) -> Iterator[Call | ast.AST]:
-    """The calls that choose the partners' dtypes, and the nodes at which the trail is lost."""
-    pending: list[ast.AST] = list(destinations.partners)
-    seen = set(pending)
-    while pending:
-        value = pending.pop()
-        parts = _takes_dtype_from(module, value)
-        if parts is not None:
-            pending += (each for each in parts if each not in seen)
-            seen.update(parts)
-        elif isinstance(value, ast.Call) and _chooses_dtype(module, describe(module, value)):
-            yield describe(module, value)
-        elif value not in destinations.carriers:
-            yield value
-
-
-def _chooses_dtype(module: Module, call: Call) -> bool:
-    is_shape = call.name == "shape_of"
-    return call.dtype is not None or is_shape or _defaults_to_int32(module, call)
-
-
-def _takes_dtype_from(module: Module, value: ast.AST) -> list[ast.AST] | None:
-    match value:
-        case ast.Name():
-            values = _values_of(module, value)
-            return None if any(isinstance(each, ast.arg) for each in values) else values
-        case ast.Call():
-            return [*describe(module, value).sharing_dtype] or None
-        case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right) | ast.IfExp(_, left, right):
-            return [left, right]
-        case ast.List(items) | ast.Tuple(items):
-            return [*items]
-        case ast.ListComp(item) | ast.Starred(item) | ast.UnaryOp(_, item) | ast.Subscript(item):
-            return [item]
-        case ast.Constant():
+@transitive
+def _deciders(term: Term) -> Iterable[Term | Value]:
+    """The calls that choose the dtype of `term`, and the values at which the trail is lost."""
+    found = step(term)
+    if not isinstance(found, Value):
+        # After `if dtype != "int32": x = cast(x, "int32")`, the cast speaks for the old `x` too.
+        sources = map(source, found) if isinstance(term.node, Merge) else ()
+        calls = (describe(each.whole) for each in sources if isinstance(each.node, ast.Call))
+        return [each.term for each in calls if any(_guard_dtypes(each))] or found
+    match found.kind, term.node:
+        case Kind.LITERAL, _:
             return []
-    return None
+        case Kind.ITEM, _ if found.of:
+            return [found.of]
+        case Kind.CALL, _ if givers := describe(term).sharing_dtype:
+            return givers
+        case Kind.OTHER, ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
+            return [term.at(left), term.at(right)]
+        case Kind.OTHER, ast.UnaryOp(_, inner) | ast.Subscript(inner):
+            return [term.at(inner)]
+        case Kind.OTHER, ast.List() | ast.Tuple() | ast.ListComp():
+            return [term.at(term.node, ANY_ITEM)]
+    return [found]
 
 
-def _values_of(module: Module, read: ast.Name) -> list[ast.AST]:
-    """After `if dtype != "int32": x = cast(x, "int32")`, the cast speaks for the old `x` too."""
-    values = list(assigned(module, read))
-    for cast in [describe(module, each) for each in values if isinstance(each, ast.Call)]:
-        before = cast.argument(0)
-        if isinstance(before, ast.Name) and any(_guard_spellings(module, cast)):
-            covered = set(assigned(module, before)) - {cast.node}
-            values = [each for each in values if each not in covered]
-    return values
+def _chooses_dtype(value: Value) -> bool:
+    call = describe(value.term) if value.kind is Kind.CALL else None
+    return bool(call and (call.dtype or call.name == "shape_of" or _is_int32(call)))
 
 
-def _defaults_to_int32(module: Module, call: Call) -> bool:
-    if not call.is_operator or call.dtype is not None:
-        return False
-    if call.name == "const":
-        value = call.argument(0)
-        numbers = [n for n in ast.walk(value) if isinstance(n, ast.expr)] if value else []
-        return all(isinstance(n, ast.List | ast.UnaryOp) or _is_integer(n) for n in numbers)
+def _is_int32(call: Call) -> bool:
+    if call.dtype or not call.ir:
+        return dtype_name(call.dtype) == "int32"
+    if call.name == "const" and (value := call.first(Role.CONVERTED)):
+        is_list = isinstance(source(value).node, ast.List)
+        numbers = values(value.at(value.node, ANY_ITEM) if is_list else value)
+        return all(each.kind is Kind.LITERAL and type(each.key) is int for each in numbers)
     is_size = call.ir is IR.RELAY and call.name in ("shape_of", "ndarray_size")
     return is_size or call.name in RANKINGS
 
 
-def _is_integer(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and type(node.value) is int
-
-
-def _guard_spellings(module: Module, call: Call) -> Iterator[ast.expr]:
+def _guard_dtypes(*calls: Call) -> Iterator[Term]:
     """The int32 in `if dtype != "int32":` around a cast."""
-    if call.name not in CASTS:
-        return
-    for guard in guards(module, call.node):
-        match guard.test:
-            case ast.Compare(left, [ast.NotEq() | ast.Eq() as comparison], [right]):
-                if isinstance(comparison, ast.NotEq) == guard.holds:
-                    yield from _guarded_spelling(module, call, guard.owner, left, right)
-                    yield from _guarded_spelling(module, call, guard.owner, right, left)
+    for call in (each for each in calls if each.name in CASTS):
+        for test, holds, owner in guards(call.term.module, call.node, earlier_exits=False):
+            match test:
+                case ast.Compare(left, [ast.NotEq() | ast.Eq() as how], [right]):
+                    for tested, dtype in permutations(map(call.term.at, (left, right))):
+                        is_other = isinstance(how, ast.NotEq) == holds
+                        is_guard = is_other and dtype_name(dtype) == "int32"
+                        yield from [dtype] if is_guard and _is_about(call, tested, owner) else []
 
 
-def _guarded_spelling(
-    module: Module, call: Call, owner: ast.AST, tested: ast.expr, dtype: ast.expr
-) -> Iterator[ast.expr]:
-    value = call.argument(0)
-    if dtype_literal(module, dtype) != "int32" or value is None:
-        return
-    sources = [tested, *(v for name in names_in(tested) for v in assigned(module, name))]
-    parts = (part for source in sources for part in ast.walk(source))
-    is_about_value = ast.unparse(value) in map(ast.unparse, parts)
-    statement = module.syntax.statement(call.node)
-    is_sole_branch = isinstance(owner, ast.If) and [statement] in (owner.body, owner.orelse)
-    if is_about_value or is_sole_branch:
-        yield dtype
+def _is_about(cast: Call, tested: Term, branch: ast.AST) -> bool:
+    """Whether the test reads the value that is cast, or guards nothing but the cast."""
+    statement = cast.term.module.syntax.statement(cast.node)
+    if isinstance(branch, ast.If) and [statement] in (branch.body, branch.orelse):
+        return True
+    parts = [tested, *(source(tested.at(name)) for name in names_in(tested.node))]
+    read = {
+        identity(e.at(node)) for e in parts for node in ast.walk(e.node) if hasattr(node, "ctx")
+    }
+    return any(identity(each) in read for each in cast.having(Role.CONVERTED))
 
 
-def _respell(module: Module, node: ast.expr, changing: set[ast.expr]) -> Edit:
-    if isinstance(node, ast.Name) and not changing.issuperset(module.names.reads(node.id, node)):
-        raise NoFix(f"`{node.id}` sets the dtype of other values too.")
-    literal = dtype_definition(module, node) or node
-    before, found, after = module.code(literal).rpartition("int32")
-    if not found or (isinstance(node, ast.Name) and "32" in node.id):
+def _respell(dtype: Term, changing: set[ast.AST]) -> Edit:
+    module, node = dtype.module, dtype.node
+    written: ast.AST | None = node
+    if isinstance(node, ast.Name):
+        if not changing.issuperset(module.names.reads(node.id, node)):
+            raise NoFix(f"`{node.id}` sets the dtype of other values too.")
+        written = None if "32" in node.id else only_value(module, node)
+    is_literal = isinstance(written, ast.Constant | ast.Attribute)
+    before, found, after = (module.code(written) if written and is_literal else "").rpartition(
+        "int32"
+    )
+    if not (written and found):
         raise NoFix(f"`{module.code(node)}` cannot be changed in place.")
-    return replace(module, literal, f"{before}int64{after}")
+    return replace(module, written, f"{before}int64{after}")
 
 
 def _add_dtype(module: Module, call: ast.Call) -> list[Edit]:

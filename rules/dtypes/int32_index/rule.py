@@ -1,39 +1,46 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
+from reviewer.analysis.sources import source
+from reviewer.analysis.terms import Term
 from reviewer.api import (
     IR,
     Example,
     Finding,
     Fix,
     Framework,
+    Frontend,
     Module,
     NoFix,
     frontend,
-    guards,
-    last_name,
     per_module,
-    per_node,
     rule,
     unpacks_arguments,
 )
-
-from .._operators import (
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.operators import (
     CASTS,
     CONSTANTS,
-    DTYPE_POSITION,
     GIVE_SIZES,
     RANKINGS,
     Call,
+    Role,
     describe,
-    dtype_literal,
+    dtype_name,
+    operators_with,
 )
-from ._destinations import Destinations, returned_by_topk
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import mentions, spelling, uses
+
+from .._destinations import End, destinations
 from ._origins import Origin, origins
-from ._widening import follows_a_partner, widen
+from ._widening import follows_a_partner, result, widen
 
 _INT64_INDICES = {Framework.ONEFLOW, Framework.ONNX, Framework.PADDLE, Framework.PYTORCH}
 # Indices arrive as floats, so a cast to int32 narrows nothing.
@@ -46,39 +53,27 @@ _FLOAT_INDICES = {
 }
 # Each node says which integer type its sizes have.
 _DECLARED_SIZES = {Framework.TENSORFLOW, Framework.TFLITE}
-
-_CALLEES = {name.removeprefix("numpy.") for name in DTYPE_POSITION}
-_INT32_BY_DEFAULT = RANKINGS | {"shape_of"}
-_INT32_RANGE = re.compile(r"int32|214748364[78]|2 \*\* 31|1 << 31", re.IGNORECASE)
-_ABOUT_DTYPE = re.compile(rf"{_INT32_RANGE.pattern}|int\d|float|bool|'u?int'", re.IGNORECASE)
+# A dtype, and whether a test found it equal.
+_ADMITS_INT64 = {("int32", False), ("int64", True)}
 
 
 def _int32_calls(module: Module) -> Iterator[ast.Call]:
-    if not any(word in module.source.text for word in ("int32", *_INT32_BY_DEFAULT)):
+    if not any(word in module.source.text for word in ("int32", "shape_of", *RANKINGS)):
         return
     converter = frontend(module)
     if converter is None or converter.frameworks & _FLOAT_INDICES:
         return
     looked_up = [module.syntax.parent(each) for each in module.names.calls("get_relay_op")]
-    defaulting = {*module.names.calls(*_INT32_BY_DEFAULT), *looked_up}
-    for node in [*module.names.calls(*_CALLEES), *looked_up]:
-        if isinstance(node, ast.Call) and (node in defaulting or _mentions_int32(module, node)):
-            yield from [node] if _is_int32(module, node) else []
+    for node in [*module.names.calls(*operators_with(Role.DTYPE)), *looked_up]:
+        if isinstance(node, ast.Call) and _is_int32(describe(Term(module, node)), converter):
+            yield node
 
 
-def _mentions_int32(module: Module, node: ast.Call) -> bool:
-    """A quick test, which spares most calls the work of finding out what they call."""
-    last = [*node.args[-1:], *(each.value for each in node.keywords if each.arg == "dtype")]
-    return any(dtype_literal(module, each) == "int32" for each in last)
-
-
-def _is_int32(module: Module, node: ast.Call) -> bool:
-    call = describe(module, node)
-    if call.dtype is not None:
-        return dtype_literal(module, call.dtype) == "int32"
-    is_onnx = (converter := frontend(module)) and converter.frameworks == {Framework.ONNX}
-    is_shape = bool(is_onnx) and (call.ir, call.name) == (IR.RELAY, "shape_of")
-    return call.is_operator and (call.name in RANKINGS or is_shape) and not unpacks_arguments(node)
+def _is_int32(call: Call, converter: Frontend) -> bool:
+    if call.dtype or not call.ir:
+        return dtype_name(call.dtype) == "int32"
+    is_shape = (call.ir, call.name, *converter.frameworks) == (IR.RELAY, "shape_of", Framework.ONNX)
+    return (call.name in RANKINGS or is_shape) and not unpacks_arguments(call.node)
 
 
 @rule(
@@ -154,7 +149,7 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
 
     It does not report:
 
-    - literals, counters, quantised values, and casts of floats or booleans;
+    - literals, counters, quantised values, and casts or counts of floats or booleans;
     - values that reach an operator that needs int32, such as non-maximum suppression;
     - int32 that the model asked for, that follows a range check, or that comes with a warning;
     - frameworks whose indices are floats, such as MXNet and Caffe;
@@ -168,37 +163,32 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
     outputs, which other converters combine with int32 constants. The fix is unsafe because the
     graph's dtypes change.
     """
-    converter = frontend(module)
-    frameworks = converter.frameworks if converter else frozenset()
-    call = describe(module, node)
-    origin = _origin(module, call)
-    if not origin or Origin.NOT_AN_INTEGER in origin or _is_deliberate(module, call):
-        return
-    destinations = Destinations(module, call)
-    if destinations.needed_by or _is_subordinate(module, call, destinations):
-        return
-    if destinations.is_output and (message := _wrong_output(call, origin, frameworks)):
+    findings = (_narrowing(describe(each)) for each in contexts(Term(module, node)))
+    yield from islice(filter(None, findings), 1)
+
+
+def _narrowing(call: Call) -> Finding | None:
+    frameworks = converter.frameworks if (converter := frontend(call.term.module)) else frozenset()
+    origin = set(origins(call.term))
+    if not origin or Origin.NOT_AN_INTEGER in origin or not (value := result(call)):
+        return None
+    ends = destinations(value)
+    if End.NEEDS_INT32 in ends or _is_deliberate(call.term) or _is_subordinate(call):
+        return None
+    fix = partial(widen, call.term.module, call.node)
+    if End.OUTPUT in ends and (message := _wrong_output(call, origin, frameworks)):
         if frameworks & _DECLARED_SIZES:
-            yield Finding(node, message, _no_fixed_dtype)
-        elif _is_size(call, origin) and call.ir is not IR.RELAX:
-            yield Finding(node, message, _meets_int32_constants)
-        else:
-            yield Finding(node, message, lambda: widen(module, call))
-    elif destinations.index_of and _narrows_index(module, call, destinations, frameworks):
-        yield Finding(
-            node,
-            f"This value from the model is narrowed to int32 before `{destinations.index_of}` uses "
+            return Finding(call.node, message, _no_fixed_dtype)
+        is_relay_size = _is_size(call, origin) and call.ir is not IR.RELAX
+        return Finding(call.node, message, _meets_int32_constants if is_relay_size else fix)
+    if End.INDEX in ends and _narrows_index(call, End.TENSOR in ends, frameworks):
+        return Finding(
+            call.node,
+            f"This value from the model is narrowed to int32 before `{ends[End.INDEX]}` uses "
             "it as an index or size, so a large one wraps around. Use int64.",
-            lambda: widen(module, call),
+            fix,
         )
-
-
-def _origin(module: Module, call: Call) -> set[Origin]:
-    if call.name == "cumsum":  # Counting a mask's true values makes indices of booleans.
-        return {Origin.MODEL}
-    if call.name == "topk" and returned_by_topk(call) not in ("both", "indices"):
-        return set()
-    return origins(module, call.node)
+    return None
 
 
 def _wrong_output(call: Call, origin: set[Origin], frameworks: frozenset[Framework]) -> str | None:
@@ -227,68 +217,76 @@ def _is_size(call: Call, origin: set[Origin]) -> bool:
     return origin == {Origin.SIZE} and call.name in CASTS | CONSTANTS | GIVE_SIZES
 
 
-def _narrows_index(
-    module: Module, call: Call, destinations: Destinations, frameworks: frozenset[Framework]
-) -> bool:
+def _narrows_index(call: Call, becomes_tensor: bool, frameworks: frozenset[Framework]) -> bool:
     if call.name in RANKINGS or call.dtype is None:  # The converter's own, unseen by the model.
         return False
-    if _is_numpy(call) and not destinations.becomes_tensor:
+    if not call.ir and not becomes_tensor and mentions(call.term, _is_numpy):
         return False
-    if frameworks & _DECLARED_SIZES:  # These have int32 indices unless the converter admits more.
-        function = module.syntax.function(call.node)
-        return function is not None and "int64" in module.code(function).lower()
-    return True
+    # These have int32 indices unless the converter admits more.
+    return not frameworks & _DECLARED_SIZES or bool(find_condition(call.term, _names, _is_int64))
 
 
-def _is_numpy(call: Call) -> bool:
-    if call.name == "astype" and not call.is_operator:
-        methods = (n.func for n in ast.walk(call.positional[0]) if isinstance(n, ast.Call))
-        return any(last_name(each) in ("numpy", "asnumpy", "array", "asarray") for each in methods)
-    return call.name.startswith("numpy.")
-
-
-def _is_subordinate(module: Module, call: Call, destinations: Destinations) -> bool:
+def _is_subordinate(call: Call) -> bool:
     """Whether a constant is int32 only to match something else."""
     if call.name not in CONSTANTS:
         return False
-    parent = module.syntax.parent(call.node)
-    outer = module.syntax.parent(parent) if isinstance(parent, ast.keyword) else parent
-    if isinstance(outer, ast.Call) and dtype_literal(module, describe(module, outer).dtype):
-        return True
-    return follows_a_partner(module, destinations)
+    users = (each.term.at(each.user) for each in uses(call.term) if isinstance(each.user, ast.Call))
+    is_argument = any(dtype_name(describe(each).dtype) for each in users)
+    return is_argument or bool(follows_a_partner(call.term))
 
 
-def _is_deliberate(module: Module, call: Call) -> bool:
+def _is_deliberate(term: Term) -> bool:
     """Whether the code has looked at the dtype or the range, or warns of what it does."""
-    around = set(module.syntax.ancestors(call.node))
-    for test, holds, owner in guards(module, call.node):
-        match test:
-            case ast.Compare(left, [ast.Eq() | ast.NotEq() as comparison], [right]):
-                dtype = dtype_literal(module, right) or dtype_literal(module, left)
-                is_equal = isinstance(comparison, ast.Eq) == holds
-                if (dtype, is_equal) in (("int32", False), ("int64", True)):
-                    continue
-        written = _written(module, test)
-        if owner in around:
-            if _ABOUT_DTYPE.search(written) and not written.startswith("isinstance("):
-                return True
-        elif _INT32_RANGE.search(written) and "int64" not in written.lower():
-            return True
-    block = module.syntax.block(module.syntax.statement(call.node))
-    return block[0] in _blocks_that_warn(module)
+    blocks = (module.syntax.block(module.syntax.statement(node)) for module, node in term.places)
+    warns = any(each[0] in _blocks_that_warn(term.module) for each in blocks)
+    return warns or bool(find_condition(term, _excuses, None))
 
 
-@per_node
-def _written(module: Module, test: ast.expr) -> str:
-    return ast.unparse(test)
+def _excuses(condition: Condition, _: None) -> bool:
+    test, holds, place = condition
+    match (found := source(test)).node:
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() as comparison], [right]):
+            dtype = dtype_name(found.at(right)) or dtype_name(found.at(left))
+            if (dtype, isinstance(comparison, ast.Eq) == holds) in _ADMITS_INT64:
+                return False
+    if place is Place.AROUND and not tested_classes(test) and mentions(test, _is_dtype):
+        return True
+    is_range = mentions(test, _is_int32_limit) and not mentions(test, _is_int64)
+    return is_range and place is not Place.NESTED
+
+
+def _names(condition: Condition, question: Callable[[Value], bool]) -> bool:
+    return mentions(condition.test, question)
+
+
+def _is_numpy(value: Value) -> bool:
+    is_call = value.kind is Kind.CALL
+    return value.kind is Kind.ARRAY or (is_call and describe(value.term).name.startswith("numpy."))
+
+
+def _is_dtype(value: Value) -> bool:
+    return value.kind is not Kind.CALL and vocabulary.NUMBER_TYPE.fits(spelling(value))
+
+
+def _is_int64(value: Value) -> bool:
+    return "int64" in spelling(value).lower()
+
+
+def _is_int32_limit(value: Value) -> bool:
+    is_number = value.kind is Kind.LITERAL and value.key in (31, 2**31 - 1, 2**31)
+    return is_number or "int32" in spelling(value).lower()
 
 
 @per_module
 def _blocks_that_warn(module: Module) -> set[ast.stmt]:
     """The first statement of each block that has a warning about 32 bits."""
-    statements = map(module.syntax.parent, module.names.calls("warn", "warning"))
-    warnings = (each for each in statements if isinstance(each, ast.Expr))
-    return {module.syntax.block(each)[0] for each in warnings if "32" in module.code(each)}
+    calls = module.names.calls("warn", "warning")
+    fitting = (each for each in calls if mentions(Term(module, each), _says_32))
+    return {module.syntax.block(module.syntax.statement(each))[0] for each in fitting}
+
+
+def _says_32(value: Value) -> bool:
+    return "32" in spelling(value)
 
 
 def _meets_int32_constants() -> Fix:

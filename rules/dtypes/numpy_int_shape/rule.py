@@ -3,48 +3,68 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
 
-from reviewer.api import (
-    Example,
-    Finding,
-    Fix,
-    Module,
-    NoFix,
-    frontend,
-    per_module,
-    replace,
-    rule,
-)
+from reviewer.analysis.terms import Term
+from reviewer.api import IR, Example, Finding, Module, frontend, last_name, per_module, rule
+from reviewer.converters.operators import Call, Role, describe, operators_with
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import ANY_ITEM
 
-from ._attributes import Attribute, Effect, attribute_given
-from ._scalars import Kind, Value, follow, relies_on_numpy
+from ._conversion import convert
+from ._scalars import Array, Inferred, arrays, taken_from
 
 _CONSEQUENCES = {
-    Effect.WIDENS_SHAPE: "If they are int64, so is the result's shape, which can fail to lower "
+    Role.SHAPE: "If they are int64, so is the result's shape, which can fail to lower "
     "beside Relay's int32 shapes",
-    Effect.WIDENS_ATTRIBUTE: "If they are int64 the attribute is too, where Python ints give int32",
-    Effect.IS_REJECTED: "The operator does not take one for an `int`, and raises",
+    Role.INT: "The operator does not take one for an `int`, and raises",
+    Role.LIST: "If they are int64 the attribute is too, where Python ints give int32",
 }
+_ROLES = Role.SHAPE | Role.INT | Role.LIST
+# In later releases these apply `int` to each item of a list.
+_LEARNED_TO_CONVERT = frozenset({"reshape", "squeeze"})
+
+
+class _Harm(NamedTuple):
+    operator: str
+    parameter: str
+    role: Role
 
 
 @per_module
-def _items_by_array(module: Module) -> dict[ast.AST, list[Value]]:
-    """Each array that is taken apart, with everywhere that its items get to."""
+def _harms(module: Module) -> dict[ast.AST, list[_Harm]]:
+    """By the array that is taken apart."""
     helper, text = module.project.settings.resolver.helper, module.source.text
-    items: dict[ast.AST, list[Value]] = defaultdict(list)
-    if "numpy()" not in text and helper not in text:
-        return items
-    if any(name.startswith("tvm.relay") for name in module.names.imports) or frontend(module):
-        for source in module.names.calls("numpy", "asnumpy", helper):
-            for value in follow(module, source):
-                if value.array:
-                    items[value.array].append(value)
-    return items
+    found: dict[ast.AST, list[_Harm]] = defaultdict(list)
+    is_relay = any(name.startswith("tvm.relay") for name in module.names.imports)
+    if ("numpy()" in text or helper in text) and (is_relay or frontend(module)):
+        for node in module.names.calls("AttrCvt", *operators_with(_ROLES)):
+            call = describe(Term(module, node))
+            if call.ir is IR.RELAY and ".dyn." not in (module.names.qualified(node.func) or ""):
+                for array, harm in _scalars_given(call):
+                    place = array if array.module is module else array.outermost
+                    found[place.node].append(harm)
+    return found
+
+
+def _scalars_given(call: Call) -> Iterator[tuple[Term, _Harm]]:
+    for (given, slot), role in product(call.arguments, _CONSEQUENCES):
+        if not slot.role & role or (role is not Role.INT and _converts_lists(call)):
+            continue
+        depths = [0] if role is Role.INT else [1, 2]
+        scalars = (given.at(given.node, given.path + ANY_ITEM * each) for each in depths)
+        for term in (each for scalar in scalars for each in contexts(scalar)):
+            for [array] in taken_from(term, None):
+                case = Inferred(array, frozenset())
+                is_meant = role is Role.LIST and Array.AS_STORED not in arrays(array, case)
+                if (array,) in taken_from(term, case) and not is_meant:
+                    yield array, _Harm(call.name, slot.keywords.split()[0], role)
 
 
 @rule(
     "numpy-int-shape",
-    on=_items_by_array,
+    on=_harms,
     bad=[
         Example(
             """
@@ -101,8 +121,8 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
     when a lone NumPy scalar stands for an `int`.
 
     The rule follows the result of `.numpy()`, `.asnumpy()` and `try_infer_value` through variables,
-    lists and the returns of functions in the same file, and reports where it is taken apart. It
-    does not follow a value into a function, or arrays that NumPy itself creates.
+    containers, arithmetic and helpers, and reports where it is taken apart. It does not follow
+    arrays that NumPy itself creates.
 
     It does not report:
 
@@ -120,66 +140,23 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
     There is no fix when the value may be something other than an array, or when other code needs
     its items to be NumPy's.
     """
-    values = _items_by_array(module)[array]
-    attributes = [each for value in values if (each := _harmed(module, value))]
-    if not attributes:
-        return
-    first = min(attributes, key=lambda each: each.effect is Effect.WIDENS_ATTRIBUTE)
+    first = min(_harms(module)[array], key=lambda each: each.role is Role.LIST)
     yield Finding(
         array,
-        f"This array's items reach the `{first.name}` of `{first.operator}` as NumPy scalars. "
-        f"{_CONSEQUENCES[first.effect]}. Convert to Python ints, with `.tolist()` or `int`.",
-        lambda: _convert(module, array, values),
+        f"This array's items reach the `{first.parameter}` of `{first.operator}` as NumPy scalars. "
+        f"{_CONSEQUENCES[first.role]}. Convert to Python ints, with `.tolist()` or `int`.",
+        lambda: convert(Term(module, array)),
     )
 
 
-def _harmed(module: Module, value: Value) -> Attribute | None:
-    attribute = attribute_given(module, value.node, is_list=value.kind is not Kind.ITEM)
-    if attribute and attribute.effect is Effect.WIDENS_ATTRIBUTE and value.is_cast_to_int64:
-        return None
-    return attribute
-
-
-def _convert(module: Module, array: ast.expr, values: list[Value]) -> Fix:
-    if not all(value.is_always_array for value in values):
-        raise NoFix("The value may not be an array on every path.")
-    if any(relies_on_numpy(module, value) for value in values):
-        raise NoFix("Other code uses the items' dtype or their NumPy methods.")
-    has_rows = any(_is_taken_apart(module, value) for value in values)
-    if has_rows and any(_is_computed_with(module, value) for value in values):
-        raise NoFix("Arithmetic on a row would mean something else for a list.")
-
-    code = module.code(array)
-    if not isinstance(array, ast.Call | ast.Name | ast.Subscript):
-        code = f"({code})"
-    match parent := module.syntax.parent(array):
-        case ast.Call(ast.Name("list")) if "\n" not in module.code(parent):
-            edit = replace(module, parent, f"{code}.tolist()")
-        case ast.Subscript():
-            method = "tolist" if has_rows else "item"
-            edit = replace(module, parent, f"{module.code(parent)}.{method}()")
-        case _:
-            edit = replace(module, array, f"{code}.tolist()")
-    return Fix.unsafe(
-        "Convert to Python ints", edit, risk="Shapes and attributes that were int64 become int32."
+def _converts_lists(call: Call) -> bool:
+    """Whether the operator's Python wrapper converts. One that is out of reach is taken to."""
+    module = call.term.module
+    is_wrapped = "._make." not in (module.names.qualified(call.node.func) or "")
+    if call.name not in _LEARNED_TO_CONVERT or not is_wrapped:
+        return False
+    wrapper = module.project.lookup(f"tvm.relay.op.transform.{call.name}", module)
+    return wrapper is None or any(
+        isinstance(each, ast.Call) and last_name(each.func) == "int"
+        for each in ast.walk(wrapper.binding.node)
     )
-
-
-def _is_computed_with(module: Module, value: Value) -> bool:
-    parent = module.syntax.parent(value.node)
-    return value.kind is Kind.ITEM and isinstance(parent, ast.BinOp | ast.UnaryOp | ast.AugAssign)
-
-
-def _is_taken_apart(module: Module, value: Value) -> bool:
-    """Whether an item is treated as a row."""
-    match module.syntax.parent(value.node):
-        case (
-            ast.Subscript(whole)
-            | ast.Starred(whole)
-            | ast.For(iter=whole)
-            | ast.comprehension(iter=whole)
-            | ast.Assign([ast.Tuple() | ast.List()], whole)
-            | ast.Call(ast.Name("len" | "list" | "reversed" | "sorted" | "tuple"), [whole])
-        ):
-            return value.kind is Kind.ITEM and whole is value.node
-    return False

@@ -1,0 +1,60 @@
+"""The fix: `.tolist()` or `.item()` where the array is taken apart."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.analysis.consumers import Use
+from reviewer.analysis.terms import Term, transitive
+from reviewer.api import Fix, NoFix, replace
+from reviewer.converters.operators import CONSTANTS, describe
+from reviewer.converters.values import ANY_ITEM, forward
+
+from ._scalars import arrays, is_taken_apart
+
+_ARITHMETIC = ast.BinOp | ast.UnaryOp | ast.AugAssign
+
+
+def convert(array: Term) -> Fix:
+    module, node = array.module, array.node
+    if not all(arrays(array, None)):
+        raise NoFix("The value may not be an array on every path.")
+    later = _later(array.at(node, ANY_ITEM))
+    if any(map(_relies_on_numpy, later)):
+        raise NoFix("Other code uses the items' dtype or their NumPy methods.")
+    items = [each.term for each in later if not each.term.path]
+    has_rows = any(map(is_taken_apart, items))
+    if has_rows and any(isinstance(each.parent, _ARITHMETIC) for each in items):
+        raise NoFix("Arithmetic on a row would mean something else for a list.")
+
+    code = module.code(node)
+    if not isinstance(node, ast.Call | ast.Name | ast.Subscript):
+        code = f"({code})"
+    match parent := array.parent:
+        case ast.Call(ast.Name("list")) if "\n" not in module.code(parent):
+            edit = replace(module, parent, f"{code}.tolist()")
+        case ast.Subscript():
+            method = "tolist" if has_rows else "item"
+            edit = replace(module, parent, f"{module.code(parent)}.{method}()")
+        case _:
+            edit = replace(module, node, f"{code}.tolist()")
+    return Fix.unsafe(
+        "Convert to Python ints", edit, risk="Shapes and attributes that were int64 become int32."
+    )
+
+
+@transitive
+def _later(term: Term) -> Iterator[Term | Use]:
+    """The uses of an item, and of what arithmetic makes of it."""
+    yield from forward(term)
+    if isinstance(term.parent, _ARITHMETIC) and not term.path:
+        yield term.at(term.parent)
+
+
+def _relies_on_numpy(use: Use) -> bool:
+    """Whether Python ints would not do here: a NumPy method is called, or the dtype is read."""
+    if isinstance(use.user, ast.Call):
+        call = describe(use.term.at(use.user))
+        return call.name in CONSTANTS and call.dtype is None
+    return isinstance(use.user, ast.Attribute) and not use.term.path
