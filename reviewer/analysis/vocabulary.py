@@ -109,6 +109,8 @@ ENVIRONMENT = Words("env environment")
 
 # A constant that says which TVM, or which of its features, is installed.
 TVM_FLAG = Words("has have tvm relax relay")
+# A condition on a release.
+VERSION = Words("version")
 # A variable that holds TVM's version, as two neighbouring words run together.
 TVM_VERSION = Words("tvmver tvmversion")
 
@@ -129,8 +131,6 @@ DTYPE = Words("dtype dtypes")
 FLOAT = Words("float bfloat")
 NUMBER_TYPE = Words("int uint float bfloat bool")
 RANK = Words("shape ndim ndims dim dims rank scalar")
-# A size that the weights fix.
-FIXED_SIZE = Words("channel channels hidden feature features ndim rank head heads kernel")
 # An operator with one output for each slice, whose exporter has had to fix the dimension.
 UNBINDING = Words("unbind unstack")
 # An operator with operands that are always float32. `q` is for QLinearConv and the like.

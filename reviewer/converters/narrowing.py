@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
@@ -16,6 +16,8 @@ from reviewer.analysis.terms import Term, transitive
 from reviewer.converters.idioms import arguments, callee_name
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.values import ANY_ITEM, only, step, values
+
+S = TypeVar("S", bound="Supposition")
 
 # Classes of which it is known that a supposed value is or is not an instance.
 _KNOWN_CLASSES = frozenset(
@@ -55,12 +57,10 @@ class Supposition:
     classes: frozenset[str]
     is_truthy: ClassVar[bool] = True
 
-    @staticmethod
-    def name(value: Value) -> tuple[Kind, object] | Term:
-        """What to give as `subject` for a value."""
-        return (
-            (value.kind, value.key) if value.kind in (Kind.OPERAND, Kind.ATTRIBUTE) else value.term
-        )
+    @classmethod
+    def about(cls: type[S], value: Value, classes: Iterable[str] = ()) -> S:
+        is_named = value.kind in (Kind.OPERAND, Kind.ATTRIBUTE)
+        return cls((value.kind, value.key) if is_named else value.term, frozenset(classes))
 
     def is_subject(self, value: Value) -> bool:
         """An operand whose position is not known may be any."""

@@ -1,40 +1,36 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.sources import source
+from reviewer.analysis.terms import Term
 from reviewer.api import (
     Example,
     Finding,
     Fix,
+    Framework,
     Module,
     NoFix,
-    argument,
     calls_to,
     frontend,
-    guards,
-    last_name,
-    operand,
-    operator,
-    per_node,
-    reaching,
     replace,
     rule,
 )
+from reviewer.converters.idioms import callee_name, first_argument
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.operators import Role, describe, operators_with
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import is_tested, mentions, only, spelling, tracing, values
 
-from ._ranks import FLAT_OPERANDS
-
-_READ_THE_MODEL = frozenset({"get_expr", "get_tensor_expr", "get_tensor_value", "get_weights"})
-_KEEP_THE_SHAPE = frozenset(
-    {"array", "asarray", "cast", "const", "emit", "get_constant", "new_const", "normalize"}
-)
-_ABOUT_RANK = re.compile(r"shape|dim|rank", re.IGNORECASE)
+# A shape that each framework allows for the slope. The rule passes over other frameworks.
+_STORED = {Framework.KERAS: "(H, W, C)", Framework.ONNX: "(C, 1, 1)", Framework.TFLITE: "(1, 1, C)"}
 
 
 @rule(
     "prelu-slope",
-    on=calls_to(*(name.rpartition(".")[2] for name in FLAT_OPERANDS)),
+    on=calls_to(*operators_with(Role.VECTOR)),
     bad=[
         Example(
             """
@@ -76,107 +72,74 @@ def prelu_slope(call: ast.Call, module: Module) -> Iterator[Finding]:
     slope, and store it with shapes such as (C, 1, 1). Passed on unchanged, that fails TVM's type
     check. The same code is right for PyTorch and Caffe, whose slope is a vector.
 
-    The rule is silent when the converter reshapes the slope on any path, hands it to a function
-    that might, or tests its shape.
+    The rule follows the slope through casts, arithmetic and helpers. It is silent when the
+    converter reshapes the slope on any path, hands it to a function that might, or tests its shape.
 
     ## Fix
 
     The slope is flattened. This is unsafe, as it is right only for a slope that varies along the
     operator's `axis` alone. Any other slope must be broadcast to the data's shape.
     """
-    converter, built = frontend(module), operator(module, call)
-    row = FLAT_OPERANDS.get(built.name) if built else None
-    if not (converter and converter.frameworks and built and row):
+    converter, built = frontend(module), describe(Term(module, call))
+    slope = built.first(Role.VECTOR)
+    if not (slope and converter and converter.frameworks and converter.frameworks <= {*_STORED}):
         return
-    value = argument(call, row.position, row.keyword)
-    if value is None or not converter.frameworks.issubset(row.stored):
-        return
-    steps = _unchanged_from_model(module, value)
-    if not steps or _has_known_rank(module, steps):
-        return
-    framework = min(converter.frameworks, key=lambda each: each.value)
-    yield Finding(
-        value,
-        f"`{built.name}` takes a {row.role} with one dimension, but {framework.value} allows "
-        f"shapes such as {row.stored[framework]}. Flatten the {row.role}.",
-        lambda: _flatten(module, call, value),
+    if any(map(_has_any_rank, contexts(slope))):
+        framework = min(converter.frameworks, key=lambda each: each.value)
+        yield Finding(
+            slope.node,
+            f"`{built.name}` takes a slope with one dimension, but {framework.value} allows "
+            f"shapes such as {_STORED[framework]}. Flatten the slope.",
+            lambda: _flatten(module, call, slope.node),
+        )
+
+
+def _has_any_rank(slope: Term) -> bool:
+    tensors = _unchanged_from_model(slope)
+    if not tensors or None in tensors:
+        return False
+
+    def is_slope(value: Value) -> bool:
+        return value in tensors
+
+    def is_its_rank(value: Value) -> bool:
+        return vocabulary.RANK.fits(spelling(value)) and mentions(value.term, is_slope)
+
+    return not any(is_tested(each, is_its_rank) for each in (slope, source(slope)))
+
+
+@tracing
+def _unchanged_from_model(value: Value) -> Iterable[Term | Value | None]:
+    """The model's tensors whose shape a term has. None is for a path that may change it."""
+    term = value.term
+    match value.kind, term.node:
+        case Kind.OPERAND | Kind.WEIGHT, _:
+            return [value]
+        case Kind.ARRAY, _:
+            return [value.of]
+        case Kind.FIELD, _ if value.key in ("data", "value"):
+            return [value.of]
+        case Kind.ITEM, _ if value.of and any(map(_reads_model, values(value.of))):
+            return [value]
+        case Kind.CALL, _ if _reads_model(value):
+            return [value, *values(first_argument(term) or term)]
+        case Kind.CALL, _:
+            call = describe(term)
+            is_kept = call.name in ("abs", "copy", "negative", "new_const")
+            return [first_argument(term) if is_kept else call.first(Role.CONVERTED)]
+        case Kind.OTHER, ast.BinOp(left, _, right):
+            return [each for each in map(term.at, (left, right)) if not only(each, Kind.LITERAL)]
+    return [None]
+
+
+def _reads_model(value: Value) -> bool:
+    return value.kind is Kind.CALL and callee_name(value.term) in (
+        "get_tensor_value",
+        "get_weights",
     )
 
 
-def _unchanged_from_model(module: Module, value: ast.expr) -> set[ast.expr]:
-    """Each step from the model's tensor to `value`. Empty if any path may change its shape."""
-    steps: set[ast.expr] = set()
-    from_model: list[ast.expr] = []
-    pending: list[ast.expr | None] = [value]
-    while pending:
-        step = pending.pop()
-        if step is None:
-            return set()
-        if step in steps:
-            continue
-        steps.add(step)
-        match step:
-            case ast.Name() if any(each.value for each in reaching(module, step)):
-                pending += [each.value for each in reaching(module, step)]
-            case ast.Call(callee) if last_name(callee) in _READ_THE_MODEL:
-                from_model += [step, *_variables(module, step)]
-            case ast.Subscript(ast.Call(read), ast.Constant()) if last_name(read) == "get_weights":
-                from_model.append(step)
-            case ast.Call(ast.Attribute(receiver, "astype" | "numpy" | "asnumpy"), arguments):
-                pending.append(arguments[0] if operator(module, step) and arguments else receiver)
-            case ast.Call(callee, [first, *_]) if last_name(callee) in _KEEP_THE_SHAPE:
-                pending.append(first)
-            case ast.Attribute(constant, "data"):
-                pending.append(constant)
-            case ast.IfExp(_, body, orelse):
-                pending += [body, orelse]
-            case _ if operand(module, step) and not _is_overwritten(module, step):
-                from_model.append(step)
-            case _:
-                return set()
-    return steps.union(from_model) if from_model else set()
-
-
-def _variables(module: Module, value: ast.expr) -> list[ast.Name]:
-    names = (each for each in ast.walk(value) if isinstance(each, ast.Name))
-    return [name for name in names if any(each.value for each in reaching(module, name))]
-
-
-def _is_overwritten(module: Module, value: ast.expr) -> bool:
-    """Whether the converter has something like `inputs[1] = reshape(inputs[1], ...)`."""
-    return ast.unparse(value) in _stored_items(module, module.names.scope(value))
-
-
-@per_node
-def _stored_items(module: Module, scope: ast.AST) -> set[str]:
-    items = (each for each in ast.walk(scope) if isinstance(each, ast.Subscript))
-    return {ast.unparse(each) for each in items if isinstance(each.ctx, ast.Store)}
-
-
-def _has_known_rank(module: Module, steps: set[ast.expr]) -> bool:
-    """Whether a condition on the way looks at the shape of the value."""
-    spellings = set(map(ast.unparse, steps))
-    for test in {guard.test for step in steps for guard in guards(module, step)}:
-        parts = set(map(ast.unparse, _parts(module, test)))
-        if parts & spellings and any(map(_ABOUT_RANK.search, parts)):
-            return True
-    return False
-
-
-def _parts(module: Module, test: ast.expr) -> set[ast.expr]:
-    """Every expression that `test` is computed from."""
-    found: set[ast.expr] = set()
-    pending: list[ast.AST] = [test]
-    while pending:
-        for node in ast.walk(pending.pop()):
-            if isinstance(node, ast.expr) and node not in found:
-                found.add(node)
-                if isinstance(node, ast.Name):
-                    pending += [each.value for each in reaching(module, node) if each.value]
-    return found
-
-
-def _flatten(module: Module, call: ast.Call, value: ast.expr) -> Fix:
+def _flatten(module: Module, call: ast.Call, value: ast.AST) -> Fix:
     match call.func:
         case ast.Attribute(ast.Attribute(package, "nn")):
             flat = f"{module.code(package)}.reshape({module.code(value)}, [-1])"

@@ -1,39 +1,30 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
-from reviewer.api import (
-    IR,
-    Example,
-    Finding,
-    Framework,
-    Function,
-    Module,
-    always_exits,
-    frontend,
-    is_caught,
-    last_name,
-    only_value,
-    operand,
-    per_node,
-    reaching,
-    rule,
+from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import (
+    Condition,
+    find_condition,
+    is_handled,
+    known_classes,
+    tested_classes,
 )
+from reviewer.analysis.sources import literal
+from reviewer.analysis.terms import Term
+from reviewer.api import IR, Example, Finding, Framework, Module, frontend, last_name, rule
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.narrowing import Supposition, is_ruled_out
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import ANY_ITEM, mentions, only, spelling, supplied
 
-from .._code import known_types, tested_types
-from .._context import converter_name, served
-from ..constants.unresolved_initializer._demands import CONSTANT_CLASSES
-from ._dimensions import Shape, as_shape, shape_around
+from .._context import converter_name, serves
 
-_DATA_PARAMETERS = frozenset({"x", "data", "tensor", "input", "input_tensor", "input_data"})
-# Weights fix these sizes. `scales` holds floats, so it is no shape in a valid model.
-_FIXED = re.compile(r"channel|hidden|feature|ndim|rank|head|kernel|^scales$")
-# One output for each slice: the exporter has had to fix the dimension.
-_COUNTS_OUTPUTS = re.compile(r"_?(unbind|unstack)\b")
-_CHECKS_STATIC = re.compile(r"static|symbolic|dynamic|is_const")
-_DIMENSION_CLASS = re.compile(r"\b(IntImm|SizeVar|PrimExpr)\b|tirx?\.Var")
+_DIMENSION_CLASSES = frozenset({"IntImm", "PrimExpr", "SizeVar"})
+_CONSTANT_CLASSES = frozenset({"Constant", "GenericConst"})
+# Channels and features, whose number the weights fix.
+_FIXED_AXES = (1, -1)
 _EXAMPLE = """
     from tvm import relax, tir
 
@@ -76,100 +67,68 @@ def static_dim_assumed(node: ast.Call | ast.Attribute, module: Module) -> Iterat
     dimension. Most Relax operators accept the symbolic dimension as it is.
 
     The rule checks the shape of an operator's first operand, and operands that are shapes. It is
-    silent for the other operands, which are mostly weights, for sizes that weights fix, such as
-    channels, for `unbind`, for TFLite, where the error is caught, and after any test for static
-    dimensions.
+    silent for the other operands, which are mostly weights, for axes 1 and -1, which mostly hold
+    channels or features, for `unbind`, for TFLite, where the error is caught, and after any test
+    for static dimensions.
     """
-    function = module.syntax.function(node)
-    shape = _shape_converted(module, node)
-    if function is None or shape is None or not _may_be_symbolic(module, shape):
-        return
-    if _is_fixed(module, node, shape) or _is_checked(module, function, node):
-        return
-    how = "`.value`" if isinstance(node, ast.Attribute) else "`int()`"
-    yield Finding(
-        node,
-        f"{how} needs a static dimension of `{module.code(shape.owner)}`, so "
-        f"{converter_name(module, node)} crashes on a model where it is symbolic. Keep the "
-        "dimension as it is, or test for `IntImm` and refuse it with a message.",
-    )
+    owners = (_symbolic_owner(each) for each in contexts(Term(module, node)))
+    if tensor := next(filter(None, owners), None):
+        how = "`.value`" if isinstance(node, ast.Attribute) else "`int()`"
+        yield Finding(
+            node,
+            f"{how} needs a static dimension of `{tensor.code}`, so "
+            f"{converter_name(module, node)} crashes on a model where it is symbolic. Keep the "
+            "dimension as it is, or test for `IntImm` and refuse it with a message.",
+        )
 
 
-def _shape_converted(module: Module, node: ast.Call | ast.Attribute) -> Shape | None:
-    match node:
+def _symbolic_owner(term: Term) -> Term | None:
+    """The tensor or the shape whose dimension `term` converts, if that may be symbolic."""
+    match term.node:
         case ast.Call(args=[_, whole]):
-            return as_shape(module, whole)
+            converted = term.at(whole, ANY_ITEM)
         case ast.Call(args=[dimension]) | ast.Attribute(dimension):
-            return shape_around(module, dimension)
-    return None
+            converted = term.at(dimension)
+    dimensions = only(converted, Kind.DIMENSION, Kind.ITEM)
+    if not dimensions or not all(_may_be_symbolic(each, term) for each in dimensions):
+        return None
+    is_checked = is_handled(term, AttributeError, TypeError) or find_condition(term, _checks, None)
+    return None if is_checked or serves(term, vocabulary.UNBINDING) else dimensions[0].of
 
 
-def _may_be_symbolic(module: Module, shape: Shape) -> bool:
-    if found := operand(module, _before_normalizing(module, shape.owner)):
-        return shape.is_value or found.position == 0
-    if not isinstance(shape.owner, ast.Name) or shape.owner.id not in _DATA_PARAMETERS:
+def _may_be_symbolic(dimension: Value, at: Term) -> bool:
+    if (tensor := dimension.of) is None:
         return False
-    return all(isinstance(each.node, ast.arg) for each in reaching(module, shape.owner))
+    operands = supplied(tensor, Kind.OPERAND)
+    if dimension.kind is Kind.ITEM:
+        return any(_is_known_to_be_shape(each, at) for each in operands)
+    if dimension.key in _FIXED_AXES or _CONSTANT_CLASSES & known_classes(tensor, at):
+        return False
+    is_data = any(spelling(each) in vocabulary.DATA for each in only(tensor, Kind.PARAMETER))
+    return is_data or {each.key for each in operands if isinstance(each.key, int)} == {0}
 
 
-def _before_normalizing(module: Module, tensor: ast.expr) -> ast.expr:
-    match only_value(module, tensor):
-        case ast.Call(ast.Attribute(_, "normalize" | "emit"), [inner]):
-            return inner
-    return tensor
+def _is_known_to_be_shape(operand: Value, at: Term) -> bool:
+    shape, variable = (Supposition.about(operand, each) for each in ({"ShapeExpr"}, {"Var"}))
+    return is_ruled_out(at, variable) and not is_ruled_out(at, shape)
 
 
-def _is_fixed(module: Module, node: ast.expr, shape: Shape) -> bool:
-    names = [last_name(shape.owner)]
-    if isinstance(statement := module.syntax.statement(node), ast.Assign):
-        names += map(last_name, statement.targets)
-    if any(_FIXED.search(each) for each in names if each):
-        return True
-    if any(each <= CONSTANT_CLASSES for each in known_types(module, shape.owner, node)):
-        return True
-    return any(map(_COUNTS_OUTPUTS.match, served(module, node)))
+def _checks(condition: Condition, _: None) -> bool:
+    """Whether it tests for static dimensions, of whichever shape."""
+    return mentions(condition.test, _tests_dimension)
 
 
-def _is_checked(module: Module, function: Function, node: ast.expr) -> bool:
-    """Whether a test for static dimensions, of whichever shape, may have run before `node`."""
-    if is_caught(module, node, AttributeError, TypeError):
-        return True
-    path = {node, *module.syntax.ancestors(node)}
-    statement = module.syntax.statement(node)
-    for test in _dimension_tests(module, function):
-        is_before = module.syntax.statement(test).lineno <= statement.lineno
-        if is_before and not _is_off_path(module, test, path):
-            return True
-    return False
+def _tests_dimension(value: Value) -> bool:
+    match value.kind, value.term.node:
+        case Kind.CALL, ast.Call(ast.Name("isinstance")) if tested := tested_classes(value.term):
+            return bool(tested[1] & _DIMENSION_CLASSES) or mentions(value.term, _is_tir)
+        case Kind.CALL, ast.Call(ast.Name("hasattr"), [_, name]):
+            return literal(value.term.at(name)) in ("value", "__int__")
+    return value.kind is Kind.CALL and vocabulary.STATIC.fits(spelling(value))
 
 
-@per_node
-def _dimension_tests(module: Module, function: Function) -> list[ast.expr]:
-    classes = (each.cls for each in module.syntax.nodes_in(function, ast.MatchClass))
-    calls = filter(_tests_dimension, module.syntax.nodes_in(function, ast.Call))
-    return [*calls, *filter(_has_dimension_class, classes)]
-
-
-def _has_dimension_class(classes: ast.expr) -> bool:
-    return bool(_DIMENSION_CLASS.search(ast.unparse(classes)))
-
-
-def _tests_dimension(call: ast.Call) -> bool:
-    if tested_types(call):
-        return _has_dimension_class(call.args[1])
-    match call:
-        case ast.Call(ast.Name("hasattr"), [_, ast.Constant("value" | "__int__")]):
-            return True
-    return bool(_CHECKS_STATIC.search(last_name(call.func) or ""))
-
-
-def _is_off_path(module: Module, test: ast.AST, path: set[ast.AST]) -> bool:
-    """Whether `test` is in a branch that does not lead on to the end of `path`."""
-    child = test
-    for parent in module.syntax.ancestors(test):
-        if isinstance(parent, ast.If) and child is not parent.test:
-            branch = parent.body if child in parent.body else parent.orelse
-            if path.isdisjoint(branch) and (parent in path or always_exits(branch)):
-                return True
-        child = parent
-    return False
+def _is_tir(value: Value) -> bool:
+    """`tir.Var` is a dimension, and `relax.Var` is not."""
+    return (
+        value.key == "Var" and value.of is not None and last_name(value.of.node) in ("tir", "tirx")
+    )

@@ -86,7 +86,7 @@ def assumes_constant_input(_: ast.Module, module: Module) -> Iterator[Finding]:
     failures: list[tuple[Term, Read, Value]] = []
     numbers: dict[ast.AST, Read] = {}
     for read, operand in _operand_reads(module, is_relax):
-        cases = [Computed(Computed.name(operand), classes) for classes in (VAR, CALL)]
+        cases = [Computed.about(operand, classes) for classes in (VAR, CALL)]
         if (place := _place(read, operand)).module is module and _fails(read, place, cases):
             failures.append((place, read, operand))
         for case in cases[:1] if is_relax else cases:

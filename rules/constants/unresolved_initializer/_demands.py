@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from enum import Enum
+from itertools import dropwhile
 
-from reviewer.api import (
-    Module,
-    always_raises,
-    guards,
-    is_caught,
-    reaching,
-    uses,
-    walk_scope,
-)
+from reviewer.analysis.conditions import Place, conditions, is_handled
+from reviewer.analysis.consumers import Use, onward
+from reviewer.analysis.guards import branches
+from reviewer.analysis.names import source_order
+from reviewer.analysis.sources import literal
+from reviewer.analysis.terms import Found, Term, transitive
+from reviewer.api import Module, always_raises, reaching, walk_scope
+from reviewer.converters.narrowing import Verdict, holds_subject, is_ruled_out, verdict
+from reviewer.converters.values import uses
 
-from ..._code import same_code, tested_types
+from .._computed import Computed
 
 CONSTANT_CLASSES = frozenset({"Constant", "GenericConst"})
 LEAVES = ast.Return | ast.Break | ast.Continue | ast.Yield | ast.YieldFrom
-_NOT_VARIABLES = CONSTANT_CLASSES | {
-    *("PrimValue", "ShapeExpr", "Tuple", "NoneType", "ndarray"),
-    *("float", "int", "list", "tuple"),
-}
 
 
 class Outcome(Enum):
@@ -34,94 +32,88 @@ class Outcome(Enum):
     DEFAULTED = "silently gets the default in its place"
 
 
-def outcome(module: Module, test: ast.Call) -> Outcome | None:
-    """What follows when the subject of this `isinstance` is a variable. None if it may be fine."""
-    subject, statement = test.args[0], module.syntax.statement(test)
-    has_gone_elsewhere = (
-        _truth(each, subject) is (not holds) for each, holds, _ in guards(module, statement)
-    )
-    if is_caught(module, test) or any(has_gone_elsewhere):
+@transitive
+def decisions(test: Term) -> Iterator[Term | Found]:
+    """The `if`s, asserts and `case`s that a test, or a pattern, has a part in."""
+    for each in onward(test):
+        if isinstance(each, Term):
+            yield each
+        elif isinstance(user := each.user, ast.If | ast.Assert | ast.match_case):
+            yield Found(each.term.at(user))
+        elif isinstance(user, ast.UnaryOp | ast.BoolOp | ast.Call | ast.MatchOr):
+            yield each.term.at(user)
+
+
+def outcome(decision: Term, case: Computed) -> Outcome | None:
+    """What follows when a variable gets to this decision. None if it may be fine."""
+    if is_handled(decision) or is_ruled_out(decision, case):
         return None
-    if isinstance(statement, ast.Assert):
-        return Outcome.REFUSED if _truth(statement.test, subject) is False else None
-    if not isinstance(statement, ast.If):
-        return None
-    taken = _branch_taken(statement, subject)
-    if taken is None:
-        return None
-    if not taken:
-        return _after_falling_through(module, statement, subject)
-    if always_raises(taken):
-        return Outcome.REFUSED
-    match taken:
-        case [ast.Assign([target], ast.Constant(int() | float()))] if same_code(target, subject):
-            return Outcome.DEFAULTED
+    if isinstance(node := decision.node, ast.Assert):
+        return Outcome.REFUSED if verdict(decision.at(node.test), case) is Verdict.FALSE else None
+    statement = decision.module.syntax.statement(node)
+    assert isinstance(statement, ast.If | ast.Match)
+    for test, taken, _ in dropwhile(lambda each: each.owner is not node, branches(statement)):
+        truth = verdict(decision.at(test), case) if test else Verdict.TRUE
+        if truth is Verdict.FALSE:
+            continue
+        if truth is not Verdict.TRUE:
+            return None
+        if not taken:
+            return _after_falling_through(decision.at(statement), case)
+        if always_raises(taken):
+            return Outcome.REFUSED
+        return Outcome.DEFAULTED if _sets_default(decision.at(statement), taken, case) else None
     return None
 
 
-def is_certain(module: Module, test: ast.Call) -> bool:
+def is_certain(test: Term, case: Computed) -> bool:
     """Whether no comprehension around the test can pass a variable over."""
-    subject = test.args[0]
-    for around in module.syntax.ancestors(test):
+    for around in test.module.syntax.ancestors(test.node):
         for loop in getattr(around, "generators", ()):
             items = loop.iter.elts if isinstance(loop.iter, ast.List | ast.Tuple) else []
             is_filled = any(not isinstance(each, ast.Starred) for each in items)
-            if not is_filled or not all(_truth(each, subject) for each in loop.ifs):
+            if not is_filled or any(
+                verdict(test.at(e), case) is not Verdict.TRUE for e in loop.ifs
+            ):
                 return False
     return True
 
 
-def _branch_taken(statement: ast.If, subject: ast.expr) -> list[ast.stmt] | None:
-    while (truth := _truth(statement.test, subject)) is False:
-        match statement.orelse:
-            case [ast.If() as statement]:
-                continue
-        return statement.orelse
-    return statement.body if truth else None
+def _sets_default(statement: Term, taken: list[ast.stmt], case: Computed) -> bool:
+    """Whether all that the branch does is to put a number in the operand's variable."""
+    match taken:
+        case [
+            ast.Assign([ast.Name(name)], value)
+            | ast.AnnAssign(ast.Name(name), _, ast.expr() as value)
+        ]:
+            reads = (each for each in walk_scope(statement.node) if getattr(each, "id", "") == name)
+            is_operand = any(holds_subject(statement.at(e), case) is Verdict.TRUE for e in reads)
+            return is_operand and isinstance(literal(statement.at(value)), int | float)
+    return False
 
 
-def _truth(test: ast.expr, subject: ast.expr) -> bool | None:
-    """The value of `test` when `subject` is a variable, if that settles it."""
-    match test:
-        case ast.UnaryOp(ast.Not(), inner):
-            return None if (truth := _truth(inner, subject)) is None else not truth
-        case ast.BoolOp(operator, parts):
-            decisive = isinstance(operator, ast.Or)
-            truths = {_truth(each, subject) for each in parts}
-            return decisive if decisive in truths else None if None in truths else not decisive
-        case ast.Compare(left, [ast.Is() | ast.IsNot() as how], [ast.Constant(None)]):
-            return isinstance(how, ast.IsNot) if same_code(left, subject) else None
-        case ast.Call(ast.Name("all"), [ast.ListComp(each) | ast.GeneratorExp(each)]):
-            return False if _truth(each, subject) is False else None
-        case ast.Call(ast.Name("any"), [ast.ListComp(each) | ast.GeneratorExp(each)]):
-            return _truth(each, subject) or None
-    tested = tested_types(test)
-    if tested is None or not same_code(tested[0], subject):
-        return None
-    return False if tested[1] <= _NOT_VARIABLES else bool(tested[1] & {"Var", "Expr"}) or None
-
-
-def _after_falling_through(module: Module, test: ast.If, subject: ast.expr) -> Outcome | None:
-    block = module.syntax.block(test)
-    rest = block[block.index(test) + 1 :]
-    if rest and isinstance(rest[0], ast.Raise):
+def _after_falling_through(test: Term, case: Computed) -> Outcome | None:
+    module, statement = test.module, test.module.syntax.statement(test.node)
+    block = module.syntax.block(statement)
+    rest = block[block.index(statement) + 1 :]
+    if always_raises(rest):
         return Outcome.REFUSED
-    if not isinstance(subject, ast.Name):
-        return None
-    targets = (each.node for each in reaching(module, subject))
-    reads = (read for each in targets if isinstance(each, ast.Name) for read in uses(module, each))
-    later = (read for read in reads if module.syntax.statement(read) in rest)
-    measured = [read for read in later if _is_measured(module, read)]
+    names = (e for e in walk_scope(*rest) if isinstance(e, ast.Name) and type(e.ctx) is ast.Load)
+    reads = (each for each in names if holds_subject(test.at(each), case) is Verdict.TRUE)
+    measured = [each for each in reads if any(_measures(use, case) for use in uses(test.at(each)))]
     if not measured:
         return None
-    first = min(measured, key=lambda read: (read.lineno, read.col_offset))
-    between = list(walk_scope(*rest[: rest.index(module.syntax.statement(first))]))
-    function = module.syntax.function(test)
+    first = min(measured, key=source_order)
+    top = next(each for each in rest if each in module.syntax.ancestors(first))
+    between = list(walk_scope(*rest[: rest.index(top)]))
+    function = module.syntax.function(statement)
     may_escape = any(isinstance(each, LEAVES) for each in between) or any(
         each.node in between or module.syntax.function(each.node) is not function
         for each in reaching(module, first)
     )
-    return Outcome.MAY_CRASH if may_escape or _may_be_skipped(module, first) else Outcome.CRASHES
+    is_direct = _measures(Use(test.at(first)), case) and module.syntax.statement(first) is top
+    is_sure = is_direct and not may_escape and not _may_be_skipped(module, first)
+    return Outcome.CRASHES if is_sure else Outcome.MAY_CRASH
 
 
 def _may_be_skipped(module: Module, read: ast.Name) -> bool:
@@ -141,12 +133,13 @@ def _may_be_skipped(module: Module, read: ast.Name) -> bool:
     return module.names.scope(read) is not module.syntax.function(read)
 
 
-def _is_measured(module: Module, read: ast.Name) -> bool:
-    """Whether `read` is used as a Python value, whatever its class."""
-    match module.syntax.parent(read):
-        case ast.Call(ast.Name("len" | "int" | "float")):
-            tests = (each.test for each in guards(module, read))
-            return all(_truth(each, read) is None for each in tests) and not any(
-                guards(module, read, earlier_exits=False)
+def _measures(use: Use, case: Computed) -> bool:
+    """Whether the operand is used as a Python value, whatever its class."""
+    match use.user:
+        case ast.Call(ast.Name("len" | "int" | "float")) if not use.term.path:
+            return not any(
+                place is Place.AROUND or verdict(test, case) in (Verdict.TRUE, Verdict.FALSE)
+                for test, _, place in conditions(use.term)
+                if place is not Place.NESTED
             )
     return False

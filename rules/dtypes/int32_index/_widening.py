@@ -96,7 +96,7 @@ def _same_dtype_group(first: Call) -> list[Call]:
             raise NoFix(f"A value of the same dtype goes to `{needed_by}`.")
         carriers = _carriers(call)
         partners = (e.term for each in carriers for e in carry(each) if isinstance(e, Found))
-        deciders = [each for partner in partners for each in _deciders(partner)]
+        deciders = [each for partner in (*call.bounds, *partners) for each in _deciders(partner)]
         for each in deciders:
             if not _chooses_dtype(each) and each.term not in carriers:
                 other = each.term.code.partition("\n")[0]

@@ -265,7 +265,8 @@ def _is_numpy(value: Value) -> bool:
 
 
 def _is_dtype(value: Value) -> bool:
-    return value.kind is not Kind.CALL and vocabulary.NUMBER_TYPE.fits(spelling(value))
+    is_function = value.kind in (Kind.CALL, Kind.OTHER)  # As `int` is.
+    return not is_function and vocabulary.NUMBER_TYPE.fits(spelling(value))
 
 
 def _is_int64(value: Value) -> bool:

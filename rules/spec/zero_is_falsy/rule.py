@@ -2,8 +2,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from reviewer.analysis.conditions import Condition, Place, find_condition, known_classes
+from reviewer.analysis.sources import identity, source, steps
+from reviewer.analysis.terms import Term
 from reviewer.api import (
     Example,
     Finding,
@@ -12,30 +14,17 @@ from reviewer.api import (
     Module,
     NoFix,
     frontend,
-    guards,
     insert,
     last_name,
-    operand,
-    reaching,
     replace,
     rule,
 )
+from reviewer.converters.kinds import Kind
+from reviewer.converters.signatures import contexts
+from reviewer.converters.values import only, some, supplied, uses
 
-from ..._code import tested_types
-from ._zero import loses_zero
-
-_ATTRIBUTE_TABLES = frozenset({"attr", "attrs", "attributes", "kwargs"})
-_GETTERS = frozenset({"get", "get_float", "get_int", "pop"})
-_CONVERSIONS = frozenset({"bool", "const", "float", "int"})
-
-
-class _Choice(NamedTuple):
-    """`tested`, perhaps converted, is `kept` if it is truthy. Otherwise `default` is used."""
-
-    tested: ast.expr
-    kept: ast.expr
-    default: ast.expr
-    target: ast.expr | None = None
+from ._choices import Choice, choices
+from ._zero import loses_zero, unconverted
 
 
 def _choices(module: Module) -> list[ast.AST]:
@@ -89,165 +78,75 @@ def zero_is_falsy(node: ast.If | ast.IfExp | ast.BoolOp, module: Module) -> Iter
     The rule looks at operands and attributes that are tested with `if`, `not` or `or`. The default
     has to show that the value is a number: a literal other than 0, `True`, or a limit such as
     infinity. It is silent where 0 is no valid value, which it judges by names such as `stride`,
-    `groups` and `size`.
+    `groups`, `size` and `sampling`.
 
     ## Fix
 
     The test becomes `is not None`. This is unsafe, as other falsy values, such as an empty list,
     no longer get the default either.
     """
-    choice = _choice(module, node)
-    if choice is None or not _is_from_model(module, choice.tested):
-        return
-    if _has_falsy_default(module, choice.tested) or _is_told_apart(module, choice):
-        return
-    names = _names(module, node, choice)
-    if not loses_zero(choice.default, names, is_scalar=_is_scalar(module, choice)):
-        return
-    tested, default = ast.unparse(choice.tested), ast.unparse(choice.default)
-    zero = "False" if default == "True" else "0"
-    yield Finding(
-        choice.tested,
-        f"When `{tested}` is {zero}, this test takes it for missing and uses `{default}`. "
-        "Compare it with None.",
-        lambda: _compare_with_none(module, node, choice),
+    bare = Term(module, node)
+    found = (
+        (each for term in contexts(bare) for each in choices(term)) if any(choices(bare)) else ()
     )
+    if choice := next(filter(_is_wrong, found), None):
+        is_here = choice.tested.frames == choice.result.frames
+        place = choice.tested.node if is_here else getattr(node, "test", node)
+        default = source(choice.default).code
+        yield Finding(
+            place,
+            f"When `{choice.tested.code}` is {'False' if default == 'True' else '0'}, this test "
+            f"takes it for missing and uses `{default}`. Compare it with None.",
+            lambda: _compare_with_none(module, node, choice),
+        )
 
 
-def _choice(module: Module, node: ast.If | ast.IfExp | ast.BoolOp) -> _Choice | None:
-    if isinstance(node, ast.BoolOp):
-        is_value = isinstance(node.op, ast.Or) and len(node.values) == 2
-        return _Choice(node.values[0], node.values[0], node.values[1]) if is_value else None
-    for tested, is_truthy in _truth_tests(node.test):
-        if isinstance(node, ast.IfExp):
-            kept, default = (node.body, node.orelse) if is_truthy else (node.orelse, node.body)
-            if _is_same(_unconverted(kept), tested):
-                return _Choice(tested, kept, default)
-        elif choice := _branches(module, node, tested, is_truthy):
-            return choice
-    return None
+def _is_wrong(choice: Choice) -> bool:
+    tested, kept = choice.tested, unconverted(choice.kept)
+    frameworks = converter.frameworks if (converter := frontend(tested.module)) else frozenset()
+    # Elsewhere an operand is an expression, which is truthy whatever it holds.
+    kinds = [Kind.ATTRIBUTE, *([Kind.OPERAND] if frameworks <= {Framework.PYTORCH} else [])]
+    given = {(each.kind, each.key) for each in supplied(tested, *kinds)}
+    if not given or given != {(each.kind, each.key) for each in supplied(kept, *kinds)}:
+        return False
+    # The converter itself may write 0 for "missing", as in `attr.get("axis", 0)`.
+    if any(each.key is not None and not each.key for each in some(tested, Kind.LITERAL)):
+        return False
+    is_sequence = (classes := known_classes(tested)) and classes <= {"list", "str", "tuple"}
+    if is_sequence or find_condition(tested, _tells_apart, identity(tested)):
+        return False
+    is_scalar = frameworks == {Framework.ONNX} or kept != choice.kept
+    names = [key for _, key in given if isinstance(key, str)]
+    return loses_zero(choice.default, [*names, *_names(choice)], is_scalar=is_scalar)
 
 
-def _truth_tests(test: ast.expr) -> Iterator[tuple[ast.expr, bool]]:
-    """Each value whose being falsy settles `test`, and whether it is truthy where `test` holds."""
-    is_either = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or)
-    for part in test.values if isinstance(test, ast.BoolOp) else [test]:
-        match part:
-            case ast.UnaryOp(ast.Not(), tested) if is_either or part is test:
-                yield tested, False
-            case ast.Name() | ast.Subscript() | ast.Call() if not is_either:
-                yield part, True
-
-
-def _branches(module: Module, node: ast.If, tested: ast.expr, is_truthy: bool) -> _Choice | None:
-    present, missing = (node.body, node.orelse) if is_truthy else (node.orelse, node.body)
-    match present, missing:
-        case [], [ast.Assign([target], default)] if _is_same(target, tested):
-            return _Choice(tested, tested, default, target)
-        case [ast.Assign([target], kept)], _ if _is_same(_unconverted(kept), tested):
-            block = module.syntax.block(node)
-            for statement in reversed(missing or block[: block.index(node)]):
-                match statement:
-                    case ast.Assign([other], default) if _is_same(other, target):
-                        return _Choice(tested, kept, default, target)
-    return None
-
-
-def _unconverted(expression: ast.expr) -> ast.expr:
-    match expression:
-        case ast.Call(function, [inner, *_]) if last_name(function) in _CONVERSIONS:
-            return _unconverted(inner)
-    return expression
-
-
-def _is_same(one: ast.expr, other: ast.expr) -> bool:
-    if type(one) is not type(other):
-        key = _attribute_name(one)  # `attr["axis"] if attr.get("axis") else ...`
-        return key is not None and key == _attribute_name(other)
-    return ast.unparse(one) == ast.unparse(other)
-
-
-def _attribute_name(expression: ast.expr) -> str | None:
-    match expression:
-        case ast.Subscript(table, ast.Constant(str(name))):
-            return name if last_name(table) in _ATTRIBUTE_TABLES else None
-        case ast.Call(ast.Attribute(table, getter), [ast.Constant(str(name)), *_]):
-            is_table = last_name(table) in _ATTRIBUTE_TABLES and getter in _GETTERS
-            return name if is_table or getter == "attr" else None
-    return None
-
-
-def _sources(module: Module, tested: ast.expr) -> list[ast.expr]:
-    """The expressions that `tested` may have its value from."""
-    values = [tested]
-    if isinstance(tested, ast.Name):
-        values = [each.value or tested for each in reaching(module, tested)]
-    return [
-        side
-        for each in values
-        for side in ([each.body, each.orelse] if isinstance(each, ast.IfExp) else [each])
-    ]
-
-
-def _is_from_model(module: Module, tested: ast.expr) -> bool:
-    if operand(module, tested):
-        # Elsewhere an operand is an expression, which is truthy whatever it holds.
-        converter = frontend(module)
-        return converter is not None and converter.frameworks <= {Framework.PYTORCH}
-    sources = [each for each in _sources(module, tested) if not isinstance(each, ast.Constant)]
-    return bool(sources) and all(map(_attribute_name, sources))
-
-
-def _has_falsy_default(module: Module, tested: ast.expr) -> bool:
-    """Whether the converter itself writes 0 for "missing", as in `attr.get("axis", 0)`."""
-    for source in _sources(module, tested):
-        match source:
-            case ast.Constant(value) | ast.Call(_, [_, ast.Constant(value)]):
-                if value is not None and not value:
-                    return True
-    return False
-
-
-def _is_told_apart(module: Module, choice: _Choice) -> bool:
+def _tells_apart(condition: Condition, value: object) -> bool:
     """Whether None or 0 has been dealt with already, so that the truth test is meant."""
-    for test, holds, _ in guards(module, choice.tested):
-        typed = tested_types(test) if holds else None
-        if typed and typed[1] <= {"list", "str", "tuple"} and _is_same(typed[0], choice.tested):
-            return True
-        match test:
-            case ast.Compare(left, _, [ast.Constant(None | 0)]) if _is_same(left, choice.tested):
-                return True
+    match (test := source(condition.test)).node:
+        case ast.Compare(left, _, [right]) if identity(test.at(left)) == value:
+            is_falsy = [each.key for each in only(test.at(right), Kind.LITERAL)] in ([None], [0])
+            return is_falsy and condition.place is not Place.NESTED
     return False
 
 
-def _is_scalar(module: Module, choice: _Choice) -> bool:
-    converter = frontend(module)
-    is_onnx = converter is not None and converter.frameworks == {Framework.ONNX}
-    return is_onnx or choice.kept is not _unconverted(choice.kept)
+def _names(choice: Choice) -> Iterator[str]:
+    """The variables that hold the value, and the keywords that it is passed as."""
+    holders = [choice.tested, choice.kept, choice.default]
+    for use in uses(choice.result):
+        holders += [use.term, *(steps(use.term) or ())]
+        yield getattr(use.term.parent, "arg", None) or ""
+    yield from (each.node.id for each in holders if isinstance(each.node, ast.Name))
 
 
-def _names(module: Module, node: ast.AST, choice: _Choice) -> list[str]:
-    """What the value is called, where it comes from and where it goes."""
-    named = [choice.tested, *_sources(module, choice.tested), choice.target]
-    names = []
-    holder = module.syntax.parent(node)
-    while isinstance(holder, ast.Call) and last_name(holder.func) in _CONVERSIONS:
-        holder = module.syntax.parent(holder)
-    if isinstance(holder, ast.Assign):
-        named += holder.targets
-    elif isinstance(holder, ast.keyword):
-        names.append(holder.arg)
-    names += [_attribute_name(each) or last_name(each) for each in named if each]
-    return [each for each in names if each]
-
-
-def _compare_with_none(module: Module, node: ast.AST, choice: _Choice) -> Fix:
-    tested = choice.tested
+def _compare_with_none(module: Module, node: ast.AST, choice: Choice) -> Fix:
+    tested = choice.tested.node
+    if node not in module.syntax.ancestors(tested) or isinstance(tested, ast.NamedExpr):
+        raise NoFix("The test cannot be rewritten in place.")
     code, parent = module.code(tested), module.syntax.parent(tested)
     if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or):
         if any(last_name(each) == "pop" for each in ast.walk(tested)):
             raise NoFix("The value would be popped twice. Give it a name first.")
-        text = f"{code} if {code} is not None else {module.code(choice.default)}"
+        text = f"{code} if {code} is not None else {module.code(choice.default.node)}"
         if "#" in module.code(node) or _is_nested(module, node):
             raise NoFix("The expression cannot be rewritten in place.")
         edit = replace(module, node, text)

@@ -1,19 +1,18 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
-from reviewer.api import (
-    Example,
-    Finding,
-    Module,
-    Severity,
-    guards,
-    is_caught,
-    only_value,
-    rule,
-)
+from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import Place, conditions, is_handled
+from reviewer.analysis.consumers import Use, consumers
+from reviewer.analysis.helpers import callers
+from reviewer.analysis.sources import literal
+from reviewer.analysis.terms import Term
+from reviewer.api import Example, Finding, Module, Severity, rule
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.values import is_tested, spelling
 
 from ._owners import owners
 from ._schemas import Schema, checkout, schema
@@ -35,16 +34,19 @@ _SOURCES = {
 }
 
 
-def _reads(module: Module) -> Iterator[ast.expr]:
+def _attributes(module: Module) -> Iterator[Term]:
+    """Each parameter that a hook may get them in, and each `call.attrs`, also for each caller."""
     if "attrs" not in module.source.text or not checkout(module):
         return
-    yield from [each for each in module.syntax.nodes(ast.Name) if each.id.endswith("attrs")]
-    yield from [each for each in module.syntax.nodes(ast.Attribute) if each.attr.endswith("attrs")]
+    parameters = module.syntax.nodes(ast.arg)
+    yield from (Term(module, each) for each in parameters if vocabulary.ATTRIBUTES.fits(each.arg))
+    for term in (Term(module, e) for e in module.syntax.nodes(ast.Attribute) if e.attr == "attrs"):
+        yield from (term, *callers(term))
 
 
 @rule(
     "stale-attr",
-    on=_reads,
+    on=ast.Module,
     severity=Severity.ERROR,
     bad=[
         Example(
@@ -71,7 +73,7 @@ def _reads(module: Module) -> Iterator[ast.expr]:
         )
     ],
 )
-def stale_attr(attrs: ast.expr, module: Module) -> Iterator[Finding]:
+def stale_attr(_: ast.Module, module: Module) -> Iterator[Finding]:
     """Code reads an attribute that its operator does not have.
 
     ## Why it matters
@@ -81,8 +83,9 @@ def stale_attr(attrs: ast.expr, module: Module) -> Iterator[Finding]:
     reaches the line.
 
     The rule takes the operator from a test such as `call.op.name == "take"`, or from where the
-    function is registered: a `register_...` call, a strategy, or a table of operators. It takes
-    the fields from the C++ of the checkout that holds the file, at the revision under review.
+    function is registered: a `register_...` call, a strategy, or a table of operators. It follows
+    the attributes through variables and into helpers. It takes the fields from the C++ of the
+    checkout that holds the file, at the revision under review.
 
     It does not report:
 
@@ -90,51 +93,56 @@ def stale_attr(attrs: ast.expr, module: Module) -> Iterator[Finding]:
     - a field that any one of the function's operators has;
     - a read behind `hasattr` or a test of `keys()` or of the class, or whose error is caught.
     """
-    if not (found := _field_read(module, attrs)):
-        return
+    found = (_stale(attrs, use) for attrs in _attributes(module) for use in consumers(attrs))
+    yield from {each.node: each for each in found if each}.values()
+
+
+def _stale(attrs: Term, use: Use) -> Finding | None:
+    if use.term.path or not (found := _field_read(use.term)):
+        return None
     read, field = found
-    operators = sorted(owners(module, attrs))
-    schemas = [each for name in operators if (each := schema(module, name))]
+    operators = sorted(owners(attrs, read))
+    schemas = [each for name in operators if (each := schema(attrs.module, name))]
     if not schemas or len(schemas) < len(operators):
-        return
-    if any(field in each.fields for each in schemas) or _is_optional(module, read, field):
-        return
+        return None
+    if any(field in each.fields for each in schemas) or _is_optional(read, field):
+        return None
     classes = " or ".join(f"`{name}`" for name in sorted(schemas[0].classes))
-    yield Finding(
-        read,
+    return Finding(
+        (read if read.module is attrs.module else read.outermost).node,
         f"`{operators[0]}` has no attribute `{field}` in {classes}, so this raises "
         f"AttributeError. {_advice(field, schemas[0])}",
     )
 
 
-def _field_read(module: Module, attrs: ast.expr) -> tuple[ast.expr, str] | None:
-    read = module.syntax.parent(attrs)
-    above = module.syntax.parent(read) if read else None
-    match read, above:
-        case ast.Subscript(_, ast.Constant(str(field)), ast.Load()) as item, _:
-            return item, field
-        case ast.Attribute(_, method), ast.Call(callee, arguments) as call if callee is read:
-            match arguments:
-                case [ast.Constant(str(field))] if method in _GETTERS:
-                    return call, field
-        case ast.Attribute(_, field, ast.Load()) as member, _:
-            if field not in _ON_EVERY_OBJECT and not field.startswith("_"):
-                return member, field
-    return None
+def _field_read(attrs: Term) -> tuple[Term, str] | None:
+    if (read := attrs.parent) is None:
+        return None
+    field: object = None
+    match read, attrs.at(read).parent:
+        case ast.Subscript(whole, index, ast.Load()), _ if whole is attrs.node:
+            field = literal(attrs.at(index))
+        case ast.Attribute(_, method), ast.Call(callee, given) as call if callee is read:
+            read, field = call, method in _GETTERS and given and literal(attrs.at(given[0]))
+        case ast.Attribute(_, name, ast.Load()), _ if not name.startswith("_"):
+            field = name not in _ON_EVERY_OBJECT and name
+    return (attrs.at(read), field) if isinstance(field, str) else None
 
 
-def _is_optional(module: Module, read: ast.expr, field: str) -> bool:
+def _is_optional(read: Term, field: str) -> bool:
     """Whether the code allows for the field's absence, as code for several releases does."""
-    if is_caught(module, read, AttributeError):
-        return True
-    tests = (only_value(module, each.test) or each.test for each in guards(module, read))
-    signs = rf"{re.escape(repr(field))}|(?i:version)|isinstance\(.*Attrs\b"
-    return any(re.search(signs, ast.unparse(test)) for test in tests)
+
+    def is_sign(value: Value) -> bool:
+        written = spelling(value)
+        is_field = value.kind is Kind.LITERAL and written == field
+        return is_field or written.endswith("Attrs") or vocabulary.VERSION.fits(written)
+
+    # A helper of several operators may tell them apart by any of its arguments.
+    is_chosen = any(e.test.frames and e.place is not Place.NESTED for e in conditions(read))
+    return is_chosen or is_handled(read, AttributeError) or is_tested(read, is_sign)
 
 
 def _advice(field: str, found: Schema) -> str:
-    from difflib import get_close_matches
-
     match get_close_matches(field, sorted({*found.fields, *found.operands}), n=1, cutoff=0.7):
         case [name] if name in found.fields:
             return f"Did you mean `{name}`?"

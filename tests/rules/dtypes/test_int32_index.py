@@ -159,6 +159,11 @@ def test_code_that_is_no_converter_is_not_reported(workspace):
             'r.take(x, r.arange(r.const(0), r.cast(i, "int32"), dtype="int32"))',
             'r.take(x, r.arange(r.const(0, dtype="int64"), r.cast(i, "int64"), dtype="int64"))',
         ),
+        (
+            'r.take(x, r.arange(r.const(0), r.shape_of(x)[0], dtype="int32"))',
+            'r.take(x, r.arange(r.const(0, dtype="int64"), '
+            'r.shape_of(x, dtype="int64")[0], dtype="int64"))',
+        ),
     ],
 )
 def test_fix(workspace, before, after):

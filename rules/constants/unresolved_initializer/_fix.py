@@ -1,0 +1,134 @@
+"""The fix: the operand goes through `get_constant` before it is tested."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from reviewer.analysis.terms import Term
+from reviewer.api import (
+    Fix,
+    Module,
+    NoFix,
+    guards,
+    insert_above,
+    is_bound,
+    last_name,
+    only_value,
+    operand,
+    reaching,
+    replace,
+    walk_scope,
+)
+from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.values import some, values
+
+from ..._callers.catchers import catcher
+from .._computed import Computed
+from ._demands import LEAVES, Outcome, is_certain
+from ._lookup import PARAMETERS, RESOLVER
+from ._resolver_call import call_risk
+
+_RISKS = {
+    Outcome.DEFAULTED: "The model's value is used where a default was.",
+    Outcome.MAY_CRASH: "A path that worked with a variable now gets a constant.",
+}
+
+
+def subjects(tested: Term, operands: list[Value]) -> list[Term]:
+    """`tested`, or those of the values in `for each in [starts, ends]` that are these operands."""
+    module, node, *_ = tested
+    for binding in reaching(module, node) if isinstance(node, ast.Name) else ():
+        match module.syntax.parent(binding.node):
+            case ast.comprehension(iter=ast.List(items) | ast.Tuple(items)):
+                return [e for e in map(tested.at, items) if not {*operands}.isdisjoint(values(e))]
+    return [tested]
+
+
+def resolve(tested: Term, names: list[Term], result: Outcome, case: Computed) -> Fix:
+    module, test = tested.module, tested.node
+    function, statement = module.syntax.function(test), module.syntax.statement(test)
+    if tested.frames or not isinstance(statement, ast.If | ast.Assert):
+        raise NoFix("The test is in a helper, a variable or a pattern.")
+    if function is None or all(each.arg != PARAMETERS for each in function.args.args):
+        raise NoFix(f"The converter has no `{PARAMETERS}`.")
+    assert isinstance(test, ast.Call)
+    doubt = call_risk(module, function, test)
+    edits = []
+    for subject in (each.node for each in names):
+        if not isinstance(subject, ast.Name):
+            raise NoFix("The operand has no variable to hold its resolved value.")
+        if any(module.syntax.function(e.node) is not function for e in reaching(module, subject)):
+            raise NoFix(f"`{subject.id}` is a variable of another function.")
+        if other := _read_otherwise(module, subject):
+            raise NoFix(f"Line {other.lineno} would still get the operand unresolved.")
+        if read := _read_just_above(module, subject, statement):
+            edits.append(replace(module, read, _call(module.code(read))))
+        elif module.code(statement).startswith("elif") or not _starts_line(module, statement):
+            raise NoFix("There is no place for a statement just before the test.")
+        else:
+            edits.append(insert_above(module, statement, [f"{subject.id} = {_call(subject.id)}"]))
+    title = f"Call `{RESOLVER}`"
+    if risk := doubt or _RISKS.get(result) or next(_risks(tested, names, case), None):
+        return Fix.unsafe(title, *edits, risk=risk)
+    return Fix.safe(title, *edits)
+
+
+def _risks(tested: Term, names: list[Term], case: Computed) -> Iterator[str]:
+    """How the fix may reach a model that did not fail for want of it."""
+    module, test = tested.module, tested.node
+    statement = module.syntax.statement(test)
+    if not is_certain(tested, case):
+        yield _RISKS[Outcome.MAY_CRASH]
+    # The call reads the variable first, where the test may not have read it at all.
+    conditions = guards(module, test, earlier_exits=False)
+    if any(module.syntax.statement(each.test) is statement for each in conditions):
+        for name in (each.code for each in names):
+            if not is_bound(module, name, statement):
+                yield f"`{name}` may have no value yet."
+    if where := catcher(module, test):
+        yield f"A handler around {where} may rely on the error."
+
+
+def _read_otherwise(module: Module, subject: ast.Name) -> ast.expr | None:
+    """A later read of the same operand that does not come by way of the variable `subject`."""
+    wanted = operand(module, subject)
+    for node in module.syntax.nodes_in(module.syntax.function(subject), ast.Name, ast.Subscript):
+        is_read = isinstance(vars(node)["ctx"], ast.Load) and last_name(node) != subject.id
+        is_copy = (value := only_value(module, node)) and value.lineno > subject.lineno
+        if is_read and node.lineno >= subject.lineno and not is_copy:
+            found = operand(module, node)
+            is_same = found and wanted and found.position == wanted.position
+            if is_same or _is_handed_on_whole(module, node):
+                return node
+    return None
+
+
+def _is_handed_on_whole(module: Module, node: ast.expr) -> bool:
+    parent = module.syntax.parent(node)
+    is_counted = isinstance(parent, ast.Call) and last_name(parent.func) == "len"
+    is_whole = bool(some(Term(module, node), Kind.OPERANDS))
+    return is_whole and not (is_counted or isinstance(parent, ast.Subscript))
+
+
+def _read_just_above(module: Module, subject: ast.Name, test: ast.stmt) -> ast.expr | None:
+    """The value assigned to `subject`, if nothing from there to `test` leaves or uses it."""
+    [binding, *others] = reaching(module, subject)
+    value = binding.value
+    block, assignment = module.syntax.block(test), module.syntax.statement(binding.node)
+    is_plain = isinstance(assignment, ast.Assign | ast.AnnAssign) and assignment.value is value
+    above = block[: block.index(test)]
+    if others or not isinstance(value, ast.Subscript) or not is_plain or assignment not in above:
+        return None
+    for node in walk_scope(*above[above.index(assignment) + 1 :]):
+        if isinstance(node, LEAVES) or (isinstance(node, ast.Name) and node.id == subject.id):
+            return None
+    return value
+
+
+def _starts_line(module: Module, statement: ast.stmt) -> bool:
+    return len(module.source.indentation(statement.lineno)) == statement.col_offset
+
+
+def _call(argument: str) -> str:
+    return f"{RESOLVER}({argument}, {PARAMETERS})"

@@ -1,0 +1,1 @@
+"""The `numpy-scalar-cast` rule."""
