@@ -8,6 +8,7 @@ from reviewer.analysis.references import reached_from
 from reviewer.api import Definition, Function, Module, last_name, per_module, walk_scope
 
 from .._code import callee_of, package_of
+from .._surroundings import around
 from .._tests import is_main, is_test, is_test_file
 
 _COMMAND_LIBRARIES = {"absl", "argparse", "click", "docopt", "fire", "invoke", "optparse", "typer"}
@@ -20,10 +21,11 @@ def runs_as_command(node: ast.AST, module: Module) -> bool:
     """Whether `node` is part of a script, or of a function that a command reaches in this file."""
     if _is_script(module):
         return True
-    around = [node, *module.syntax.ancestors(node)]
-    if any(isinstance(each, Definition) and is_test(each, module) for each in around):
+    owners: list[Definition] = around(module, node, *Definition.__args__)
+    if any(is_test(each, module) for each in owners):
         return False
-    return not _command_code(module).isdisjoint(around)
+    outside = module.syntax.ancestors(owners[-1] if owners else node)
+    return not _command_code(module).isdisjoint([*owners, *outside])
 
 
 @per_module

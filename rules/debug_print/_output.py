@@ -4,14 +4,15 @@ import ast
 import re
 from bisect import bisect_right
 from itertools import pairwise
-from operator import attrgetter
 
 from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import Condition, Place, find_condition
+from reviewer.analysis.names import source_order
 from reviewer.analysis.references import imports_package
+from reviewer.analysis.terms import Term, transitive
 from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import (
     Definition,
-    Guard,
     Module,
     always_raises,
     frontend,
@@ -24,22 +25,22 @@ from reviewer.api import (
 )
 
 from .._code import names_in
+from .._surroundings import around, is_under, written_forms
 from .._tests import is_test, is_test_code, is_test_file
 from ._captures import replacements
 from ._commands import helpers_of, runs_as_command
 from ._wording import Tone, as_print, tone
 
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
-_start = attrgetter("lineno", "col_offset")
 _VOUCHES = re.compile(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
 _DOCUMENTED = re.compile(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
 
 
 def is_debugger_meant(call: ast.Call, module: Module) -> bool:
-    around = _definitions_around(call, module)
+    owners = _definitions_around(call, module)
     return (
-        vocabulary.DEBUGGING.fits(*(each.name for each in around))
-        or _is_switched(call, module)
+        vocabulary.DEBUGGING.fits(*(each.name for each in owners))
+        or is_under(module, call, _is_switch)
         or _is_vouched_for(call, module)
     )
 
@@ -52,11 +53,11 @@ def is_print_meant(call: ast.Call, module: Module) -> bool:
         return True
     if vocabulary.BENCHMARK.fits(module.path.stem):
         return True
-    around = _definitions_around(call, module)
+    owners = _definitions_around(call, module)
     return (
         not _reads_as_leftover(call, module)
-        or any(_is_there_to_print(module, each) for each in around)
-        or _is_switched(call, module)
+        or any(_is_there_to_print(module, each) for each in owners)
+        or is_under(module, call, _is_switch)
         or _reports_failure(module.syntax.statement(call), module)
         or runs_as_command(call, module)
         or _is_shown_on_failure(module)
@@ -98,7 +99,7 @@ def _echoes_command(call: ast.Call, module: Module) -> bool:
 
 
 def _definitions_around(node: ast.AST, module: Module) -> list[Definition]:
-    return [each for each in module.syntax.ancestors(node) if isinstance(each, Definition)]
+    return around(module, node, *Definition.__args__)
 
 
 def _reads_as_leftover(call: ast.Call, module: Module) -> bool:
@@ -161,33 +162,32 @@ def _is_about_printing(*names: str) -> bool:
     return vocabulary.PRINTING.fits(*names) or vocabulary.DEBUGGING.fits(*names)
 
 
-def _is_switched(call: ast.Call, module: Module) -> bool:
-    """Whether an option turns the call on, here or around a function that holds it."""
-    tests = (
-        guard.test
-        for node in (call, *_definitions_around(call, module))
-        for guard in guards(module, node, earlier_exits=module.syntax.function(node) is not None)
-        if not isinstance(guard.owner, ast.Assert) and not _rules_out_a_mode(guard)
-    )
-    names = spellings(*tests)
-    return _is_about_printing(*names) or vocabulary.SWITCH.fits(*names)
+def _is_switch(condition: Condition) -> bool:
+    """Whether an option turns the code on."""
+    test, holds, place = condition
+    match test.node:
+        case ast.Compare(_, [ast.Eq()], [ast.Constant(str())]) if not holds:
+            return False  # The `else` of `if mode == "debug"`.
+    names = spellings(*written_forms(test))
+    if not (_is_about_printing(*names) or vocabulary.SWITCH.fits(*names)):
+        return False
+    # An assert turns nothing on, and nor does an exit as the file is loaded.
+    statement = test.module.syntax.enclosing(test.node, ast.stmt)
+    is_on_load = isinstance(statement, ast.If) and not test.module.syntax.function(statement)
+    return place is Place.AROUND or not (is_on_load or isinstance(statement, ast.Assert))
 
 
-def _rules_out_a_mode(guard: Guard) -> bool:
-    """True in the `else` of `if mode == "debug"`."""
-    match guard:
-        case Guard(ast.Compare(_, [ast.Eq()], [ast.Constant(str())]), False):
-            return True
-    return False
+def _tests_for_failure(condition: Condition, _: None) -> bool:
+    is_around = condition.place is Place.AROUND
+    return is_around and vocabulary.FAILURE.fits(*spellings(*written_forms(condition.test)))
 
 
 def _reports_failure(statement: ast.stmt, module: Module) -> bool:
-    conditions = guards(module, statement, earlier_exits=False)
     return (
-        module.syntax.enclosing(statement, ast.ExceptHandler) is not None
-        or vocabulary.FAILURE.fits(*spellings(*(guard.test for guard in conditions)))
+        bool(around(module, statement, ast.ExceptHandler))
+        or find_condition(Term(module, statement), _tests_for_failure, None) is not None
         or _explains_failed_check(statement, module)
-        or _leads_to_failure(statement, module)
+        or True in _leads_to_failure(Term(module, statement))
     )
 
 
@@ -200,19 +200,19 @@ def _explains_failed_check(statement: ast.stmt, module: Module) -> bool:
     return False
 
 
-def _leads_to_failure(statement: ast.stmt, module: Module) -> bool:
+@transitive
+def _leads_to_failure(term: Term) -> list[Term | bool]:
     """Whether the code that follows, other than more prints, raises or exits."""
-    for node in (statement, *module.syntax.ancestors(statement)):
-        if isinstance(node, Definition):
-            break
-        if isinstance(node, ast.stmt):
-            others = _besides_prints(module, module.syntax.block(node)[0])
-            match others[bisect_right(others, _start(node), key=_start) :]:
-                case [ast.Expr(ast.Call(callee)), *_] if last_name(callee) in _EXITS:
-                    return True
-                case [_, *_] as rest:
-                    return always_raises(rest[-1:]) and always_raises(rest)  # The quick half first.
-    return False
+    if isinstance(node := term.node, Definition) or term.parent is None:
+        return []
+    if isinstance(node, ast.stmt):
+        others = _besides_prints(term.module, term.module.syntax.block(node)[0])
+        match others[bisect_right(others, source_order(node), key=source_order) :]:
+            case [ast.Expr(ast.Call(callee)), *_] if last_name(callee) in _EXITS:
+                return [True]
+            case [_, *_] as rest:
+                return [always_raises(rest[-1:]) and always_raises(rest)]  # The quick half first.
+    return [term.at(term.parent)]
 
 
 @per_node
@@ -222,18 +222,17 @@ def _besides_prints(module: Module, first: ast.stmt) -> list[ast.stmt]:
 
 def _is_tested(call: ast.Call, module: Module) -> bool:
     """Whether a test reads the output, expects the print to raise or warn, or ends with it."""
-    around = _definitions_around(call, module)
-    if not around:
+    owners = _definitions_around(call, module)
+    if not owners:
         return False
-    blocks = (each for each in module.syntax.ancestors(call) if isinstance(each, ast.With))
-    managers = (item.context_expr for block in blocks for item in block.items)
+    managers = (item.context_expr for e in around(module, call, ast.With) for item in e.items)
     if vocabulary.EXPECTATION.fits(*spellings(*managers)):
         return True
-    if not _capturing_definitions(module).isdisjoint(around):
+    if not _capturing_definitions(module).isdisjoint(owners):
         return True
-    if not is_test(around[0], module):
+    if not is_test(owners[0], module):
         return False
-    checks_more = _last_checking_line(module, around[0]) > call.lineno
+    checks_more = _last_checking_line(module, owners[0]) > call.lineno
     printed = (node for each in call.args for node in ast.walk(each))
     return not checks_more and any(_is_computed(node, module) for node in printed)
 

@@ -6,36 +6,32 @@ import ast
 from itertools import pairwise
 
 from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import Condition
 from reviewer.analysis.vocabulary import words
-from reviewer.api import Module, caught_names, guards, is_caught, last_name, per_node
+from reviewer.api import Module, caught_names, is_caught, last_name, per_node
 
-from .._code import package_of
+from .._code import names_in, package_of
+from .._surroundings import around, is_under, written_forms
 
 _PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature", "vars"})
 
 
 def allows_for_failure(module: Module, node: ast.AST, error: type[Exception]) -> bool:
     """Whether `node` may raise `error` unharmed, or runs only on some versions."""
-    if is_caught(module, node, error):
-        return True
-    fallbacks = (e for e in module.syntax.ancestors(node) if isinstance(e, ast.ExceptHandler))
     signs = {error.__name__, "AttributeError", "ImportError"}
-    if any(caught_names(each) & signs for each in fallbacks):
-        return True
-    scope: ast.AST | None = node
-    while scope:
-        if any(_asks_which_tvm(module, each.test) for each in guards(module, scope)):
-            return True
-        scope = module.syntax.enclosing(scope, ast.FunctionDef, ast.ClassDef, ast.Lambda)
-    return False
+    return (
+        is_caught(module, node, error)
+        or any(caught_names(each) & signs for each in around(module, node, ast.ExceptHandler))
+        or is_under(module, node, _asks_which_tvm)
+    )
 
 
-@per_node
-def _asks_which_tvm(module: Module, test: ast.AST) -> bool:
+def _asks_which_tvm(condition: Condition) -> bool:
     """Itself, or through the value of a flag that it reads."""
-    flags = (each for each in ast.walk(test) if isinstance(each, ast.Name))
-    values = (e.value for flag in flags for e in module.names.bindings(flag.id, flag) if e.value)
-    return _probes_tvm(module, test) or any(_probes_tvm(module, each) for each in values)
+    module, forms = condition.test.module, written_forms(condition.test)
+    bindings = (e for flag in names_in(forms[0]) for e in module.names.bindings(flag.id, flag))
+    values = (each.value for each in bindings if each.value)
+    return any(_probes_tvm(module, each) for each in [*forms, *values])
 
 
 @per_node

@@ -99,11 +99,9 @@ def _is_set(module: Module, node: ast.Attribute) -> bool:
 
 
 def _is_annotation(module: Module, node: ast.AST) -> bool:
-    for parent in module.syntax.ancestors(node):
-        if node in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
-            return True
+    while isinstance(parent := module.syntax.parent(node), ast.expr | ast.keyword):
         node = parent
-    return False
+    return node in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
 
 
 def _nearest(package: Package, missing: Missing) -> str | None:

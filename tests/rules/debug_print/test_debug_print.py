@@ -52,6 +52,8 @@ def test_leftover_is_reported(workspace, path, top, call):
         function("print(x)\nsubprocess.run(options)", top="import subprocess\n"),
         function("print(x)\nverify(x)", head="def assert_same(x):"),
         function("x = f'{x} {options}'\nprint(x)\nreturn x"),
+        function("assert not options.debug\nprint(x)"),
+        function("if x:\n    if options.quiet:\n        return\nprint(x)"),
         function("y = 1  # noqa: T201\nprint(x)"),
         function("print(x)") + "def main():\n    pass\nif __name__ == '__main__':\n    main()\n",
     ],
@@ -93,6 +95,10 @@ def test_context_that_is_no_excuse(workspace, code):
         "if x:\n    print(x, 'pairs deleted')",
         "print(f'{x:48s} -> {options:40s}')",
         "print('%-20s %s' % (x, options))",
+        "wanted = options.verbose and x\nif wanted:\n    print(x)",
+        "verbose = options.level > 1 and x\nif verbose:\n    print(x)",
+        "wanted = options.verbose\nif wanted:\n    print(x)",
+        "match options.verbose:\n    case 2:\n        print(x)",
         "if options.log:\n    print(x)",
         "from pprint import pprint\npprint(x, options)",
         "with pytest.warns(UserWarning):\n    print(x.old)",
@@ -118,6 +124,11 @@ def test_meant_output_is_not_reported(workspace, body):
 @pytest.mark.parametrize("name", ["show", "dump_ir", "summary", "_log", "on_trace", "printGraph"])
 def test_function_that_is_there_to_print(workspace, name):
     assert reported_lines(workspace, function("print(x)", head=f"def {name}(x):")) == []
+
+
+def test_switch_that_is_a_global_flag(workspace):
+    code = function("if not VERBOSE:\n    return\nprint(x)", top="VERBOSE = LEVEL > 1 and TTY\n")
+    assert reported_lines(workspace, code) == []
 
 
 def test_function_that_is_there_to_debug(workspace):
