@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from reviewer.analysis.references import attributes
-from reviewer.api import Example, Finding, Module, Severity, rule
+from reviewer.api import Example, Finding, Module, Severity, per_module, rule
 
 from ._examples import TVM
 from ._package import Missing, Package, package_for
@@ -79,7 +78,7 @@ def unknown_api(node: ast.Attribute | ast.alias, module: Module) -> Iterator[Fin
     error = ModuleNotFoundError if is_import else AttributeError
     if package is None or allows_for_failure(module, node, error):
         return
-    if isinstance(node, ast.Attribute) and (_is_set(module, node) or _is_annotation(module, node)):
+    if not is_import and (missing.name in _added_names(module) or _is_annotation(module, node)):
         return
     where = "the installed TVM" if package.is_installed else "this checkout"
     result = "this import fails" if is_import else "a model that gets here raises AttributeError"
@@ -89,13 +88,13 @@ def unknown_api(node: ast.Attribute | ast.alias, module: Module) -> Iterator[Fin
     yield Finding(node, message)
 
 
-def _is_set(module: Module, node: ast.Attribute) -> bool:
-    """Whether the file itself adds the name to TVM."""
-    stores = (each for each in attributes(module, node.attr) if isinstance(each.ctx, ast.Store))
-    if any(each in references(module).missing for each in stores):
-        return True
+@per_module
+def _added_names(module: Module) -> set[object]:
+    """The names that the file itself adds to TVM."""
+    missing = (each for each in references(module).missing if isinstance(each, ast.Attribute))
     names = (name for call in module.names.calls("setattr") for name in call.args[1:2])
-    return any(isinstance(each, ast.Constant) and each.value == node.attr for each in names)
+    stored = {each.attr for each in missing if isinstance(each.ctx, ast.Store)}
+    return {*stored, *(each.value for each in names if isinstance(each, ast.Constant))}
 
 
 def _is_annotation(module: Module, node: ast.AST) -> bool:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import cast
 
 from reviewer.analysis.helpers import calls_of
 from reviewer.api import (
@@ -35,16 +36,18 @@ _PACKAGE = {
 def _guarded_inference(module: Module) -> dict[ast.AST, ast.Call]:
     """Each `try` that turns a failed inference into a fallback, with its first call that infers."""
     blocks: dict[ast.AST, ast.Call] = {}
-    calls = list(inference_calls(module))
+    calls, followed = list(inference_calls(module)), set()
     for call in calls:  # The list grows by the calls to wrappers.
         function = module.syntax.function(call)
         if function and function.name == module.project.settings.resolver.helper:
             continue
+        holder = module.syntax.enclosing(call, ast.Lambda) or function
         if handler := next(filter(_falls_back, handlers(module, call)), None):
             blocks.setdefault(module.syntax.statement(handler), call)
-        elif wrapper := _wrapper_of(module, call):
-            sites = (each.site for each in calls_of(module, wrapper))
-            calls += [each for each in sites if isinstance(each, ast.Call) and each not in calls]
+        elif holder and holder not in followed:
+            followed.add(holder)
+            if _only_wraps(module, holder, call):
+                calls += (cast(ast.Call, each.site) for each in calls_of(module, holder))
     return blocks
 
 
@@ -52,19 +55,14 @@ def _falls_back(handler: ast.ExceptHandler) -> bool:
     return not caught_names(handler) <= _UNRELATED_ERRORS and not always_raises(handler.body)
 
 
-def _wrapper_of(module: Module, call: ast.Call) -> Function | ast.Lambda | None:
-    """The function around `call`, if it only computes a value: it has no branch and no operator.
+def _only_wraps(module: Module, function: Function | ast.Lambda, call: ast.Call) -> bool:
+    """Whether it has no branch, and builds no operator but those that `call` evaluates.
 
     A `try` around any other function may be there for something else than the inference.
     """
-    function = module.syntax.enclosing(call, ast.Lambda) or module.syntax.function(call)
-    if function is None:
-        return None
-    parts = list(ast.walk(function))[1:]
-    is_straight = all(isinstance(each, _STRAIGHT) for each in parts if isinstance(each, ast.stmt))
-    others = set(parts).difference(ast.walk(call))
-    builds = any(isinstance(each, ast.Call) and operator(module, each) for each in others)
-    return function if is_straight and not builds else None
+    parts = set(ast.walk(function)).difference([function], ast.walk(call))
+    builds = any(isinstance(each, ast.Call) and operator(module, each) for each in parts)
+    return not builds and all(isinstance(e, _STRAIGHT) for e in parts if isinstance(e, ast.stmt))
 
 
 @rule(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
-from reviewer.analysis.consumers import Use, consumers
+from reviewer.analysis.consumers import Use, onward
 from reviewer.analysis.sources import sources
-from reviewer.analysis.terms import Term
+from reviewer.analysis.terms import Term, transitive
 from reviewer.api import operator
 
 from ..._code import tested_types
@@ -14,16 +15,28 @@ from ..._code import tested_types
 
 def is_used_as_value(call: Term) -> bool:
     """Whether some code treats the call's result as a single value, and none as a pair."""
-    found = consumers(call)
-    if any(map(_takes_apart, found)):
-        return False
-    return any(_feeds_operator(e) or (_wants_value(e) and _holds_only(e, call)) for e in found)
+    found = _treatments(call)
+    is_sure = any(isinstance(each, Use) and _holds_only(each, call) for each in found)
+    return "pair" not in found and (is_sure or "operand" in found)
+
+
+@transitive
+def _treatments(term: Term) -> Iterator[Term | Use | str]:
+    """How the value is used: as a "pair", as an "operand", or where one value is wanted."""
+    for each in onward(term):
+        if isinstance(each, Term):
+            yield each
+        elif _takes_apart(each):
+            yield "pair"
+        elif isinstance(each.user, ast.Call) and operator(term.module, each.user):
+            yield "operand"
+        elif not each.term.path and _wants_value(each):
+            yield each
 
 
 def _holds_only(use: Use, call: Term) -> bool:
     """Where a variable may hold something else, a test of it may be meant for that."""
-    held, results = ({each.node for each in sources(term)} for term in (use.term, call))
-    return held == results and not use.term.path
+    return {each.node for each in sources(use.term)} == {each.node for each in sources(call)}
 
 
 def _takes_apart(use: Use) -> bool:
@@ -53,7 +66,3 @@ def _wants_value(use: Use) -> bool:
         case ast.Call() as call if tested := tested_types(call):
             return not {"tuple", "Sequence", "Iterable"} & tested[1]
     return False
-
-
-def _feeds_operator(use: Use) -> bool:
-    return isinstance(use.user, ast.Call) and operator(use.term.module, use.user) is not None
