@@ -62,12 +62,16 @@ def key(site: Term, index: ast.expr | None) -> Key:
 
 def identity(term: Term) -> Hashable:
     """Equal for two terms that are sure to be the same object, however each is written."""
-    term = source(term)
-    path = tuple(each if each.value is None else each.value for each in term.path)
-    if isinstance(node := term.node, ast.Attribute):
-        lines = _stored_attributes(term.module).get(node.attr, [])
-        return identity(term.at(node.value)), node.attr, sum(n < node.lineno for n in lines), path
-    return node.id if isinstance(node, ast.Name) else (node, term.frames), path
+    fields: dict[Term, Hashable] = {}
+    while (found := source(term)) not in fields:
+        path = tuple(each if each.value is None else each.value for each in found.path)
+        if not isinstance(node := found.node, ast.Attribute):
+            root = node.id if isinstance(node, ast.Name) else (node, found.frames)
+            return root, path, *fields.values()
+        stores = _stored_attributes(found.module).get(node.attr, [])
+        fields[found] = node.attr, sum(line < node.lineno for line in stores), path
+        term = found.at(node.value)
+    return object()  # A variable that is only ever computed from itself.
 
 
 @transitive

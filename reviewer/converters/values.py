@@ -114,6 +114,8 @@ def spelling(value: Value) -> str:
 def forward(term: Term) -> list[Term | Use]:
     """The reverse of `step`: the terms that get the value, and the use that the parent makes."""
     user = Use(term).user
+    if isinstance(user, ast.Subscript) and user.slice is term.node and type(user.ctx) is ast.Load:
+        return [term.moved(user)] if some(term.at(user.value), Kind.CONVERTED) else [Use(term)]
     known = idiom(term.at(user)) if isinstance(user, ast.Call | ast.Attribute) else None
     if user is None or known is None:
         return onward(term)

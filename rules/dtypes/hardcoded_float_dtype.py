@@ -8,7 +8,7 @@ from reviewer.analysis.conditions import known_classes
 from reviewer.analysis.consumers import formula
 from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.api import Example, Finding, Framework, Module, frontend, last_name, operator, rule
-from reviewer.converters.idioms import arguments, callee_name
+from reviewer.converters.idioms import arguments, callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.operators import Role, describe, dtype_name, operators_with
 from reviewer.converters.signatures import contexts
@@ -31,16 +31,17 @@ _EXAMPLE = """
 
 
 def _float32_calls(module: Module) -> Iterator[ast.Call]:
-    """The calls at fault. A formula is reported once, however many constants it has."""
+    """The calls at fault. A formula is reported once for its numbers, and for each attribute."""
     converter = frontend(module)
     if converter is None or not converter.frameworks <= _ANY_FLOAT:
         return
     reported = set()
     for node in module.names.calls(*_MAKERS):
         term = Term(module, node)
-        if any(_is_mixed(each) for each in _suspects(term)) and formula(term) not in reported:
-            reported.add(formula(term))
-            yield node
+        if any(map(_is_mixed, _suspects(term))):
+            subject = (formula(term), *_attributes_behind(first_argument(term) or term))
+            yield from [] if subject in reported else [node]
+            reported.add(subject)
     for node in module.names.calls("partial", *operators_with(Role.OUT_DTYPE)):
         term = Term(module, node)
         if dtype_name(_out_dtype(term)) == "float32" and any(map(_is_forced, contexts(term))):
@@ -125,6 +126,13 @@ def _python_floats(value: Value) -> Iterable[Term | bool]:
         case Kind.OTHER, ast.UnaryOp(_, inner):
             return [value.term.at(inner)]
     return []
+
+
+@tracing
+def _attributes_behind(value: Value) -> Iterable[object]:
+    if value.kind is Kind.CALL and callee_name(value.term) == "float":
+        return arguments(value.term)
+    return [value.key] if value.kind in (Kind.ATTRIBUTE, Kind.OPERAND) else []
 
 
 def _is_mixed(term: Term) -> bool:

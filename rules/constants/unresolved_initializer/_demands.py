@@ -96,7 +96,7 @@ def _after_falling_through(test: Term, case: Computed) -> Outcome | None:
     module, statement = test.module, test.module.syntax.statement(test.node)
     block = module.syntax.block(statement)
     rest = block[block.index(statement) + 1 :]
-    if always_raises(rest):
+    if always_raises(rest[:1]) or always_raises(rest):
         return Outcome.REFUSED
     names = (e for e in walk_scope(*rest) if isinstance(e, ast.Name) and type(e.ctx) is ast.Load)
     reads = (each for each in names if holds_subject(test.at(each), case) is Verdict.TRUE)

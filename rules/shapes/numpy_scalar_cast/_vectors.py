@@ -45,12 +45,14 @@ class Vector(Supposition):
         return is_named_so and mentions(value.term, self.is_subject)
 
     def _number(self, term: Term) -> int | None:
-        """A literal, or the rank or the size of the subject."""
+        """A literal, or the rank, the size or the length of the subject."""
         match [*values(term)]:
             case [Value(Kind.LITERAL, key=int(number))]:
                 return number
             case [Value(Kind.FIELD, key="ndim" | "size") as field] if self._is_measure(field):
                 return 1
+            case [Value(Kind.ITEM, of=Term() as shape, key=0 | -1)] if owner(shape, "shape"):
+                return 1 if mentions(shape, self._is_measure) else None
             case [Value(Kind.CALL, call)] if callee_name(call) == "len":
                 return 1 if mentions(call, self._is_measure) else None
         return None

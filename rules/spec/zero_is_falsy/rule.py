@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from reviewer.analysis.conditions import Condition, Place, find_condition, known_classes
-from reviewer.analysis.sources import identity, source, steps
-from reviewer.analysis.terms import Term
+from reviewer.analysis.sources import identity, source
+from reviewer.analysis.terms import Term, transitive
 from reviewer.api import (
     Example,
     Finding,
@@ -21,8 +21,9 @@ from reviewer.api import (
 )
 from reviewer.converters.kinds import Kind
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import only, some, supplied, uses
+from reviewer.converters.values import forward, only, some, supplied
 
+from ..._code import callee_of
 from ._choices import Choice, choices
 from ._zero import loses_zero, unconverted
 
@@ -78,7 +79,7 @@ def zero_is_falsy(node: ast.If | ast.IfExp | ast.BoolOp, module: Module) -> Iter
     The rule looks at operands and attributes that are tested with `if`, `not` or `or`. The default
     has to show that the value is a number: a literal other than 0, `True`, or a limit such as
     infinity. It is silent where 0 is no valid value, which it judges by names such as `stride`,
-    `groups`, `size` and `sampling`.
+    `groups`, `size` and `sampling`, and where the default comes with a warning.
 
     ## Fix
 
@@ -112,12 +113,24 @@ def _is_wrong(choice: Choice) -> bool:
     # The converter itself may write 0 for "missing", as in `attr.get("axis", 0)`.
     if any(each.key is not None and not each.key for each in some(tested, Kind.LITERAL)):
         return False
+    if _is_announced(choice.default):
+        return False
     is_sequence = (classes := known_classes(tested)) and classes <= {"list", "str", "tuple"}
     if is_sequence or find_condition(tested, _tells_apart, identity(tested)):
         return False
     is_scalar = frameworks == {Framework.ONNX} or kept != choice.kept
     names = [key for _, key in given if isinstance(key, str)]
     return loses_zero(choice.default, [*names, *_names(choice)], is_scalar=is_scalar)
+
+
+def _is_announced(default: Term) -> bool:
+    """Whether the branch that sets the default also warns of it."""
+    syntax = default.module.syntax
+    statement = syntax.enclosing(default.node, ast.stmt)
+    if statement is None or not isinstance(syntax.parent(statement), ast.If):
+        return False
+    calls = (each.value for each in syntax.block(statement) if isinstance(each, ast.Expr))
+    return any(last_name(callee_of(each)) in ("warn", "warning") for each in calls)
 
 
 def _tells_apart(condition: Condition, value: object) -> bool:
@@ -131,11 +144,15 @@ def _tells_apart(condition: Condition, value: object) -> bool:
 
 def _names(choice: Choice) -> Iterator[str]:
     """The variables that hold the value, and the keywords that it is passed as."""
-    holders = [choice.tested, choice.kept, choice.default]
-    for use in uses(choice.result):
-        holders += [use.term, *(steps(use.term) or ())]
-        yield getattr(use.term.parent, "arg", None) or ""
-    yield from (each.node.id for each in holders if isinstance(each.node, ast.Name))
+    yield from (getattr(each.node, "id", "") for each in (choice.tested, choice.kept))
+    yield from _later_names(choice.result)
+
+
+@transitive
+def _later_names(term: Term) -> Iterator[Term | str]:
+    yield term.node.id if isinstance(term.node, ast.Name) else ""
+    for each in forward(term):
+        yield each if isinstance(each, Term) else getattr(each.term.parent, "arg", None) or ""
 
 
 def _compare_with_none(module: Module, node: ast.AST, choice: Choice) -> Fix:

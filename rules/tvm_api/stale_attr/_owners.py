@@ -10,7 +10,7 @@ from reviewer.analysis.conditions import Condition, Place, find_condition
 from reviewer.analysis.sources import identity, literal, source, sources
 from reviewer.analysis.terms import Term
 from reviewer.api import Function, converter_parameters, frontend, last_name, served_operators
-from reviewer.converters.idioms import first_argument
+from reviewer.converters.idioms import callee_name, first_argument
 from reviewer.converters.kinds import Value
 from reviewer.converters.values import ANY_ITEM, is_tested, owner
 
@@ -72,14 +72,17 @@ def _operators(condition: Condition, call: Hashable) -> frozenset[str]:
             if not tested or identity(tested) != call:
                 return _UNKNOWN
             listed = sources(test.at(right, ANY_ITEM * isinstance(how, ast.In | ast.NotIn)))
-            # An operator itself is compared with `op.get("take")`.
-            names = {
-                each and literal(each)
-                for each in (listed if named else map(first_argument, listed))
-            }
+            names = set(map(literal if named else _looked_up, listed))
             if all(isinstance(each, str) for each in names):
                 return frozenset(map(str, names))
         case ast.BoolOp(ast.Or(), parts), True:
             choices = [_operators(condition._replace(test=test.at(e)), call) for e in parts]
             return _UNKNOWN.union(*choices) if all(choices) else _UNKNOWN
     return _UNKNOWN
+
+
+def _looked_up(operator: Term) -> object:
+    """The name in `op.get("take")`."""
+    call = (operator.path and operator.path[-1].site) or operator
+    name = first_argument(call)
+    return literal(name) if name and callee_name(call) == "get" else None
