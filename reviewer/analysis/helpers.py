@@ -20,11 +20,22 @@ def enter(call: Term) -> Term | None:
     node, frames = call.node, call.frames
     if not isinstance(node, ast.Call) or len(frames) >= _MAX_FRAMES:
         return None
-    receivers = (each.callee.receiver for each in reversed(frames) if each.callee)
-    helper = helper_called(call.module, node, next(receivers, None))
+    helper = helper_called(call.module, node, _receiver(call))
     if helper is None or any(each.scope is helper.node for each in frames):
         return None
     return Term(helper.module, helper.node, (*frames, Frame(call.module, node, helper)))
+
+
+def enter_afresh(call: Term) -> Term | None:
+    """Like `enter`, but the frames above the call are forgotten, so any depth will do."""
+    if not isinstance(node := call.node, ast.Call):
+        return None
+    helper = helper_called(call.module, node, _receiver(call))
+    return Term(helper.module, helper.node, (Frame(call.module, node, helper),)) if helper else None
+
+
+def _receiver(term: Term) -> Class | None:
+    return next((each.callee.receiver for each in reversed(term.frames) if each.callee), None)
 
 
 def helper_called(module: Module, call: ast.Call, receiver: Class | None = None) -> Callee | None:

@@ -20,11 +20,12 @@ _MAX_NESTING = 30
 class Frame(NamedTuple):
     """A call that was followed into `callee`.
 
-    Without a callee, `site` is a comprehension, and this is its item at `position`.
+    Without a callee, `site` is a comprehension, and this is its item at `position`. For a
+    converter that only its importer calls, `site` is the converter itself.
     """
 
     module: Module
-    site: ast.expr
+    site: ast.AST
     callee: Callee | None
     position: int | None = None
 

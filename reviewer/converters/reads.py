@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewer.analysis.consumers import Use
-from reviewer.analysis.helpers import calls_of
+from reviewer.analysis.helpers import calls_of, enter_afresh
 from reviewer.analysis.sources import constant, literal, sources
 from reviewer.analysis.syntax import last_name
-from reviewer.analysis.terms import Term, per_term
+from reviewer.analysis.terms import Key, Term, per_term
 from reviewer.converters.idioms import callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.signatures import parameter_kind
@@ -32,12 +32,14 @@ class Whole(NamedTuple):
     """`term` holds a node, or its operands or attributes.
 
     `start` is the position of a slice's first operand. `field` is an fx node's "args" or "kwargs".
+    With `is_cut`, a slice has left out the last operands.
     """
 
     kind: Kind
     term: Term
     start: int = 0
     field: object = None
+    is_cut: bool = False
 
 
 class Reads(NamedTuple):
@@ -62,12 +64,20 @@ class Reads(NamedTuple):
 @per_term
 def reads(function: Term) -> Reads:
     """`function` is the converter's. Its frames may hold the call of a factory."""
+    given = [*_parameters(function)]
+    found = reads_from(*given)
+    if any(each.kind is not Kind.ATTRIBUTES for each in given):
+        return found
+    # With no parameter that is known to hold the operands, anything may be read.
+    return found._replace(lost=[*(Whole(kind, function) for kind in _ITEM_KINDS), *found.lost])
+
+
+def reads_from(*given: Whole) -> Reads:
+    """Like `reads`, where a convert map shows which parameter is given what."""
     taken: dict[Value, None] = {}
     used: dict[Whole, None] = {}
-    pending = [*_parameters(function)]
-    # With no parameter that is known to hold the operands, anything may be read.
-    is_known = any(each.kind is not Kind.ATTRIBUTES for each in pending)
-    lost = [] if is_known else [Whole(kind, function) for kind in _ITEM_KINDS]
+    pending = [*given]
+    lost: list[Whole] = []
     for whole in pending:  # The list grows as copies and slices are found.
         for use in (whole._replace(term=each.term) for each in uses(whole.term)):
             if use in used:
@@ -93,9 +103,22 @@ def _read_by(use: Whole) -> Sequence[Value | Whole] | None:
     term, user = use.term, Use(use.term).user
     if _only_inspects(term):
         return []
+    if parameter := _parameter_beyond(term):
+        return [use._replace(term=parameter)]
     if user is None or term.path:
         return None
     return _read_of_node(term, user) if use.kind is Kind.NODE else _read_of_items(use, user)
+
+
+def _parameter_beyond(argument: Term) -> Term | None:
+    """Where an argument goes in a helper that is recursive, or too deep to have been entered."""
+    call = Use(argument).user
+    if not isinstance(call, ast.Call) or idiom(argument.at(call)) is not None:
+        return None
+    function = enter_afresh(argument.at(call))
+    helper = function.frames[-1].callee if function else None
+    parameter = helper.parameter_for(call, argument.node) if helper else None
+    return function.at(parameter, argument.path) if function and parameter else None
 
 
 def _only_inspects(term: Term) -> bool:
@@ -116,6 +139,11 @@ def _read_of_node(node: Term, user: ast.AST) -> list[Whole] | None:
         case ast.Attribute(_, "args" | "kwargs" as field):
             return [Whole(Kind.OPERANDS, node.at(user), field=field)]
         case ast.Attribute(_, field) if field in _NODE_FIELDS:
+            return []
+        case ast.Attribute(_, "normalized_arguments") if pair := node.at(user).parent:
+            fields = enumerate(("args", "kwargs"))
+            return [Whole(Kind.OPERANDS, node.at(pair, (Key(n),)), field=e) for n, e in fields]
+        case ast.Call(ast.Attribute(_, "normalized_arguments")):
             return []
         case ast.Call() if isinstance(known := idiom(node.at(user)), Value):
             if known.kind is Kind.OPERANDS:
@@ -186,7 +214,7 @@ def _sliced(part: Whole, bounds: ast.Slice) -> Sequence[Value | Whole] | None:
     if bounds.step or not isinstance(first, int) or not 0 <= first < _MAX_POSITION - part.start:
         return None
     stop = literal(part.term.at(bounds.upper)) if bounds.upper else None
-    moved = part._replace(start=part.start + first)
+    moved = part._replace(start=part.start + first, is_cut=part.is_cut or bool(bounds.upper))
     if not isinstance(stop, int) or not 0 <= stop < _MAX_POSITION:
         return [moved]
     later = [each.term for each in uses(part.term)]

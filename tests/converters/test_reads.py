@@ -33,6 +33,8 @@ def read_by(workspace, header, body):
         (ONNX, "attr['a'] = 1; attr = {'b': 1}; return build(**attr)", set()),
         (FX, "return node.args[1], node.kwargs.get('dim'), node.name", {1, "dim"}),
         (FX, "args = self.retrieve_args(node); return args[2]", {2}),
+        (FX, "args, named = node.normalized_arguments(node); args[1], named['a']", {1, "a"}),
+        (ONNX, "return inputs[1] or convert(bb, inputs, attr, params)", {1}),
     ],
 )
 def test_what_is_taken(workspace, header, body, keys):
