@@ -152,3 +152,7 @@ MAY_BE_ZERO = Words(
     "offset ord p power shift val value"
 )
 SLICE_START = Words("begin start")
+# The table of a traced model's `nn.Module`s.
+SUBMODULES = Words("modules")
+# A keyword that any number may be passed as, as in `const(value=...)`.
+ANY_VALUE = Words("value")

@@ -23,6 +23,7 @@ INERT = (
     Inert(_ANY, "layout memory_format", "They choose the storage, and leave the values alone."),
     Inert(_ANY, "generator", "Random numbers are not expected to match PyTorch's."),
     Inert(_ANY, "cudnn_enable cudnn_enabled", "They choose a kernel."),
+    Inert("_convolution", "benchmark deterministic allow_tf32", "They choose a kernel."),
     Inert(_ANY, "sparse_grad scale_grad_by_freq", "They affect only the gradient."),
     Inert(_ANY, "inplace out", "The result is the same; only where it is stored differs."),
     Inert(_ANY, "_stacklevel", "It places a warning."),

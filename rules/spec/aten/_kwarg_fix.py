@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import ast
-import re
 
-from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace, uses
+from reviewer.analysis.consumers import Use
+from reviewer.analysis.terms import Term
+from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace
+from reviewer.converters.kinds import Kind
+from reviewer.converters.narrowing import is_ruled_out
+from reviewer.converters.values import only, uses
 
 from ._conversions import Conversion
+from ._counts import Count
 from ._kwarg_risks import risks
 from ._schemas import Target, positional_count
 
@@ -19,14 +24,10 @@ _INTEGER_LISTS = {"dims", "repeats", "shape", "size"}
 
 
 def read_as_passed(
-    module: Module,
-    place: ast.Subscript,
-    name: str,
-    conversions: list[Conversion],
-    most_arguments: int,
+    module: Module, place: ast.Subscript, name: str, conversions: list[Conversion]
 ) -> Fix:
-    """`most_arguments` is how many positional arguments a node that gets to `place` can have."""
     targets = [each.target for each in conversions]
+    most_arguments = _most_arguments(Term(module, place), conversions)
     ways = {
         (each.position if each.may_be_among(most_arguments) else None, each.default)
         for target in targets
@@ -41,7 +42,7 @@ def read_as_passed(
         edit = _rewrite(module, place, position, "torch.get_default_dtype()")
         risk = "The default dtype may have changed since the model was traced."
         return Fix.unsafe(_TITLE, *_import_torch(module, place), edit, risk=risk)
-    if default == "None" and not _is_tested_for_none(module, place):
+    if default == "None" and not any(map(_tests_for_none, uses(Term(module, place)))):
         raise NoFix("The default is `None`, which needs a branch of its own here.")
     if name in _ENUMERATIONS and default not in (None, "None"):
         raise NoFix(f"PyTorch's schema gives the default `{name}` only as a number.")
@@ -56,28 +57,35 @@ def read_as_passed(
     return Fix.safe(_TITLE, edit)
 
 
+def _most_arguments(place: Term, conversions: list[Conversion]) -> int:
+    """How many positional arguments a node can have, and pass the tests in this function."""
+    lengths = (
+        place.at(e.node) for e in conversions[0].arguments.lengths if e.module is place.module
+    )
+    # A copy of the arguments may have been changed since it was made.
+    exact = frozenset(each.node for each in lengths if _counts_the_original(each))
+    numbers = range(max(each.target.most_arguments for each in conversions) + 1)
+    counts = (Count(place, frozenset(), exact, number) for number in numbers)
+    return max((each.number for each in counts if not is_ruled_out(place, each)), default=0)
+
+
+def _counts_the_original(length: Term) -> bool:
+    counted = only(length.at(vars(length.node)["args"][0]), Kind.OPERANDS)
+    return [each.key for each in counted] == ["args"]
+
+
 def _may_be_spread(target: Target, name: str) -> bool:
     """PyTorch allows it for a list of integers that is the only positional argument but `self`."""
     is_only = any(name in each and positional_count(each) <= 2 for each in target.signatures)
     return is_only and name in _INTEGER_LISTS and not target.is_exported
 
 
-def _is_tested_for_none(module: Module, value: ast.expr, *, follow: bool = True) -> bool:
-    """Whether the code has a branch for None, where `value` is read or in its variable."""
-    match parent := module.syntax.parent(value):
-        case ast.Compare(
-            _, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [ast.Constant(None)]
-        ):
+def _tests_for_none(use: Use) -> bool:
+    match use.user:
+        case ast.Compare(_, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [other]):
+            return [each.key for each in only(use.term.at(other), Kind.LITERAL)] == [None]
+        case ast.If() | ast.IfExp() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
             return True
-        case ast.If(test) | ast.IfExp(test) | ast.BoolOp(_, [test, *_]) if test is value:
-            return True
-        case ast.UnaryOp(ast.Not()):
-            return True
-        case ast.IfExp():
-            return _is_tested_for_none(module, parent, follow=follow)
-        case ast.Assign([ast.Name() as name]) | ast.AnnAssign(ast.Name() as name) if follow:
-            reads = uses(module, name)
-            return any(_is_tested_for_none(module, each, follow=False) for each in reads)
     return False
 
 
@@ -88,7 +96,7 @@ def _rewrite(
     if default is not None:
         fallback = "" if default == "None" else ", " + default.replace(",", ", ")
         if module.syntax.enclosing(place, ast.JoinedStr):  # Only the key's own quotes are free.
-            fallback = re.sub("['\"]", module.code(place.slice)[-1], fallback)
+            fallback = fallback.replace('"', module.code(place.slice)[-1])
         keywords, key = module.code(place.value), module.code(place.slice)
         if "\n" in keywords:
             keywords = f"({keywords})"

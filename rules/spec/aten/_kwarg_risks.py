@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Module, last_name
+from reviewer.analysis.terms import Term
+from reviewer.api import Module
 
 from ..._callers.catchers import catcher
 from ..._fstrings import ECHO_RISK, is_echoed
 from ._conversions import Conversion
 from ._provenance import other_source_line
-from ._reads import Read
 from ._schemas import Signature, Target
 
 # By operator and argument: another argument that takes its place when it is given.
@@ -33,7 +33,7 @@ def risks(
         yield ECHO_RISK
     if module.names.bindings("len", place):
         yield "`len` means something else here."
-    if line := other_source_line(module, place.value, conversions):
+    if line := other_source_line(Term(module, place.value), conversions):
         yield f"Line {line} may bring another operator's arguments here."
     if where := catcher(module, place, KeyError):
         yield f"A handler around {where} may rely on the KeyError."
@@ -62,21 +62,14 @@ def _implies(target: Target, shorter: Signature, name: str) -> bool:
 
 
 def _in_converter(conversion: Conversion, name: str) -> Iterator[str]:
-    reads, target = conversion.reads, conversion.target
-    if reads.replaces_arguments:
+    arguments, target = conversion.arguments, conversion.target
+    if any(not isinstance(vars(each.node)["ctx"], ast.Load) for each in arguments.fields("args")):
         yield "The converter replaces the node's arguments."
-    for alias in target.aliases(name):
-        if any(map(_is_change, reads.of(alias))):
-            yield f"The converter changes `{alias}`, which is another name of `{name}`."
+    for alias in filter(arguments.changes_keyword, target.aliases(name)):
+        yield f"The converter changes `{alias}`, which is another name of `{name}`."
     # The KeyError may be all that stops a model whose other keyword is misread.
-    for read in reads.places:
-        if isinstance(read.key, str) and not isinstance(read.node, ast.Subscript):
+    for read in arguments.taken:
+        if isinstance(read.key, str) and not isinstance(read.term.node, ast.Subscript):
             aliases = target.aliases(read.key) if target.parameters(read.key) else ()
-            if missed := [each for each in aliases if not reads.of(each)]:
+            if missed := [each for each in aliases if not arguments.of(each)]:
                 yield f"A model that passes `{missed[0]}` for `{read.key}` would go on without it."
-
-
-def _is_change(read: Read) -> bool:
-    if isinstance(read.node, ast.Subscript):
-        return not isinstance(read.node.ctx, ast.Load)
-    return isinstance(read.node, ast.Call) and last_name(read.node.func) == "pop"

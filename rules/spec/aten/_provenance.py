@@ -5,80 +5,70 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import Function, Module, last_name, reaching
+from reviewer.analysis.helpers import helper_called
+from reviewer.analysis.sources import steps
+from reviewer.analysis.terms import Term
+from reviewer.api import Function, Module, last_name
 
 from ..._callers.references import mentions_of
 from ._conversions import Conversion
 
-_Place = tuple[Module, ast.AST]
 
-
-def other_source_line(
-    module: Module, arguments: ast.expr, conversions: list[Conversion]
-) -> int | None:
+def other_source_line(arguments: Term, conversions: list[Conversion]) -> int | None:
     """A line by which `arguments` may come from elsewhere than these entries of convert maps.
 
     That is an entry for an operator without a schema, a call with another node, or an assignment.
     """
-    given: dict[ast.AST, list[_Place]] = {}
-    for conversion in conversions:
-        for receiver, values in conversion.reads.given.items():
-            given.setdefault(receiver, []).extend(values)
-    entries = {each.entry for each in conversions}
-    starts = {each.converter.parameter(0) for each in conversions}
-    pending: list[_Place] = [(module, arguments)]
-    seen: set[ast.AST] = set()
-    while pending:
-        owner, value = pending.pop()
-        if (variable := _variable_in(value)) is None:
-            return int(vars(value)["lineno"])
-        for receiver in {each.node for each in reaching(owner, variable)} - seen:
-            seen.add(receiver)
-            if receiver not in given and receiver not in starts:
-                return int(vars(receiver)["lineno"])
-            values = given.get(receiver, [])
-            pending += values
-            if isinstance(receiver, ast.arg):
-                callees = {_callee(*each) for each in values}
-                for user in _other_users(owner, owner.names.scope(receiver), entries, callees):
-                    return int(vars(user)["lineno"])
+    pending, seen = [arguments], {arguments}
+    for term in pending:  # The list grows as the value is followed back.
+        match term.node:
+            case _ if term.path:
+                earlier = None
+            case ast.Attribute(inner, "kwargs") | ast.Call(ast.Attribute(inner, "copy"), [], []):
+                earlier = [term.at(inner)]
+            case ast.Call(ast.Name("dict"), [inner], []):
+                earlier = [term.at(inner)]
+            case ast.arg() as parameter if not term.frames:
+                earlier = []
+                for user, given in _suppliers(term, parameter, conversions):
+                    if given is None:
+                        return int(vars(user.node)["lineno"])
+                    earlier.append(user.at(given))
+            case _:
+                earlier = steps(term)
+        if earlier is None:
+            return int(getattr(term.node, "lineno", vars(arguments.node)["lineno"]))
+        pending += (each for each in earlier if each not in seen)
+        seen.update(earlier)
     return None
 
 
-def _variable_in(value: ast.AST) -> ast.Name | None:
-    """`node` for `node.kwargs`, `dict(node.kwargs)` and `node.kwargs.copy()`."""
-    match value:
-        case ast.Attribute(inner, "kwargs") | ast.Call(ast.Attribute(inner, "copy"), [], []):
-            return _variable_in(inner)
-        case ast.Call(ast.Name("dict"), [inner], []):
-            return _variable_in(inner)
-    return value if isinstance(value, ast.Name) else None
-
-
-def _callee(module: Module, argument: ast.AST) -> ast.AST | None:
-    call = module.syntax.enclosing(argument, ast.Call)
-    return call.func if call else None
-
-
-def _other_users(
-    module: Module, function: ast.AST, entries: set[ast.AST], callees: set[ast.AST | None]
-) -> Iterator[ast.AST]:
-    """The mentions of a function that are in none of the entries, and are none of the callees."""
-    pending = list(_mentions(module, function))
+def _suppliers(
+    term: Term, parameter: ast.arg, conversions: list[Conversion]
+) -> Iterator[tuple[Term, ast.expr | None]]:
+    """Each mention of its function but the entries, with the argument if it is a call."""
+    function = term.module.names.scope(parameter)
+    entries = {each.entry for each in conversions if each.converter.parameter(0) is parameter}
+    pending = list(_mentions(term.module, function))
+    if not pending and not entries:
+        yield term, None
     seen = {function}
-    while pending:
-        user, mention = pending.pop()
-        if mention in callees or not entries.isdisjoint([mention, *user.syntax.ancestors(mention)]):
+    for user, mention in pending:  # The list grows as variables and factories are found.
+        call = user.syntax.parent(mention)
+        is_called = isinstance(call, ast.Call) and call.func is mention
+        helper = helper_called(user, call) if isinstance(call, ast.Call) and is_called else None
+        if helper and isinstance(call, ast.Call) and helper.node is function:
+            yield Term(user, mention), helper.argument_for(call, parameter)
+        elif not entries.isdisjoint([mention, *user.syntax.ancestors(mention)]):
             continue
-        holder = _holder(user, mention)
-        if holder is None:
-            yield mention
+        elif (holder := _holder(user, mention)) is None:
+            yield Term(user, mention), None
         elif holder not in seen:
             seen.add(holder)
             pending += _mentions(user, holder)
 
 
-def _mentions(module: Module, holder: ast.AST) -> Iterator[_Place]:
+def _mentions(module: Module, holder: ast.AST) -> Iterator[tuple[Module, ast.AST]]:
     if isinstance(holder, Function):
         yield from mentions_of(module, holder)
     elif isinstance(holder, ast.Name):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..._wording import joined
 
+SCRIPTED = "aten::"
 # PyTorch's argument parser takes these for any operator, and `torch.fx` records them as written.
 _NUMPY_NAMES = {
     "dim": ("axis",),
@@ -39,6 +40,7 @@ class Target(NamedTuple):
 
     `torch.export` names one overload, as in "elu.default", and puts each argument where the schema
     has it. `torch.fx` gives a bare name, which may be any overload, called as the model wrote it.
+    TorchScript's "aten::elu" may be any overload too, but has every argument, all by position.
     """
 
     key: str
@@ -46,11 +48,23 @@ class Target(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.key.partition(".")[0]
+        return self.key.removeprefix(SCRIPTED).partition(".")[0]
 
     @property
     def is_exported(self) -> bool:
         return "." in self.key
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.key.startswith(SCRIPTED)
+
+    @property
+    def is_bare(self) -> bool:
+        return not self.is_exported and not self.is_scripted
+
+    @property
+    def most_arguments(self) -> int:
+        return max(map(positional_count, self.signatures))
 
     def parameters(self, name: str) -> list[Parameter]:
         """The parameter of this name, in each signature that has one."""
@@ -58,7 +72,7 @@ class Target(NamedTuple):
 
     def aliases(self, name: str) -> tuple[str, ...]:
         """The other keywords that a node may hold this argument under."""
-        known = () if self.is_exported else _NUMPY_NAMES.get(name, ())
+        known = _NUMPY_NAMES.get(name, ()) if self.is_bare else ()
         return tuple(each for each in known if not self.parameters(each))
 
     def has_other_form(self, name: str) -> bool:
@@ -73,7 +87,9 @@ def target(key: str) -> Target | None:
         return Target(key, (_parse(data["overloads"][key]),))
     if key in data["functions"]:
         return Target(key, (_parse(data["functions"][key], data["traced_keywords"].get(key, "")),))
-    written = _overloads_by_name().get(key)
+    written = _overloads_by_name().get(key.removeprefix(SCRIPTED), [])
+    if key.startswith(SCRIPTED):
+        written = [each.replace("*, ", "") for each in written]
     return Target(key, tuple(map(_parse, written))) if written else None
 
 

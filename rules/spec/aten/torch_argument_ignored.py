@@ -8,7 +8,7 @@ from reviewer.api import Example, Finding, Module, rule
 
 from ._conversions import Conversion, conversions
 from ._inert import is_inert
-from ._schemas import Parameter, listed
+from ._schemas import Parameter, Signature, listed
 
 # All that these do is in the shape of their output.
 _RESHAPES = re.compile(r"(un)?(flatten|squeeze)|view|reshape")
@@ -88,36 +88,37 @@ def torch_argument_ignored(function: ast.AST, module: Module) -> Iterator[Findin
 
 def _unread(conversion: Conversion) -> Iterator[Parameter]:
     target = conversion.target
-    for signature in target.signatures:
-        unread = [
-            each
-            for each in signature.values()
-            if each.position != 0 and not _is_read(conversion, each)
-        ]
+    for signature in _scripted_overload(conversion) if target.is_scripted else target.signatures:
+        unread = [each for each in signature.values() if not _is_accounted_for(conversion, each)]
         # A bare name has many overloads, and this converter may be written for another.
-        is_other = any(each.default is None and each.position for each in unread)
-        if target.is_exported or not is_other:
+        is_other = target.is_bare and any(e.default is None and e.position for e in unread)
+        if not is_other:
             yield from (each for each in unread if not is_inert(target.name, each.name))
 
 
-def _is_read(conversion: Conversion, parameter: Parameter) -> bool:
-    target, reads = conversion.target, conversion.reads
-    if reads.sees_output and (parameter.name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)):
+def _scripted_overload(conversion: Conversion) -> list[Signature]:
+    """The shortest that has every position that is read. Of several, what they have in common."""
+    last = max((e.key for e in conversion.arguments.taken if isinstance(e.key, int)), default=0)
+    fitting = [each for each in conversion.target.signatures if len(each) > last]
+    if not fitting:  # The converter is for another release of PyTorch.
+        return []
+    first, *others = (each for each in fitting if len(each) == min(map(len, fitting)))
+    return [{name: first[name] for name in first if all(name in each for each in others)}]
+
+
+def _is_accounted_for(conversion: Conversion, parameter: Parameter) -> bool:
+    target, arguments = conversion.target, conversion.arguments
+    name, position = parameter.name, parameter.position
+    if position == 0 or arguments.has_position(position):
         return True
-    if not target.is_exported:
-        positions = {each.position for each in target.parameters(parameter.name)}
-        return (
-            reads.has_keyword(parameter.name)
-            or reads.has_position(parameter.position)
-            or any(each.key in positions for each in reads.places)
-        )
+    if (name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)) and arguments.fields("meta"):
+        return True
+    if target.is_bare:
+        positions = {each.position for each in target.parameters(name)}
+        return arguments.has_keyword(name) or any(e.key in positions for e in arguments.taken)
     # Refusing the position is enough only here: with a bare name it may still come by keyword.
-    if reads.refuses_position(parameter.position):
-        return True
-    may_be_keyword = parameter.position is None or reads.is_normalized
-    return reads.has_position(parameter.position) or (
-        may_be_keyword and reads.has_keyword(parameter.name)
-    )
+    may_be_keyword = position is None or bool(arguments.fields("normalized_arguments"))
+    return (may_be_keyword and arguments.has_keyword(name)) or conversion.refuses_position(position)
 
 
 def _message(cases: list[tuple[Conversion, Parameter]]) -> str:
@@ -129,10 +130,12 @@ def _message(cases: list[tuple[Conversion, Parameter]]) -> str:
         else f"a model that changes it from `{default}` is converted as if it had not"
     )
     place = f'`node.kwargs.get("{name}")`' if position is None else f"`node.args[{position}]`"
-    if conversion.reads.of(name):
+    if conversion.target.is_scripted:
+        place = f"input {position}"
+    if conversion.arguments.of(name):
         return (
             f"`{name}` of {operators} is looked for only among the keywords, but it arrives as "
             f"{place}, so a model gets the same result whatever it passes. Read it from there."
         )
-    advice = f"Read {place}" if conversion.target.is_exported else "Read it"
+    advice = "Read it" if conversion.target.is_bare else f"Read {place}"
     return f"`{name}` of {operators} is never read, so {outcome}. {advice}, or raise an error."

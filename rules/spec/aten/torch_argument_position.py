@@ -1,16 +1,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from string import digits
 
-from reviewer.api import Example, Finding, Module, Severity, guards, rule
+from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
+from reviewer.api import Example, Finding, Module, Severity, rule
+from reviewer.converters.kinds import Value
+from reviewer.converters.narrowing import Supposition, Verdict, verdict
+from reviewer.converters.values import mentions
 
+from ._arguments import Arguments, is_modules
 from ._conversions import Conversion, readers
+from ._labels import labels, stem
 from ._schemas import Parameter, Signature
 
-# Relax's spelling, and PyTorch's.
-_SYNONYMS = {"axis": "dim", "axes": "dim", "epsilon": "eps", "group": "groups"}
+_MANY = 100
 
 
 @rule(
@@ -65,91 +70,60 @@ def torch_argument_position(place: ast.AST, module: Module) -> Iterator[Finding]
     by the exact number of arguments or by their types.
     """
     for read, conversion in readers(module)[place]:
-        if not isinstance(read.key, int) or conversion.reads.tells_overloads_apart:
+        arguments = conversion.arguments
+        if not isinstance(position := read.key, int) or position == 0:
             continue
-        mistake = _mistake(conversion, read.key, set(map(_stem, _labels(module, place))))
-        if mistake is None or _is_renumbered(module, place, *mistake):
+        mistake = _mistake(conversion, position, labels(read.term))
+        if mistake is None or arguments.tells_overloads_apart:
             continue
-        if not _is_for_one_form(module, place, conversion):
-            yield Finding(place, _message(conversion, read.key, *mistake))
+        if _is_renumbered(arguments, *mistake):
+            continue
+        if not find_condition(read.term, _may_pick_an_overload, (read, arguments)):
+            yield Finding(place, _message(conversion, position, *mistake))
             return
 
 
 def _mistake(
-    conversion: Conversion, position: int, labels: set[str]
+    conversion: Conversion, position: int, names: Collection[str]
 ) -> tuple[Parameter, Parameter | None] | None:
     """The parameter that the code means, and the one that it gets."""
-    signatures = conversion.target.signatures
+    signatures, arguments = conversion.target.signatures, conversion.arguments
     there = [_at(each, position) for each in signatures]
-    if position == 0 or any(each and _stem(each.name) in labels for each in there):
+    if any(each and stem(each.name) in names for each in there):
         return None
     for signature, actual in zip(signatures, there, strict=True):
         for meant in signature.values():
-            if _stem(meant.name) not in labels or meant.position == 0:
+            if stem(meant.name) not in names or meant.position == 0:
+                continue
+            # One argument may stand in for another, as a pool's `kernel_size` does for `stride`.
+            if meant.position and _is_given_name(arguments.of(meant.position), meant):
                 continue
             # A look past the end does no harm if the argument is also read from its own place.
-            if actual or (meant.position and not conversion.reads.has_position(meant.position)):
+            if actual or (meant.position and not arguments.has_position(meant.position)):
                 return meant, actual
     return None
 
 
-def _is_renumbered(
-    module: Module, place: ast.AST, meant: Parameter, actual: Parameter | None
-) -> bool:
+def _is_given_name(reads: Iterable[Value], parameter: Parameter) -> bool:
+    return any(stem(parameter.name) in labels(each.term) for each in reads)
+
+
+def _is_renumbered(arguments: Arguments, meant: Parameter, actual: Parameter | None) -> bool:
     """Whether the code counts from another number, as `dim1, dim2` do for `dim0, dim1`."""
     if actual is None or meant.name.rstrip(digits) != actual.name.rstrip(digits):
         return False
-    variables = module.syntax.nodes_in(module.syntax.function(place), ast.Name)
-    return all(each.id != actual.name for each in variables)
+    return not _is_given_name(arguments.taken, actual)
 
 
-def _labels(module: Module, place: ast.AST) -> Iterator[str]:
-    """The names that the code gives to the value read at `place`."""
-    value = place
-    if isinstance(place, ast.Name):
-        yield place.id
-        return
-    for parent in module.syntax.ancestors(place):
-        match parent:
-            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-                yield name
-                return
-            case ast.keyword(str(name)):
-                yield name
-                return
-            case ast.IfExp(test, body, orelse) if value is not test:
-                yield from _keyword_in(orelse if value is body else body)
-            case ast.Subscript(ast.Attribute(attr="env")) | ast.BoolOp():
-                pass
-            case ast.Call(ast.Attribute(ast.Attribute(attr="env"), "get"), [first, *_]) if (
-                first is value
-            ):
-                pass
-            case _:
-                return
-        value = parent
-
-
-def _keyword_in(fallback: ast.expr) -> Iterator[str]:
-    match fallback:
-        case ast.Call(ast.Attribute(attr="get"), [ast.Constant(str(name)), *_]):
-            yield name
-        case ast.Subscript(slice=ast.Constant(str(name))):
-            yield name
-
-
-def _is_for_one_form(module: Module, place: ast.AST, conversion: Conversion) -> bool:
-    """Whether `place` is in a branch that may be meant for only some of the overloads."""
-    for test, _, _ in guards(module, place, earlier_exits=False):
-        match test:
-            case ast.Compare(count, [ast.Gt() | ast.GtE() | ast.Lt() | ast.LtE()]):
-                is_general = count in conversion.reads.counts
-            case _:
-                code = module.code(test).removesuffix(" is not None")
-                is_general = code == module.code(place) or "modules" in code
-        if not is_general:
-            return True
-    return False
+def _may_pick_an_overload(condition: Condition, about: tuple[Value, Arguments]) -> bool:
+    """Any test may, but those of whether the argument is there or the node is a module's."""
+    (test, _, place), (read, arguments) = condition, about
+    if place is not Place.AROUND or mentions(test, is_modules):
+        return False
+    sure = {Verdict.TRUE, Verdict.FALSE}
+    is_bound = {verdict(test, arguments.count(number)) for number in (0, _MANY)} == sure
+    is_presence = verdict(test, Supposition.about(read)) in sure and not tested_classes(test)
+    return not (is_bound or is_presence)
 
 
 def _message(
@@ -170,8 +144,3 @@ def _message(
 
 def _at(signature: Signature, position: int) -> Parameter | None:
     return next((each for each in signature.values() if each.position == position), None)
-
-
-def _stem(name: str) -> str:
-    name = name.strip("_")
-    return _SYNONYMS.get(name, name).removesuffix("s")

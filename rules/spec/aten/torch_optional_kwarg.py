@@ -1,25 +1,16 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
-from operator import eq, ge, gt, le, lt, ne
+from collections.abc import Iterator
+from typing import TypeGuard
 
-from reviewer.api import (
-    Example,
-    Finding,
-    Module,
-    Severity,
-    guards,
-    is_caught,
-    only_value,
-    rule,
-)
+from reviewer.analysis.terms import Term
+from reviewer.api import Example, Finding, Module, Severity, is_caught, rule
+from reviewer.converters.narrowing import can_reach
 
 from ._conversions import Conversion, readers
 from ._kwarg_fix import read_as_passed
-from ._schemas import Parameter, listed, positional_count
-
-_COMPARISONS = {ast.Eq: eq, ast.NotEq: ne, ast.Lt: lt, ast.LtE: le, ast.Gt: gt, ast.GtE: ge}
+from ._schemas import Parameter, listed
 
 
 @rule(
@@ -99,88 +90,60 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
     converter's operators disagree on the position or the default, or where a list may be spread
     over several arguments, as in `x.permute(0, 2, 1)`.
     """
-    if not isinstance(place, ast.Subscript) or not isinstance(place.ctx, ast.Load):
+    if not _is_subscript(place) or is_caught(module, place, KeyError):
         return
     found = readers(module)[place]
     name = found[0][0].key
     if not isinstance(name, str) or any(_is_prepared(each, name) for _, each in found):
         return
-    if is_caught(module, place, KeyError):
-        return
-    running = [each for _, each in found]
-    most = _most_arguments(module, place, running, lambda *_: True)
-    failing = [each for _, each in found if _may_be_missing(each, name, most)]
-    if not failing:
-        return
-    how = _how_it_goes_missing(failing[0], failing[0].target.parameters(name)[0], most)
-    yield Finding(
-        place,
-        f"A model that {how} gets a KeyError here, as `{name}` of "
-        f"{listed([each.target.key for each in failing])} is then not in `node.kwargs`.",
-        lambda: read_as_passed(
-            module, place, name, running, _most_arguments(module, place, running, _is_true_count)
-        ),
-    )
+    failing = [(each, how) for read, each in found if (how := _how_missing(each, read.term, name))]
+    if failing:
+        operators = listed([each.target.key for each, _ in failing])
+        yield Finding(
+            place,
+            f"A model that {failing[0][1]} gets a KeyError here, as `{name}` of {operators} is "
+            "then not in `node.kwargs`.",
+            lambda: read_as_passed(module, place, name, [each for _, each in found]),
+        )
 
 
-def _most_arguments(
-    module: Module,
-    place: ast.expr,
-    conversions: list[Conversion],
-    is_trusted: Callable[[Module, ast.expr], bool],
-) -> int:
-    """How many positional arguments a node can have, and still pass the tests before `place`."""
-    signatures = (signature for each in conversions for signature in each.target.signatures)
-    possible = set(range(max(map(positional_count, signatures)) + 1))
-    for test, holds, _ in guards(module, place):
-        match test:
-            case ast.Compare(count, [how], [ast.Constant(int(limit))]) if (
-                count in conversions[0].reads.counts
-                and type(how) in _COMPARISONS
-                and is_trusted(module, count)
-            ):
-                possible = {n for n in possible if _COMPARISONS[type(how)](n, limit) == holds}
-    return max(possible, default=0)
-
-
-def _is_true_count(module: Module, count: ast.expr) -> bool:
-    """Whether `count` is still the number of arguments: not reassigned, nor of a copy."""
-    match only_value(module, count) or count:
-        case ast.Call(_, [ast.Attribute(ast.Name() as node, "args")]):
-            return len(module.names.bindings(node.id, node)) == 1
-    return False
+def _is_subscript(node: ast.AST) -> TypeGuard[ast.Subscript]:
+    return isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
 
 
 def _is_prepared(conversion: Conversion, name: str) -> bool:
     """Whether the converter may have made sure of the key, in whatever way."""
-    reads = conversion.reads
-    if reads.is_normalized or reads.tells_overloads_apart or reads.reads_any_keyword:
-        return True
-    return not all(
-        isinstance(each.node, ast.Subscript) and isinstance(each.node.ctx, ast.Load)
-        for each in reads.of(name)
+    arguments = conversion.arguments
+    return (
+        bool(arguments.fields("normalized_arguments"))
+        or arguments.tells_overloads_apart
+        or arguments.reads_any_keyword
+        or arguments.changes_keyword(name)
+        or not all(_is_subscript(each.term.node) for each in arguments.of(name))
     )
 
 
-def _may_be_missing(conversion: Conversion, name: str, most_arguments: int) -> bool:
-    parameters = conversion.target.parameters(name)
-    return bool(parameters) and all(
-        not each.is_always_keyword
-        and (each.default is not None or _is_overlooked(conversion, each, most_arguments))
-        for each in parameters
-    )
+def _how_missing(conversion: Conversion, read: Term, name: str) -> str | None:
+    """What a model does to get there without the keyword, if it can with every overload."""
+    ways = [_way(conversion, read, each) for each in conversion.target.parameters(name)]
+    return ways[0] if ways and all(ways) else None
 
 
-def _is_overlooked(conversion: Conversion, parameter: Parameter, most_arguments: int) -> bool:
-    """Whether it may come by position, where the converter never looks."""
-    reads, position = conversion.reads, parameter.position
-    is_handled = reads.has_position(position) or reads.refuses_position(position)
-    return parameter.may_be_among(most_arguments) and not is_handled
+def _way(conversion: Conversion, read: Term, parameter: Parameter) -> str | None:
+    if parameter.is_always_keyword:
+        return None
+    is_optional = parameter.default is not None
+    if not _is_overlooked(conversion, read, parameter.position):
+        return "leaves this argument out" if is_optional else None
+    if is_optional:
+        return "leaves this argument out, or passes it by position,"
+    return "passes this argument by position"
 
 
-def _how_it_goes_missing(conversion: Conversion, parameter: Parameter, most_arguments: int) -> str:
-    if parameter.default is None:
-        return "passes this argument by position"
-    if not _is_overlooked(conversion, parameter, most_arguments):
-        return "leaves this argument out"
-    return "leaves this argument out, or passes it by position,"
+def _is_overlooked(conversion: Conversion, read: Term, position: int | None) -> bool:
+    """Whether a node may get to `read` with an argument there, where the converter never looks."""
+    arguments = conversion.arguments
+    if position is None or arguments.has_position(position):
+        return False
+    numbers = range(position + 1, conversion.target.most_arguments + 1)
+    return any(can_reach(read, arguments.count(n)) and not arguments.refuses(n) for n in numbers)
