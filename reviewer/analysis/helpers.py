@@ -11,14 +11,14 @@ from reviewer.analysis.syntax import Definition, Function, last_name
 from reviewer.analysis.terms import Frame, Term
 
 # Each level multiplies the number of contexts.
-_MAX_FRAMES = 4
+MAX_FRAMES = 6
 _LIBRARIES = frozenset({"numpy", "onnx", "tensorflow", "tflite", "torch", "tvm", "tvm_ffi"})
 
 
 def enter(call: Term) -> Term | None:
     """The helper that `call` runs, as a term for its function in the frame of that call."""
     node, frames = call.node, call.frames
-    if not isinstance(node, ast.Call) or len(frames) >= _MAX_FRAMES:
+    if not isinstance(node, ast.Call) or len(frames) >= MAX_FRAMES:
         return None
     helper = helper_called(call.module, node, _receiver(call))
     if helper is None or any(each.scope is helper.node for each in frames):
@@ -93,7 +93,7 @@ def callers(term: Term, also_in: Module | None = None) -> list[Term]:
     """`term` in the frame of each call to the outermost function that it is known to run in."""
     module, node, *_ = term.frames[0] if term.frames else term
     function = module.syntax.enclosing(node, ast.FunctionDef, ast.Lambda)
-    if not isinstance(function, ast.FunctionDef | ast.Lambda) or len(term.frames) >= _MAX_FRAMES:
+    if not isinstance(function, ast.FunctionDef | ast.Lambda):
         return []
     if any(each.scope is function for each in term.frames):
         return []

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.converters import IR, ONNX_VERSION, Framework, frontend, is_converter
-from reviewer.analysis.helpers import callers, calls_of
+from reviewer.analysis.helpers import MAX_FRAMES, callers, calls_of
 from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.syntax import Function, last_name
 from reviewer.analysis.terms import Term
@@ -45,7 +45,7 @@ def contexts(term: Term, also_in: Module | None = None) -> Iterator[Term]:
         function = module.syntax.enclosing(node, ast.FunctionDef, ast.Lambda) if above else None
         if function is None or is_dispatched_to(module, function):
             yield each
-        else:
+        elif len(each.frames) < MAX_FRAMES:  # A longer way may have guards that are out of sight.
             pending += above
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.flow import Merge
+from reviewer.analysis.helpers import calls_of
 from reviewer.analysis.terms import Found, Term, per_term, transitive
 from reviewer.api import last_name
 from reviewer.converters.idioms import callee_name, first_argument
@@ -102,8 +103,17 @@ def _passes_on(use: Use, case: Computed) -> bool:
     match use.user:
         case ast.Call(function) if last_name(function) in _INSPECTORS:
             return False
+        case ast.Return() if _returns_to_converter(use.term):
+            return False
         case ast.Call() | ast.BinOp() | ast.Return():
             return bool(use.term.path or arrives(use.term, case)) and not is_ruled_out(
                 use.term, case
             )
     return False
+
+
+def _returns_to_converter(value: Term) -> bool:
+    """Whether a closure returns it, so that its uses go on at the calls."""
+    function = value.module.syntax.function(value.node)
+    is_nested = function and value.module.syntax.function(function)
+    return bool(function and is_nested and calls_of(value.module, function))

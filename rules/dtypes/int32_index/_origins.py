@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
+from reviewer.analysis.sources import is_sequence
 from reviewer.analysis.terms import Term
 from reviewer.converters import operators
 from reviewer.converters.idioms import arguments
@@ -53,8 +54,9 @@ def _parts(term: Term) -> Iterator[Term]:
     match term.node:
         case ast.Subscript(inner) | ast.UnaryOp(_, inner):
             yield term.at(inner)
-        case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
-            yield from map(term.at, [left] if isinstance(left, ast.List) else [left, right])
+        case ast.BinOp(left, how, right) | ast.AugAssign(left, how, right):
+            is_repeated = isinstance(how, ast.Mult) and is_sequence(term.at(left))
+            yield from map(term.at, [left] if is_repeated else [left, right])
 
 
 def _result_of(call: Call) -> Iterable[Term | Origin]:

@@ -38,6 +38,7 @@ def _choices(module: Module) -> list[ast.AST]:
     bad=[
         Example(
             """
+            import torch
             from tvm import relay
 
             def convert_limit(inputs, input_types):
@@ -46,6 +47,7 @@ def _choices(module: Module) -> list[ast.AST]:
                 return relay.clip(inputs[0], low, high)
             """,
             fixed="""
+            import torch
             from tvm import relay
 
             def convert_limit(inputs, input_types):

@@ -174,3 +174,23 @@ def test_a_dropout_rate_does_not_matter_at_inference(workspace, use, count):
 )
 def test_guards_in_patterns_and_loops(workspace, body, count):
     assert len(messages(workspace, body, "relax")) == count
+
+
+@pytest.mark.parametrize(("tested", "count"), [("inputs[2]", 0), ("inputs[0]", 1)])
+def test_guard_may_name_the_operand_with_a_walrus(workspace, tested, count):
+    body = f"""
+y = inputs[2]
+if not isinstance(z := {tested}, ir.Constant):
+    raise ValueError
+n = z.data.numpy()
+n = y.data.numpy()"""
+    assert len(messages(workspace, body, "relax")) == count
+
+
+@pytest.mark.parametrize("depth", [1, 3, 9])
+def test_handler_counts_at_any_depth_of_helpers(workspace, depth):
+    top = "def step0(params, inputs):\n    return inputs[1].data.numpy()\n"
+    step = "def step{}(params, inputs):\n    return step{}(params, inputs)\n"
+    top += "".join(step.format(n + 1, n) for n in range(depth))
+    body = f"try:\n    n = step{depth}(params, inputs)\nexcept AttributeError:\n    n = x"
+    assert messages(workspace, body, top=top) == []

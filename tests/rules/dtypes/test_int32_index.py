@@ -210,3 +210,24 @@ def test_fix_leaves_no_mixed_dtypes(workspace, check, use, widened):
 
 def test_an_index_wraps_before_it_is_clipped(check):
     assert len(check('return r.take(x, r.clip(r.cast(i, "int32"), 0, 9))')) == 1
+
+
+@pytest.mark.parametrize(("last", "count"), [("where(keep, rows, x)", 0), ("add(rows, x)", 1)])
+def test_running_count_of_a_mask_is_a_counter(workspace, last, count):
+    code = f"""
+        from torch import fx
+        from tvm import relax
+
+        def convert_fill(self, node: fx.Node):
+            x, keep, table = (self.env[each] for each in node.args)
+            place = relax.op.cumsum(keep, 0, dtype="int32") - relax.const(1, "int32")
+            rows = relax.op.take(table, place, axis=0)
+            return relax.op.{last}
+        """
+    workspace.write({"a.py": code})
+    assert len(workspace.findings(*SELECT)) == count
+
+
+def test_repeated_counter_is_no_size(check):
+    body = 'row = [list(range(9))]\nreturn r.take(x, r.const(row * infer_shape(x)[0], "int32"))'
+    assert check(body) == []

@@ -83,6 +83,8 @@ def test_reported_without_a_fix(workspace, body):
         (TORCH, "axis = inputs[1] if inputs[1] else None"),
         (TORCH, "x = len(inputs) or 1.0"),
         (TORCH, "y = inputs[1]\nif y is not None:\n x = y or 1.0"),
+        (TORCH, "x = inputs[1]\nif not x:\n log.warning('Always on.')\n x = True"),
+        (ONNX, "sampling = attr.get('sampling_ratio') or -1"),
         (ONNX, "x = inputs[1] or 1.0"),
         (ONNX, "x = attr.get('axis', 0) or -1"),
     ],
