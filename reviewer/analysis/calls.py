@@ -78,6 +78,8 @@ def callee(
     match expression:
         case ast.Lambda():
             return Callee(module, expression, 0, receiver)
+        case ast.NamedExpr(_, value):
+            return callee(module, value, receiver, hops - 1)
         case ast.Attribute() if found := access(module, expression, receiver):
             return method(found)
         case ast.Call(function, [wrapped, *given]) if last_name(function) == "partial":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from reviewer.analysis.containers import change_made_by
 from reviewer.analysis.flow import Merge, reaching, readers, uses
-from reviewer.analysis.helpers import calls_of, enter
+from reviewer.analysis.helpers import calls_of, enter, is_called_closure
 from reviewer.analysis.names import source_order
 from reviewer.analysis.sources import KEEP_ORDER, MAX_PATH, REORDER, key
 from reviewer.analysis.terms import Key, Term, per_term, transitive
@@ -119,11 +119,13 @@ def _put_in(term: Term, store: ast.AST | None) -> list[Term | Use]:
 
 def _returned(term: Term, way_out: ast.Return | ast.Lambda) -> list[Term | Use]:
     module = term.module
-    if caller := term.caller:
-        return [caller._replace(path=term.path)]
     function = way_out if isinstance(way_out, ast.Lambda) else module.syntax.function(way_out)
-    calls = calls_of(module, function) if function else []
-    return [*(term.moved(each.site) for each in calls), Use(term)]
+    if (caller := term.caller) and term.frames[-1].scope is function:
+        return [caller._replace(path=term.path)]
+    if function is None:
+        return [Use(term)]
+    calls: list[Term | Use] = [term.moved(each.site) for each in calls_of(module, function)]
+    return calls if is_called_closure(module, function) else [*calls, Use(term)]
 
 
 def _passed(term: Term) -> list[Term | Use]:

@@ -89,6 +89,13 @@ def calls_of(module: Module, function: Function | ast.Lambda) -> list[Frame]:
     return [each for each in frames if each.scope is function]
 
 
+def is_called_closure(module: Module, function: Function | ast.Lambda) -> bool:
+    """Whether it is inside another function, which does nothing with it but call it."""
+    calls = calls_of(module, function) if module.syntax.function(function) else []
+    name = last_name(vars(calls[0].site)["func"]) if calls else None
+    return bool(calls) and not (name and len(module.names.reads(name, calls[0].site)) > len(calls))
+
+
 def callers(term: Term, also_in: Module | None = None) -> list[Term]:
     """`term` in the frame of each call to the outermost function that it is known to run in."""
     module, node, *_ = term.frames[0] if term.frames else term

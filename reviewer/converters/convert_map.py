@@ -14,7 +14,7 @@ from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.syntax import Definition, Function, last_name
 
 _TABLE_NAME = re.compile(r"map|convert|table|(\b|_)op(erator)?s?(\b|_)", re.IGNORECASE)
-_Code = ast.Name | ast.Attribute | ast.Call | ast.Lambda | ast.IfExp
+_Code = ast.Name | ast.Attribute | ast.Call | ast.Lambda | ast.IfExp | ast.NamedExpr
 
 
 class Entry(NamedTuple):
@@ -191,8 +191,8 @@ def _items(module: Module, node: ast.expr) -> list[ast.expr]:
 
 
 def _key(module: Module, node: ast.expr) -> str | None:
-    if isinstance(node, ast.Constant):
-        return node.value if isinstance(node.value, str) else None
+    if isinstance(written := only_value(module, node) or node, ast.Constant):
+        return written.value if isinstance(written.value, str) else None
     if not (last_name(node) or "")[:1].isupper():
         return None
     dotted = module.names.qualified(node) or ""

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewer.analysis.consumers import Use
-from reviewer.analysis.helpers import calls_of, enter_afresh
+from reviewer.analysis.helpers import calls_of, enter_afresh, is_called_closure
 from reviewer.analysis.sources import constant, literal, sources
-from reviewer.analysis.syntax import last_name
 from reviewer.analysis.terms import Key, Term, per_term
 from reviewer.converters.idioms import callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
@@ -196,17 +195,13 @@ def _looked_up(use: Whole, site: Term, index: ast.expr) -> list[Value] | None:
 
 def _in_closure(site: Term) -> list[Term]:
     """`site` in the frame of each call, if it is in a closure that is only ever called."""
-    module, enclosing = site.module, site.module.syntax.enclosing
-    closure = enclosing(site.node, ast.FunctionDef, ast.Lambda)
-    if not isinstance(closure, ast.FunctionDef | ast.Lambda) or not module.syntax.function(closure):
+    module = site.module
+    closure = module.syntax.enclosing(site.node, ast.FunctionDef, ast.Lambda)
+    if not isinstance(closure, ast.FunctionDef | ast.Lambda):
         return [site]
-    if any(each.scope is closure for each in site.frames):
+    if any(each.scope is closure for each in site.frames) or not is_called_closure(module, closure):
         return [site]
-    calls = calls_of(module, closure)
-    name = last_name(vars(calls[0].site)["func"]) if calls else None
-    if name and len(module.names.reads(name, calls[0].site)) > len(calls):
-        return [site]
-    return [site._replace(frames=(*site.frames, each)) for each in calls] or [site]
+    return [site._replace(frames=(*site.frames, each)) for each in calls_of(module, closure)]
 
 
 def _sliced(part: Whole, bounds: ast.Slice) -> Sequence[Value | Whole] | None:
