@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from reviewer.analysis.calls import open_positions
-from reviewer.api import Function, Module, argument
+from reviewer.api import Function, argument
 
 from ._wording import joined
 
@@ -64,11 +64,6 @@ def defaults(spec: ast.arguments) -> dict[str, ast.expr]:
     optional = [*positional[len(positional) - len(spec.defaults) :], *spec.kwonlyargs]
     pairs = zip(optional, [*spec.defaults, *spec.kw_defaults], strict=True)
     return {each.arg: default for each, default in pairs if default}
-
-
-def call_of(module: Module, callee: ast.AST) -> ast.Call | None:
-    parent = module.syntax.parent(callee)
-    return parent if isinstance(parent, ast.Call) and parent.func is callee else None
 
 
 def argument_to(function: Function, call: ast.Call, parameter: str) -> ast.expr | None:

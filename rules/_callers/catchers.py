@@ -24,8 +24,8 @@ from reviewer.api import (
     walk_scope,
 )
 
-from .._code import callee_of, is_called, is_generator, package_of
-from .._parameters import argument_to, call_of, read_parameters
+from .._code import call_of, callee_of, is_generator, package_of
+from .._parameters import argument_to, read_parameters
 from .handlers import raises_another, reraises
 from .importers import neighbours
 from .indirect import indirect_calls
@@ -138,7 +138,7 @@ def _call_sites(module: Module, code: ast.AST, among: list[Module]) -> Iterator[
         return
     mentions = list(mentions_of(module, code, among))
     yield from mentions
-    stored = [(user, each) for user, each in mentions if not is_called(user, each)]
+    stored = [(user, each) for user, each in mentions if not call_of(user, each)]
     for user, each in mentions if is_generator(module, code) else stored:
         yield from _later_statements(user, each)
     is_wrapped = not set(map(last_name, code.decorator_list)) <= _PLAIN_DECORATORS

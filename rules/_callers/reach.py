@@ -17,7 +17,7 @@ from reviewer.analysis.files import TooWideError, import_stem
 from reviewer.analysis.pytest_model.decorators import is_fixture
 from reviewer.api import Definition, Module, last_name, pytest_collection
 
-from .._code import callee_of, is_called, is_generator, package_of
+from .._code import call_of, callee_of, is_generator, package_of
 from .._tests import is_test
 from . import references
 from .importers import parsed, possible_fixture_users, possible_importers, possible_loaders
@@ -112,7 +112,7 @@ class Reach:
         match module.syntax.parent(node):
             case ast.Call(ast.Name("getattr"), [_, ast.Constant() as name, *_]) as lookup:
                 self._add(module, [lookup] if name is node else [], is_factory=True)
-        is_kept = not is_called(module, node)
+        is_kept = not call_of(module, node)
         if is_kept:
             self._guess_indirect_calls(module)
         statement = module.syntax.statement(node)
@@ -158,7 +158,7 @@ class Reach:
         for is_factory in (False, True):
             if (read.attr, is_factory) in self._attributes:
                 self._add(module, [read], is_factory)
-        if not is_called(module, read):
+        if not call_of(module, read):
             self._guess_indirect_calls(module)
 
     def _follow_scope(
@@ -328,7 +328,7 @@ def _is_subexpression(node: ast.AST | None) -> TypeGuard[ast.AST]:
 def _leaves_its_scope(module: Module, value: ast.AST) -> bool:
     """Whether other files may get `value`: it is returned, or not in a function at all."""
     is_returned = isinstance(module.syntax.parent(value), _Result)
-    return not is_called(module, value) and (is_returned or not module.syntax.function(value))
+    return not call_of(module, value) and (is_returned or not module.syntax.function(value))
 
 
 def _may_wrap(module: Module, call: ast.Call, given: ast.AST) -> bool:
@@ -341,7 +341,7 @@ def _may_wrap(module: Module, call: ast.Call, given: ast.AST) -> bool:
 
 def _is_in_table(module: Module, node: ast.AST) -> bool:
     """A table of converters is built on import, but none of them is run."""
-    return not is_called(module, node) and module.syntax.enclosing(node, ast.Dict) is not None
+    return not call_of(module, node) and module.syntax.enclosing(node, ast.Dict) is not None
 
 
 def _runs_later(module: Module, definition: Definition) -> bool:

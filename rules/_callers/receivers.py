@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from reviewer.analysis.calls import Callee
 from reviewer.api import Definition, Function, Module, last_name, only_value, unpacks_arguments
 
-from .._parameters import call_of
+from .._code import call_of
 
 _MAX_HOPS = 6
 _INSPECTIONS = ast.BinOp | ast.Compare | ast.FormattedValue | ast.If | ast.UnaryOp

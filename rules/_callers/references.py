@@ -17,7 +17,7 @@ from reviewer.analysis.references import (
 )
 from reviewer.api import Definition, Function, Module, last_name, per_module
 
-from .._code import is_called
+from .._code import call_of
 from .importers import has_loader, neighbours, run_name
 
 _DOTTED = re.compile(r"[\w./:-]+")
@@ -181,6 +181,6 @@ def called_from(module: Module, code: ast.AST) -> set[ast.AST]:
     """`code`, and the functions of its file that it may call, directly or not."""
 
     def is_call(mention: ast.AST, definition: Definition) -> bool:
-        return isinstance(definition, Function) and is_called(module, mention)
+        return isinstance(definition, Function) and call_of(module, mention) is not None
 
     return reached_from(module, [code], is_call)

@@ -22,7 +22,8 @@ from reviewer.api import (
     replace,
 )
 
-from .._parameters import argument_to, call_of, defaults, read_parameters
+from .._code import call_of
+from .._parameters import argument_to, defaults, read_parameters
 from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
 from ._intent import gives_result
 

@@ -13,6 +13,7 @@ from ..._code import builtin_class
 from ..._parameters import defaults
 from .._inference import Inferrer
 from .._resolver_signature import Signature, read_signature
+from .._symbolic import Run, UnknownCodeError
 from ._effects import needs_its_frame
 
 
@@ -33,17 +34,9 @@ class _Value(Enum):
     OTHER = auto()
 
 
-_TRUE = (_Value.WEIGHTS, _Value.ON_SUCCESS, _Value.ON_FAILURE, True)
-_FALSE = (_Value.NO_WEIGHTS, None, False)
+_TRUE = (_Value.WEIGHTS, _Value.ON_SUCCESS, _Value.ON_FAILURE)
 _MAY_BE_NONE = (_Value.OPERAND, _Value.STATIC, _Value.FALLBACK, _Value.OTHER)
 _Arguments = dict[str | None, object]
-
-
-class _Unknown(Exception):
-    """The helper has code here whose effect cannot be told."""
-
-    def __init__(self, node: ast.stmt | ast.expr) -> None:
-        self.line = node.lineno
 
 
 class _Raised(Exception):
@@ -63,7 +56,7 @@ def helper_risk(home: Module, helper: ast.FunctionDef) -> str | None:
         run = _Run(home, inference, failing, left_out | given)
         try:
             result = run.block(helper.body)
-        except _Unknown as unknown:
+        except UnknownCodeError as unknown:
             risk = f"{subject} does more than the block did, on line {unknown.line}."
             continue
         except _Raised:
@@ -121,90 +114,65 @@ def _is_as_promised(
     return result[0] is _Value.OPERAND or not signature.returns_operand
 
 
-class _Run:
+class _Run(Run):
     """One call of the helper, in which a call of `failing` raises."""
 
     def __init__(
         self, home: Module, inference: ast.Call, failing: _Value | None, variables: _Arguments
     ) -> None:
+        super().__init__(variables)
         self.calls: list[tuple[object, ...]] = []
         self._home = home
         self._inference = inference
         self._failing = failing
-        self._variables = variables
 
-    def block(self, statements: Sequence[ast.stmt]) -> object:
-        """What the statements return, or None if they do not."""
-        results = (self._statement(each) for each in statements)
-        return next((each for each in results if each is not None), None)
-
-    def _statement(self, statement: ast.stmt) -> object:
+    def statement(self, statement: ast.stmt) -> object:
         match statement:
-            case ast.Pass() | ast.Expr(ast.Constant()):
-                return None
-            case ast.Assign([ast.Name(name)], value):
-                self._variables[name] = self._value(value)
-                return None
-            case ast.Return(value):
-                return (value and self._value(value)) or _Value.OTHER
-            case ast.If(test, body, orelse):
-                return self.block(body if self._is_true(test) else orelse)
             case ast.Try(body, [handler], [], []) if self._is_main_block(statement, handler):
                 try:
                     return self.block(body)
                 except _Raised:
-                    self._variables[handler.name] = _Value.OTHER
+                    self.variables[handler.name] = _Value.OTHER
                     return self.block(handler.body)
-        raise _Unknown(statement)
+        return super().statement(statement)
+
+    def value(self, node: ast.expr) -> object:
+        match node:
+            case ast.Dict([]):
+                return _Value.NO_WEIGHTS
+            case ast.Call():
+                return self._call(node)
+        return super().value(node)
+
+    def is_true(self, value: object, at: ast.expr) -> bool:
+        return value is not _Value.NO_WEIGHTS and (value in _TRUE or super().is_true(value, at))
+
+    def is_none(self, value: object, at: ast.expr) -> bool:
+        if value in _MAY_BE_NONE:
+            raise UnknownCodeError(at)
+        return value is None
 
     def _is_main_block(self, block: ast.Try, handler: ast.ExceptHandler) -> bool:
         """Another `try` might hide an error in the fallback."""
         caught = handler.type and builtin_class(self._home, handler.type)
         return caught is Exception and isinstance(self._home.syntax.parent(block), ast.FunctionDef)
 
-    def _value(self, node: ast.expr) -> object:
-        match node:
-            case ast.Constant() | ast.Dict([]):
-                return _literal(node)
-            case ast.Name(name) if name in self._variables:
-                return self._variables[name]
-            case ast.Tuple(items):
-                return tuple(map(self._value, items))
-            case ast.IfExp(test, body, orelse):
-                return self._value(body if self._is_true(test) else orelse)
-            case ast.BoolOp(operator, [ast.Name() as first, second]):
-                is_settled = self._is_true(first) == isinstance(operator, ast.Or)
-                return self._value(first if is_settled else second)
-            case ast.UnaryOp(ast.Not(), operand):
-                return not self._is_true(operand)
-            case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
-                if (value := self._value(left)) not in _MAY_BE_NONE:
-                    return (value is None) == isinstance(test, ast.Is)
-            case ast.Call():
-                return self._call(node)
-        raise _Unknown(node)
-
-    def _is_true(self, test: ast.expr) -> bool:
-        if (value := self._value(test)) not in (*_TRUE, *_FALSE):
-            raise _Unknown(test)
-        return value in _TRUE
-
     def _call(self, call: ast.Call) -> object:
         if call is self._inference:
             given = filter(None, Inferrer.behind(self._home, call).passed(call))
-            operand, weights, *mod = map(self._value, given)
+            operand, weights, *mod = map(self.value, given)
             passed = [operand, weights, *(each for each in mod if each is not None)]
             return self._make(_Value.INFERRER, passed, _Value.NDARRAY)
-        arguments = [self._value(each) for each in (*call.args, *(k.value for k in call.keywords))]
+        arguments = [self.value(each) for each in (*call.args, *(k.value for k in call.keywords))]
         match call.func:
             case ast.Attribute(owner, "numpy" | "asnumpy") if not arguments:
-                if self._value(owner) is _Value.NDARRAY:
+                if self.value(owner) is _Value.NDARRAY:
                     return _Value.ARRAY
             case ast.Name() if not call.keywords:
-                function = self._value(call.func)
+                function = self.value(call.func)
                 result = _Value.STATIC if function is _Value.ON_SUCCESS else _Value.FALLBACK
                 return self._make(function, arguments, result)
-        raise _Unknown(call)
+        raise UnknownCodeError(call)
 
     def _make(self, function: object, arguments: Sequence[object], result: _Value) -> _Value:
         self.calls.append((function, *arguments))

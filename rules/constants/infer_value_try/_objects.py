@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
+from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
+from reviewer.analysis.guards import entered
 from reviewer.analysis.references import assigned_values, attributes
-from reviewer.analysis.sources import steps
+from reviewer.analysis.sources import identity, steps
 from reviewer.analysis.terms import Term, transitive
-from reviewer.api import Binding, Module, guards, is_bound, last_name, reaching
+from reviewer.api import Binding, Module, is_bound, last_name, reaching
 
-from ..._code import same_code, tested_types
 from ..._parameters import defaults
 
 
@@ -42,12 +43,12 @@ def is_integer(module: Module, expression: ast.expr) -> bool:
 @transitive
 def may_be_none(term: Term) -> Iterator[Term | bool]:
     """Not empty if the file shows a way for `term` to be None."""
-    match node := term.node:
+    match term.node:
         case ast.Constant(None) | ast.Call(ast.Attribute(attr="get"), [_], []) if not term.path:
             yield True
         case ast.BoolOp(ast.Or(), values):
             yield term.moved(values[-1])
-        case ast.Name(_, ast.Load()) if _is_tested_for_none(term.module, node):
+        case ast.Name(_, ast.Load()) if find_condition(term, _rules_out_none, identity(term)):
             pass
         case ast.arg(name) if not term.frames and isinstance(spec := term.parent, ast.arguments):
             yield from map(term.moved, filter(None, [defaults(spec).get(name)]))
@@ -83,24 +84,24 @@ def _values(module: Module, expression: ast.expr) -> list[ast.expr]:
     return values if len(values) == len(bindings) else []
 
 
-def _is_tested_for_none(module: Module, value: ast.Name) -> bool:
-    name = value.id
-    proofs = {(name, True), (f"{name} is not None", True), (f"{name} is None", False)}
-    return any((ast.unparse(each.test), each.holds) in proofs for each in guards(module, value))
+def _rules_out_none(condition: Condition, value: Hashable) -> bool:
+    test, holds, place = condition
+    match test.node:
+        case ast.Compare(subject, [ast.Is() | ast.IsNot() as how], [ast.Constant(None)]):
+            test, holds = test.at(subject), holds == isinstance(how, ast.IsNot)
+    return bool(holds) and place is not Place.NESTED and identity(test) == value
 
 
 def _is_tested_to_be_list(module: Module, expression: ast.expr) -> bool:
     """Whether the `if` directly above tests for a list, so nothing was assigned since."""
     statement = module.syntax.statement(expression)
-    return any(
-        holds
-        and isinstance(owner, ast.If)
-        and owner.body[0] is statement
-        and (tested := tested_types(test))
-        and same_code(tested[0], expression)
-        and tested[1] == {"list"}
-        for test, holds, owner in guards(module, expression)
-    )
+    branch = module.syntax.parent(statement)
+    if not isinstance(branch, ast.If) or branch.body[0] is not statement:
+        return False
+    calls = (e.test for e in entered(branch, statement) if e.holds and isinstance(e.test, ast.Call))
+    tested = filter(None, (tested_classes(Term(module, each)) for each in calls))
+    value = identity(Term(module, expression))
+    return any(identity(subject) == value and kinds == {"list"} for subject, kinds in tested)
 
 
 def _makes_list(module: Module, value: ast.expr) -> bool:

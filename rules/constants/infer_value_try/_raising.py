@@ -6,7 +6,7 @@ import ast
 
 from reviewer.api import Module, guards, is_bound
 
-from ..._code import builtin_class, is_called, names_in, same_code
+from ..._code import builtin_class, call_of, names_in, same_code
 from ._effects import certain_order, evaluated_before, is_lookup, is_repeatable
 from ._fields import has_field, takes_field
 from ._objects import is_dict, is_integer, is_list
@@ -109,7 +109,7 @@ def _is_inert(module: Module, expression: ast.expr) -> bool:
         return cannot_raise(module, expression)
     if isinstance(parent, ast.Attribute) and isinstance(expression, ast.Name):
         return _is_inert(module, parent)
-    if is_called(module, expression) or module.names.qualified(expression):
+    if call_of(module, expression) or module.names.qualified(expression):
         return True
     return cannot_raise(module, expression)
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis.conditions import tested_classes
 from reviewer.analysis.consumers import Use, onward
 from reviewer.analysis.sources import sources
 from reviewer.analysis.terms import Term, transitive
 from reviewer.api import operator
-
-from ..._code import tested_types
 
 
 def is_used_as_value(call: Term) -> bool:
@@ -63,6 +62,6 @@ def _wants_value(use: Use) -> bool:
             return isinstance(pair, ast.Tuple | ast.List)
         case ast.Call(ast.Name("int" | "float" | "bool" | "range")):
             return True
-        case ast.Call() as call if tested := tested_types(call):
+        case ast.Call() as call if tested := tested_classes(use.term.at(call)):
             return not {"tuple", "Sequence", "Iterable"} & tested[1]
     return False

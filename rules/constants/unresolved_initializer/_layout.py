@@ -12,7 +12,8 @@ from reviewer.api import Function, Module, is_converter, per_node, reaching, use
 from ..._callers.importers import neighbours
 from ..._callers.indirect import indirect_calls
 from ..._callers.references import mentions_of
-from ..._parameters import argument_to, call_of, defaults
+from ..._code import call_of
+from ..._parameters import argument_to, defaults
 from ._lookup import PARAMETERS, RESOLVER, Layout
 
 # What TVM's importer calls a converter with. Its `params` is a pair.
