@@ -43,8 +43,8 @@ def helper_called(module: Module, call: ast.Call, receiver: Class | None = None)
     root = call.func.value if isinstance(call.func, ast.Attribute) else call.func
     match root:
         case ast.Name("self" | "cls") | ast.Call(ast.Name("super")) if root is not call.func:
-            owner = class_around(module, call)
-            return callee(module, call.func, receiver or owner) if owner else None
+            owner = receiver or class_around(module, call)
+            return callee(module, call.func, owner) if owner else None
         case ast.Name(name) if name in _helper_names(module):
             return callee(module, call.func, receiver or class_around(module, call))
         case ast.Lambda():
