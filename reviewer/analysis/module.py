@@ -79,3 +79,16 @@ def per_node(compute: Callable[[Module, N], T]) -> Callable[[Module, N], T]:
         return cast(T, module._facts[compute, node])
 
     return remembered
+
+
+def per_variable(compute: Callable[[Module, str, N], T]) -> Callable[[Module, str, N], T]:
+    """Like `per_module`, for a fact about the variable that a name means at some node."""
+
+    @wraps(compute)
+    def remembered(module: Module, name: str, at: N) -> T:
+        key = (compute, name, *module.names.bindings(name, at)[:1])
+        if key not in module._facts:
+            module._facts[key] = compute(module, name, at)
+        return cast(T, module._facts[key])
+
+    return remembered
