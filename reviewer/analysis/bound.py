@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from reviewer.analysis.flow import unbound_steps
-from reviewer.analysis.module import Module, per_node
-from reviewer.analysis.names import Binding
+from reviewer.analysis.module import Module, per_node, per_variable
 from reviewer.analysis.syntax import Function, last_name
 
 _PLAIN_DECORATORS = ("classmethod", "staticmethod", "property")
@@ -24,25 +23,24 @@ def is_bound(module: Module, name: str, at: ast.AST | None = None) -> bool:
     bindings = module.names.bindings(name, at)
     if not bindings:
         return hasattr(builtins, name)
-    if any(map(_unbinds, bindings)):
+    if (scope := _owning_scope(module, name, at or module.tree)) is None:
         return False
-    is_global = bindings == module.names.bindings(name)
-    scope = module.tree if is_global else _outermost_scope(module, bindings)
     if not isinstance(scope, Function | ast.Module):
         return all(_is_local_to_expression(module, each.node) for each in bindings)
     place = _earliest_run(module, at, scope) if at else scope
     return place not in unbound_steps(module, scope, bindings)
 
 
-def _unbinds(binding: Binding) -> bool:
-    """The end of `except ... as name` deletes the name too."""
-    node = binding.node
-    return isinstance(node, ast.ExceptHandler) or isinstance(getattr(node, "ctx", None), ast.Del)
-
-
-def _outermost_scope(module: Module, bindings: Sequence[Binding]) -> ast.AST:
-    """The scope that owns the variable. Inner ones bind it through `nonlocal`."""
-    scopes = {module.names.scope(each.node) for each in bindings}
+@per_variable
+def _owning_scope(module: Module, name: str, at: ast.AST) -> ast.AST | None:
+    """None if the variable is deleted anywhere, as at the end of `except ... as name`."""
+    bindings = module.names.bindings(name, at)
+    for node, _ in bindings:
+        if isinstance(node, ast.ExceptHandler) or isinstance(getattr(node, "ctx", None), ast.Del):
+            return None
+    if bindings == module.names.bindings(name):
+        return module.tree
+    scopes = {module.names.scope(each.node) for each in bindings}  # Inner ones say `nonlocal`.
     return min(scopes, key=lambda each: len(list(module.syntax.ancestors(each))))
 
 

@@ -60,9 +60,8 @@ class Run(ABC):
                 return self.value(body if self.holds(test) else orelse)
             case ast.BoolOp(operator, [*leading, last]):
                 for each in leading:
-                    if self.is_true(found := self.value(each), each) == isinstance(
-                        operator, ast.Or
-                    ):
+                    found = self.value(each)
+                    if self.is_true(found, each) == isinstance(operator, ast.Or):
                         return found
                 return self.value(last)
             case ast.UnaryOp(ast.Not(), operand):

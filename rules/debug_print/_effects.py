@@ -1,7 +1,6 @@
 """What is lost, besides the output, when a print is deleted."""
 
 import ast
-from collections.abc import Callable
 
 from reviewer.api import Module
 
@@ -25,21 +24,6 @@ def evaluated(call: ast.Call) -> list[ast.AST]:
     return [node for each in (*call.args, *call.keywords) for node in ast.walk(each)]
 
 
-def orphaned_local(
-    statement: ast.stmt, module: Module, is_deleted_too: Callable[[ast.stmt], bool]
-) -> str | None:
-    """A local variable that nothing would read once `statement` and its like are gone."""
-    names, inside = module.names, list(ast.walk(statement))
-    for name in (node for node in inside if isinstance(node, ast.Name)):
-        binders = [each.node for each in names.bindings(name.id, name) if each.node not in inside]
-        if not binders or any(_may_go_unread(each, module) for each in binders):
-            continue
-        reads = (each for each in names.reads(name.id, name) if isinstance(each.ctx, ast.Load))
-        if all(each in inside or is_deleted_too(module.syntax.statement(each)) for each in reads):
-            return name.id
-    return None
-
-
 def acts(node: ast.AST, module: Module) -> bool:
     match node:
         case ast.Call(ast.Attribute(ast.Constant(str()), "format")):
@@ -57,8 +41,3 @@ def acts(node: ast.AST, module: Module) -> bool:
 
 def _has_membership_test(operators: list[ast.cmpop]) -> bool:
     return any(isinstance(each, ast.In | ast.NotIn) for each in operators)
-
-
-def _may_go_unread(binder: ast.AST, module: Module) -> bool:
-    """Parameters and globals have other users, and an unused import is dropped with the fix."""
-    return isinstance(binder, ast.arg | ast.alias) or module.names.scope(binder) is module.tree

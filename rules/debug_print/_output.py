@@ -27,16 +27,27 @@ from reviewer.api import (
 from .._code import names_in
 from .._surroundings import around, is_under, written_forms
 from .._tests import is_test, is_test_code, is_test_file
+from ._calls import DEBUGGERS, PRINTERS, as_print, called_name
 from ._captures import replacements
 from ._commands import helpers_of, runs_as_command
-from ._wording import Tone, as_print, tone
+from ._wording import Tone, tone
 
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
 _VOUCHES = re.compile(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
 _DOCUMENTED = re.compile(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
 
 
-def is_debugger_meant(call: ast.Call, module: Module) -> bool:
+@per_node
+def is_leftover(module: Module, statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call() as call) if called_name(call, module) in DEBUGGERS:
+            return not _is_debugger_meant(call, module)
+        case ast.Expr(ast.Call() as call) if called_name(call, module) in PRINTERS:
+            return not _is_print_meant(call, module)
+    return False
+
+
+def _is_debugger_meant(call: ast.Call, module: Module) -> bool:
     owners = _definitions_around(call, module)
     return (
         vocabulary.DEBUGGING.fits(*(each.name for each in owners))
@@ -45,7 +56,7 @@ def is_debugger_meant(call: ast.Call, module: Module) -> bool:
     )
 
 
-def is_print_meant(call: ast.Call, module: Module) -> bool:
+def _is_print_meant(call: ast.Call, module: Module) -> bool:
     if any(each.arg in ("file", "stream", "end", None) for each in call.keywords):
         return True
     is_pretty = (module.names.qualified(call.func) or "").startswith("pprint.")

@@ -42,13 +42,6 @@ class Tone(Enum):
     NOTICE = auto()  # It tells of a skip, a problem, progress or a measurement.
 
 
-def as_print(node: ast.AST) -> ast.Call | None:
-    match node:
-        case ast.Expr(ast.Call(callee) as call) if last_name(callee) in ("print", "pprint"):
-            return call
-    return None
-
-
 def tone(module: Module, arguments: Sequence[ast.expr]) -> Tone:
     text, values, variables = _template(module, arguments)
     if _NOTICE.search(text) or any(map(_is_measurement, [*values, *variables])):

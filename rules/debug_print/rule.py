@@ -1,29 +1,14 @@
 import ast
 from collections.abc import Iterator
 
-from reviewer.api import (
-    Example,
-    Finding,
-    Fix,
-    Module,
-    calls_to,
-    last_name,
-    rule,
-)
+from reviewer.api import Example, Finding, Fix, Module, calls_to, last_name, rule
 
-_PRINTERS = {"builtins.print", "pprint.pprint", "pprint.pp", "rich.print", "rich.pretty.pprint"}
-_DEBUGGERS = {
-    "builtins.breakpoint",
-    "IPython.embed",
-    "IPython.core.debugger.set_trace",
-    "debugpy.breakpoint",
-    *(f"{name}.set_trace" for name in ("pdb", "ipdb", "pudb", "pdbpp", "pytest")),
-}
+from ._calls import DEBUGGERS, PRINTERS, called_name
 
 
 @rule(
     "debug-print",
-    on=calls_to(*{name.rpartition(".")[2] for name in _PRINTERS | _DEBUGGERS}),
+    on=calls_to(*{name.rpartition(".")[2] for name in PRINTERS | DEBUGGERS}),
     bad=[
         Example(
             """
@@ -124,11 +109,13 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
 
     Code outside the project is taken not to read the output, nor to rely on a crash in it.
     """
+    from ._output import is_leftover  # Most files have no print, and need not import this.
+
     statement = module.syntax.statement(call)
-    if not _is_leftover(statement, module) or call is not getattr(statement, "value", None):
+    if not is_leftover(module, statement) or call is not getattr(statement, "value", None):
         return
     name = last_name(call.func)
-    if _callee(call, module) in _DEBUGGERS:
+    if called_name(call, module) in DEBUGGERS:
         message = f"This `{name}` stops the program to wait for a debugger. Remove it."
     else:
         message = (
@@ -138,26 +125,7 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     yield Finding(call, message, lambda: _remove(call, module))
 
 
-def _callee(call: ast.Call, module: Module) -> str | None:
-    match call.func:
-        case ast.Attribute(ast.Call(ast.Name("__import__"), [ast.Constant(str(package))]), name):
-            return f"{package}.{name}"
-    return module.names.qualified(call.func)
-
-
-def _is_leftover(statement: ast.stmt, module: Module) -> bool:
-    from ._output import is_debugger_meant, is_print_meant
-
-    match statement:
-        case ast.Expr(ast.Call() as call) if _callee(call, module) in _DEBUGGERS:
-            return not is_debugger_meant(call, module)
-        case ast.Expr(ast.Call() as call) if _callee(call, module) in _PRINTERS:
-            return not is_print_meant(call, module)
-    return False
-
-
 def _remove(call: ast.Call, module: Module) -> Fix:
     from ._removal import remove
 
-    is_debugger = _callee(call, module) in _DEBUGGERS
-    return remove(call, module, is_debugger, lambda other: _is_leftover(other, module))
+    return remove(call, module)

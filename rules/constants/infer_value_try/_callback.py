@@ -12,7 +12,7 @@ from ._block import Block, Sink, endings, sink_of
 from ._effects import needs_its_frame, runs_first
 from ._raising import cannot_raise, starts_with
 from ._text import BlockText
-from ._variables import fresh_name, is_captured, is_exposed, is_observed, stores_in
+from ._variables import fresh_name, is_exposed, is_observed, reads_of, stores_in
 
 _MOVABLE = (ast.Assign, ast.AugAssign, ast.Assert, ast.Expr, ast.If, ast.Pass, ast.Raise)
 _TIGHT = (ast.Call, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.Tuple)
@@ -113,7 +113,7 @@ class Callback:
         module, node = self._module, self._block.node
         if name == self.sink.variable:
             return is_exposed(module, name, node)
-        reads, scope = module.names.reads(name, node), module.names.scope(node)
+        reads = module.names.reads(name, node)
         binders = (each.node for each in module.names.bindings(name, node))
         has_other_binding = any(each not in self._names for each in binders)
         if not has_other_binding and any(each not in self._names for each in reads):
@@ -122,13 +122,13 @@ class Callback:
         is_set_again = has_other_binding or module.syntax.enclosing(
             node, ast.For, ast.AsyncFor, ast.While
         )
-        if is_set_again and any(is_captured(module, each, scope) for each in reads):
+        if is_set_again and reads_of(module, name, node).captured:
             return True
         return is_observed(module, name, node, self._names)
 
     def _reads_old_value(self, name: str) -> bool:
         module = self._module
-        reads = [each for each in module.names.reads(name, self._block.node) if each in self._names]
+        reads = set(module.names.reads(name, self._block.node)).intersection(self._names)
         is_set_here = all(b.node in self._names for each in reads for b in reaching(module, each))
         return not (is_set_here and all(is_bound(module, name, each) for each in reads))
 

@@ -5,8 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count, takewhile
+from typing import NamedTuple
 
-from reviewer.api import Function, Module, per_node, reaching, walk_scope
+from reviewer.analysis.module import per_variable
+from reviewer.api import Binding, Function, Module, per_node, reaching, uses, walk_scope
+
+from ..._surroundings import around
 
 
 def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
@@ -35,33 +39,43 @@ def always_sets(statements: Sequence[ast.stmt], name: str) -> bool:
     return False
 
 
+class Reads(NamedTuple):
+    """The reads of a variable that may see any of its values, wherever they stand.
+
+    One that is `captured` is in a nested function or generator, and so may run at any time. One
+    that is `after_with` follows an assignment in a `with`, which may swallow an error and skip it.
+    """
+
+    captured: list[ast.Name]
+    after_with: list[ast.Name]
+
+
+@per_variable
+def reads_of(module: Module, name: str, block: ast.Try) -> Reads:
+    reads, scope = module.names.reads(name, block), module.names.scope(block)
+    has_with = any(_with_around(module, each) for each in module.names.bindings(name, block))
+    return Reads(
+        [each for each in reads if _is_captured(module, each, scope)],
+        [each for each in reads if has_with and _is_after_with(module, each)],
+    )
+
+
 def is_observed(module: Module, name: str, block: ast.Try, ignoring: Collection[ast.AST]) -> bool:
     """Whether a read other than those in `ignoring` may see what `block` puts in `name`."""
-    scope = module.names.scope(block)
-    reads = (read for read in module.names.reads(name, block) if read not in ignoring)
-    return _is_nonlocal(module, name, scope) or any(
-        is_captured(module, each, scope) or _may_see(module, each, block) for each in reads
-    )
+    if _is_nonlocal(module, name, module.names.scope(block)):
+        return True
+    stores = (each for each in stores_in(module, block.body) if each.id == name)
+    reads = chain(*reads_of(module, name, block), *(uses(module, each) for each in stores))
+    return any(each not in ignoring for each in reads)
 
 
 def is_exposed(module: Module, name: str, block: ast.Try) -> bool:
     """Whether `name` may be read while `block` runs, or after an error has left it."""
     scope = module.names.scope(block)
-    if _is_nonlocal(module, name, scope):
+    if _is_nonlocal(module, name, scope) or reads_of(module, name, block).captured:
         return True
-    around = takewhile(lambda node: node is not scope, module.syntax.ancestors(block))
-    reads = module.names.reads(name, block)
-    return any(is_captured(module, each, scope) for each in reads) or any(
-        _may_resume(module, each, block) for each in around
-    )
-
-
-def is_captured(module: Module, read: ast.Name, scope: ast.AST) -> bool:
-    """Whether `read` is in a function or generator inside `scope`, and so may run at any time."""
-    inner = module.names.scope(read)
-    while inner is not scope and isinstance(inner, ast.ListComp | ast.SetComp | ast.DictComp):
-        inner = module.names.scope(inner)
-    return inner is not scope
+    outer = takewhile(lambda node: node is not scope, module.syntax.ancestors(block))
+    return any(_may_resume(module, each, block) for each in outer)
 
 
 def is_set_elsewhere(module: Module, read: ast.Name) -> bool:
@@ -124,12 +138,20 @@ def _may_resume(module: Module, outer: ast.AST, block: ast.Try) -> bool:
     return is_tried or bool(vars(outer)["finalbody"])
 
 
-def _may_see(module: Module, read: ast.Name, block: ast.Try) -> bool:
-    binders = [each.node for each in reaching(module, read)]
-    # Any `with` may swallow an error, and so skip an assignment that would hide the block's.
-    managed = (module.syntax.enclosing(each, ast.With, ast.AsyncWith) for each in binders)
-    is_skippable = any(e and e not in module.syntax.ancestors(read) for e in managed)
-    return is_skippable or any(each in binders for each in stores_in(module, block.body))
+def _is_captured(module: Module, read: ast.Name, scope: ast.AST) -> bool:
+    inner = module.names.scope(read)
+    while inner is not scope and isinstance(inner, ast.ListComp | ast.SetComp | ast.DictComp):
+        inner = module.names.scope(inner)
+    return inner is not scope
+
+
+def _is_after_with(module: Module, read: ast.Name) -> bool:
+    blocks = filter(None, (_with_around(module, each) for each in reaching(module, read)))
+    return any(each not in module.syntax.ancestors(read) for each in blocks)
+
+
+def _with_around(module: Module, binding: Binding) -> ast.AST | None:
+    return next(iter(around(module, binding.node, ast.With, ast.AsyncWith)), None)
 
 
 def _is_nonlocal(module: Module, name: str, scope: ast.AST) -> bool:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from reviewer.analysis.references import assigned_values
-from reviewer.api import Function, Module, is_converter, per_node, reaching, uses
+from reviewer.analysis.sources import steps
+from reviewer.analysis.terms import Term, transitive
+from reviewer.api import Function, Module, is_converter, per_node, uses
 
 from ..._callers.importers import neighbours
 from ..._callers.indirect import indirect_calls
@@ -18,7 +20,6 @@ from ._lookup import PARAMETERS, RESOLVER, Layout
 
 # What TVM's importer calls a converter with. Its `params` is a pair.
 _TVM_CONVENTION = ["bb", "inputs", "attr", "params"]
-_MAX_HOPS = 4
 
 
 class _Hint(Enum):
@@ -81,7 +82,7 @@ def _signs_in_calls(module: Module, function: Function) -> Iterator[_Sign]:
     for user, mention in mentions_of(module, function):
         call = call_of(user, mention)
         if call and (given := argument_to(function, call, PARAMETERS)):
-            yield from _signs_in_value(user, given)
+            yield from _signs_in_value(Term(user, given))
 
 
 def _signs_in_dispatch(module: Module, function: Function) -> Iterator[_Sign]:
@@ -90,21 +91,21 @@ def _signs_in_dispatch(module: Module, function: Function) -> Iterator[_Sign]:
     for user in neighbours(module):
         for call in indirect_calls(user):
             if len(call.args) == len(names):
-                yield from _signs_in_value(user, call.args[names.index(PARAMETERS)])
+                yield from _signs_in_value(Term(user, call.args[names.index(PARAMETERS)]))
 
 
-def _signs_in_value(module: Module, value: ast.expr, hops: int = _MAX_HOPS) -> Iterator[_Sign]:
-    match value:
+@transitive
+def _signs_in_value(term: Term) -> Iterator[Term | _Sign]:
+    match term.node:
+        case _ if term.path:
+            yield from steps(term) or ()
         case ast.List([_, _]) | ast.Tuple([_, _]):
             yield Layout.PAIR
         case ast.Dict() | ast.DictComp() | ast.Call(ast.Name("dict")):
             yield Layout.TABLE
         case ast.List() | ast.Tuple() | ast.Constant() | ast.Subscript(ast.Name("params")):
             yield _Hint.UNKNOWN
-        case ast.Name() if hops:
-            for binding in reaching(module, value):
-                if binding.value:
-                    yield from _signs_in_value(module, binding.value, hops - 1)
-        case ast.Attribute(_, name) if hops:
-            for each in assigned_values(module, name):
-                yield from _signs_in_value(module, each, 0)
+        case ast.Attribute(_, name):
+            yield from (Term(term.module, each) for each in assigned_values(term.module, name))
+        case _:
+            yield from steps(term) or ()
