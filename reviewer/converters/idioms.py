@@ -19,6 +19,7 @@ _HAND_BACK = frozenset(
 )
 _GIVE_OPERANDS = frozenset({"get_input_tensors", "retrieve_args"})
 _GIVE_ATTRIBUTE = frozenset({"attr", "get_float", "get_int"})
+FX_OPERANDS = ("args", "kwargs")
 TO_ARRAY = frozenset({"numpy", "asnumpy"})
 # The frontends' own tools. Their names say more than their bodies.
 _TOOLS = frozenset(
@@ -68,7 +69,7 @@ def _attribute(term: Term, node: ast.Attribute) -> Term | Value | None:
             return owner
         case "env":
             return Value(Kind.CONVERTED, term)
-        case "args" | "kwargs" if _is_node(owner):
+        case name if name in FX_OPERANDS and _is_node(owner):
             return Value(Kind.OPERANDS, term, key=node.attr)
         case "shape" if not (typed := source(owner)).path:
             if isinstance(typed.node, ast.Attribute) and typed.node.attr in _TYPE_FIELDS:

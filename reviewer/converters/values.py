@@ -13,7 +13,7 @@ from reviewer.analysis.module import Module
 from reviewer.analysis.sources import constant, steps
 from reviewer.analysis.syntax import last_name
 from reviewer.analysis.terms import Key, Term, per_term, transitive
-from reviewer.converters.idioms import callee_name, idiom
+from reviewer.converters.idioms import FX_OPERANDS, callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
 
 R = TypeVar("R")
@@ -83,6 +83,19 @@ def only(term: Term, *kinds: Kind) -> list[Value]:
 def supplied(term: Term, *kinds: Kind) -> list[Value]:
     """Like `only`, but a path may have a literal default in their place."""
     return [each for each in only(term, *kinds, Kind.LITERAL) if each.kind is not Kind.LITERAL]
+
+
+def may_hold(term: Term, *kinds: Kind) -> bool:
+    """Whether `term` holds one of these kinds, or might for some caller of its function."""
+    return bool(some(term, *kinds) or _parameters_behind(term))
+
+
+@tracing
+def _parameters_behind(value: Value) -> Iterable[Term | Value]:
+    is_part = value.kind is Kind.ITEM or (value.kind is Kind.FIELD and value.key in FX_OPERANDS)
+    if is_part and value.of:
+        return [value.of.whole]
+    return [value] if getattr(value.term.node, "arg", "self") != "self" else []
 
 
 def owner(term: Term, *fields: str) -> Term | None:
@@ -187,7 +200,7 @@ def _item(whole: Value, path: tuple[Key, ...]) -> list[Term] | Value:
         if isinstance(key, int):
             return _item(whole, rest) if rest else whole
         return Value(Kind.WEIGHT, term, _index(term))
-    if whole.kind is Kind.OPERANDS and whole.key not in (None, "args", "kwargs"):
+    if whole.kind is Kind.OPERANDS and whole.key not in (None, *FX_OPERANDS):
         key = str(whole.key)  # PaddlePaddle has a list for each name.
     if whole.kind in _ITEM_KINDS and not rest:
         return Value(_ITEM_KINDS[whole.kind], term, whole.of, key)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reviewer.analysis.terms import Term
 from reviewer.api import Module, per_module
 from reviewer.converters.kinds import Kind
-from reviewer.converters.values import owner, some, uses
+from reviewer.converters.values import may_hold, owner, some, uses
 
 from .._computed import named
 
@@ -28,7 +28,20 @@ def candidates(module: Module) -> list[Term]:
     fields = ("numpy", "asnumpy", "name_hint", "name")
     nodes = [each for each in module.syntax.nodes(ast.Attribute) if each.attr in fields]
     loads = (each for each in nodes if isinstance(each.ctx, ast.Load))
-    return [Term(module, each) for each in (*loads, *module.names.calls("get_name", "str"))]
+    terms = (Term(module, each) for each in (*loads, *module.names.calls("get_name", "str")))
+    return list(filter(_may_read_operand, terms))
+
+
+def _may_read_operand(term: Term) -> bool:
+    match term.node:
+        case ast.Attribute(tensor, "numpy" | "asnumpy"):
+            subject = owner(term.at(tensor), "data", "value") or term.at(tensor)
+        case ast.Attribute(_, "name_hint"):
+            subject = named(term) or term
+        case _:
+            is_key = any(isinstance(each.user, ast.Subscript | ast.Call) for each in uses(term))
+            subject = (is_key and named(term)) or term
+    return subject != term and may_hold(subject, Kind.OPERAND)
 
 
 def reads(term: Term, is_relax: bool) -> Iterator[Read]:

@@ -3,7 +3,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
@@ -163,17 +162,20 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
     outputs, which other converters combine with int32 constants. The fix is unsafe because the
     graph's dtypes change.
     """
-    findings = (_narrowing(describe(each)) for each in contexts(Term(module, node)))
-    yield from islice(filter(None, findings), 1)
+    for call in map(describe, contexts(Term(module, node))):
+        finding = _narrowing(call)
+        if finding and not _is_subordinate(call) and not _is_deliberate(call.term):
+            yield finding
+            return
 
 
 def _narrowing(call: Call) -> Finding | None:
     frameworks = converter.frameworks if (converter := frontend(call.term.module)) else frozenset()
-    origin = set(origins(call.term))
-    if not origin or Origin.NOT_AN_INTEGER in origin or not (value := result(call)):
+    ends = destinations(value) if (value := result(call)) else {}
+    if End.NEEDS_INT32 in ends or ends.keys().isdisjoint([End.OUTPUT, End.INDEX]):
         return None
-    ends = destinations(value)
-    if End.NEEDS_INT32 in ends or _is_deliberate(call.term) or _is_subordinate(call):
+    origin = set(origins(call.term))
+    if not origin or Origin.NOT_AN_INTEGER in origin:
         return None
     fix = partial(widen, call.term.module, call.node)
     if End.OUTPUT in ends and (message := _wrong_output(call, origin, frameworks)):

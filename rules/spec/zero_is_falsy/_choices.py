@@ -21,19 +21,35 @@ class Choice(NamedTuple):
     result: Term
 
 
+def may_choose(node: ast.AST) -> bool:
+    """A first look, at the syntax alone."""
+    match node:
+        case ast.If(test=ast.Compare()) | ast.IfExp(test=ast.Compare()) | ast.BoolOp(ast.And()):
+            return False
+        case ast.If(_, body, orelse):
+            return any(isinstance(each, ast.Assign | ast.AnnAssign) for each in (*body, *orelse))
+    return True
+
+
+def tested_values(term: Term) -> list[Term]:
+    if isinstance(term.node, ast.BoolOp):
+        return [each.tested for each in choices(term)]
+    return [tested for tested, _ in _truth_tests(term.at(vars(term.node)["test"]))]
+
+
 def choices(term: Term) -> Iterator[Choice]:
     """Those that an `or`, a conditional expression or an `if` makes."""
     match node := term.node:
         case ast.BoolOp(ast.Or(), [first, second]):
             yield Choice(term.at(first), term.at(first), term.at(second), term)
         case ast.If(test) | ast.IfExp(test):
-            for tested, is_truthy in truth_tests(term.at(test)):
+            for tested, is_truthy in _truth_tests(term.at(test)):
                 for result in map(term.at, _merges(term) if isinstance(node, ast.If) else [node]):
                     kept, default = (steps(result) or [])[:: 1 if is_truthy else -1]
                     yield Choice(tested, kept, default, result)
 
 
-def truth_tests(test: Term) -> Iterator[tuple[Term, bool]]:
+def _truth_tests(test: Term) -> Iterator[tuple[Term, bool]]:
     """Each value whose being falsy settles `test`, and whether it is truthy where `test` holds."""
     found = source(test)
     whole = found.node

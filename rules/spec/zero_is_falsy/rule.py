@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from reviewer.analysis.conditions import Condition, Place, find_condition, known_classes
 from reviewer.analysis.sources import identity, source
@@ -21,15 +21,16 @@ from reviewer.api import (
 )
 from reviewer.converters.kinds import Kind
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import forward, only, some, supplied
+from reviewer.converters.values import forward, may_hold, only, some, supplied
 
 from ..._code import callee_of
-from ._choices import Choice, choices
+from ._choices import Choice, choices, may_choose, tested_values
 from ._zero import loses_zero, unconverted
 
 
-def _choices(module: Module) -> list[ast.AST]:
-    return module.syntax.nodes(ast.If, ast.IfExp, ast.BoolOp) if frontend(module) else []
+def _choices(module: Module) -> Iterable[ast.AST]:
+    nodes = module.syntax.nodes(ast.If, ast.IfExp, ast.BoolOp) if frontend(module) else []
+    return filter(may_choose, nodes)
 
 
 @rule(
@@ -89,9 +90,9 @@ def zero_is_falsy(node: ast.If | ast.IfExp | ast.BoolOp, module: Module) -> Iter
     no longer get the default either.
     """
     bare = Term(module, node)
-    found = (
-        (each for term in contexts(bare) for each in choices(term)) if any(choices(bare)) else ()
-    )
+    if not any(may_hold(each, *_numeric_kinds(module)) for each in tested_values(bare)):
+        return
+    found = (each for term in contexts(bare) for each in choices(term))
     if choice := next(filter(_is_wrong, found), None):
         is_here = choice.tested.frames == choice.result.frames
         place = choice.tested.node if is_here else getattr(node, "test", node)
@@ -104,11 +105,18 @@ def zero_is_falsy(node: ast.If | ast.IfExp | ast.BoolOp, module: Module) -> Iter
         )
 
 
+def _frameworks(module: Module) -> frozenset[Framework]:
+    return converter.frameworks if (converter := frontend(module)) else frozenset()
+
+
+def _numeric_kinds(module: Module) -> list[Kind]:
+    """Outside PyTorch an operand is an expression, which is truthy whatever it holds."""
+    return [Kind.ATTRIBUTE, *([Kind.OPERAND] if _frameworks(module) <= {Framework.PYTORCH} else [])]
+
+
 def _is_wrong(choice: Choice) -> bool:
     tested, kept = choice.tested, unconverted(choice.kept)
-    frameworks = converter.frameworks if (converter := frontend(tested.module)) else frozenset()
-    # Elsewhere an operand is an expression, which is truthy whatever it holds.
-    kinds = [Kind.ATTRIBUTE, *([Kind.OPERAND] if frameworks <= {Framework.PYTORCH} else [])]
+    kinds = _numeric_kinds(tested.module)
     given = {(each.kind, each.key) for each in supplied(tested, *kinds)}
     if not given or given != {(each.kind, each.key) for each in supplied(kept, *kinds)}:
         return False
@@ -120,7 +128,7 @@ def _is_wrong(choice: Choice) -> bool:
     is_sequence = (classes := known_classes(tested)) and classes <= {"list", "str", "tuple"}
     if is_sequence or find_condition(tested, _tells_apart, identity(tested)):
         return False
-    is_scalar = frameworks == {Framework.ONNX} or kept != choice.kept
+    is_scalar = _frameworks(tested.module) == {Framework.ONNX} or kept != choice.kept
     names = [key for _, key in given if isinstance(key, str)]
     return loses_zero(choice.default, [*names, *_names(choice)], is_scalar=is_scalar)
 
