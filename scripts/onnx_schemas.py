@@ -12,23 +12,29 @@ import onnx
 import onnx.defs
 
 TARGET = Path(__file__).parents[1] / "rules/spec/onnx/schemas.json"
+MARKS = {"Single": "", "Optional": "?", "Variadic": "*"}
 
 
-def default(attribute: Any) -> str | None:
-    """The default as a message should show it, if the schema has one."""
+def default(attribute: Any) -> object:
+    """A number or a string, if the schema has one. A list is left out."""
     if not attribute.default_value.name:
         return None
     value = onnx.helper.get_attribute_value(attribute.default_value)
     if isinstance(value, bytes):
-        return json.dumps(value.decode())
+        return value.decode()
     if isinstance(value, float):
-        return f"{value:g}"
-    return str(value) if isinstance(value, int) else None
+        return float(f"{value:g}")
+    return value if isinstance(value, int) else None
 
 
 def signature(schema: Any) -> list[Any]:
-    inputs = [each.name for each in schema.inputs]
-    return [inputs, {name: default(each) for name, each in sorted(schema.attributes.items())}]
+    """The names of the inputs, each with its mark, and what is said of each attribute."""
+    inputs = [each.name + MARKS[each.option.name] for each in schema.inputs]
+    attributes = {
+        name: [each.type.name, each.required, default(each)]
+        for name, each in sorted(schema.attributes.items())
+    }
+    return [inputs, attributes]
 
 
 def histories() -> dict[str, list[list[Any]]]:

@@ -156,3 +156,8 @@ SLICE_START = Words("begin start")
 SUBMODULES = Words("modules")
 # A keyword that any number may be passed as, as in `const(value=...)`.
 ANY_VALUE = Words("value")
+# A variable or a function that holds a convert map.
+CONVERT_MAP = Words(
+    "map maps mapping mappings opmap convert converts converter converters table tables "
+    "op ops operator operators"
+)

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.calls import Callee, access, callee
 from reviewer.analysis.classes import Class, class_around, class_named
 from reviewer.analysis.flow import only_value
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.syntax import Definition, Function, last_name
 
-_TABLE_NAME = re.compile(r"map|convert|table|(\b|_)op(erator)?s?(\b|_)", re.IGNORECASE)
 _Code = ast.Name | ast.Attribute | ast.Call | ast.Lambda | ast.IfExp | ast.NamedExpr
 
 
@@ -40,8 +39,8 @@ class Table(NamedTuple):
     @property
     def has_map_name(self) -> bool:
         holder = self.holder
-        name = holder.name if isinstance(holder, Function) else holder and last_name(holder)
-        return _TABLE_NAME.search(name or "") is not None
+        name = holder.name if isinstance(holder, Function) else last_name(holder or self.node)
+        return vocabulary.CONVERT_MAP.fits(name)
 
     def holds_converters(self) -> bool:
         """Whether its values are the project's own functions and classes, and not data."""

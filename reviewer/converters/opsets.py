@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import NamedTuple
 
 from reviewer.analysis.classes import Class, Member, lineage, member, member_names
-from reviewer.analysis.module import Module, per_node
-from reviewer.analysis.syntax import Function, last_name
+from reviewer.analysis.helpers import calls_of, enter
+from reviewer.analysis.module import Module, per_module, per_node
+from reviewer.analysis.sources import literal, source
+from reviewer.analysis.syntax import Function
+from reviewer.analysis.terms import Term
 
 _USUAL_PREFIX = "_impl_v"
 _USUAL_DISPATCHER = "get_converter"
-_PREFIX = re.compile(r"[A-Za-z_]\w{2,}")
-_PICKS_OLDEST = re.compile(r"\[0\]|\bmin\(")
-_WRAPS_AROUND = re.compile(r"- 1\s*\]")
 
 
 class Dispatch(NamedTuple):
@@ -52,19 +51,52 @@ def dispatch(owner: Class) -> Dispatch | None:
     if not versions:
         return None
     dispatcher = member(owner, name)
-    code = dispatcher.owner.module.code(dispatcher.node) if dispatcher else ""
-    is_usual = dispatcher is None or "dir(" in code
-    fallbacks = (each.search(code) is not None for each in (_PICKS_OLDEST, _WRAPS_AROUND))
-    return Dispatch(versions, dispatcher, is_usual, *fallbacks)
+    if dispatcher is None or not isinstance(dispatcher.node, Function):
+        return Dispatch(versions, dispatcher, dispatcher is None, False, False)
+    return Dispatch(versions, dispatcher, *_habits(dispatcher.owner.module, dispatcher.node))
 
 
 @per_node
 def _search(module: Module, owner: ast.ClassDef) -> tuple[str, tuple[str, ...]] | None:
     """The method that looks through `dir(cls)` for versions, and the prefixes that it spells."""
-    for function in owner.body:
-        if isinstance(function, Function) and "dir(" in module.code(function):
-            nodes = [each for statement in function.body for each in ast.walk(statement)]
-            if any(isinstance(each, ast.Call) and last_name(each.func) == "dir" for each in nodes):
-                texts = (str(each.value) for each in nodes if isinstance(each, ast.Constant))
-                return function.name, tuple(filter(_PREFIX.fullmatch, texts))
+    listing = [e for e in owner.body if isinstance(e, Function) and e in _listing(module)]
+    for function in listing:
+        if not any(module.syntax.function(e.site) in listing for e in calls_of(module, function)):
+            code = _code(module, function)
+            texts = (literal(e) for e in code if isinstance(e.node, ast.Constant | ast.Name))
+            names = (each for each in texts if isinstance(each, str) and each.isidentifier())
+            return function.name, tuple(each for each in names if len(each) > 2)
     return None
+
+
+@per_node
+def _habits(module: Module, dispatcher: Function) -> tuple[bool, bool, bool]:
+    """Whether it lists the versions, may take the first of them, and may step back from it."""
+    picks_oldest = wraps_around = False
+    for term in _code(module, dispatcher):
+        match term.node:
+            case ast.Call(ast.Name("min")):
+                picks_oldest = True
+            case ast.Subscript(_, index):
+                picks_oldest |= literal(term.at(index)) == 0
+                match (step := source(term.at(index))).node:
+                    case ast.BinOp(_, ast.Sub(), right):
+                        wraps_around |= literal(step.at(right)) == 1
+    return dispatcher in _listing(module), picks_oldest, wraps_around
+
+
+def _code(module: Module, function: Function) -> list[Term]:
+    """The nodes of a function, and of the helpers that it calls."""
+    found = [Term(module, each) for each in ast.walk(function)]
+    for term in found:  # The list grows as helpers are entered.
+        if helper := enter(term):
+            found += map(helper.at, ast.walk(helper.node))
+    return found
+
+
+@per_module
+def _listing(module: Module) -> set[ast.AST]:
+    """The functions that call `dir`, themselves or through a helper."""
+    direct = {each for call in module.names.calls("dir") for each in module.syntax.ancestors(call)}
+    calls = (e.site for f in direct if isinstance(f, Function) for e in calls_of(module, f))
+    return direct | {each for call in calls for each in module.syntax.ancestors(call)}

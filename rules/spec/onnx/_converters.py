@@ -7,12 +7,14 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from reviewer.analysis.calls import Access, Callee, method
-from reviewer.analysis.classes import Class, lineage, member
+from reviewer.analysis.classes import Class, class_around, lineage, member
+from reviewer.analysis.terms import Frame, Term
 from reviewer.api import Function, Module, always_raises, per_module
 from reviewer.converters.convert_map import converter_class, entries
+from reviewer.converters.kinds import Kind
 from reviewer.converters.opsets import Dispatch, dispatch
+from reviewer.converters.reads import Reads, Whole, reads_from
 
-from ._reads import Reads
 from ._schemas import Signature, attribute_names, signatures
 
 # A fork may import the frontend's base class, which converts nothing itself.
@@ -26,31 +28,53 @@ class Converter(NamedTuple):
 
     operator: str
     served: dict[int, Signature]
-    inputs: Reads
-    attributes: Reads
+    function: Term
+    reads: Reads
+
+    @property
+    def start(self) -> int:
+        """The opset that the function is written for, or the nearest one that it gets."""
+        version = vars(self.function.node)["name"].rpartition("_v")[2]
+        written_for = int(version) if version.isdecimal() else 0
+        return min((each for each in self.served if each >= written_for), default=max(self.served))
+
+    def may_read(self, key: str | int) -> bool:
+        """Whether the attribute of this name, or the input at this position, may be read."""
+        if isinstance(key, str):
+            return Kind.ATTRIBUTES in self.reads.escapes or key in self.reads.keys(Kind.ATTRIBUTE)
+        lost = (each for each in self.reads.lost if each.kind is Kind.OPERANDS)
+        return any(each.start <= key for each in lost) or key in self.reads.keys(Kind.OPERAND)
 
 
 @per_module
 def converters(module: Module) -> dict[Function, list[Converter]]:
-    """The `_impl_vN` functions of the operators that have attributes, at any opset."""
+    """The `_impl_vN` functions of the operators in ONNX's default domain."""
     if "_impl_v" not in module.source.text:
         return {}
     found = defaultdict(list)
     for operator, owner in _classes(module).items():
-        if not attribute_names(operator):
-            continue
         for version, served in _served(operator, owner).items():
-            function = version.node
-            if version.module is not module or not isinstance(function, Function):
+            node = version.node
+            if version.module is not module or not isinstance(node, Function):
                 continue
             # Relax's take a block builder first, and Relay's do not.
-            match function.args.args:
-                case [*_, inputs, attributes, _] if not always_raises(function.body):
-                    reads = (Reads(version, each) for each in (inputs, attributes))
-                    converter = Converter(operator, served, *reads)
-                    if not _is_namesake(converter):
-                        found[function].append(converter)
+            match node.args.args:
+                case [*_, inputs, attributes, _] if not always_raises(node.body):
+                    function = _as_run_on(owner, version)
+                    reads = reads_from(
+                        Whole(Kind.OPERANDS, function.at(inputs)),
+                        Whole(Kind.ATTRIBUTES, function.at(attributes)),
+                    )
+                    if not _is_namesake(operator, reads):
+                        found[node].append(Converter(operator, served, function, reads))
     return dict(found)
+
+
+def _as_run_on(owner: Class, version: Callee) -> Term:
+    """An inherited function gets a frame, in which `cls` stands for the subclass."""
+    is_own = class_around(version.module, version.node) == owner or not owner.node.bases
+    frames = () if is_own else (Frame(owner.module, owner.node.bases[0], version),)
+    return Term(version.module, version.node, frames)
 
 
 def _classes(module: Module) -> dict[str, Class]:
@@ -85,8 +109,8 @@ def _is_meant(versions: Dispatch, opset: int) -> bool:
     return opset >= min(starts) or len(starts) == 1 or versions.picks_oldest
 
 
-def _is_namesake(converter: Converter) -> bool:
+def _is_namesake(operator: str, reads: Reads) -> bool:
     """Whether it is for another domain's operator of that name, such as Microsoft's Attention."""
-    read = converter.attributes.keys - _FRONTEND_KEYS
-    standard = attribute_names(converter.operator)
+    read = reads.keys(Kind.ATTRIBUTE) - _FRONTEND_KEYS
+    standard = attribute_names(operator)
     return len(read - standard) > len(read & standard) + 1

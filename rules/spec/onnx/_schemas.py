@@ -11,15 +11,36 @@ from typing import Any, NamedTuple
 OLDEST_OPSET = 7
 
 
+class Attribute(NamedTuple):
+    """`type` is as ONNX names it, such as "INTS"."""
+
+    type: str
+    is_required: bool
+    default: float | str | None
+
+    @property
+    def default_text(self) -> str:
+        return f'"{self.default}"' if isinstance(self.default, str) else f"{self.default:g}"
+
+
 class Signature(NamedTuple):
-    """`attributes` holds each one's default, as text, where the schema has one."""
+    """`optional` has the positions of the inputs that a model may leave out."""
 
     inputs: list[str]
-    attributes: dict[str, str | None]
+    optional: set[int]
+    is_variadic: bool
+    attributes: dict[str, Attribute]
 
     def position(self, name: str) -> int | None:
         """Where the input of this name is. Case is ignored, as TopK's `k` became `K`."""
-        return next((at for at, each in enumerate(self.inputs) if each.lower() == name), None)
+        names = [each.lower() for each in self.inputs]
+        return names.index(name.lower()) if name.lower() in names else None
+
+
+def operators() -> Collection[str]:
+    """Those of ONNX's default domain."""
+    names: Collection[str] = _data()["operators"]
+    return names
 
 
 @cache
@@ -27,8 +48,14 @@ def signatures(operator: str) -> dict[int, Signature]:
     """By opset, for those that have the operator. Empty outside ONNX's default domain."""
     by_opset = {}
     for since, inputs, attributes in _data()["operators"].get(operator, ()):
+        signature = Signature(
+            [each.rstrip("?*") for each in inputs],
+            {position for position, each in enumerate(inputs) if each.endswith("?")},
+            any(each.endswith("*") for each in inputs),
+            {name: Attribute(*fields) for name, fields in attributes.items()},
+        )
         opsets = range(max(since, OLDEST_OPSET), _data()["opset"] + 1)
-        by_opset.update(dict.fromkeys(opsets, Signature(inputs, attributes)))
+        by_opset.update(dict.fromkeys(opsets, signature))
     return by_opset
 
 

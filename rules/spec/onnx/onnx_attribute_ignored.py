@@ -3,12 +3,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from reviewer.analysis.typos import is_typo
+from reviewer.analysis.vocabulary import words
 from reviewer.api import Example, Finding, Function, Module, rule
+from reviewer.converters.kinds import Kind
 
 from ..._wording import joined
 from ._converters import Converter, converters
 from ._harmless import is_harmless
-from ._schemas import describe_opsets, moved_attributes, signatures
+from ._schemas import attribute_names, describe_opsets, moved_attributes, signatures
 
 
 @rule(
@@ -58,7 +61,8 @@ def onnx_attribute_ignored(function: Function, module: Module) -> Iterator[Findi
 
     It does not report:
 
-    - a converter that hands `attr` to code that the rule cannot follow, such as `AttrCvt`;
+    - a converter that hands `attr` to code that the rule cannot follow, such as `AttrCvt`, unless
+      it reads the attribute under a misspelt name first, as in `attr.get("keep_dims", 1)`;
     - attributes that leave inference as it is: those for training (`momentum`), for random numbers
       (`seed`) or for rounding (`stash_type`), and those that repeat what the node shows (Conv's
       `kernel_shape`);
@@ -69,31 +73,44 @@ def onnx_attribute_ignored(function: Function, module: Module) -> Iterator[Findi
     operators = defaultdict(list)
     for converter in converters(module)[function]:
         for name, opsets in _unread(converter).items():
-            default = converter.served[opsets[-1]].attributes[name]
             is_everywhere = len(opsets) == len(signatures(converter.operator))
             where = "" if is_everywhere else f" at {describe_opsets(opsets)}"
-            operators[name, where, default].append(converter.operator)
-    for (name, where, default), affected in operators.items():
-        listed = joined(sorted(affected))
+            remedy = _remedy(converter, name, opsets[-1])
+            operators[name, where, remedy].append(converter.operator)
+    for (name, where, remedy), affected in operators.items():
         yield Finding(
             function,
-            f"The attribute `{name}` of {listed} is never read{where}, so a model that sets it is "
-            "converted as if it had not. Read it, or raise when it is "
-            f"{f'not {default}' if default else 'set'}.",
+            f"The attribute `{name}` of {joined(sorted(affected))} is never read{where}, so a "
+            f"model that sets it is converted as if it had not. {remedy}",
             identity=name,
         )
 
 
 def _unread(converter: Converter) -> dict[str, list[int]]:
-    opsets = defaultdict(list)
-    for opset, signature in converter.served.items():
-        for name in signature.attributes:
-            if not converter.attributes.may_include(name):
-                opsets[name].append(opset)
-    as_input = moved_attributes(converter.operator)
+    operator, served, _, reads = converter
+    as_input = moved_attributes(operator)
     return {
-        name: unread_at
-        for name, unread_at in opsets.items()
-        if as_input.get(name) not in converter.inputs.keys
-        and not is_harmless(converter.operator, name)
+        name: opsets
+        for name in sorted(attribute_names(operator))
+        if not converter.may_read(name) or _misspelling(converter, name)
+        if as_input.get(name) not in reads.keys(Kind.OPERAND) and not is_harmless(operator, name)
+        if (opsets := [opset for opset, each in served.items() if name in each.attributes])
     }
+
+
+def _misspelling(converter: Converter, name: str) -> str | None:
+    """A key that the operator never has, and that is read in place of `name`."""
+    read = set(map(str, converter.reads.keys(Kind.ATTRIBUTE)))
+    for key in [] if name in read else sorted(read - attribute_names(converter.operator)):
+        typed, meant = ("".join(words(each)) for each in (key, name))
+        if typed == meant or is_typo(typed, meant):
+            return key
+    return None
+
+
+def _remedy(converter: Converter, name: str, opset: int) -> str:
+    if typed := _misspelling(converter, name):
+        return f"Read it in place of `{typed}`, which no model sets."
+    attribute = converter.served[opset].attributes[name]
+    refused = "set" if attribute.default is None else f"not {attribute.default_text}"
+    return f"Read it, or raise when it is {refused}."

@@ -1,12 +1,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from reviewer.api import Example, Finding, Function, Module, rule
+from reviewer.converters.kinds import Kind
+from reviewer.converters.values import some, uses
 
+from ._absence import Absent, failure, refuses
 from ._converters import Converter, converters
 from ._harmless import is_harmless
 from ._schemas import describe_opsets, moved_attributes
+
+
+class Drift(NamedTuple):
+    name: str
+    read_as: str
+    given_as: str
+    remedy: str
+    opsets: list[int]
 
 
 @rule(
@@ -58,33 +70,64 @@ def onnx_opset_drift(function: Function, module: Module) -> Iterator[Finding]:
     refusing it. Older frontends send it to the newest; there the rule checks such an opset only
     for a class with one version.
 
-    It does not report a converter that looks in both places, hands `attr` or `inputs` to code
-    that the rule cannot follow, or refuses the extra input. Nor does it check opsets before 7.
+    An input that changes its position is reported too: Resize's `scales` is the second at opset 10
+    and the third from 11.
+
+    It does not report a converter that looks in both places, or that refuses the other form by a
+    test of `len(inputs)` or of the missing attribute. Nor does it report one that hands `attr` or
+    `inputs` to code that the rule cannot follow, unless it fails without the attribute. Opsets
+    before 7 are not checked.
     """
     for converter in converters(module)[function]:
-        for name, position in moved_attributes(converter.operator).items():
-            if is_harmless(converter.operator, name):
-                continue
-            if message := _drift(converter, name, position):
-                yield Finding(function, message, identity=f"{converter.operator}.{name}")
+        operator = converter.operator
+        for name, read_as, given_as, remedy, opsets in (*_changed(converter), *_moved(converter)):
+            if opsets and not is_harmless(operator, name):
+                yield Finding(
+                    function,
+                    f"{operator}'s `{name}` is read as {read_as}, but this function gets "
+                    f"{describe_opsets(opsets)}, where it is {given_as}. Such a model loses the "
+                    f"value or fails to convert. Read `{remedy}` there.",
+                    identity=f"{operator}.{name}",
+                )
 
 
-def _drift(converter: Converter, name: str, position: int) -> str | None:
-    operator, served, inputs, attributes = converter
-    if position in inputs.keys and not attributes.may_include(name):
-        opsets = [opset for opset, each in served.items() if name in each.attributes]
-        read_as, given_as = "an input", "an attribute"
-        remedy = f'`attr["{name}"]`'
-    elif name in attributes.keys and not inputs.may_include(position) and not inputs.is_counted:
-        opsets = [opset for opset, each in served.items() if each.position(name) is not None]
-        read_as, given_as = "an attribute", "an input"
-        remedy = f"`inputs[{position}]`"
-    else:
-        return None
-    if not opsets:
-        return None
-    return (
-        f"{operator}'s `{name}` is read as {read_as}, but this function gets "
-        f"{describe_opsets(opsets)}, where it is {given_as}. Such a model loses the value or fails "
-        f"to convert. Read {remedy} there."
-    )
+def _changed(converter: Converter) -> Iterator[Drift]:
+    """Attributes that became inputs, and are read in only one of the two places."""
+    operator, served, _, reads = converter
+    for name, position in moved_attributes(operator).items():
+        if position in reads.keys(Kind.OPERAND) and not converter.may_read(name):
+            opsets = [opset for opset, each in served.items() if name in each.attributes]
+            yield Drift(name, "an input", "an attribute", f'attr["{name}"]', opsets)
+        elif name in reads.keys(Kind.ATTRIBUTE):
+            opsets = [opset for opset, each in served.items() if each.position(name) is not None]
+            if opsets and _misses_input(converter, name, position):
+                yield Drift(name, "an attribute", "an input", f"inputs[{position}]", opsets)
+
+
+def _misses_input(converter: Converter, name: str, position: int) -> bool:
+    taken = (each for each in converter.reads.taken if each.key == name)
+    if converter.may_read(position) and not any(map(failure, taken)):
+        return False
+    return not any(refuses(converter, Absent.of(each)) for each in (name, position + 1))
+
+
+def _moved(converter: Converter) -> Iterator[Drift]:
+    """Inputs that are read where the function's own opset has them, and not where another does."""
+    own = converter.served.get(converter.start)
+    if own is None or own.is_variadic:
+        return
+    for position, name in enumerate(own.inputs):
+        places = {opset: each.position(name) for opset, each in converter.served.items()}
+        for other in sorted({each for each in places.values() if each is not None} - {position}):
+            opsets = [opset for opset, place in places.items() if place == other]
+            shorter = Absent.of(len(converter.served[opsets[0]].inputs))
+            if _reads_only(converter, position, other) and not refuses(converter, shorter):
+                here, there = f"inputs[{position}]", f"inputs[{other}]"
+                yield Drift(name, f"`{here}`", f"`{there}`", there, opsets)
+
+
+def _reads_only(converter: Converter, position: int, other: int) -> bool:
+    """Whether one input is read, and the other takes its place nowhere."""
+    taken = [each.term for each in converter.reads.taken if each.key == position]
+    held = (value for each in taken for use in uses(each) for value in some(use.term, Kind.OPERAND))
+    return bool(taken) and all(each.key != other for each in held)

@@ -1,31 +1,14 @@
-from textwrap import dedent, indent
-
 import pytest
+from onnx_code import RELAX, RELAY, converter, messages, method
 from reviewer_rules.spec.onnx._harmless import HARMLESS
 from reviewer_rules.spec.onnx._schemas import _data, attribute_names, describe_opsets
 
 IGNORED, DRIFT = "onnx-attribute-ignored", "onnx-opset-drift"
-RELAX, RELAY = "cls, bb, inputs, attr, params", "cls, inputs, attr, params"
-
-
-def method(name, body, parameters=RELAX):
-    return f"@classmethod\ndef {name}({parameters}):\n{indent(dedent(body).strip(), '    ')}\n"
-
-
-def converter(name, *members, base="OnnxOpConverter", **versions):
-    """`v13="..."` gives the body of `_impl_v13`."""
-    members = [*members, *(method(f"_impl_{key}", body) for key, body in versions.items())]
-    return f"class {name}({base}):\n{indent(''.join(members) or 'pass', '    ')}\n"
 
 
 def dispatcher(pick):
     body = f"known = sorted(int(n[7:]) for n in dir(cls) if n[:7] == '_impl_v')\nreturn {pick}"
     return converter("OnnxOpConverter", method("get_converter", body, "cls, opset"), base="")
-
-
-def messages(workspace, rule, *parts):
-    workspace.write({"frontend.py": "".join(parts)})
-    return [each["message"] for each in workspace.findings("--select", rule)]
 
 
 def named(workspace, rule, *parts):
@@ -158,9 +141,12 @@ def test_attribute_read_where_the_opset_has_an_input(workspace):
     "body",
     [
         "attr.get('axes') or inputs[1]",
-        "attr['axes'], build(*inputs)",
-        "attr['axes'], inputs[-1]",
-        "attr['axes'], inputs[1:]",
+        "attr.get('axes'), build(*inputs)",
+        "attr.get('axes'), inputs[-1]",
+        "attr.get('axes'), inputs[1:]",
+        "if 'axes' not in attr:\n    raise NotImplementedError\nattr['axes']",
+        "axes = attr.get('axes')\nassert axes is not None",
+        "count = len(inputs)\nassert count in (0, 1)\nattr['axes']",
         "inputs[1], build(attr)",
         "assert len(inputs) == 1\nattr['axes']",
         "if len(inputs) > 1:\n    raise NotImplementedError\nattr['axes']",
@@ -204,3 +190,37 @@ def test_harmless_attributes_are_in_the_schemas(row):
 def test_an_input_is_refused_below_an_early_return(workspace, rest, expected):
     body = f"if len(inputs) == 1:\n    return squeeze(inputs[0], attr.get('axes'))\n{rest}"
     assert named(workspace, DRIFT, converter("Squeeze", v1=body)) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert len(inputs) >= 1\nreturn attr.get('axes')",
+        "axes = attr['axes']\nreturn inputs[1] or axes",
+        "axes = attr.get('axes')\nattr = {'k': len(axes)}\nreturn AttrCvt('op')(inputs, attr)",
+    ],
+)
+def test_drift_that_nothing_prevents(workspace, body):
+    assert named(workspace, DRIFT, converter("Squeeze", v1=body)) == ["axes"]
+
+
+@pytest.mark.parametrize(
+    ("versions", "expected"),
+    [
+        ({"v11": "resize(inputs[0], inputs[2])"}, "gets opset 10, where it is `inputs[1]`"),
+        ({"v10": "resize(inputs[0], inputs[1])"}, "11 onwards, where it is `inputs[2]`"),
+        ({"v10": "inputs[1]", "v11": "inputs[2]"}, None),
+        ({"v11": "resize(inputs[2] if len(inputs) > 2 else inputs[1])"}, None),
+        ({"v11": "assert len(inputs) > 2\nresize(inputs[2])"}, None),
+    ],
+)
+def test_input_that_changed_its_position(workspace, versions, expected):
+    found = messages(workspace, DRIFT, converter("Resize", **versions))
+    assert [expected in each for each in found] == [True] * bool(expected)
+
+
+@pytest.mark.parametrize("typed", ["keep_dims", "keepdim", "keepDims"])
+def test_attribute_read_under_a_misspelt_name(workspace, typed):
+    body = f"keep = attr.get('{typed}', 1)\nreturn build(keep, **attr)"
+    (message,) = messages(workspace, IGNORED, converter("ArgMax", v1=body))
+    assert f"Read it in place of `{typed}`" in message
