@@ -100,13 +100,15 @@ class Arguments:
 
     @cached_property
     def _open_from(self) -> set[int]:
-        """The positions from which any argument may be read, or is one too many to unpack."""
+        """The positions from which any argument may be read, tested for, or too many to unpack."""
         starts = {each.start for each in self._lost if each.field != "kwargs"}
         for whole in self._used:
             match whole.term.node:
                 case ast.Tuple(targets) | ast.List(targets) if not whole.is_cut:
                     if not any(isinstance(each, ast.Starred) for each in targets):
                         starts.add(whole.start + len(targets))
+                case _ if whole.start and _is_tested_as_whole(Use(whole.term).user):
+                    starts.add(whole.start)
         return starts
 
     def _keyword_uses(self) -> Iterator[Use]:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import eq, ge, gt, le, lt
 
 from reviewer.analysis.conditions import Condition, Place, find_condition
+from reviewer.analysis.guards import split
+from reviewer.analysis.sources import source
 from reviewer.analysis.terms import Term
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Supposition, Verdict, is_ruled_out, verdict
@@ -36,6 +39,16 @@ class Count(Supposition):
             return Verdict.UNSURE
         return Verdict.of(any(_COMPARISONS[type(how)](counts[0], each) for each in limits))
 
+    def decide(self, test: Value) -> Verdict:
+        """A chain such as `1 <= len(node.args) <= 2` comes here."""
+        if not isinstance(chain := test.term.node, ast.Compare):
+            return Verdict.UNRELATED
+        links = zip(pairwise([chain.left, *chain.comparators]), chain.ops, strict=True)
+        found = {self.compare(test.term.at(a), how, test.term.at(b)) for (a, b), how in links}
+        if Verdict.FALSE in found:
+            return Verdict.FALSE
+        return found.pop() if len(found) == 1 else Verdict.UNSURE
+
     def is_subject(self, value: Value) -> bool:
         return value.kind is Kind.CALL and value.term.node in self.lengths
 
@@ -48,14 +61,23 @@ class Count(Supposition):
 
 
 def is_refused(statement: Term, count: Count) -> bool:
-    """Whether an `assert` or a `raise` stops the node because of the count."""
-    if isinstance(statement.node, ast.Assert):
-        fails = verdict(statement.at(statement.node.test), count) is Verdict.FALSE
-    elif cause := find_condition(statement, _may_be_cause, count):
-        fails = verdict(cause.test, count) is Verdict.of(bool(cause.holds))
+    """Whether an `assert` or a `raise` may stop the node because of the count."""
+    if isinstance(node := statement.node, ast.Assert):
+        causes = [
+            (statement.at(test), not holds) for test, holds, _ in split(node.test, True, node)
+        ]
     else:
-        return False
+        nearest = find_condition(statement, _may_be_cause, count)
+        causes = [(nearest.test, bool(nearest.holds))] if nearest else []
+    fails = any(_may_come_out(test, holds, count) for test, holds in causes)
     return fails and not is_ruled_out(statement, count)
+
+
+def _may_come_out(test: Term, holds: bool, count: Count) -> bool:
+    """An `and` or an `or` is unsure as soon as one part is about something else."""
+    outcome = verdict(test, count)
+    is_single = not isinstance(source(test).node, ast.BoolOp)
+    return outcome is Verdict.of(holds) or (outcome is Verdict.UNSURE and is_single)
 
 
 def _may_be_cause(condition: Condition, count: Count) -> bool:

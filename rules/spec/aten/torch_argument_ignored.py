@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 
 from reviewer.api import Example, Finding, Module, rule
+from reviewer.converters.kinds import Kind
+from reviewer.converters.reads import Whole, reads_from
 
 from ._conversions import Conversion, conversions
 from ._inert import is_inert
@@ -36,7 +38,18 @@ def _converters(module: Module) -> set[ast.AST]:
                 def create_convert_map(self):
                     return {"tril.default": self._lower_triangle}
             """
-        )
+        ),
+        Example(
+            """
+            from tvm import relay
+
+            def convert_gelu(inputs, input_types):
+                half, one = relay.const(0.5, input_types[0]), relay.const(1, input_types[0])
+                return inputs[0] * half * (one + relay.erf(inputs[0] * relay.sqrt(half)))
+
+            CONVERT_MAP = {"aten::gelu": convert_gelu}
+            """
+        ),
     ],
     good=[
         Example(
@@ -68,12 +81,16 @@ def torch_argument_ignored(function: ast.AST, module: Module) -> Iterator[Findin
     has it, so for a key such as `"elu.default"` only a read from that place counts. For a bare
     `torch.fx` key such as `"elu"`, a read by position or by keyword will do.
 
+    Relay's TorchScript frontend has keys such as `"aten::elu"`, and gets every argument in
+    `inputs`. Such a converter is held to the shortest overload with all the inputs that it reads.
+
     It does not report:
 
     - arguments with no effect at inference, such as `memory_format` or dropout's `p`;
-    - arguments that are refused by a test of their name, or, with `torch.export`, which passes them
-      by position, of the number of arguments;
-    - anything that `node`, `node.args` or `node.kwargs` takes to code that it cannot follow.
+    - arguments that are refused by a test of their name, or, with `torch.export` and TorchScript,
+      which pass them by position, of the number of arguments;
+    - anything that `node`, its arguments or `inputs` takes to code that it cannot follow;
+    - an argument that is read, and then put to a wrong use. `reviewer probe` finds those.
     """
     ignored: dict[str, list[tuple[Conversion, Parameter]]] = {}
     for conversion in conversions(module):
@@ -113,12 +130,21 @@ def _is_accounted_for(conversion: Conversion, parameter: Parameter) -> bool:
         return True
     if (name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)) and arguments.fields("meta"):
         return True
+    if target.is_scripted and _reads_dtype(conversion, position):
+        return True
     if target.is_bare:
         positions = {each.position for each in target.parameters(name)}
         return arguments.has_keyword(name) or any(e.key in positions for e in arguments.taken)
     # Refusing the position is enough only here: with a bare name it may still come by keyword.
     may_be_keyword = position is None or bool(arguments.fields("normalized_arguments"))
     return (may_be_keyword and arguments.has_keyword(name)) or conversion.refuses_position(position)
+
+
+def _reads_dtype(conversion: Conversion, position: int | None) -> bool:
+    """`input_types[1]` is all that `type_as` needs of its second operand."""
+    function, dtypes = conversion.arguments.function, conversion.converter.parameter(1)
+    taken = reads_from(Whole(Kind.OPERANDS, function.at(dtypes))).taken if dtypes else []
+    return any(each.key == position for each in taken)
 
 
 def _message(cases: list[tuple[Conversion, Parameter]]) -> str:

@@ -5,22 +5,39 @@ from collections.abc import Collection, Iterable, Iterator
 from string import digits
 
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
-from reviewer.api import Example, Finding, Module, Severity, rule
+from reviewer.api import Example, Finding, Module, Severity, per_module, rule
 from reviewer.converters.kinds import Value
 from reviewer.converters.narrowing import Supposition, Verdict, verdict
 from reviewer.converters.values import mentions
 
 from ._arguments import Arguments, is_modules
-from ._conversions import Conversion, readers
+from ._conversions import Conversion, conversions
 from ._labels import labels, stem
 from ._schemas import Parameter, Signature
 
+# More arguments than any operator has.
 _MANY = 100
+
+
+@per_module
+def _places(module: Module) -> dict[ast.AST, list[tuple[Value, Conversion]]]:
+    """Where each argument is read. For a helper that just returns one, that is the call."""
+    places: dict[ast.AST, list[tuple[Value, Conversion]]] = {}
+    for conversion in conversions(module):
+        for read in conversion.arguments.taken:
+            term = read.term
+            while isinstance(term.parent, ast.Return | ast.Lambda) and (call := term.caller):
+                if not isinstance(call.node, ast.Call):
+                    break
+                term = call
+            if term.module is module:
+                places.setdefault(term.node, []).append((read, conversion))
+    return places
 
 
 @rule(
     "torch-argument-position",
-    on=readers,
+    on=_places,
     severity=Severity.ERROR,
     bad=[
         Example(
@@ -28,13 +45,12 @@ _MANY = 100
             from torch import fx
             from tvm import relax
 
-            def convert_pick(node: fx.Node, importer):
-                data = importer.env[node.args[0]]
-                index = node.args[1]
-                dim = node.args[2]
-                return relax.op.take(data, relax.const(index), axis=dim)
+            def convert_upsample(node: fx.Node, importer):
+                data, weight = importer.env[node.args[0]], importer.env[node.args[1]]
+                dilation = node.args[5] if len(node.args) > 5 else 1
+                return relax.op.nn.conv2d_transpose(data, weight, dilation=dilation)
 
-            CONVERT_MAP = {"select.int": convert_pick}
+            CONVERT_MAP = {"conv_transpose2d.input": convert_upsample}
             """
         )
     ],
@@ -44,13 +60,12 @@ _MANY = 100
             from torch import fx
             from tvm import relax
 
-            def convert_pick(node: fx.Node, importer):
-                data = importer.env[node.args[0]]
-                dim = node.args[1]
-                index = node.args[2]
-                return relax.op.take(data, relax.const(index), axis=dim)
+            def convert_upsample(node: fx.Node, importer):
+                data, weight = importer.env[node.args[0]], importer.env[node.args[1]]
+                dilation = node.args[7] if len(node.args) > 7 else 1
+                return relax.op.nn.conv2d_transpose(data, weight, dilation=dilation)
 
-            CONVERT_MAP = {"select.int": convert_pick}
+            CONVERT_MAP = {"conv_transpose2d.input": convert_upsample}
             """
         )
     ],
@@ -64,12 +79,14 @@ def torch_argument_position(place: ast.AST, module: Module) -> Iterator[Finding]
     `conv2d` and `output_padding` for `conv_transpose2d`. A converter that mixes them up passes
     every test that keeps the defaults, and gives other models a wrong result.
 
-    The rule goes by what the code calls the value: the variable, the keyword that it is passed as,
-    or the key in `node.kwargs` that it falls back on. It reports a name that the operator's schema
-    has at another place. It is silent where the converter tells overloads apart, by `node.target`,
-    by the exact number of arguments or by their types.
+    The rule goes by what the code calls the value: its variables, the keywords that it is passed
+    as, or the key in `node.kwargs` that it falls back on. It reports a name that the operator's
+    schema has at another place, in `node.args` or in the `inputs` of Relay's TorchScript frontend.
+
+    It is silent where the converter tells overloads apart, by `node.target`, by the exact number of
+    arguments or by their types, and where the argument from the right place gets that name too.
     """
-    for read, conversion in readers(module)[place]:
+    for read, conversion in _places(module)[place]:
         arguments = conversion.arguments
         if not isinstance(position := read.key, int) or position == 0:
             continue
