@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ._schemas import Target
+
 
 class Inert(NamedTuple):
-    """`operators` is a regular expression for the name, without the overload."""
+    """`operators` is a regular expression for the name without the overload, or for a whole key."""
 
     operators: str
     parameters: str
@@ -34,6 +36,7 @@ INERT = (
     Inert(".*(batch|instance)_norm.*", "momentum", "It only updates the running statistics."),
     Inert("_native_batch_norm_legit.*", "training", "PyTorch picks the overload by it."),
     Inert("native_group_norm", "N C HxW", "They repeat the input's shape."),
+    Inert("aten::elu", "scale input_scale", "Only `torch.export` lowers `selu` and `celu` to it."),
     Inert("embedding", "padding_idx sparse", "They affect only the gradient."),
     Inert("einsum", "path", "It is a hint on the order of contraction."),
     Inert("expand(_copy)?", "implicit", "It tells the tracer who asked for the broadcast."),
@@ -53,8 +56,6 @@ INERT = (
 )
 
 
-def is_inert(operator: str, parameter: str) -> bool:
-    return any(
-        {parameter, "*"} & set(row.parameters.split()) and re.fullmatch(row.operators, operator)
-        for row in INERT
-    )
+def is_inert(target: Target, parameter: str) -> bool:
+    rows = (row for row in INERT if {parameter, "*"} & set(row.parameters.split()))
+    return any(re.fullmatch(row.operators, e) for row in rows for e in (target.name, target.key))

@@ -26,6 +26,8 @@ _INTEGER_LISTS = {"dims", "repeats", "shape", "size"}
 def read_as_passed(
     module: Module, place: ast.Subscript, name: str, conversions: list[Conversion]
 ) -> Fix:
+    if not isinstance(place.slice, ast.Constant) or not _is_plain(place.value):
+        raise NoFix("The key or the keywords are computed here.")
     targets = [each.target for each in conversions]
     most_arguments = _most_arguments(Term(module, place), conversions)
     ways = {
@@ -57,19 +59,29 @@ def read_as_passed(
     return Fix.safe(_TITLE, edit)
 
 
+def _is_plain(keywords: ast.expr) -> bool:
+    """Whether it can be written twice, and before `.get`, with no change in what it does."""
+    match keywords:
+        case ast.Attribute(inner) | ast.Call(ast.Attribute(inner, "copy"), [], []):
+            return _is_plain(inner)
+        case ast.Call(ast.Name("dict"), [inner], []):
+            return _is_plain(inner)
+    return isinstance(keywords, ast.Name)
+
+
 def _most_arguments(place: Term, conversions: list[Conversion]) -> int:
     """How many positional arguments a node can have, and pass the tests in this function."""
-    lengths = (
-        place.at(e.node) for e in conversions[0].arguments.lengths if e.module is place.module
-    )
-    # A copy of the arguments may have been changed since it was made.
-    exact = frozenset(each.node for each in lengths if _counts_the_original(each))
-    numbers = range(max(each.target.most_arguments for each in conversions) + 1)
-    counts = (Count(place, frozenset(), exact, number) for number in numbers)
-    return max((each.number for each in counts if not is_ruled_out(place, each)), default=0)
+    function = place.module.syntax.function
+    lengths = (each.node for each in conversions[0].arguments.lengths)
+    own = (place.at(each) for each in lengths if function(each) is function(place.node))
+    exact = frozenset(each.node for each in own if _counts_the_original(each))
+    most = max(each.target.most_arguments for each in conversions)
+    counts = (Count(place, frozenset(), exact, number) for number in range(most + 1))
+    return max((each.number for each in counts if not is_ruled_out(place, each)), default=most)
 
 
 def _counts_the_original(length: Term) -> bool:
+    """A copy of the arguments may have been changed since it was made."""
     counted = only(length.at(vars(length.node)["args"][0]), Kind.OPERANDS)
     return [each.key for each in counted] == ["args"]
 

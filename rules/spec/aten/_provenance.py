@@ -21,22 +21,23 @@ def other_source_line(arguments: Term, conversions: list[Conversion]) -> int | N
     """
     pending, seen = [arguments], {arguments}
     for term in pending:  # The list grows as the value is followed back.
+        earlier: list[Term] | None
         match term.node:
-            case _ if term.path:
-                earlier = None
             case ast.Attribute(inner, "kwargs") | ast.Call(ast.Attribute(inner, "copy"), [], []):
                 earlier = [term.at(inner)]
             case ast.Call(ast.Name("dict"), [inner], []):
                 earlier = [term.at(inner)]
-            case ast.arg() as parameter if not term.frames:
+            case ast.arg() as parameter:
                 earlier = []
                 for user, given in _suppliers(term, parameter, conversions):
                     if given is None:
                         return int(vars(user.node)["lineno"])
                     earlier.append(user.at(given))
+            case ast.Call():  # A subclass may override a helper.
+                earlier = None
             case _:
                 earlier = steps(term)
-        if earlier is None:
+        if earlier is None or any(each.path for each in earlier):
             return int(getattr(term.node, "lineno", vars(arguments.node)["lineno"]))
         pending += (each for each in earlier if each not in seen)
         seen.update(earlier)
@@ -54,10 +55,9 @@ def _suppliers(
         yield term, None
     seen = {function}
     for user, mention in pending:  # The list grows as variables and factories are found.
-        call = user.syntax.parent(mention)
-        is_called = isinstance(call, ast.Call) and call.func is mention
-        helper = helper_called(user, call) if isinstance(call, ast.Call) and is_called else None
-        if helper and isinstance(call, ast.Call) and helper.node is function:
+        call = user.syntax.enclosing(mention, ast.Call)
+        helper = helper_called(user, call) if call and call.func is mention else None
+        if call and helper and helper.node is function:
             yield Term(user, mention), helper.argument_for(call, parameter)
         elif not entries.isdisjoint([mention, *user.syntax.ancestors(mention)]):
             continue

@@ -110,7 +110,7 @@ def _unread(conversion: Conversion) -> Iterator[Parameter]:
         # A bare name has many overloads, and this converter may be written for another.
         is_other = target.is_bare and any(e.default is None and e.position for e in unread)
         if not is_other:
-            yield from (each for each in unread if not is_inert(target.name, each.name))
+            yield from (each for each in unread if not is_inert(target, each.name))
 
 
 def _scripted_overload(conversion: Conversion) -> list[Signature]:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 from typing import TypeGuard
 
 from reviewer.analysis.terms import Term
@@ -87,24 +88,27 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
     - a caller in the files around it catches the `KeyError`.
 
     There is no fix where the default is `None` and the code never tests for it, where the
-    converter's operators disagree on the position or the default, or where a list may be spread
-    over several arguments, as in `x.permute(0, 2, 1)`.
+    converter's operators disagree on the position or the default, where the key or the keywords are
+    computed, or where a list may be spread over several arguments, as in `x.permute(0, 2, 1)`.
     """
     if not _is_subscript(place) or is_caught(module, place, KeyError):
         return
     found = readers(module)[place]
-    name = found[0][0].key
-    if not isinstance(name, str) or any(_is_prepared(each, name) for _, each in found):
-        return
-    failing = [(each, how) for read, each in found if (how := _how_missing(each, read.term, name))]
-    if failing:
-        operators = listed([each.target.key for each, _ in failing])
-        yield Finding(
-            place,
-            f"A model that {failing[0][1]} gets a KeyError here, as `{name}` of {operators} is "
-            "then not in `node.kwargs`.",
-            lambda: read_as_passed(module, place, name, [each for _, each in found]),
-        )
+    # A helper may be given the name.
+    for name in dict.fromkeys(read.key for read, _ in found if isinstance(read.key, str)):
+        running = [(read.term, each) for read, each in found if read.key == name]
+        if any(_is_prepared(each, name) for _, each in running):
+            continue
+        failing = [(each, how) for read, each in running if (how := _how_missing(each, read, name))]
+        if failing:
+            operators = listed([each.target.key for each, _ in failing])
+            yield Finding(
+                place,
+                f"A model that {failing[0][1]} gets a KeyError here, as `{name}` of {operators} "
+                "is then not in `node.kwargs`.",
+                partial(read_as_passed, module, place, name, [each for _, each in running]),
+            )
+            return
 
 
 def _is_subscript(node: ast.AST) -> TypeGuard[ast.Subscript]:

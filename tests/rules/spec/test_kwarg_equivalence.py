@@ -78,6 +78,10 @@ READS = [
     "got = (lambda: node.kwargs['{name}'])()",
     "assert len(node.args) < 3\ngot = node.kwargs['{name}']",
     "assert len(node.args) == 1\ngot = node.kwargs['{name}']",
+    "match len(node.args):\n    case 1:\n        pass\n    case _:\n        raise IndexError\n"
+    "got = node.kwargs['{name}']",
+    "is_short = 1 <= len(node.args) < 3\nassert is_short\ngot = node.kwargs['{name}']",
+    "given = list(node.args)\ndel given[1:]\nassert len(given) == 1\ngot = node.kwargs['{name}']",
     "count = len(node.args)\nif count > 1:\n    count = 1\n"
     "assert count == 1\ngot = node.kwargs['{name}']",
     "print(f\"{{node.kwargs['{name}']=}}\")\ngot = node.kwargs['{name}']",

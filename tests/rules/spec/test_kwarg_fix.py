@@ -76,6 +76,11 @@ def test_what_pytorch_accepts(workspace, key, name, words):
         ("node.kwargs['dim']", "not used"),
         ("return f\"{node.kwargs['dim']=}\"", "f-string"),
         ("return f\"{node.kwargs['dim'] == 1}\"", "safe"),
+        ("name = 'dim'\nreturn node.kwargs[name]", "computed"),
+        ("get = lambda name: node.kwargs[name]\nreturn get('unheard_of'), get('dim')", "computed"),
+        ("return (node.kwargs if env else {})['dim']", "computed"),
+        ("get = lambda: env.pop() and node.kwargs\nreturn get()['dim']", "computed"),
+        (f"same = lambda each: each\nnode = same(node)\n{DIM}", "Line 5"),
         (f"len = 3\n{DIM}", "`len`"),
         (f"node.args = (*x, 0)\n{DIM}", "replaces"),
         (f"if env:\n    node = x[0]\n{DIM}", "Line 5"),
@@ -85,6 +90,12 @@ def test_what_pytorch_accepts(workspace, key, name, words):
 )
 def test_what_the_converter_does(workspace, body, words):
     assert words in verdict(workspace, converter("cat", body))
+
+
+def test_flag_does_not_rule_out_the_position(workspace):
+    workspace.write({"importer.py": converter("cat", f"if IS_ON:\n    {DIM}", "IS_ON = False")})
+    workspace.fix(*RULE)
+    assert "node.args[1] if len(node.args) > 1" in workspace.read("importer.py")
 
 
 def test_error_that_stops_a_misread_model_is_kept(workspace):
@@ -101,6 +112,7 @@ HELPER = f"def read(node):\n    {DIM}\n"
         ("", "safe"),
         ("CONVERT_MAP['stack'] = lambda node, env: read(node)", "safe"),
         ("CONVERT_MAP['vendor_join'] = convert", "another operator"),
+        ("CONVERT_MAP['stack'] = lambda node, env: read(node) + read(env)", "another operator"),
         ("MODULES = {torch.nn.Flatten: convert}", "another operator"),
         ("def of_producer(node):\n    return read(node.args[0])", "another operator"),
     ],

@@ -48,6 +48,7 @@ def ignored(workspace):
         ("type_as", "return relay.cast(inputs[0], input_types[1])", []),
         ("type_as", "return relay.cast(inputs[0], input_types[0])", ["other"]),
         ("_convolution", "return inputs[:9]", []),
+        ("elu", "return inputs[0], inputs[1]", []),
         ("dropout", "return inputs[0]", []),
         ("unheard_of", "return inputs[0]", []),
     ],
