@@ -50,12 +50,7 @@ class Callee(NamedTuple):
         is_direct = isinstance(self.node, ast.Lambda) or last_name(call.func) == self.node.name
         if unpacks_arguments(call) or not is_direct:
             return None
-        spec = self.node.args
-        defaults = [
-            *zip(reversed(spec.posonlyargs + spec.args), reversed(spec.defaults), strict=False),
-            *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
-        ]
-        return dict(defaults).get(parameter)
+        return defaults(self.node.args).get(parameter.arg)
 
 
 class Access(NamedTuple):
@@ -128,6 +123,14 @@ def method(found: Access) -> Callee | None:
     if not isinstance(node, Function):
         return None
     return _plain(module, node, _is_bound(node, found.is_on_instance), found.receiver)
+
+
+def defaults(spec: ast.arguments) -> dict[str, ast.expr]:
+    """The default of each parameter that has one, in order."""
+    positional = spec.posonlyargs + spec.args
+    optional = [*positional[len(positional) - len(spec.defaults) :], *spec.kwonlyargs]
+    pairs = zip(optional, [*spec.defaults, *spec.kw_defaults], strict=True)
+    return {each.arg: default for each, default in pairs if default}
 
 
 def open_positions(function: Function, call: ast.Call) -> list[ast.arg]:

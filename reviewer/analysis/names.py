@@ -138,8 +138,7 @@ class Names:
     @cached_property
     def star_imports(self) -> list[str]:
         """The modules of `from ... import *`, in source order."""
-        statements = sorted(self._syntax.nodes(ast.ImportFrom), key=source_order)
-        return [self.import_source(each) for each in statements if each.names[0].name == "*"]
+        return [self.import_source(each) for each in star_statements(self._syntax)]
 
     def _find_reads(self, name: str, variable: list[Binding]) -> list[ast.Name]:
         nearby = self._reads.get(name, [])
@@ -273,6 +272,12 @@ class Names:
             if (original := last_name(assignment.value)) and isinstance(target, ast.Name):
                 aliases[original].add(target.id)
         return dict(aliases)
+
+
+def star_statements(syntax: SyntaxIndex) -> list[ast.ImportFrom]:
+    """Each `from ... import *`, in source order."""
+    stars = (each for each in syntax.nodes(ast.ImportFrom) if each.names[0].name == "*")
+    return sorted(stars, key=source_order)
 
 
 def bound_name(alias: ast.alias) -> str:
