@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from reviewer.analysis.calls import open_positions
+from reviewer.analysis.calls import defaults, open_positions
 from reviewer.api import Function, argument
 
 from ._wording import joined
@@ -56,14 +56,6 @@ def read_parameters(parameters: ast.arguments, implicit: int = 0) -> Parameters:
         parameters.vararg is not None,
         parameters.kwarg is not None,
     )
-
-
-def defaults(spec: ast.arguments) -> dict[str, ast.expr]:
-    """The default of each parameter that has one, in order."""
-    positional = spec.posonlyargs + spec.args
-    optional = [*positional[len(positional) - len(spec.defaults) :], *spec.kwonlyargs]
-    pairs = zip(optional, [*spec.defaults, *spec.kw_defaults], strict=True)
-    return {each.arg: default for each, default in pairs if default}
 
 
 def argument_to(function: Function, call: ast.Call, parameter: str) -> ast.expr | None:

@@ -33,7 +33,7 @@ def is_bound(module: Module, name: str, at: ast.AST | None = None) -> bool:
 
 @per_variable
 def _owning_scope(module: Module, name: str, at: ast.AST) -> ast.AST | None:
-    """None if the variable is deleted anywhere, as at the end of `except ... as name`."""
+    """The variable's scope. None if it is ever deleted, as at the end of `except ... as name`."""
     bindings = module.names.bindings(name, at)
     for node, _ in bindings:
         if isinstance(node, ast.ExceptHandler) or isinstance(getattr(node, "ctx", None), ast.Del):

@@ -75,6 +75,8 @@ CATCHING = Words(
 )
 # A function that runs a callback, and keeps its error from the caller.
 DETACHING = Words("raises submit thread process timer gather task async retry")
+# A decorator that reads a function's source, and makes its prints part of what it builds.
+COMPILING = Words("script script_method jit prim_func function")
 # A decorator that makes a getter.
 PROPERTY = Words("property abstractproperty cachedproperty classproperty lazyproperty")
 # A decorator under which a later definition of the same name adds to this one.
@@ -104,6 +106,10 @@ NOT_A_TEST_AT_START = Words(
 )
 # The first word of a function that prepares or runs tests.
 CHORE = Words("pytest run get make create init update")
+# A function that pytest runs before the tests of its file, with all the words run together.
+SET_UP = Words("setup setupmodule setupfunction")
+# The type of an argument that a pytest plugin supplies.
+FIXTURE = Words("fixture")
 # The last word of a function that checks the machine.
 ENVIRONMENT = Words("env environment")
 
@@ -120,6 +126,8 @@ ATTRIBUTES = Words("attr attrs attributes kwargs")
 WEIGHTS = Words("params graph_params param_dict get_params")
 OPERAND_DTYPES = Words("input_types")
 GRAPH_NODE = Words("node")
+# The parameters, in order, of a converter that TVM's ONNX importer for Relax calls.
+RELAX_ONNX_PARAMETERS = ("bb", "inputs", "attr", "params")
 # The parameter of a helper that is the data, and not a weight.
 DATA = Words("x data tensor input input_tensor input_data")
 # A function that raises unless its argument passes a test.

@@ -66,9 +66,10 @@ def catcher(module: Module, node: ast.AST, *errors: type[BaseException]) -> str 
 
 
 def _is_handled(module: Module, place: ast.AST, errors: _Errors) -> bool:
-    """Unlike `may_catch`, this lets a dispatcher wrap the error: the search follows the new one.
+    """Whether the code around `place` may end one of `errors`.
 
-    It also takes a class such as `TVMError` not to cover the built-in errors.
+    Unlike `may_catch`, it passes over a handler that wraps the error in a new one, which the search
+    then follows. It also takes a class such as `TVMError` not to cover the built-in errors.
     """
     around = list(module.syntax.ancestors(place))
     final = (statement for each in around for statement in getattr(each, "finalbody", ()))

@@ -6,9 +6,8 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reviewer.analysis.calls import defaults
 from reviewer.api import Module, NoFix, Symbol, argument, per_module
-
-from .._parameters import defaults
 
 _USUAL_PARAMETERS = ("input_val", "params", "mod")
 

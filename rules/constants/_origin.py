@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from contextlib import suppress
 
-from reviewer.analysis.names import join_dotted
+from reviewer.analysis.names import join_dotted, star_statements
 from reviewer.analysis.project import split_dotted
 from reviewer.analysis.pytest_model.reading import strings
 from reviewer.analysis.references import attributes
@@ -64,7 +64,7 @@ def is_settled(module: Module, expression: ast.expr, hops: int = _MAX_HOPS) -> b
 def is_settled_name(
     module: Module, name: str, at: ast.AST | None = None, hops: int = _MAX_HOPS
 ) -> bool:
-    """The same for a plain name."""
+    """Like `is_settled`, for a plain name as it is at `at` or once the module is imported."""
     with suppress(DoubtError):
         return _is_function(origin(module, name, at, hops), hops)
     return False
@@ -74,7 +74,7 @@ def star_imports_of(module: Module, name: str) -> list[ast.ImportFrom]:
     """Each `from ... import *` whose module is known to have `name`."""
     return [
         each
-        for each in _star_imports(module)
+        for each in star_statements(module.syntax)
         if module.project.lookup(join_dotted(module.names.import_source(each), name), module)
     ]
 
@@ -97,7 +97,7 @@ def _replaces(module: Module, name: str) -> bool:
 
 
 def _is_function(found: Symbol | str, hops: int) -> bool:
-    """What is out of reach is assumed to be one, and not to be replaced."""
+    """Whether `found` is a function or an alias of one. A name out of reach is assumed to be."""
     if isinstance(found, str):
         return True
     binder, value = found.binding
@@ -117,13 +117,9 @@ def _meaning(module: Module, binder: ast.AST) -> str | ast.AST:
     return module.names.imported(binder) if isinstance(binder, ast.alias) else binder
 
 
-def _star_imports(module: Module) -> list[ast.ImportFrom]:
-    return [each for each in module.syntax.nodes(ast.ImportFrom) if each.names[0].name == "*"]
-
-
 def _is_starred_below(module: Module, name: str, line: int) -> bool:
     """Whether a star import below `line` may bring in `name`."""
-    below = (each for each in _star_imports(module) if each.lineno > line)
+    below = (each for each in star_statements(module.syntax) if each.lineno > line)
     sources = (module.project.find_module(module.names.import_source(e), module) for e in below)
     return any(not each or each.names.star_imports or each.names.bindings(name) for each in sources)
 

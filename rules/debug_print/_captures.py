@@ -24,7 +24,7 @@ from .._callers.importers import has_word
 from .._callers.reach import Reach, Site
 from .._code import same_code
 
-# A file, and the line of a top-level definition in it or one of the two values below.
+# A file, and the first line of a top-level definition in it, or _WHOLE_FILE or _MAIN_BLOCK.
 Place = tuple[Path, int]
 _WHOLE_FILE = 0
 _MAIN_BLOCK = -1
@@ -41,7 +41,6 @@ _MAY_REPLACE_OUTPUT = re.compile(
 )
 _SETTERS = {"patch", "object", "multiple", "dict", "setattr", "setitem", "setenv", "spy"}
 _RUNNERS = {"subprocess", "runpy", "pexpect", "doctest"}
-_SET_UP = {"setup", "setupmodule", "setupfunction"}
 _DOCUMENTS = (".md", ".rst", ".txt")
 
 
@@ -157,7 +156,7 @@ def _run_for_every_test(module: Module) -> set[ast.AST]:
 
 
 def _is_pytest_hook(name: str) -> bool:
-    return name.startswith("pytest_") or "".join(words(name)) in _SET_UP
+    return name.startswith("pytest_") or "".join(words(name)) in vocabulary.SET_UP
 
 
 def _is_autouse(mark: ast.expr) -> bool:

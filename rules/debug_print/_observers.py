@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.files import TooWideError
 from reviewer.api import Module, last_name, per_module
 
@@ -14,9 +15,6 @@ from ._captures import document_running, is_captured
 from ._failures import doubtful_part, possible_errors
 from ._hooks import changes_state, hooks, may_add_a_key, may_raise
 
-# These read a function's source, and make its prints part of what they build.
-_COMPILERS = {"script", "script_method", "jit", "prim_func", "function"}
-
 
 def why_noticed(call: ast.Call, module: Module, *, is_debugger: bool) -> str | None:
     """A sentence on how the deletion may show, or None if it cannot."""
@@ -26,7 +24,7 @@ def why_noticed(call: ast.Call, module: Module, *, is_debugger: bool) -> str | N
         return "A star import gives `print` another meaning."
     function = module.syntax.function(call)
     marks = (callee_of(each) for each in getattr(function, "decorator_list", ()))
-    if any(last_name(each) in _COMPILERS for each in marks):
+    if any(last_name(each) in vocabulary.COMPILING for each in marks):
         return "A decorator compiles this function, with the call in it."
     owner = module.syntax.enclosing(call, ast.ClassDef) or function or call
     if owner not in _too_wide(module):

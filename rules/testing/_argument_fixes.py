@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from reviewer.analysis.calls import defaults
 from reviewer.api import (
     Edit,
     Fix,
@@ -23,7 +24,7 @@ from reviewer.api import (
 )
 
 from .._code import call_of
-from .._parameters import argument_to, defaults, read_parameters
+from .._parameters import argument_to, read_parameters
 from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
 from ._intent import gives_result
 

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import ast
 import re
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from reviewer.analysis.names import source_order
+from reviewer.analysis.names import source_order, star_statements
 from reviewer.analysis.project import split_dotted
 from reviewer.api import Binding, Function, Names, SyntaxIndex
 
@@ -24,8 +24,9 @@ _COMMENT_OR_STRING = re.compile(
 _BEFORE_STATEMENT = re.compile(r"\n(?=[\w@])")
 _DEFINITION = re.compile(r"(?:def|class|async +def) +(\w+)")
 _GLOBAL = re.compile(r"(?m)global (\w+(?: *, *\w+)*) *(?:;|$)")
-# These make names wherever they stand; the others only at the top level.
+# Code that may add top-level names at run time, from anywhere in the file.
 _MAKERS = ("_init_api", "init_ffi_api", "globals()", "sys.modules")
+# The same, but only outside functions and classes.
 _TOP_LEVEL_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__name__")
 
 
@@ -43,7 +44,7 @@ class Imported(NamedTuple):
 
 
 class Outline:
-    """The file with empty definitions. `is_open` says that it may have names that do not show."""
+    """A file without the bodies of its definitions. If `is_open`, it may add names at run time."""
 
     def __init__(self, text: str, module: str, package: str) -> None:
         code = _COMMENT_OR_STRING.sub(_shorten, text.replace("\f", ""))
@@ -55,6 +56,7 @@ class Outline:
             tree = ast.parse("def __getattr__(name): ...")  # It may have any name.
         self._syntax = SyntaxIndex(tree)
         self._names = Names(self._syntax, module, package)
+        self._stars = star_statements(self._syntax)
         self.is_open = (
             any(each in code for each in _MAKERS)
             or any(each in self._top_level for each in _TOP_LEVEL_MAKERS)
@@ -84,7 +86,7 @@ class Outline:
         """The modules of the star imports, in order, that stand below any binding of a name."""
         bound = [source_order(each.node) for each in self._names.bindings(replacing)]
         below = (each for each in self._stars if source_order(each) > max(bound, default=(0, 0)))
-        # Which of several conditional imports runs cannot be told, as of another package.
+        # A conditional import may not run, so it gets the empty name of an unknown module.
         sources = [self._names.import_source(e) if self._always_runs(e) else "" for e in below]
         return [] if replacing in self._globals else sources
 
@@ -101,11 +103,6 @@ class Outline:
 
     def _always_runs(self, node: ast.AST) -> bool:
         return self._syntax.parent(self._syntax.statement(node)) is self._syntax.tree
-
-    @cached_property
-    def _stars(self) -> list[ast.ImportFrom]:
-        statements = sorted(self._syntax.nodes(ast.ImportFrom), key=source_order)
-        return [each for each in statements if each.names[0].name == "*"]
 
 
 def _take_out_definitions(code: str) -> tuple[str, dict[str, Defined]]:

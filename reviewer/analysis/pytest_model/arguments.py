@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from reviewer.analysis.calls import defaults
 from reviewer.analysis.module import Module
 from reviewer.analysis.pytest_model.collection import CollectedTest, pytest_collection
 from reviewer.analysis.pytest_model.decorators import Effect, marks_of
@@ -32,14 +33,10 @@ def unsupplied_arguments(test: CollectedTest, module: Module) -> list[str]:
 
 
 def _required(function: Function, is_method: bool) -> tuple[list[ast.arg], list[ast.arg]]:
-    signature = function.args
-    positional = [*signature.posonlyargs, *signature.args]
+    spec, optional = function.args, defaults(function.args)
     has_self = is_method and "staticmethod" not in map(last_name, function.decorator_list)
-    defaults = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
-    return (
-        positional[has_self : len(positional) - len(signature.defaults)],
-        [each for each, default in defaults if default is None],
-    )
+    positional = [each for each in spec.posonlyargs + spec.args if each.arg not in optional]
+    return positional[has_self:], [each for each in spec.kwonlyargs if each.arg not in optional]
 
 
 def _effect_on(test: CollectedTest, module: Module) -> Effect:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.calls import Callee
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.project import Project, per_project
@@ -26,6 +27,7 @@ from reviewer.analysis.pytest_model.plugins import BUILT_IN, installed_for
 from reviewer.analysis.references import imports_package
 from reviewer.analysis.syntax import Function
 from reviewer.analysis.typos import is_typo
+from reviewer.analysis.vocabulary import spellings
 
 
 def without_fixture(wanted: list[ast.arg], test: CollectedTest, module: Module) -> list[ast.arg]:
@@ -114,7 +116,7 @@ def _is_given_a_literal(parameter: ast.arg, function: Function, module: Module) 
 
 def _is_used_as_a_service(parameter: ast.arg, function: Function, module: Module) -> bool:
     """Whether it is called, entered or has its methods called, or its type says "fixture"."""
-    if parameter.annotation and "Fixture" in module.code(parameter.annotation):
+    if parameter.annotation and vocabulary.FIXTURE.fits(*spellings(parameter.annotation)):
         return True
     for read in module.names.reads(parameter.arg, parameter):
         node: ast.AST = read

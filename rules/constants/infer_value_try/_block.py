@@ -10,7 +10,7 @@ from typing import NamedTuple
 from reviewer.analysis.terms import Term
 from reviewer.api import Module, NoFix, last_name, only_value
 
-from ..._code import names_in, same_code
+from ..._code import names_in, package_of, same_code
 from .._inference import Inferrer, inference_calls, to_numpy
 from .._origin import is_settled
 from ._effects import runs_first
@@ -120,11 +120,8 @@ class Block:
         sinks = filter(None, map(sink_of, endings(self.body)))
         own.update(*(ast.walk(each.target) for each in sinks if each.target))
         temporaries = {each.id for each in stores_in(module, self.body)}
-        for name in names_in(*self.body):
-            package = (module.names.qualified(name) or "").partition(".")[0]
-            if not (name in own or name.id in temporaries or package in _LIBRARIES):
-                return False
-        return True
+        others = (e for e in names_in(*self.body) if e not in own and e.id not in temporaries)
+        return all(package_of(module, each) in _LIBRARIES for each in others)
 
     def numpy_call(self, array: ast.AST) -> ast.Call:
         if converted := to_numpy(self.module, array):

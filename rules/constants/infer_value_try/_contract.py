@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import product
 
+from reviewer.analysis.calls import defaults
 from reviewer.api import Module, NoFix, per_node
 
 from ..._code import builtin_class
-from ..._parameters import defaults
 from .._inference import Inferrer
 from .._resolver_signature import Signature, read_signature
 from .._symbolic import Run, UnknownCodeError
@@ -153,7 +153,7 @@ class _Run(Run):
         return value is None
 
     def _is_main_block(self, block: ast.Try, handler: ast.ExceptHandler) -> bool:
-        """Another `try` might hide an error in the fallback."""
+        """Whether it is at the helper's top level and catches `Exception`."""
         caught = handler.type and builtin_class(self._home, handler.type)
         return caught is Exception and isinstance(self._home.syntax.parent(block), ast.FunctionDef)
 

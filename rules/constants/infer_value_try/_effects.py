@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from reviewer.api import Module
+from reviewer.api import Module, operator
 
 _PLAIN = (ast.Name, ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.expr_context)
 _LOOKUPS = (*_PLAIN, ast.Attribute, ast.Subscript, ast.Slice, ast.UnaryOp, ast.USub)
@@ -23,9 +23,8 @@ def is_repeatable(module: Module, expression: ast.expr) -> bool:
     """A lookup, or a graph operator applied to lookups."""
     if not isinstance(expression, ast.Call):
         return is_lookup(expression)
-    owners = (module.names.qualified(expression.func) or "").split(".")[:-1]
     arguments = [*expression.args, *(each.value for each in expression.keywords)]
-    return bool({"op", "relay", "expr"} & set(owners)) and all(map(is_lookup, arguments))
+    return operator(module, expression) is not None and all(map(is_lookup, arguments))
 
 
 def needs_its_frame(node: ast.AST) -> bool:

@@ -64,7 +64,7 @@ def _best_rewrite(block: Block, start: Callable[[], Rewriter]) -> Rewrite:
 
 
 def _detached_pragmas(block: Block, rewrite: Rewrite) -> Iterator[str]:
-    """A pragma speaks of its own line. The one on `except` has nothing left to speak of."""
+    """A risk for each pragma that leaves its code's line, unless that line was the `except`."""
     source, alone = block.module.source, {line.strip() for line in rewrite.lines}
     lines = range(block.node.lineno, last_line(block.node) + 1)
     for at, comment in source.comments_in(lines).items():

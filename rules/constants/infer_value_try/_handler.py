@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis.references import definitions
 from reviewer.api import Function, Module, last_name
 
 from ..._code import builtin_class, names_in
@@ -75,5 +76,5 @@ def _callees(module: Module, call: ast.Call) -> Iterator[tuple[Module, ast.AST]]
         if isinstance(symbol.binding.node, Function):
             yield symbol.module, symbol.binding.node
     else:
-        functions = module.syntax.nodes(ast.FunctionDef)
-        yield from ((module, each) for each in functions if each.name == last_name(call.func))
+        named = definitions(module, last_name(call.func))
+        yield from ((module, each) for each in named if isinstance(each, Function))

@@ -5,14 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Hashable, Iterator
 
+from reviewer.analysis.calls import defaults
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.guards import entered
 from reviewer.analysis.references import assigned_values, attributes
 from reviewer.analysis.sources import identity, steps
 from reviewer.analysis.terms import Term, transitive
 from reviewer.api import Binding, Module, is_bound, last_name, reaching
-
-from ..._parameters import defaults
 
 
 def is_list(module: Module, expression: ast.expr) -> bool:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewer.api import NoFix, is_bound, last_line, last_name, operator
+from reviewer.api import NoFix, is_bound, last_line, last_name
 
 from ..._code import names_in, same_code
 from .._resolver_signature import Signature
@@ -182,10 +182,8 @@ class Rewriter:
             return True
         if isinstance(fallback, ast.Call):
             arguments = [*fallback.args, *(each.value for each in fallback.keywords)]
-            is_operator = operator(module, fallback) and is_repeatable(module, fallback)
-            return bool(is_operator) and all(
-                isinstance(a, ast.Name | ast.Constant) for a in arguments
-            )
+            are_plain = all(isinstance(each, ast.Name | ast.Constant) for each in arguments)
+            return are_plain and is_repeatable(module, fallback)
         is_plain = not any(isinstance(each, ast.Attribute) for each in ast.walk(fallback))
         return is_plain and is_lookup(fallback) and block.changes_only_its_value()
 

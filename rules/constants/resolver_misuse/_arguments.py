@@ -142,7 +142,7 @@ def _known_parameters(module: Module) -> set[ast.AST | str]:
 
 
 def _key(source: Term) -> ast.AST | str:
-    """Two functions' `graph.table` is the same thing, but their parameters are not."""
+    """Equal for the same code in any function, except that each parameter stands for itself."""
     return source.node if isinstance(source.node, ast.arg) else source.code
 
 

@@ -34,7 +34,7 @@ def _treatments(term: Term) -> Iterator[Term | Use | str]:
 
 
 def _holds_only(use: Use, call: Term) -> bool:
-    """Where a variable may hold something else, a test of it may be meant for that."""
+    """Whether the used value can come from nowhere but `call`."""
     return {each.node for each in sources(use.term)} == {each.node for each in sources(call)}
 
 

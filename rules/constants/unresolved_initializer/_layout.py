@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from reviewer.analysis import vocabulary
+from reviewer.analysis.calls import defaults
 from reviewer.analysis.references import assigned_values
 from reviewer.analysis.sources import steps
 from reviewer.analysis.terms import Term, transitive
@@ -15,27 +17,24 @@ from ..._callers.importers import neighbours
 from ..._callers.indirect import indirect_calls
 from ..._callers.references import mentions_of
 from ..._code import call_of
-from ..._parameters import argument_to, defaults
+from ..._parameters import argument_to
 from ._lookup import PARAMETERS, RESOLVER, Layout
-
-# What TVM's importer calls a converter with. Its `params` is a pair.
-_TVM_CONVENTION = ["bb", "inputs", "attr", "params"]
 
 
 class _Hint(Enum):
     RESOLVED = auto()
-    """It is given to the resolver already."""
+    """`params` is already passed to `get_constant`."""
     WRAPPED = auto()
-    """Only a part of it is."""
+    """`params[0]` or `params[1]` is passed to `get_constant`."""
     UNKNOWN = auto()
-    """It is changed, may be None, or has neither layout."""
+    """`params` is changed, may be None, or has neither layout."""
 
 
 _Sign = Layout | _Hint
 
 
 def is_laid_out(module: Module, function: Function, parameter: ast.arg, layout: Layout) -> bool:
-    """Whether nothing contradicts `layout`, and for a pair, whether something shows it."""
+    """Whether no sign contradicts `layout`. A pair needs at least one sign in its favour too."""
     signs = set(_signs_in_use(module, parameter)) | set(_signs_in_calls(module, function))
     if parameter.arg in defaults(function.args):
         return False
@@ -43,11 +42,12 @@ def is_laid_out(module: Module, function: Function, parameter: ast.arg, layout: 
         signs |= _signs_in_peers(module, function)
     if not signs <= {layout, _Hint.RESOLVED}:
         return False
-    return layout is Layout.TABLE or bool(signs) or _names(function) == _TVM_CONVENTION
+    is_called_by_tvm = _names(function) == vocabulary.RELAX_ONNX_PARAMETERS  # It passes a pair.
+    return layout is Layout.TABLE or bool(signs) or is_called_by_tvm
 
 
-def _names(function: Function) -> list[str]:
-    return [each.arg for each in function.args.args if each.arg not in ("self", "cls")]
+def _names(function: Function) -> tuple[str, ...]:
+    return tuple(each.arg for each in function.args.args if each.arg not in ("self", "cls"))
 
 
 @per_node

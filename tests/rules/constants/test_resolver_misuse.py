@@ -175,3 +175,12 @@ def test_an_assumed_signature_refuses_no_keyword(workspace, arguments, count):
     code = converter(f"attempt({arguments})").replace("common", "tvm.relay.frontend.common")
     workspace.write({"converter.py": code})
     assert len(workspace.findings(*SELECT)) == count
+
+
+def test_parameters_are_found_under_any_name_with_an_assumed_signature(workspace):
+    function = "def convert_{0}(g, size):\n    {0} = g.get_params()\n    attempt(size, {0})\n"
+    named = "".join(map(function.format, ["params", "weights", "known"]))
+    code = converter("attempt(x, g.get_params())").replace("common", "tvm.relay.frontend.common")
+    workspace.write({"converter.py": code + named})
+    findings = workspace.findings(*SELECT)
+    assert ["parameters are passed" in each["message"] for each in findings] == [True] * 4

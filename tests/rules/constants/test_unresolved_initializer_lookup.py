@@ -56,6 +56,16 @@ def verdict(workspace, tools=PAIR, head=IMPORT, before="", tail="", template=CON
     [
         (PAIR, "safe"),
         (TABLE, "safe"),
+        (
+            TABLE.replace("if not", "other = not").replace("Var):", "Var)\n    if other:"),
+            "safe",
+        ),
+        (PAIR.replace("relax.Var", "NAMED") + "NAMED = relax.Var", "safe"),
+        (PAIR.replace("relax.Var", "Var") + "Var = relax.Call", "may do more"),
+        (
+            PAIR.replace("relax.Var", "kind()") + "def kind():\n    return relax.Var",
+            "may do more",
+        ),
         (PAIR.replace("params):", "params, strict=False):"), "safe"),
         ("def get_constant(operand, params):\n    return operand.data.numpy().tolist()", "no fix"),
         ("def get_constant(name, params):\n    return params[1][name]", "no fix"),
@@ -126,6 +136,8 @@ def dispatcher(params):
         (PAIR, {"tail": dispatcher("[{}, weights]")}, True),
         (PAIR, {"tail": dispatcher("dict(weights)")}, False),
         (PAIR, {"tail": dispatcher("None")}, False),
+        (PAIR, {"tail": dispatcher("[{}, weights] if op else None")}, False),
+        (PAIR, {"tail": dispatcher("table()") + "\ndef table():\n    return {}"}, False),
         (PAIR, {"tail": "def run(x):\n    Repeat._impl_v1(None, x, {}, params={})"}, False),
         (PAIR, {"before": "scale = params['scale']"}, False),
         (PAIR, {"before": "scale = params.get('scale')"}, False),
