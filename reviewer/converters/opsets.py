@@ -95,8 +95,10 @@ def _code(module: Module, function: Function) -> list[Term]:
 
 
 @per_module
-def _listing(module: Module) -> set[ast.AST]:
-    """The functions that call `dir`, themselves or through a helper."""
-    direct = {each for call in module.names.calls("dir") for each in module.syntax.ancestors(call)}
-    calls = (e.site for f in direct if isinstance(f, Function) for e in calls_of(module, f))
-    return direct | {each for call in calls for each in module.syntax.ancestors(call)}
+def _listing(module: Module) -> set[Function]:
+    """The functions that call `dir`, and those that call `getattr` and one of these."""
+    function = module.syntax.function
+    direct = set(filter(None, map(function, module.names.calls("dir"))))
+    callers = {function(call.site) for each in direct for call in calls_of(module, each)}
+    fetching = set(filter(None, map(function, module.names.calls("getattr"))))
+    return direct | (fetching & callers)

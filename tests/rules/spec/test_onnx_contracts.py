@@ -143,7 +143,7 @@ def test_attribute_read_where_the_opset_has_an_input(workspace):
         "attr.get('axes') or inputs[1]",
         "attr.get('axes'), build(*inputs)",
         "attr.get('axes'), inputs[-1]",
-        "attr.get('axes'), inputs[1:]",
+        "attr.get('axes'), build(inputs[1:])",
         "if 'axes' not in attr:\n    raise NotImplementedError\nattr['axes']",
         "axes = attr.get('axes')\nassert axes is not None",
         "count = len(inputs)\nassert count in (0, 1)\nattr['axes']",
