@@ -8,9 +8,10 @@ from functools import cached_property
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.consumers import Use
-from reviewer.analysis.sources import key
-from reviewer.analysis.terms import Term
+from reviewer.analysis.sources import key, literal
+from reviewer.analysis.terms import Key, Term
 from reviewer.api import Function, last_name
+from reviewer.converters.idioms import first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.reads import Whole, reads_from
 from reviewer.converters.values import mentions, spelling, uses
@@ -24,6 +25,7 @@ class Arguments:
     def __init__(self, function: Term, given: Whole) -> None:
         self.function = function
         self.taken, self._used, self._lost = reads_from(given)
+        self._refusals: dict[int, bool] = {}
         self._by_place: dict[object, list[Value]] = {}
         for read in self.taken:
             self._by_place.setdefault(read.key, []).append(read)
@@ -46,38 +48,44 @@ class Arguments:
         return is_lost or any(_is_tested_as_whole(each.user) for each in self._keyword_uses())
 
     def changes_keyword(self, name: str) -> bool:
-        for use in self._keyword_uses():
-            match use.user:
-                case ast.Subscript(_, index, ast.Store() | ast.Del()):
-                    if key(use.term, index).may_be(name):
-                        return True
-                case ast.Attribute(_, "update"):
-                    return True
-        calls = (each.term.node for each in self.of(name) if isinstance(each.term.node, ast.Call))
-        return any(last_name(each.func) in ("pop", "setdefault") for each in calls)
+        return any(each.may_be(name) for each in self._changed_keywords)
 
-    def fields(self, name: str) -> list[Term]:
-        """Each `node.name`."""
-        users = ((each.term, each.term.parent) for each in self._used if each.kind is Kind.NODE)
-        return [term.at(user) for term, user in users if user and last_name(user) == name]
+    @cached_property
+    def guarded_keywords(self) -> set[object]:
+        """Those that are read in any other way than by a subscript."""
+        return {each.key for each in self.taken if not isinstance(each.term.node, ast.Subscript)}
+
+    @cached_property
+    def fields(self) -> dict[str, list[Term]]:
+        """Each `node.name`, by name."""
+        found: dict[str, list[Term]] = {}
+        for kind, term, *_ in self._used:
+            if kind is Kind.NODE and isinstance(field := term.parent, ast.Attribute):
+                found.setdefault(field.attr, []).append(term.at(field))
+        return found
 
     @cached_property
     def tells_overloads_apart(self) -> bool:
         """Whether `node.target` is used for anything but finding an `nn.Module`."""
-        found = (use for each in self.fields("target") for use in uses(each))
+        found = (use for each in self.fields.get("target", ()) for use in uses(each))
         return not all(use.user and mentions(use.term.at(use.user), is_modules) for use in found)
 
     def count(self, number: int) -> Count:
-        return Count(self.function, frozenset(), frozenset(e.node for e in self.lengths), number)
+        return Count(self.function, frozenset(), self.lengths, number)
 
     def refuses(self, number: int) -> bool:
         """Whether a node with that many positional arguments raises an error."""
-        count = self.count(number)
-        return any(is_refused(each, count) for each in self._checks)
+        if number not in self._refusals:
+            self._refusals[number] = any(is_refused(e, self.count(number)) for e in self._checks)
+        return self._refusals[number]
 
     @cached_property
-    def lengths(self) -> list[Term]:
+    def lengths(self) -> frozenset[ast.AST]:
         """Each `len(node.args)`."""
+        return frozenset(each.node for each in self._lengths)
+
+    @cached_property
+    def _lengths(self) -> list[Term]:
         operands = (each for each in self._used if each.kind is Kind.OPERANDS)
         whole = (e.term for e in operands if not (e.start or e.is_cut or e.field == "kwargs"))
         return [each.at(each.parent) for each in whole if each.parent and _is_len(each.parent)]
@@ -86,7 +94,7 @@ class Arguments:
     def _checks(self) -> list[Term]:
         """Each `assert` and `raise` in the functions that the count gets to, and their callers."""
         functions: dict[Term, Function] = {}
-        for use in (use for each in self.lengths for use in uses(each)):
+        for use in (use for each in self._lengths for use in uses(each)):
             term: Term | None = use.term
             while term:
                 around = term.module.syntax.ancestors(term.node)
@@ -110,6 +118,18 @@ class Arguments:
                 case _ if whole.start and _is_tested_as_whole(Use(whole.term).user):
                     starts.add(whole.start)
         return starts
+
+    @cached_property
+    def _changed_keywords(self) -> set[Key]:
+        found = set()
+        for use in self._keyword_uses():
+            match use.user:
+                case ast.Subscript(_, index, ast.Store() | ast.Del()):
+                    found.add(Key(key(use.term, index).value))
+                case ast.Attribute(_, "pop" | "setdefault" | "update") as method:
+                    given = first_argument(use.term.at(use.term.at(method).parent or method))
+                    found.add(Key(str(name) if given and (name := literal(given)) else None))
+        return found
 
     def _keyword_uses(self) -> Iterator[Use]:
         return (Use(each.term) for each in self._used if each.field == "kwargs")

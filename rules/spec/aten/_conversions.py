@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reviewer.analysis.calls import Callee
 from reviewer.analysis.references import attributes, importers_beside
-from reviewer.analysis.terms import Frame, Term
+from reviewer.analysis.terms import Frame, Term, per_term
 from reviewer.api import Module, per_module
 from reviewer.converters.convert_map import Entry, converter_function, entries
 from reviewer.converters.kinds import Kind, Value
@@ -36,17 +36,16 @@ class Conversion(NamedTuple):
 @per_module
 def conversions(module: Module) -> list[Conversion]:
     """The entries of the maps in this file, and in the files beside it that build on it."""
-    if SCRIPTED not in module.source.text and not _handles_fx_nodes(module):
+    is_for_fx = _handles_fx_nodes(module)
+    if not is_for_fx and SCRIPTED not in module.source.text:
         return []
     found = []
-    known: dict[tuple[Callee, bool], Arguments | None] = {}
-    for owner in [module, *importers_beside(module)]:
+    for owner in [module, *importers_beside(module, naming="" if is_for_fx else SCRIPTED)]:
         for entry, served in _entries(owner):
-            if not (converter := converter_function(owner, entry)):
-                continue
-            if (call := (converter, served.is_scripted)) not in known:
-                known[call] = _arguments(*call)
-            if arguments := known[call]:
+            converter = converter_function(owner, entry)
+            arguments = converter and _arguments(converter, served.is_scripted)
+            # One that reads nothing refuses the operator, or is not given a node at all.
+            if converter and arguments and arguments.taken:
                 found.append(Conversion(served, converter, arguments, entry.value))
     return found
 
@@ -80,11 +79,13 @@ def _entries(module: Module) -> list[tuple[Entry, Target]]:
 
 
 def _arguments(converter: Callee, is_scripted: bool) -> Arguments | None:
-    """None for one that reads nothing: it refuses the operator, or is not given a node at all."""
     module, node, *_ = converter
-    if (first := converter.parameter(0)) is None:
-        return None
+    # The frame says which class `self` is, so that a subclass's helpers are found.
     function = Term(module, node, (Frame(module, node, converter),))
-    given = Whole(Kind.OPERANDS if is_scripted else Kind.NODE, function.at(first))
-    arguments = Arguments(function, given)
-    return arguments if arguments.taken else None
+    first, kind = converter.parameter(0), Kind.OPERANDS if is_scripted else Kind.NODE
+    return _read_from(function, first, kind) if first else None
+
+
+@per_term
+def _read_from(function: Term, parameter: ast.arg, kind: Kind) -> Arguments:
+    return Arguments(function, Whole(kind, function.at(parameter)))

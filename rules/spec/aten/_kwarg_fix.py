@@ -72,7 +72,7 @@ def _is_plain(keywords: ast.expr) -> bool:
 def _most_arguments(place: Term, conversions: list[Conversion]) -> int:
     """How many positional arguments a node can have, and pass the tests in this function."""
     function = place.module.syntax.function
-    lengths = (each.node for each in conversions[0].arguments.lengths)
+    lengths = conversions[0].arguments.lengths
     own = (place.at(each) for each in lengths if function(each) is function(place.node))
     exact = frozenset(each.node for each in own if _counts_the_original(each))
     most = max(each.target.most_arguments for each in conversions)

@@ -63,13 +63,13 @@ def _implies(target: Target, shorter: Signature, name: str) -> bool:
 
 def _in_converter(conversion: Conversion, name: str) -> Iterator[str]:
     arguments, target = conversion.arguments, conversion.target
-    if any(not isinstance(vars(each.node)["ctx"], ast.Load) for each in arguments.fields("args")):
+    contexts = (vars(each.node)["ctx"] for each in arguments.fields.get("args", ()))
+    if not all(isinstance(each, ast.Load) for each in contexts):
         yield "The converter replaces the node's arguments."
     for alias in filter(arguments.changes_keyword, target.aliases(name)):
         yield f"The converter changes `{alias}`, which is another name of `{name}`."
     # The KeyError may be all that stops a model whose other keyword is misread.
-    for read in arguments.taken:
-        if isinstance(read.key, str) and not isinstance(read.term.node, ast.Subscript):
-            aliases = target.aliases(read.key) if target.parameters(read.key) else ()
-            if missed := [each for each in aliases if not arguments.of(each)]:
-                yield f"A model that passes `{missed[0]}` for `{read.key}` would go on without it."
+    for other in sorted(each for each in arguments.guarded_keywords if isinstance(each, str)):
+        aliases = target.aliases(other) if target.parameters(other) else ()
+        if missed := [each for each in aliases if not arguments.of(each)]:
+            yield f"A model that passes `{missed[0]}` for `{other}` would go on without it."

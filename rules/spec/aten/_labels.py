@@ -25,6 +25,14 @@ def labels(read: Term) -> Collection[str]:
     return _labels(read, len(read.frames))
 
 
+def assigned_name(read: Term) -> str:
+    """The stem of the variable that its statement assigns to. This is far cheaper than `labels`."""
+    match read.module.syntax.statement(read.node):
+        case ast.Assign([ast.Name(name)]):
+            return stem(name)
+    return ""
+
+
 @transitive
 def _labels(term: Term, depth: int) -> Iterator[Term | str]:
     # A helper that is given the value may call it anything.

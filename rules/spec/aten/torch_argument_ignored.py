@@ -128,7 +128,7 @@ def _is_accounted_for(conversion: Conversion, parameter: Parameter) -> bool:
     name, position = parameter.name, parameter.position
     if position == 0 or arguments.has_position(position):
         return True
-    if (name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)) and arguments.fields("meta"):
+    if (name in _SHOWN_BY_OUTPUT or _RESHAPES.match(target.name)) and "meta" in arguments.fields:
         return True
     if target.is_scripted and _reads_dtype(conversion, position):
         return True
@@ -136,7 +136,7 @@ def _is_accounted_for(conversion: Conversion, parameter: Parameter) -> bool:
         positions = {each.position for each in target.parameters(name)}
         return arguments.has_keyword(name) or any(e.key in positions for e in arguments.taken)
     # Refusing the position is enough only here: with a bare name it may still come by keyword.
-    may_be_keyword = position is None or bool(arguments.fields("normalized_arguments"))
+    may_be_keyword = position is None or "normalized_arguments" in arguments.fields
     return (may_be_keyword and arguments.has_keyword(name)) or conversion.refuses_position(position)
 
 

@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from string import digits
 
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
+from reviewer.analysis.terms import Term, per_term
 from reviewer.api import Example, Finding, Module, Severity, per_module, rule
 from reviewer.converters.kinds import Value
 from reviewer.converters.narrowing import Supposition, Verdict, verdict
@@ -12,7 +13,7 @@ from reviewer.converters.values import mentions
 
 from ._arguments import Arguments, is_modules
 from ._conversions import Conversion, conversions
-from ._labels import labels, stem
+from ._labels import assigned_name, labels, stem
 from ._schemas import Parameter, Signature
 
 # More arguments than any operator has.
@@ -90,30 +91,36 @@ def torch_argument_position(place: ast.AST, module: Module) -> Iterator[Finding]
         arguments = conversion.arguments
         if not isinstance(position := read.key, int) or position == 0:
             continue
-        mistake = _mistake(conversion, position, labels(read.term))
+        mistake = _mistake(conversion, position, read.term)
         if mistake is None or arguments.tells_overloads_apart:
             continue
         if _is_renumbered(arguments, *mistake):
             continue
-        if not find_condition(read.term, _may_pick_an_overload, (read, arguments)):
+        if not find_condition(
+            read.term, _may_pick_an_overload, (Supposition.about(read), arguments)
+        ):
             yield Finding(place, _message(conversion, position, *mistake))
             return
 
 
 def _mistake(
-    conversion: Conversion, position: int, names: Collection[str]
+    conversion: Conversion, position: int, read: Term
 ) -> tuple[Parameter, Parameter | None] | None:
     """The parameter that the code means, and the one that it gets."""
     signatures, arguments = conversion.target.signatures, conversion.arguments
     there = [_at(each, position) for each in signatures]
-    if any(each and stem(each.name) in names for each in there):
+    right = {stem(each.name) for each in there if each}
+    if assigned_name(read) in right or not right.isdisjoint(names := labels(read)):
         return None
     for signature, actual in zip(signatures, there, strict=True):
         for meant in signature.values():
             if stem(meant.name) not in names or meant.position == 0:
                 continue
             # One argument may stand in for another, as a pool's `kernel_size` does for `stride`.
-            if meant.position and _is_given_name(arguments.of(meant.position), meant):
+            own = (
+                _labels_at(arguments.function, arguments, meant.position) if meant.position else ()
+            )
+            if stem(meant.name) in own:
                 continue
             # A look past the end does no harm if the argument is also read from its own place.
             if actual or (meant.position and not arguments.has_position(meant.position)):
@@ -121,25 +128,28 @@ def _mistake(
     return None
 
 
-def _is_given_name(reads: Iterable[Value], parameter: Parameter) -> bool:
-    return any(stem(parameter.name) in labels(each.term) for each in reads)
+@per_term
+def _labels_at(function: Term, arguments: Arguments, position: int | None) -> set[str]:
+    """The labels of every read of a position, or with None of any."""
+    reads = arguments.taken if position is None else arguments.of(position)
+    return {name for each in reads for name in labels(each.term)}
 
 
 def _is_renumbered(arguments: Arguments, meant: Parameter, actual: Parameter | None) -> bool:
     """Whether the code counts from another number, as `dim1, dim2` do for `dim0, dim1`."""
     if actual is None or meant.name.rstrip(digits) != actual.name.rstrip(digits):
         return False
-    return not _is_given_name(arguments.taken, actual)
+    return stem(actual.name) not in _labels_at(arguments.function, arguments, None)
 
 
-def _may_pick_an_overload(condition: Condition, about: tuple[Value, Arguments]) -> bool:
+def _may_pick_an_overload(condition: Condition, about: tuple[Supposition, Arguments]) -> bool:
     """Any test may, but those of whether the argument is there or the node is a module's."""
-    (test, _, place), (read, arguments) = condition, about
+    (test, _, place), (present, arguments) = condition, about
     if place is not Place.AROUND or mentions(test, is_modules):
         return False
     sure = {Verdict.TRUE, Verdict.FALSE}
     is_bound = {verdict(test, arguments.count(number)) for number in (0, _MANY)} == sure
-    is_presence = verdict(test, Supposition.about(read)) in sure and not tested_classes(test)
+    is_presence = verdict(test, present) in sure and not tested_classes(test)
     return not (is_bound or is_presence)
 
 

@@ -3,7 +3,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from functools import partial
-from typing import TypeGuard
 
 from reviewer.analysis.terms import Term
 from reviewer.api import Example, Finding, Module, Severity, is_caught, rule
@@ -91,7 +90,7 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
     converter's operators disagree on the position or the default, where the key or the keywords are
     computed, or where a list may be spread over several arguments, as in `x.permute(0, 2, 1)`.
     """
-    if not _is_subscript(place) or is_caught(module, place, KeyError):
+    if not isinstance(place, ast.Subscript) or is_caught(module, place, KeyError):
         return
     found = readers(module)[place]
     # A helper may be given the name.
@@ -111,19 +110,15 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
             return
 
 
-def _is_subscript(node: ast.AST) -> TypeGuard[ast.Subscript]:
-    return isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
-
-
 def _is_prepared(conversion: Conversion, name: str) -> bool:
     """Whether the converter may have made sure of the key, in whatever way."""
     arguments = conversion.arguments
     return (
-        bool(arguments.fields("normalized_arguments"))
+        "normalized_arguments" in arguments.fields
         or arguments.tells_overloads_apart
         or arguments.reads_any_keyword
         or arguments.changes_keyword(name)
-        or not all(_is_subscript(each.term.node) for each in arguments.of(name))
+        or name in arguments.guarded_keywords
     )
 
 
