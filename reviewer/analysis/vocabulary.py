@@ -134,6 +134,8 @@ DATA = Words("x data tensor input input_tensor input_data")
 VALIDATING = Words("assert check ensure require validate verify")
 # A function that tests whether dimensions are static.
 STATIC = Words("static symbolic dynamic")
+# A dimension that grows with the input.
+SEQUENCE = Words("seq seqlen sequence len length time timesteps steps tokens frames")
 # A field, function or string that has to do with a dtype, or with a rank.
 DTYPE = Words("dtype dtypes")
 FLOAT = Words("float bfloat")

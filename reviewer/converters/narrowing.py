@@ -56,6 +56,8 @@ class Supposition:
     subject: tuple[Kind, object] | Term
     classes: frozenset[str]
     is_truthy: ClassVar[bool] = True
+    # How `a or b` comes out where `a` is false for the subject and `b` is about something else.
+    when_left_open: ClassVar[Verdict] = Verdict.UNSURE
 
     @classmethod
     def about(cls: type[S], value: Value, classes: Iterable[str] = ()) -> S:
@@ -195,9 +197,9 @@ def _outcomes(test: Term, case: Supposition) -> Iterable[Term | Verdict | bool |
             return [verdict(test.at(inner), case).negated()]
         case ast.BoolOp(operator, parts):
             verdicts = {verdict(test.at(each), case) for each in parts}
-            return [_combined(verdicts, isinstance(operator, ast.Or))]
+            return [_combined(verdicts, isinstance(operator, ast.Or), case)]
         case ast.Call(ast.Name("all" | "any" as name), [items]):
-            return [_combined({*_item_verdicts(test.at(items), case)}, name == "any")]
+            return [_combined({*_item_verdicts(test.at(items), case)}, name == "any", case)]
         case ast.Call(ast.Name("isinstance")) if tested := tested_classes(test):
             return [case.is_instance(*tested)]
         case ast.Compare(left, [how], [right]):
@@ -225,7 +227,9 @@ def _item_verdicts(items: Term, case: Supposition) -> Iterator[Verdict]:
                 yield Verdict.UNSURE
 
 
-def _combined(parts: set[Verdict], deciding: bool) -> Verdict:
+def _combined(parts: set[Verdict], deciding: bool, case: Supposition) -> Verdict:
     if Verdict.of(deciding) in parts:
         return Verdict.of(deciding)
-    return parts.pop() if len(parts) == 1 else Verdict.UNSURE
+    if len(parts) == 1:
+        return parts.pop()
+    return Verdict.UNSURE if Verdict.UNSURE in parts else case.when_left_open

@@ -7,6 +7,7 @@ from reviewer.analysis import vocabulary
 from reviewer.analysis.sources import source
 from reviewer.analysis.terms import Term
 from reviewer.api import (
+    IR,
     Example,
     Finding,
     Fix,
@@ -58,33 +59,44 @@ _STORED = {Framework.KERAS: "(H, W, C)", Framework.ONNX: "(C, 1, 1)", Framework.
             from tvm import relay
 
             def convert_prelu(inputs, input_types):
-                return relay.nn.prelu(inputs[0], inputs[1])
+                channels = inputs[0].type_annotation.shape[1]
+                return relay.nn.prelu(inputs[0], relay.broadcast_to(inputs[1], [channels]))
             """
         )
     ],
 )
 def prelu_slope(call: ast.Call, module: Module) -> Iterator[Finding]:
-    """A converter passes a PReLU slope of any rank to an operator that takes one dimension.
+    """A converter passes a PReLU slope as it is to an operator that takes one for each channel.
 
     ## Why it matters
 
     `nn.prelu` takes one slope for each channel, as a vector. ONNX, TFLite and Keras broadcast the
     slope, and store it with shapes such as (C, 1, 1). Passed on unchanged, that fails TVM's type
-    check. The same code is right for PyTorch and Caffe, whose slope is a vector.
+    check. PyTorch's slope is a vector, but by default it has one item for all channels, which
+    Relay refuses too.
 
     The rule follows the slope through casts, arithmetic and helpers. It is silent when the
     converter reshapes the slope on any path, hands it to a function that might, or tests its shape.
+    A flattened slope is taken to lie along the operator's `axis`; a probe finds one that does not.
 
     ## Fix
 
     The slope is flattened. This is unsafe, as it is right only for a slope that varies along the
-    operator's `axis` alone. Any other slope must be broadcast to the data's shape.
+    operator's `axis` alone. Any other slope must be broadcast to the data's shape. PyTorch's
+    has no fix, as the number of channels is needed.
     """
     converter, built = frontend(module), describe(Term(module, call))
     slope = built.first(Role.VECTOR)
-    if not (slope and converter and converter.frameworks and converter.frameworks <= {*_STORED}):
+    if not (slope and converter and converter.frameworks):
         return
-    if any(map(_has_any_rank, contexts(slope))):
+    if converter.frameworks == {Framework.PYTORCH} and built.ir is IR.RELAY:
+        if any(map(_is_as_stored, contexts(slope))):
+            yield Finding(
+                slope.node,
+                f"`{built.name}` takes one slope for each channel, but PyTorch's default is one "
+                "for all. Broadcast the slope to the number of channels.",
+            )
+    elif converter.frameworks <= {*_STORED} and any(map(_is_as_stored, contexts(slope))):
         framework = min(converter.frameworks, key=lambda each: each.value)
         yield Finding(
             slope.node,
@@ -94,7 +106,7 @@ def prelu_slope(call: ast.Call, module: Module) -> Iterator[Finding]:
         )
 
 
-def _has_any_rank(slope: Term) -> bool:
+def _is_as_stored(slope: Term) -> bool:
     tensors = _unchanged_from_model(slope)
     if not tensors or None in tensors:
         return False

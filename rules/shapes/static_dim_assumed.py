@@ -17,7 +17,7 @@ from reviewer.api import IR, Example, Finding, Framework, Module, frontend, last
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Supposition, is_ruled_out
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import ANY_ITEM, mentions, only, spelling, supplied
+from reviewer.converters.values import ANY_ITEM, mentions, names_given, only, spelling, supplied
 
 from .._context import converter_name, serves
 
@@ -68,8 +68,8 @@ def static_dim_assumed(node: ast.Call | ast.Attribute, module: Module) -> Iterat
 
     The rule checks the shape of an operator's first operand, and operands that are shapes. It is
     silent for the other operands, which are mostly weights, for axes 1 and -1, which mostly hold
-    channels or features, for `unbind`, for TFLite, where the error is caught, and after any test
-    for static dimensions.
+    channels or features, unless the code names them as a sequence's length, for `unbind`, for
+    TFLite, where the error is caught, and after any test for static dimensions.
     """
     owners = (_symbolic_owner(each) for each in contexts(Term(module, node)))
     if tensor := next(filter(None, owners), None):
@@ -102,7 +102,8 @@ def _may_be_symbolic(dimension: Value, at: Term) -> bool:
     operands = supplied(tensor, Kind.OPERAND)
     if dimension.kind is Kind.ITEM:
         return any(_is_known_to_be_shape(each, at) for each in operands)
-    if dimension.key in _FIXED_AXES or _CONSTANT_CLASSES & known_classes(tensor, at):
+    is_fixed = dimension.key in _FIXED_AXES and not vocabulary.SEQUENCE.fits(*names_given(at))
+    if is_fixed or _CONSTANT_CLASSES & known_classes(tensor, at):
         return False
     is_data = any(spelling(each) in vocabulary.DATA for each in only(tensor, Kind.PARAMETER))
     return is_data or {each.key for each in operands if isinstance(each.key, int)} == {0}

@@ -13,6 +13,8 @@ from reviewer.converters.values import may_hold, owner, some, uses
 
 from .._computed import named
 
+_TENSOR_FIELDS = {"dtype", "shape"}
+
 
 class Read(NamedTuple):
     """`term` raises `error` unless `subject` is a constant."""
@@ -24,8 +26,8 @@ class Read(NamedTuple):
 
 @per_module
 def candidates(module: Module) -> list[Term]:
-    """Each `.numpy`, and each expression that may be an operand's name."""
-    fields = ("numpy", "asnumpy", "name_hint", "name")
+    """Each `.numpy` and `.data`, and each expression that may be an operand's name."""
+    fields = ("numpy", "asnumpy", "data", "name_hint", "name")
     nodes = [each for each in module.syntax.nodes(ast.Attribute) if each.attr in fields]
     loads = (each for each in nodes if isinstance(each.ctx, ast.Load))
     terms = (Term(module, each) for each in (*loads, *module.names.calls("get_name", "str")))
@@ -36,6 +38,9 @@ def _may_read_operand(term: Term) -> bool:
     match term.node:
         case ast.Attribute(tensor, "numpy" | "asnumpy"):
             subject = owner(term.at(tensor), "data", "value") or term.at(tensor)
+        case ast.Attribute(whole, "data"):
+            users = [getattr(each.user, "attr", None) for each in uses(term)]
+            subject = term.at(whole) if users and {*users} <= _TENSOR_FIELDS else term
         case ast.Attribute(_, "name_hint"):
             subject = named(term) or term
         case _:
@@ -45,11 +50,13 @@ def _may_read_operand(term: Term) -> bool:
 
 
 def reads(term: Term, is_relax: bool) -> Iterator[Read]:
-    """`x.data.numpy()`, `x.name_hint` and `params[x.name]`, whether guarded or not."""
+    """`x.data.numpy()`, `x.data.shape`, `x.name_hint` and `params[x.name]`, guarded or not."""
     match term.node:
         case ast.Attribute(tensor, "numpy" | "asnumpy"):
             if subject := owner(term.at(tensor), "data", "value"):  # `value` from TVM 0.27.
                 yield Read(term, subject, AttributeError)
+        case ast.Attribute(whole, "data"):
+            yield Read(term, term.at(whole), AttributeError)
         case _ if subject := named(term):
             # In Relax a computed operand is a variable, and has a name.
             if getattr(term.node, "attr", None) == "name_hint" and not is_relax:

@@ -64,7 +64,7 @@ def assumes_constant_input(_: ast.Module, module: Module) -> Iterator[Finding]:
     ## Why it matters
 
     An operand that is a constant in the tests can be another node's output in a user's model.
-    Reading its `name_hint`, its `.data.numpy()` or its entry in `params` then stops the import
+    Reading its `name_hint`, its `.data` or its entry in `params` then stops the import
     with an error such as "'Call' object has no attribute 'name_hint'". A converter that falls back
     to a literal is worse: the import succeeds, and the model gives wrong results.
 
@@ -79,7 +79,8 @@ def assumes_constant_input(_: ast.Module, module: Module) -> Iterator[Finding]:
     - a handler that catches the error. For `name_hint` that is `AttributeError`, so one that
       catches only `KeyError` is not enough.
 
-    TFLite's `get_tensor_value` is not reported, as most of its operands have to be constants.
+    TFLite's `get_tensor_value` is not reported, as most of its operands have to be constants. Nor
+    is a converter that refuses a computed operand with a message, since it states its limit.
     """
     converter = frontend(module)
     is_relax = converter is not None and converter.irs == {IR.RELAX}

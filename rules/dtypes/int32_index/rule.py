@@ -148,11 +148,13 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
 
     It does not report:
 
-    - literals, counters, quantised values, and casts or counts of floats or booleans;
+    - literals, counters, quantised values, and casts or counts of floats, booleans or a mask;
     - values that reach an operator that needs int32, such as non-maximum suppression;
     - int32 that the model asked for, that follows a range check, or that comes with a warning;
     - frameworks whose indices are floats, such as MXNet and Caffe;
-    - NumPy values that stay out of the graph, and code that is not a converter.
+    - NumPy values that stay out of the graph, and code that is not a converter;
+    - operators that give int32 and take no dtype, such as Relay's `argmax` and `unique`. No code
+      asks for int32 there, and a probe shows the wrong dtype.
 
     ## Fix
 

@@ -13,11 +13,14 @@ from reviewer.converters.values import ANY_ITEM, forward
 
 from ._scalars import arrays, is_taken_apart
 
+_COLLECTORS = ("builtins.list", "builtins.tuple")
 _ARITHMETIC = ast.BinOp | ast.UnaryOp | ast.AugAssign
 
 
 def convert(array: Term) -> Fix:
     module, node = array.module, array.node
+    if isinstance(node, ast.Name) and module.names.qualified(node) in _COLLECTORS:
+        raise NoFix("Pass a callback that calls `.tolist()` in its place.")
     if not all(arrays(array, None)):
         raise NoFix("The value may not be an array on every path.")
     later = _later(array.at(node, ANY_ITEM))

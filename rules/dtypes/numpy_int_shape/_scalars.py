@@ -35,6 +35,8 @@ class Array(Enum):
 class Inferred(Supposition):
     """The array `subject` is there, so inference has succeeded."""
 
+    when_left_open = Verdict.UNRELATED
+
     def is_instance(self, term: Term, classes: frozenset[str]) -> Verdict:
         if (self.subject,) in taken_from(term, None):
             return Verdict.of(bool(classes & _SCALAR_CLASSES))

@@ -127,6 +127,7 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
     It does not report:
 
     - Relax, whose shapes are int64;
+    - TFLite's `get_tensor_value` and `...AsNumpy()`, whose shapes are int32 as a rule;
     - an array that is cast to int32, or cast to int64 for an axis or the bounds of a slice;
     - a lone scalar that the operator accepts, such as the axis of `expand_dims`;
     - a list of axes for a reduction or `transpose`, where the dtype changes nothing;

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from reviewer.analysis.conditions import Condition, Place, find_condition, known_classes
 from reviewer.analysis.sources import identity, source
-from reviewer.analysis.terms import Term, transitive
+from reviewer.analysis.terms import Term
 from reviewer.api import (
     Example,
     Finding,
@@ -21,7 +21,7 @@ from reviewer.api import (
 )
 from reviewer.converters.kinds import Kind
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import forward, may_hold, only, some, supplied
+from reviewer.converters.values import may_hold, names_given, only, some, supplied
 
 from ..._code import callee_of
 from ._choices import Choice, choices, may_choose, tested_values
@@ -155,14 +155,7 @@ def _tells_apart(condition: Condition, value: object) -> bool:
 def _names(choice: Choice) -> Iterator[str]:
     """The variables that hold the value, and the keywords that it is passed as."""
     yield from (getattr(each.node, "id", "") for each in (choice.tested, choice.kept))
-    yield from _later_names(choice.result)
-
-
-@transitive
-def _later_names(term: Term) -> Iterator[Term | str]:
-    yield term.node.id if isinstance(term.node, ast.Name) else ""
-    for each in forward(term):
-        yield each if isinstance(each, Term) else getattr(each.term.parent, "arg", None) or ""
+    yield from names_given(choice.result)
 
 
 def _compare_with_none(module: Module, node: ast.AST, choice: Choice) -> Fix:

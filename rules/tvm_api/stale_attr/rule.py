@@ -122,6 +122,8 @@ def _field_read(attrs: Term) -> tuple[Term, str] | None:
     match read, attrs.at(read).parent:
         case ast.Subscript(whole, index, ast.Load()), _ if whole is attrs.node:
             field = literal(attrs.at(index))
+        case ast.Call(ast.Name("getattr"), [whole, name]), _ if whole is attrs.node:
+            field = literal(attrs.at(name))
         case ast.Attribute(_, method), ast.Call(callee, given) as call if callee is read:
             read, field = call, method in _GETTERS and given and literal(attrs.at(given[0]))
         case ast.Attribute(_, name, ast.Load()), _ if not name.startswith("_"):

@@ -30,6 +30,12 @@ def check(workspace):
     [
         ("r.ones({})", "list(c.numpy())", "c.numpy().tolist()"),
         ("r.tile(x, reps=tuple({}))", "c.asnumpy().ravel()", "c.asnumpy().ravel().tolist()"),
+        (
+            "s = {}\nif isinstance(s, r.Expr) or attr:\n    return x\nr.ones(s)",
+            "list(c.numpy())",
+            "c.numpy().tolist()",
+        ),
+        ("sizes = {{'h': {}}}\nr.ones([sizes['h'] - 1])", "c.numpy()[0]", "c.numpy()[0].item()"),
         ("r.zeros({})", "list(c.numpy() + 1)", "(c.numpy() + 1).tolist()"),
         ("r.zeros([1, *{}])", "c.numpy()[1:]", "c.numpy()[1:].tolist()"),
         ("r.zeros([1, {} * 2])", "c.numpy()[0]", "c.numpy()[0].item()"),
@@ -149,3 +155,8 @@ def test_it_and_int32_index_never_undo_each_other(workspace, body, order):
         assert is_present[-1]
     assert versions[-1] == versions[-3]
     assert workspace.findings("--select", ",".join(order)) == []
+
+
+def test_list_as_the_resolvers_callback(check):
+    [finding] = check("s, _ = try_infer_value(c, list)\nr.ones(s)")
+    assert "`.tolist()`" in finding["why_no_fix"]

@@ -19,6 +19,9 @@ def converter(body, framework="onnx"):
         ("onnx", "assert inputs[0].ndim == 4\nslope = inputs[1]", True),
         ("tflite", "slope = table.new_const(model.get_tensor_value(alpha))", True),
         ("keras", "slope = relax.const(layer.get_weights()[0])", True),
+        ("onnx", "slope = relax.const(params[1][inputs[1].name].numpy() * 2)", True),
+        ("onnx", "def read(given):\n    return given[1]\nslope = read(inputs)", True),
+        ("onnx", "found = {'slope': inputs[1]}\nslope = found['slope']", True),
         ("torch", "slope = inputs[1]", False),
         ("caffe", "slope = inputs[1]", False),
         ("json", "slope = inputs[1]", False),
@@ -48,3 +51,13 @@ def test_no_fix_without_a_way_to_reshape(workspace):
     [finding] = workspace.findings(*SELECT)
     assert finding["fix"] is None
     assert "reshape" in finding["why_no_fix"]
+
+
+@pytest.mark.parametrize(
+    ("slope", "count"), [("inputs[1]", 1), ("r.broadcast_to(inputs[1], c)", 0)]
+)
+def test_relay_does_not_share_one_slope_among_channels(workspace, slope, count):
+    body = f"from tvm import relay as r\nreturn r.nn.prelu(inputs[0], {slope})"
+    workspace.write(converter(body, "torch"))
+    messages = [each["message"] for each in workspace.findings(*SELECT)]
+    assert ["Broadcast the slope" in each for each in messages] == [True] * count

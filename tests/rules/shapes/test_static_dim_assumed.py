@@ -12,6 +12,7 @@ from snippets import TORCH
         ("if isinstance(y, relax.ShapeExpr):\n    n = [d.value for d in y.values]", 1),
         ("if y:\n    return isinstance(y, tir.IntImm)\nn = int(x.ty.shape[0])", 1),
         ("z = bb.normalize(x)\nn = int(z.ty.shape[0])", 1),
+        ("seq_len = x.ty.shape[1].value", 1),
         ("n: int = int(x.ty.shape[0])", 1),
         ("channels = int(x.ty.shape[0])", 1),
         ("sizes = list(map(int, x.struct_info.shape))", 1),
