@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 
-from reviewer.api import Function, Module, always_exits, always_raises
+from reviewer.api import Function, Module
 
 
 def same_code(first: ast.AST | None, second: ast.AST | None) -> bool:
@@ -41,11 +41,3 @@ def builtin_class(module: Module, expression: ast.expr) -> type | None:
     owner, _, name = (module.names.qualified(expression) or "").partition(".")
     found = getattr(builtins, name, None) if owner == "builtins" else None
     return found if isinstance(found, type) else None
-
-
-def leads_to_raise(module: Module, statement: ast.If, holds: bool) -> bool:
-    """Whether this outcome of the test raises, in its branch or below the other's `return`."""
-    taken, other = (statement.body, statement.orelse)[:: 1 if holds else -1]
-    block = module.syntax.block(statement)
-    below = block[block.index(statement) + 1 :] if always_exits(other) else []
-    return always_raises(taken) or always_raises([*taken, *below])
