@@ -69,7 +69,9 @@ def parameter_kind(module: Module, parameter: ast.arg) -> Kind | None:
     if not isinstance(function, ast.FunctionDef | ast.Lambda):
         return None
     given = [each for each in function.args.args if each.arg not in ("self", "cls")]
-    fitting = {each for each in _signatures(module) if len(each) == len(given)}
+    is_version = ONNX_VERSION.fullmatch(getattr(function, "name", ""))
+    known = [_USUAL, (None, *_USUAL)] if is_version else _signatures(module)
+    fitting = {each for each in known if len(each) == len(given)}
     if len(fitting) == 1 and parameter in given and _converts(module, function):
         return fitting.pop()[given.index(parameter)]
     return None
