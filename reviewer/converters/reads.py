@@ -183,7 +183,7 @@ def _read_by_method(use: Whole, method: str, call: ast.Call) -> Sequence[Value |
 
 def _looked_up(use: Whole, site: Term, index: ast.expr) -> list[Value] | None:
     found = []
-    for place in _in_closure(site):
+    for place in in_closure(site):
         for key in map(constant, sources(place.at(index))):
             if isinstance(key, int) and key >= 0:
                 key += use.start
@@ -193,7 +193,7 @@ def _looked_up(use: Whole, site: Term, index: ast.expr) -> list[Value] | None:
     return found or None
 
 
-def _in_closure(site: Term) -> list[Term]:
+def in_closure(site: Term) -> list[Term]:
     """`site` in the frame of each call, if it is in a closure that is only ever called."""
     module = site.module
     closure = module.syntax.enclosing(site.node, ast.FunctionDef, ast.Lambda)

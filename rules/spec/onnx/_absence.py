@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from reviewer.analysis.conditions import Condition, Place, find_condition, is_handled
@@ -21,7 +21,9 @@ from reviewer.converters.narrowing import (
     is_ruled_out,
     verdict,
 )
-from reviewer.converters.values import ANY_ITEM, only, some, uses
+from reviewer.converters.operators import Role, describe
+from reviewer.converters.reads import in_closure
+from reviewer.converters.values import ANY_ITEM, is_tested, only, some, uses
 
 from ._converters import Converter
 
@@ -33,6 +35,7 @@ _ORDERS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.LtE: operator.le,
 }
 _REJECT_NONE = frozenset({"enumerate", "float", "int", "len", "list", "sorted", "tuple", "zip"})
+_TENSOR = Role.DATA | Role.COMPARED | Role.CONVERTED | Role.FACTOR | Role.CONDITION
 
 
 class Absent(Supposition):
@@ -110,13 +113,28 @@ def failure(value: Value) -> Term | None:
         return None
     if value.kind is Kind.ATTRIBUTE and _demands_key(site):
         is_stored = some(site, *Kind) != [value]
-        is_safe = is_stored or is_handled(site, KeyError) or not can_reach(site, case)
-        return None if is_safe else site
-    for use in uses(site):
-        is_fatal = _rejects_none(use) and not is_handled(use.term, AttributeError, TypeError)
-        if is_fatal and can_reach(use.term, case) and arrives(use.term, case):
-            return use.term
-    return None
+        return None if is_stored else next(reached(site, case, KeyError), None)
+    found = uses(site)
+    if any(isinstance(getattr(each.user, "op", None), ast.Or) for each in found):
+        return None
+    fatal = (each.term for each in found if _rejects_none(each))
+    places = (place for each in fatal for place in reached(each, case, AttributeError, TypeError))
+    return next((each for each in places if arrives(each, case)), None)
+
+
+def reached(term: Term, case: Supposition, *errors: type[Exception]) -> Iterator[Term]:
+    """`term` wherever the case is sure to get to it, with nothing to catch these errors."""
+    for place in in_closure(term):
+        scopes = {each.scope for each in place.frames}
+        around = ((m, m.syntax.enclosing(n, ast.FunctionDef, ast.Lambda)) for m, n in place.places)
+        # A callback's guards are out of sight.
+        is_callback = any(f and f not in scopes and m.syntax.function(f) for m, f in around)
+        if (
+            not is_callback
+            and can_reach(place, case)
+            and not (errors and is_handled(place, *errors))
+        ):
+            yield place
 
 
 def refuses(converter: Converter, case: Absent) -> bool:
@@ -133,6 +151,16 @@ def refuses(converter: Converter, case: Absent) -> bool:
                     if nearest and verdict(nearest.test, case) is Verdict.of(bool(nearest.holds)):
                         return True
     return False
+
+
+def depends_on_class(term: Term) -> bool:
+    """Whether a test on the way may tell apart the operators that share the code."""
+    return is_tested(term, _is_own_field)
+
+
+def _is_own_field(value: Value) -> bool:
+    node = value.term.node
+    return isinstance(node, ast.arg) and node.arg in ("cls", "self")
 
 
 def _is_on_every_path(condition: Condition, _: None) -> bool:
@@ -160,6 +188,9 @@ def _rejects_none(use: Use) -> bool:
             return not isinstance(how, ast.Mod)
         case ast.Subscript(whole) | ast.For(_, whole) | ast.comprehension(_, whole):
             return whole is node
-        case ast.Call(ast.Name(name), [first, *_]):
-            return name in _REJECT_NONE and first is node
+        case ast.Call(ast.Name(name), [first, *_]) if name in _REJECT_NONE:
+            return first is node
+        case ast.Call() as call:
+            built = describe(use.term.at(call))
+            return built.ir is not None and use.term in built.having(_TENSOR)
     return False

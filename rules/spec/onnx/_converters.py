@@ -9,8 +9,8 @@ from typing import NamedTuple
 from reviewer.analysis.calls import Access, Callee, method
 from reviewer.analysis.classes import Class, class_around, lineage, member
 from reviewer.analysis.terms import Frame, Term
-from reviewer.api import Function, Module, always_raises, per_module
-from reviewer.converters.convert_map import converter_class, entries
+from reviewer.api import Framework, Function, Module, always_raises, frontend, per_module
+from reviewer.converters.convert_map import Entry, converter_class, entries
 from reviewer.converters.kinds import Kind
 from reviewer.converters.opsets import Dispatch, dispatch
 from reviewer.converters.reads import Reads, Whole, reads_from
@@ -77,10 +77,32 @@ def _as_run_on(owner: Class, version: Callee) -> Term:
     return Term(version.module, version.node, frames)
 
 
+def files_with_converters(module: Module) -> list[ast.Module]:
+    """For a rule that looks at a whole file at once."""
+    return [module.tree] if converters(module) else []
+
+
+@per_module
+def registered(module: Module) -> list[tuple[Entry, Class]]:
+    """The entries of the file's convert maps that name a class with versions."""
+    if "_impl_v" not in module.source.text:
+        return []
+    named = ((each, converter_class(module, each)) for each in entries(module))
+    return [(entry, owner) for entry, owner in named if owner and dispatch(owner)]
+
+
+def files_with_onnx_map(module: Module) -> list[ast.Module]:
+    """Like `files_with_converters`. Relay's OneFlow converters have versions too, and are none."""
+    listed = registered(module)
+    if any(signatures(entry.key) for entry, _ in listed):
+        return [module.tree]
+    kind = frontend(module) if listed else None
+    return [module.tree] if kind and kind.frameworks == {Framework.ONNX} else []
+
+
 def _classes(module: Module) -> dict[str, Class]:
     """Converter classes by operator. In a file with no map, each goes by its own name."""
-    named = ((each.key, converter_class(module, each)) for each in entries(module))
-    listed = {operator: owner for operator, owner in named if owner and dispatch(owner)}
+    listed = {entry.key: owner for entry, owner in registered(module)}
     defined = (each for each in module.tree.body if isinstance(each, ast.ClassDef))
     return listed or {each.name: Class(module, each) for each in defined}
 

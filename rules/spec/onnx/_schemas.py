@@ -7,8 +7,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from reviewer.analysis.vocabulary import Words
+
 # ONNX Runtime guarantees no older opset, and exporters write none.
 OLDEST_OPSET = 7
+# What ONNX's string attributes choose from. The schemas list these only in prose.
+MODES = Words(
+    "add align_corners asymmetric avg bicubic bidirectional bilinear border ceil circular constant "
+    "crd cubic dcr edge floor forward half_pixel linear max mean min mul nearest none not_larger "
+    "not_smaller output_half_pixel pytorch_half_pixel reflect reflection reverse round_prefer_ceil "
+    "round_prefer_floor same_lower same_upper stretch sum tanh valid wrap zeros"
+)
 
 
 class Attribute(NamedTuple):
@@ -20,6 +29,9 @@ class Attribute(NamedTuple):
 
     @property
     def default_text(self) -> str:
+        """Empty if there is no default."""
+        if self.default is None:
+            return ""
         return f'"{self.default}"' if isinstance(self.default, str) else f"{self.default:g}"
 
 
