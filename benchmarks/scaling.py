@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.scaling [RULE... | FILE.py]
 
-Each rule's first bad example is grown three ways, and all default rules run on it. A file is
+Each rule's first bad example is grown five ways, and all rules run on it. A file is
 repeated as it stands. The times are CPU seconds without start-up, which would flatter the ratio.
 """
 
@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import indent
 
 from reviewer.api import Definition, Example, walk_scope
 from reviewer.engine.fixer import Fixer
@@ -44,11 +45,37 @@ def long_file(example: Example, copies: int) -> Files:
 
 def long_function(example: Example, copies: int) -> Files:
     """The longest function repeats its body, with the same variables, and returns only once."""
+    return _lengthened(example, lambda steps: steps * (copies - 1))
+
+
+def many_branches(example: Example, copies: int) -> Files:
+    """Each repeated statement is under an `if` of its own, so a read sees every assignment."""
+
+    def branches(steps: list[str]) -> list[str]:
+        numbered = enumerate(steps * (copies - 1))
+        return steps + [f"if MODE > {n}:\n{indent(step, ' ')}" for n, step in numbered]
+
+    return _lengthened(example, branches, keeps_start=False)
+
+
+def elif_chain(example: Example, copies: int) -> Files:
+    def chain(steps: list[str]) -> list[str]:
+        body = indent("\n".join(steps), " ")
+        return [f"{'el' * bool(n)}if MODE == {n}:\n{body}" for n in range(copies - 1)]
+
+    return _lengthened(example, chain)
+
+
+def _lengthened(
+    example: Example, grow: Callable[[list[str]], list[str]], keeps_start: bool = True
+) -> Files:
+    """Put what `grow` makes of its statements before the longest function's body, or its end."""
     tree = ast.parse(example.code)
     functions = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
     if function := max(functions, key=lambda each: len([*walk_scope(*each.body)]), default=None):
-        body = re.sub(r"\breturn ", "result = ", "\n".join(map(ast.unparse, function.body)))
-        function.body = ast.parse(f"{body}\n" * (copies - 1)).body + function.body
+        steps = [re.sub(r"\breturn ", "result = ", ast.unparse(each)) for each in function.body]
+        end = function.body if keeps_start else function.body[-1:]
+        function.body = ast.parse("\n".join(grow(steps))).body + end
     return {example.path: ast.unparse(tree) + "\n"}
 
 
@@ -62,7 +89,7 @@ def fix(review: Review) -> None:
 
 def seconds(command: Callable[[Review], None], files: Files) -> float:
     with TemporaryDirectory() as folder:
-        for name, text in {"reviewer.toml": "", **files}.items():
+        for name, text in {"reviewer.toml": 'select = ["ALL"]', **files}.items():
             path = Path(folder, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
@@ -82,9 +109,9 @@ def inputs(names: list[str]) -> Iterator[tuple[str, Files, Files]]:
         yield "many_files", many_files(whole, 1), many_files(whole, 10)
         yield "repeated", {whole.path: whole.code}, {whole.path: whole.code * 10}
         return
-    for name in names or [name for name, rule in all_rules().items() if rule.default]:
+    for name in names or [name for name, rule in all_rules().items() if rule.bad]:
         example = all_rules()[name].bad[0]
-        for grow in (many_files, long_file, long_function):
+        for grow in (many_files, long_file, long_function, many_branches, elif_chain):
             small, large = (example.files | grow(example, n) for n in (COPIES, 10 * COPIES))
             yield f"{name}, {grow.__name__}", small, large
 
