@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.patterns import case_test
-from reviewer.analysis.syntax import Definition, last_name, walk_scope
+from reviewer.analysis.syntax import Definition, last_name, past_ifs, walk_scope
 
 _Jump = ast.Continue | ast.Break
 _Exit = ast.Return | ast.Raise | _Jump
@@ -78,7 +78,7 @@ def branches(statement: ast.If | ast.Match) -> Iterator[Branch]:
 def handlers(module: Module, node: ast.AST) -> Iterator[ast.ExceptHandler]:
     """The handlers in its function that see what `node` raises, in the order they are tried."""
     child = node
-    for parent in module.syntax.ancestors(node):
+    for parent in past_ifs(module.syntax, node):
         if isinstance(parent, Definition | ast.Lambda):
             return
         if child in _tried(parent):
@@ -156,7 +156,7 @@ def swallows(block: ast.With | ast.AsyncWith) -> bool:
 def _suppressed(module: Module, node: ast.AST) -> Iterator[ast.expr]:
     """The classes that are given to each `with suppress(...)`, or the like, around `node`."""
     child = node
-    for parent in module.syntax.ancestors(node):
+    for parent in past_ifs(module.syntax, node):
         if isinstance(parent, Definition | ast.Lambda):
             return
         if isinstance(parent, ast.With) and child in parent.body:

@@ -13,7 +13,7 @@ from reviewer.analysis.containers import changes_before
 from reviewer.analysis.flow import Merge, definition
 from reviewer.analysis.helpers import enter, given, returned
 from reviewer.analysis.module import Module, per_module
-from reviewer.analysis.syntax import Comprehension, Definition, last_name
+from reviewer.analysis.syntax import Comprehension, Definition, last_name, past_ifs
 from reviewer.analysis.terms import Found, Frame, Key, Term, per_term, transitive
 
 KEEP_ORDER = frozenset({"dict", "iter", "list", "tuple"})
@@ -156,7 +156,7 @@ def _variable(read: Term, name: ast.Name) -> list[Term] | None:
 
 
 def _is_inside(module: Module, node: ast.AST, frame: Frame) -> bool:
-    return frame.scope in module.syntax.ancestors(node)
+    return frame.scope in past_ifs(module.syntax, node)
 
 
 def _dominates(module: Module, earlier: ast.AST, later: ast.AST) -> bool:

@@ -58,6 +58,9 @@ class SyntaxIndex:
         self.tree = tree
         self._parents = parents
         self._by_type = dict(by_type)
+        self._outermost_ifs: dict[ast.AST, ast.AST] = {}
+        for branch in by_type.get(ast.If, ()):  # An outer `if` comes before those in it.
+            self._outermost_ifs[branch] = self._outermost_ifs.get(parents[branch], branch)
         self._walked: dict[tuple[Function, tuple[type, ...]], list[Any]] = {}
 
     def nodes(self, *types: type[N]) -> list[N]:
@@ -87,11 +90,12 @@ class SyntaxIndex:
             node = parent
 
     def enclosing(self, node: ast.AST, *types: type[N]) -> N | None:
-        return next((above for above in self.ancestors(node) if isinstance(above, types)), None)
+        around = self.ancestors(node) if issubclass(ast.If, types) else past_ifs(self, node)
+        return next((above for above in around if isinstance(above, types)), None)
 
     def function(self, node: ast.AST) -> Function | None:
         """The innermost `def` around `node`."""
-        return next((above for above in self.ancestors(node) if isinstance(above, Function)), None)
+        return next((above for above in past_ifs(self, node) if isinstance(above, Function)), None)
 
     def statement(self, node: ast.AST) -> ast.stmt:
         """`node` if it is a statement, or else the innermost one around it."""
@@ -106,6 +110,12 @@ class SyntaxIndex:
             getattr(owner, field, []) for field in ("body", "orelse", "finalbody")
         )
         return next(block for block in blocks if statement in block)
+
+
+def past_ifs(syntax: SyntaxIndex, node: ast.AST) -> Iterator[ast.AST]:
+    """The ancestors, with only the outermost of nested `if`s, so an `elif` chain is one step."""
+    while parent := syntax._parents.get(node):
+        yield (node := syntax._outermost_ifs.get(parent, parent))
 
 
 def walk_scope(*nodes: ast.AST) -> Iterator[ast.AST]:

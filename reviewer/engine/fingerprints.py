@@ -10,14 +10,14 @@ import hashlib
 from collections.abc import Iterator
 
 from reviewer.analysis.module import Module
-from reviewer.analysis.syntax import Definition
+from reviewer.analysis.syntax import Definition, past_ifs
 from reviewer.findings import Finding
 
 _IGNORED_FIELDS = frozenset({"ctx", "kind", "type_comment"})
 
 
 def fingerprint(rule: str, finding: Finding, module: Module) -> str:
-    ancestors = module.syntax.ancestors(finding.node)
+    ancestors = past_ifs(module.syntax, finding.node)
     enclosing = [each.name for each in ancestors if isinstance(each, Definition)]
     identity = finding.identity or finding.node
     if finding.identity is None and isinstance(identity, Definition):
