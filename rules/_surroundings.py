@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
-from typing import TypeVar, cast
+from collections.abc import Callable
+from typing import TypeVar
 
 from reviewer.analysis.conditions import Condition, Place, find_condition
 from reviewer.analysis.sources import source
-from reviewer.analysis.terms import Term, transitive
+from reviewer.analysis.syntax import past_ifs
+from reviewer.analysis.terms import Term
 from reviewer.api import Definition, Module
 
 N = TypeVar("N", bound=ast.AST)
 
 
 def around(module: Module, node: ast.AST, *types: type[N]) -> list[N]:
-    """The ancestors of these types, the innermost first."""
-    return cast(list[N], list(_around(Term(module, node), types)))
+    """The ancestors of these types, which are not `if`s, the innermost first."""
+    return [each for each in past_ifs(module.syntax, node) if isinstance(each, types)]
 
 
 def is_under(module: Module, node: ast.AST, question: Callable[[Condition], bool]) -> bool:
@@ -36,11 +37,3 @@ def written_forms(test: Term) -> list[ast.AST]:
 
 def _surely(condition: Condition, question: Callable[[Condition], bool]) -> bool:
     return condition.place is not Place.NESTED and question(condition)
-
-
-@transitive
-def _around(term: Term, types: tuple[type[ast.AST], ...]) -> Iterator[Term | ast.AST]:
-    if isinstance(parent := term.parent, types):
-        yield parent
-    if parent:
-        yield term.at(parent)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from reviewer.analysis.references import definitions, importers_beside
+from reviewer.analysis.syntax import past_ifs
 from reviewer.api import (
     Binding,
     Definition,
@@ -55,8 +56,8 @@ def catcher(module: Module, node: ast.AST, *errors: type[BaseException]) -> str 
         # Move on only to files that import this one. A shared helper's other users never call it.
         if owner is not home and owner in importers_beside(home):
             home = owner
-        code = (e for e in owner.syntax.ancestors(place) if isinstance(e, Function | ast.Lambda))
-        for each in (next(code, None), owner.syntax.enclosing(place, ast.GeneratorExp)):
+        code = owner.syntax.enclosing(place, *Function.__args__, ast.Lambda)
+        for each in (code, owner.syntax.enclosing(place, ast.GeneratorExp)):
             if each and (each, raised) not in seen:
                 seen.add((each, raised))
                 pending += [
@@ -71,7 +72,7 @@ def _is_handled(module: Module, place: ast.AST, errors: _Errors) -> bool:
     Unlike `may_catch`, it passes over a handler that wraps the error in a new one, which the search
     then follows. It also takes a class such as `TVMError` not to cover the built-in errors.
     """
-    around = list(module.syntax.ancestors(place))
+    around = list(past_ifs(module.syntax, place))
     final = (statement for each in around for statement in getattr(each, "finalbody", ()))
     managers = (item.context_expr for each in around for item in getattr(each, "items", ()))
     if any(isinstance(each, _JUMPS) for each in walk_scope(*final)):

@@ -6,6 +6,7 @@ import ast
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.references import definitions
+from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.vocabulary import spellings
 from reviewer.api import (
     Definition,
@@ -34,7 +35,7 @@ def may_catch(module: Module, node: ast.AST, errors: Errors) -> bool:
     if any(_catches(each, errors, module) for each in handlers(module, node)):
         return True
     child = node
-    for parent in module.syntax.ancestors(node):
+    for parent in past_ifs(module.syntax, node):
         if _intercepts(parent, child, errors, module):
             return True
         if isinstance(parent, Definition):

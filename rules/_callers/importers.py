@@ -8,7 +8,6 @@ from pathlib import Path
 
 from reviewer.analysis.files import TooWideError, import_stem, texts_with
 from reviewer.analysis.references import IMPORT_LINE
-from reviewer.analysis.references import importers_beside as importers_beside
 from reviewer.api import Module, Project, per_module, per_project
 
 _LOADERS = (

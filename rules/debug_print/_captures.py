@@ -10,6 +10,7 @@ from pathlib import Path
 from reviewer.analysis import vocabulary
 from reviewer.analysis.files import TooWideError, texts_of_kind
 from reviewer.analysis.references import imports_package
+from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import (
     Definition,
@@ -87,7 +88,7 @@ def _runs_strings(string: ast.Constant, module: Module) -> bool:
 
 
 def _place(module: Module, node: ast.AST) -> Place:
-    around = (node, *module.syntax.ancestors(node))
+    around = (node, *past_ifs(module.syntax, node))
     definitions = [each for each in around if isinstance(each, Definition)]
     if definitions:
         return module.path, definitions[-1].lineno
@@ -140,7 +141,7 @@ def _covered_by(site: Site) -> Iterator[Place]:
     if isinstance(node, ast.alias):
         return
     yield _place(module, node)
-    for each in module.syntax.ancestors(node):
+    for each in past_ifs(module.syntax, node):
         if each in _run_for_every_test(module):
             yield module.path, _WHOLE_FILE
 

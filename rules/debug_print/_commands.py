@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from reviewer.analysis.references import reached_from
+from reviewer.analysis.syntax import past_ifs
 from reviewer.api import Definition, Function, Module, last_name, per_module, walk_scope
 
 from .._code import callee_of, package_of
@@ -24,7 +25,7 @@ def runs_as_command(node: ast.AST, module: Module) -> bool:
     owners: list[Definition] = around(module, node, *Definition.__args__)
     if any(is_test(each, module) for each in owners):
         return False
-    outside = module.syntax.ancestors(owners[-1] if owners else node)
+    outside = past_ifs(module.syntax, owners[-1] if owners else node)
     return not _command_code(module).isdisjoint([*owners, *outside])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 
+from reviewer.analysis.module import per_variable
 from reviewer.api import Module, is_bound
 
 from .._callers.handlers import Errors
@@ -72,10 +73,14 @@ def _may_fail(node: ast.AST) -> bool:
 
 def _imports_library(call: ast.Call, module: Module) -> bool:
     """Whether it needs an import inside a function, which may go with it."""
-    bindings = (each for name in names_in(call) for each in module.names.bindings(name.id, name))
+    return any(_is_local_import(module, each.id, each) for each in names_in(call))
+
+
+@per_variable
+def _is_local_import(module: Module, name: str, at: ast.AST) -> bool:
     return any(
         isinstance(node, ast.alias)
         and module.syntax.function(node)
         and module.names.imported(node).partition(".")[0] not in sys.stdlib_module_names
-        for node, _ in bindings
+        for node, _ in module.names.bindings(name, at)
     )

@@ -6,6 +6,7 @@ import ast
 
 from reviewer.analysis.files import TooWideError, import_stem, texts_with
 from reviewer.analysis.references import attributes, outside_references
+from reviewer.analysis.syntax import past_ifs
 from reviewer.api import Definition, Module, per_module, pytest_collection
 
 from .._callers import references
@@ -16,7 +17,7 @@ from .._tests import is_main
 def uses(node: Definition, module: Module) -> list[ast.Name]:
     """Where the file reads the name, other than in the definition itself."""
     reads = module.names.reads(node.name, node)
-    return [read for read in reads if node not in module.syntax.ancestors(read)]
+    return [read for read in reads if node not in past_ifs(module.syntax, read)]
 
 
 def is_script_code(node: ast.AST, module: Module) -> bool:

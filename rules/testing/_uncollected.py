@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.references import attributes
+from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.vocabulary import spellings
 from reviewer.api import (
     Definition,
@@ -239,7 +240,7 @@ def _test_functions(module: Module) -> set[Function]:
 def _test_runners(module: Module) -> set[ast.AST]:
     """Whatever holds a use of a test."""
     reads = (read for test in _test_functions(module) for read in uses(test, module))
-    return {above for read in reads for above in module.syntax.ancestors(read)}
+    return {above for read in reads for above in past_ifs(module.syntax, read)}
 
 
 def _has_test_name(function: Function, module: Module) -> bool:

@@ -101,7 +101,7 @@ def _is_inert(module: Module, expression: ast.expr) -> bool:
     """A function that is about to be called is taken to exist."""
     parent = module.syntax.parent(expression)
     if isinstance(expression, ast.Name):
-        if is_set_elsewhere(module, expression):
+        if is_set_elsewhere(module, expression.id, expression):
             return False
         if module.names.bindings(expression.id, expression):
             return cannot_raise(module, expression)

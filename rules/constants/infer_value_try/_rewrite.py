@@ -176,7 +176,7 @@ class Rewriter:
         block, module = self.block, self._module
         if not (self._signature.returns_operand and same_code(fallback, block.operand)):
             return False
-        if any(is_set_elsewhere(module, each) for each in names_in(fallback)):
+        if any(is_set_elsewhere(module, each.id, each) for each in names_in(fallback)):
             return False
         if isinstance(fallback, ast.Name):
             return True

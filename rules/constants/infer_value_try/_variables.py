@@ -8,9 +8,8 @@ from itertools import chain, count, takewhile
 from typing import NamedTuple
 
 from reviewer.analysis.module import per_variable
+from reviewer.analysis.syntax import past_ifs
 from reviewer.api import Binding, Function, Module, per_node, reaching, uses, walk_scope
-
-from ..._surroundings import around
 
 
 def stores_in(module: Module, statements: Sequence[ast.stmt]) -> list[ast.Name]:
@@ -74,13 +73,14 @@ def is_exposed(module: Module, name: str, block: ast.Try) -> bool:
     scope = module.names.scope(block)
     if _is_nonlocal(module, name, scope) or reads_of(module, name, block).captured:
         return True
-    outer = takewhile(lambda node: node is not scope, module.syntax.ancestors(block))
+    outer = takewhile(lambda node: node is not scope, past_ifs(module.syntax, block))
     return any(_may_resume(module, each, block) for each in outer)
 
 
-def is_set_elsewhere(module: Module, read: ast.Name) -> bool:
+@per_variable
+def is_set_elsewhere(module: Module, name: str, at: ast.AST) -> bool:
     """Whether a call may change the variable, by way of `global` or `nonlocal`."""
-    scopes = (module.names.scope(each.node) for each in module.names.bindings(read.id, read))
+    scopes = (module.names.scope(each.node) for each in module.names.bindings(name, at))
     return len(set(scopes)) > 1
 
 
@@ -134,7 +134,7 @@ def _may_resume(module: Module, outer: ast.AST, block: ast.Try) -> bool:
     if not hasattr(outer, "handlers"):
         return isinstance(outer, ast.With | ast.AsyncWith)
     tried = vars(outer)["body"]
-    is_tried = any(each in tried for each in (block, *module.syntax.ancestors(block)))
+    is_tried = any(each in tried for each in (block, *past_ifs(module.syntax, block)))
     return is_tried or bool(vars(outer)["finalbody"])
 
 
@@ -147,11 +147,11 @@ def _is_captured(module: Module, read: ast.Name, scope: ast.AST) -> bool:
 
 def _is_after_with(module: Module, read: ast.Name) -> bool:
     blocks = filter(None, (_with_around(module, each) for each in reaching(module, read)))
-    return any(each not in module.syntax.ancestors(read) for each in blocks)
+    return any(each not in past_ifs(module.syntax, read) for each in blocks)
 
 
 def _with_around(module: Module, binding: Binding) -> ast.AST | None:
-    return next(iter(around(module, binding.node, ast.With, ast.AsyncWith)), None)
+    return module.syntax.enclosing(binding.node, ast.With, ast.AsyncWith)
 
 
 def _is_nonlocal(module: Module, name: str, scope: ast.AST) -> bool:
