@@ -91,12 +91,12 @@ def converter_function(module: Module, entry: Entry) -> Callee | None:
 
 def converter_class(module: Module, entry: Entry) -> Class | None:
     """The class in an entry such as `Add`, `Add()` or Relay's `Add.get_converter(opset)`."""
-    match entry.value:
+    match value := _unaliased(module, entry.value):
         case ast.ClassDef() as node:
             return Class(module, node)
         case ast.Call(ast.Attribute(named), [_]) | ast.Call(named, [], []):
             return class_named(module, named)
-    return class_named(module, entry.value)
+    return class_named(module, value)
 
 
 @per_module
@@ -182,6 +182,14 @@ def _looped(
             is_pair = isinstance(value, ast.Name) and len(cells) == 2
             found.append(Entry(name, cells[1] if is_pair else value, (row, *written)))
     return found
+
+
+def _unaliased(module: Module, node: ast.AST) -> ast.AST:
+    """What a variable was given, through any other variables."""
+    seen = {node}
+    while (value := only_value(module, node)) and value not in seen:
+        seen.add(node := value)
+    return node
 
 
 def _items(module: Module, node: ast.expr) -> list[ast.expr]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
-from reviewer.analysis.conditions import Condition, Place, find_condition, is_handled
+from reviewer.analysis.conditions import Condition, Place, conditions, find_condition, is_handled
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.sources import literal, sources
-from reviewer.analysis.terms import Term
+from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.converters.idioms import callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import (
@@ -23,7 +24,7 @@ from reviewer.converters.narrowing import (
 )
 from reviewer.converters.operators import Role, describe
 from reviewer.converters.reads import in_closure
-from reviewer.converters.values import ANY_ITEM, is_tested, only, some, uses
+from reviewer.converters.values import ANY_ITEM, forward, is_tested, some, step, tracing
 
 from ._converters import Converter
 
@@ -69,7 +70,9 @@ class Absent(Supposition):
             return self._compare_count(left, how, right)
         else:
             outcome = Verdict.UNRELATED
-        is_involved = outcome is Verdict.UNRELATED and any(map(self._may_hold, (left, right)))
+        is_involved = outcome is Verdict.UNRELATED and any(
+            _holds(e, self.key) for e in (left, right)
+        )
         return Verdict.UNSURE if is_involved else outcome
 
     def decide(self, test: Value) -> Verdict:
@@ -77,12 +80,7 @@ class Absent(Supposition):
         return Verdict.UNSURE if is_involved else super().decide(test)
 
     def _is_about(self, key: Term, container: Term) -> bool:
-        views = (each.term for each in only(container, Kind.CALL))
-        is_view = any(callee_name(each) == "keys" for each in views)
-        return literal(key) == self.key and (is_view or bool(some(container, Kind.ATTRIBUTES)))
-
-    def _may_hold(self, term: Term) -> bool:
-        return any(each.key == self.key for each in some(term, Kind.ATTRIBUTE, Kind.OPERAND))
+        return bool(_is_attributes(container)) and literal(key) == self.key
 
     def _compare_count(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
         first, second = (self.key if _is_count(each) else literal(each) for each in (left, right))
@@ -103,7 +101,7 @@ def written_default(lookup: Term) -> Term | None:
 
 
 def is_none(term: Term) -> bool:
-    return [each.key for each in only(term, Kind.LITERAL)] == [None]
+    return [*_nones(term)] == [True]
 
 
 def failure(value: Value) -> Term | None:
@@ -114,17 +112,29 @@ def failure(value: Value) -> Term | None:
     if value.kind is Kind.ATTRIBUTE and _demands_key(site):
         is_stored = some(site, *Kind) != [value]
         return None if is_stored else next(reached(site, case, KeyError), None)
-    found = uses(site)
-    if any(isinstance(getattr(each.user, "op", None), ast.Or) for each in found):
-        return None
-    fatal = (each.term for each in found if _rejects_none(each))
-    places = (place for each in fatal for place in reached(each, case, AttributeError, TypeError))
-    return next((each for each in places if arrives(each, case)), None)
+    return next((each.term for each in _fatal_uses(site, case)), None)
+
+
+@transitive
+def _fatal_uses(term: Term, case: Absent) -> Iterator[Term | Found]:
+    match term.parent:
+        case ast.BoolOp(ast.Or(), [*tried, _]) if term.node in tried:
+            return
+    for each in forward(term):
+        if isinstance(each, Term):
+            yield each
+        elif _rejects_none(each):
+            places = reached(each.term, case, AttributeError, TypeError)
+            yield from (Found(place) for place in places if arrives(place, case))
 
 
 def reached(term: Term, case: Supposition, *errors: type[Exception]) -> Iterator[Term]:
     """`term` wherever the case is sure to get to it, with nothing to catch these errors."""
     for place in in_closure(term):
+        # Most guards are next to what they guard, which saves reading the rest of the function.
+        nearest = islice(conditions(place), 2)
+        if any(e.holds is not None and not verdict(e.test, case).allows(e.holds) for e in nearest):
+            continue
         scopes = {each.scope for each in place.frames}
         around = ((m, m.syntax.enclosing(n, ast.FunctionDef, ast.Lambda)) for m, n in place.places)
         # A callback's guards are out of sight.
@@ -167,9 +177,30 @@ def _is_on_every_path(condition: Condition, _: None) -> bool:
     return condition.place is not Place.NESTED
 
 
-def _is_count(term: Term) -> bool:
-    calls = (each.term for each in only(term, Kind.CALL) if callee_name(each.term) == "len")
-    return any(some(counted, Kind.OPERANDS) for counted in filter(None, map(first_argument, calls)))
+@tracing
+def _nones(value: Value) -> list[bool]:
+    return [value.kind is Kind.LITERAL and value.key is None]
+
+
+@tracing
+def _is_attributes(value: Value) -> list[bool]:
+    is_view = value.kind is Kind.CALL and callee_name(value.term) == "keys"
+    return [True] * (is_view or value.kind is Kind.ATTRIBUTES)
+
+
+@tracing
+def _is_count(value: Value) -> list[bool]:
+    is_length = value.kind is Kind.CALL and callee_name(value.term) == "len"
+    counted = first_argument(value.term) if is_length else None
+    return [True] * bool(counted and some(counted, Kind.OPERANDS))
+
+
+@transitive
+def _holds(term: Term, key: object) -> Iterable[Term | bool]:
+    """Empty unless `term` may hold the attribute or the input with this key."""
+    if not isinstance(found := step(term), Value):
+        return found
+    return [True] * (found.kind in (Kind.ATTRIBUTE, Kind.OPERAND) and found.key == key)
 
 
 def _demands_key(lookup: Term) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from reviewer.analysis.calls import Access, Callee, method
 from reviewer.analysis.classes import Class, class_around, lineage, member
-from reviewer.analysis.terms import Frame, Term
+from reviewer.analysis.terms import Frame, Term, memo
 from reviewer.api import Framework, Function, Module, always_raises, frontend, per_module
 from reviewer.converters.convert_map import Entry, converter_class, entries
 from reviewer.converters.kinds import Kind
@@ -24,19 +25,16 @@ _FRONTEND_KEYS = frozenset({"tvm_custom"})
 
 
 class Converter(NamedTuple):
-    """One function's work for one operator. `served` holds the opsets that are sent to it."""
+    """One function's work for one operator.
+
+    `served` holds the opsets that are sent to it, and `start` is the one that it is written for.
+    """
 
     operator: str
     served: dict[int, Signature]
+    start: int
     function: Term
     reads: Reads
-
-    @property
-    def start(self) -> int:
-        """The opset that the function is written for, or the nearest one that it gets."""
-        version = vars(self.function.node)["name"].rpartition("_v")[2]
-        written_for = int(version) if version.isdecimal() else 0
-        return min((each for each in self.served if each >= written_for), default=max(self.served))
 
     def may_read(self, key: str | int) -> bool:
         """Whether the attribute of this name, or the input at this position, may be read."""
@@ -53,7 +51,7 @@ def converters(module: Module) -> dict[Function, list[Converter]]:
         return {}
     found = defaultdict(list)
     for operator, owner in _classes(module).items():
-        for version, served in _served(operator, owner).items():
+        for version, served in _served(operator, owner, _versions(module, owner)).items():
             node = version.node
             if version.module is not module or not isinstance(node, Function):
                 continue
@@ -66,8 +64,16 @@ def converters(module: Module) -> dict[Function, list[Converter]]:
                         Whole(Kind.ATTRIBUTES, function.at(attributes)),
                     )
                     if not _is_namesake(operator, reads):
-                        found[node].append(Converter(operator, served, function, reads))
+                        start = _start(node, served)
+                        found[node].append(Converter(operator, served, start, function, reads))
     return dict(found)
+
+
+def _start(function: Function, served: Collection[int]) -> int:
+    """The opset in the function's name, or the nearest one that it gets."""
+    version = function.name.rpartition("_v")[2]
+    written_for = int(version) if version.isdecimal() else 0
+    return min((each for each in served if each >= written_for), default=max(served))
 
 
 def _as_run_on(owner: Class, version: Callee) -> Term:
@@ -88,7 +94,7 @@ def registered(module: Module) -> list[tuple[Entry, Class]]:
     if "_impl_v" not in module.source.text:
         return []
     named = ((each, converter_class(module, each)) for each in entries(module))
-    return [(entry, owner) for entry, owner in named if owner and dispatch(owner)]
+    return [(entry, owner) for entry, owner in named if owner and _versions(module, owner)]
 
 
 def files_with_onnx_map(module: Module) -> list[ast.Module]:
@@ -107,9 +113,15 @@ def _classes(module: Module) -> dict[str, Class]:
     return listed or {each.name: Class(module, each) for each in defined}
 
 
-def _served(operator: str, owner: Class) -> dict[Callee, dict[int, Signature]]:
+def _versions(module: Module, owner: Class) -> Dispatch | None:
+    known: dict[Class, Dispatch | None] = memo(Term(module, module.tree), dispatch)
+    return known[owner] if owner in known else known.setdefault(owner, dispatch(owner))
+
+
+def _served(
+    operator: str, owner: Class, versions: Dispatch | None
+) -> dict[Callee, dict[int, Signature]]:
     """The opsets that each version is meant to get. None is known if a base is out of sight."""
-    versions = dispatch(owner)
     unseen = {each for each in lineage(owner) if isinstance(each, str)}
     if not versions or not versions.is_usual or unseen - {_EMPTY_BASE}:
         return {}

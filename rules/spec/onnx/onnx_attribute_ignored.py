@@ -87,7 +87,7 @@ def onnx_attribute_ignored(function: Function, module: Module) -> Iterator[Findi
 
 
 def _unread(converter: Converter) -> dict[str, list[int]]:
-    operator, served, _, reads = converter
+    operator, served, *_, reads = converter
     as_input = moved_attributes(operator)
     return {
         name: opsets

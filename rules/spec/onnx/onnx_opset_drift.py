@@ -93,7 +93,7 @@ def onnx_opset_drift(function: Function, module: Module) -> Iterator[Finding]:
 
 def _changed(converter: Converter) -> Iterator[Drift]:
     """Attributes that became inputs, and are read in only one of the two places."""
-    operator, served, _, reads = converter
+    operator, served, *_, reads = converter
     for name, position in moved_attributes(operator).items():
         if position in reads.keys(Kind.OPERAND) and not converter.may_read(name):
             opsets = [opset for opset, each in served.items() if name in each.attributes]

@@ -97,6 +97,7 @@ def test_inherited_function_calls_each_subclass(workspace):
         "MAP = {'Trilu': Triangle}",
         "MAP = {'Trilu': Triangle.get_converter(opset)}",
         "MAP['Trilu'] = Triangle",
+        "NAME = 'Trilu'\nchosen = Triangle.get_converter(opset)\nMAP = {NAME: chosen}",
     ],
 )
 def test_convert_map_names_the_operator(workspace, table):
