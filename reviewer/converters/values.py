@@ -85,6 +85,11 @@ def supplied(term: Term, *kinds: Kind) -> list[Value]:
     return [each for each in only(term, *kinds, Kind.LITERAL) if each.kind is not Kind.LITERAL]
 
 
+def distinct(found: Iterable[Value]) -> Iterable[Value]:
+    """One of each operand or attribute, however many paths take it."""
+    return {(each.kind, each.key, each.term.frames): each for each in found}.values()
+
+
 def may_hold(term: Term, *kinds: Kind) -> bool:
     """Whether `term` holds one of these kinds, or might for some caller of its function."""
     return bool(some(term, *kinds) or _parameters_behind(term))

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.sources import source
@@ -21,6 +22,7 @@ from reviewer.api import (
 )
 from reviewer.converters.idioms import callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.narrowing import Supposition
 from reviewer.converters.operators import Role, describe, operators_with
 from reviewer.converters.signatures import contexts
 from reviewer.converters.values import is_tested, mentions, only, spelling, tracing, values
@@ -110,14 +112,19 @@ def _is_as_stored(slope: Term) -> bool:
     tensors = _unchanged_from_model(slope)
     if not tensors or None in tensors:
         return False
+    rank = _RankOf(frozenset(Supposition.about(each) for each in filter(None, tensors)))
+    return not any(is_tested(each, rank) for each in (slope, source(slope)))
 
-    def is_slope(value: Value) -> bool:
-        return value in tensors
 
-    def is_its_rank(value: Value) -> bool:
-        return vocabulary.RANK.fits(spelling(value)) and mentions(value.term, is_slope)
+@dataclass(frozen=True)
+class _RankOf:
+    """Equal for equal tensors, so that each test above is read once."""
 
-    return not any(is_tested(each, is_its_rank) for each in (slope, source(slope)))
+    tensors: frozenset[Supposition]
+
+    def __call__(self, value: Value) -> bool:
+        is_rank = vocabulary.RANK.fits(spelling(value))
+        return is_rank and any(mentions(value.term, each.is_subject) for each in self.tensors)
 
 
 @tracing

@@ -13,7 +13,7 @@ from reviewer.converters.idioms import arguments, callee_name
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Verdict, arrives, can_reach, verdict
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import some, values
+from reviewer.converters.values import distinct, some, values
 
 from .._computed import CALL, VAR, Computed
 from ._defaults import stand_ins
@@ -115,7 +115,7 @@ def _operand_reads(module: Module, is_relax: bool) -> Iterator[tuple[Read, Value
     for home in [module, *helper_modules(module)]:
         for term in (each for bare in candidates(home) for each in contexts(bare, module)):
             for read in reads(term, is_relax) if term.outermost.module is module else ():
-                yield from ((read, each) for each in some(read.subject, Kind.OPERAND))
+                yield from ((read, each) for each in distinct(some(read.subject, Kind.OPERAND)))
 
 
 def _place(read: Read, operand: Value) -> Term:

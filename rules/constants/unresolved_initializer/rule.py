@@ -11,7 +11,7 @@ from reviewer.api import Example, Finding, Module, frontend, per_module, rule
 from reviewer.converters.idioms import first_argument
 from reviewer.converters.kinds import Kind
 from reviewer.converters.signatures import contexts, parameter_kind
-from reviewer.converters.values import supplied
+from reviewer.converters.values import distinct, supplied
 
 from ..._context import converter_name
 from .._computed import VAR, Computed
@@ -86,15 +86,16 @@ def _demand(test: Term, subject: ast.AST) -> Finding | None:
     parameters = function.args.args if function else []
     if Kind.WEIGHTS not in (parameter_kind(module, each) for each in parameters):
         return None
-    skipped = [
-        each
-        for each in supplied(test.at(subject), Kind.OPERAND)
+    operands = supplied(test.at(subject), Kind.OPERAND)
+    skipped = {
+        each.key: Computed.about(each, VAR)
+        for each in distinct(operands)
         if isinstance(each.key, int) and each.key >= 0
         if _resolved(module).isdisjoint([(function, each.key), (function, None)])
-    ]
-    for case in (Computed.about(each, VAR) for each in skipped):
+    }
+    for case in skipped.values():
         for result in filter(None, (outcome(each, case) for [each] in decisions(test))):
-            names = subjects(test.at(subject), skipped)
+            names = subjects(test.at(subject), [e for e in operands if e.key in skipped])
             return Finding(
                 place,
                 f"{converter_name(module, place)} needs a constant "
@@ -112,6 +113,6 @@ def _resolved(module: Module) -> set[tuple[ast.AST | None, object]]:
     found: set[tuple[ast.AST | None, object]] = set()
     for call in (e for node in module.names.calls(RESOLVER) for e in contexts(Term(module, node))):
         operands = supplied(first_argument(call) or call, Kind.OPERAND)
-        for function in module.syntax.ancestors(call.outermost.node):
+        for function in module.syntax.around(call.outermost.node):
             found.update([(function, each.key) for each in operands] or [(function, None)])
     return found

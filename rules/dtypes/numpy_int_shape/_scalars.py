@@ -33,14 +33,14 @@ class Array(Enum):
 
 @dataclass(frozen=True)
 class Inferred(Supposition):
-    """The array `subject` is there, so inference has succeeded."""
+    """That the arrays are there, so inference has succeeded."""
 
     when_left_open = Verdict.UNRELATED
 
     def is_instance(self, term: Term, classes: frozenset[str]) -> Verdict:
-        if (self.subject,) in taken_from(term, None):
+        if taken_from(term, None):
             return Verdict.of(bool(classes & _SCALAR_CLASSES))
-        if (self.subject,) in taken_from(term.at(term.node, ANY_ITEM), None):
+        if taken_from(term.at(term.node, ANY_ITEM), None):
             return Verdict.of(bool(classes & {"Iterable", "Sequence", "list", "tuple"}))
         if any(arrays(term, None)):
             return Verdict.of(bool(classes & {"Iterable", "ndarray"}))
@@ -49,6 +49,9 @@ class Inferred(Supposition):
     def decide(self, test: Value) -> Verdict:
         is_flag = test.kind is Kind.ITEM and test.key == 1 and test.of and _is_resolver(test.of)
         return Verdict.TRUE if is_flag else Verdict.UNRELATED
+
+
+INFERRED = Inferred((Kind.ARRAY, None), frozenset())
 
 
 @transitive

@@ -3,17 +3,16 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
-from reviewer.analysis.terms import Term
+from reviewer.analysis.terms import Found, Term
 from reviewer.api import IR, Example, Finding, Module, frontend, last_name, per_module, rule
 from reviewer.converters.operators import Call, Role, describe, operators_with
 from reviewer.converters.signatures import contexts
 from reviewer.converters.values import ANY_ITEM
 
 from ._conversion import convert
-from ._scalars import Array, Inferred, arrays, taken_from
+from ._scalars import INFERRED, Array, arrays, taken_from
 
 _CONSEQUENCES = {
     Role.SHAPE: "If they are int64, so is the result's shape, which can fail to lower "
@@ -33,33 +32,39 @@ class _Harm(NamedTuple):
 
 
 @per_module
-def _harms(module: Module) -> dict[ast.AST, list[_Harm]]:
-    """By the array that is taken apart."""
+def _harms(module: Module) -> dict[ast.AST, _Harm]:
+    """The worst, by the array that is taken apart."""
+    reached: dict[_Harm, set[Found]] = defaultdict(set)
+    for call in _operator_calls(module):
+        for scalar, harm in _scalars_given(call):
+            reached[harm].update(taken_from(scalar, None) and taken_from(scalar, INFERRED))
+    found: dict[ast.AST, _Harm] = {}
+    for harm in sorted(reached, key=lambda each: each.role is Role.LIST):
+        for [array] in reached[harm]:
+            if harm.role is not Role.LIST or Array.AS_STORED in arrays(array, INFERRED):
+                found.setdefault((array if array.module is module else array.outermost).node, harm)
+    return found
+
+
+def _operator_calls(module: Module) -> Iterator[Call]:
     helper, text = module.project.settings.resolver.helper, module.source.text
-    found: dict[ast.AST, list[_Harm]] = defaultdict(list)
     is_relay = any(name.startswith("tvm.relay") for name in module.names.imports)
     if ("numpy()" in text or helper in text) and (is_relay or frontend(module)):
         for node in module.names.calls("AttrCvt", *operators_with(_ROLES)):
             call = describe(Term(module, node))
             if call.ir is IR.RELAY and ".dyn." not in (module.names.qualified(node.func) or ""):
-                for array, harm in _scalars_given(call):
-                    place = array if array.module is module else array.outermost
-                    found[place.node].append(harm)
-    return found
+                yield call
 
 
 def _scalars_given(call: Call) -> Iterator[tuple[Term, _Harm]]:
-    for (given, slot), role in product(call.arguments, _CONSEQUENCES):
-        if not slot.role & role or (role is not Role.INT and _converts_lists(call)):
-            continue
-        depths = [0] if role is Role.INT else [1, 2]
-        scalars = (given.at(given.node, given.path + ANY_ITEM * each) for each in depths)
-        for term in (each for scalar in scalars for each in contexts(scalar)):
-            for [array] in taken_from(term, None):
-                case = Inferred(array, frozenset())
-                is_meant = role is Role.LIST and Array.AS_STORED not in arrays(array, case)
-                if (array,) in taken_from(term, case) and not is_meant:
-                    yield array, _Harm(call.name, slot.keywords.split()[0], role)
+    """Each argument, or item of one, that must not be a NumPy scalar."""
+    for given, slot in call.arguments:
+        for role in (each for each in _CONSEQUENCES if each in slot.role):
+            if role is Role.INT or not _converts_lists(call):
+                harm = _Harm(call.name, slot.keywords.split()[0], role)
+                for depth in [0] if role is Role.INT else [1, 2]:
+                    scalar = given.at(given.node, given.path + ANY_ITEM * depth)
+                    yield from ((each, harm) for each in contexts(scalar))
 
 
 @rule(
@@ -141,11 +146,11 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
     There is no fix when the value may be something other than an array, or when other code needs
     its items to be NumPy's.
     """
-    first = min(_harms(module)[array], key=lambda each: each.role is Role.LIST)
+    harm = _harms(module)[array]
     yield Finding(
         array,
-        f"This array's items reach the `{first.parameter}` of `{first.operator}` as NumPy scalars. "
-        f"{_CONSEQUENCES[first.role]}. Convert to Python ints, with `.tolist()` or `int`.",
+        f"This array's items reach the `{harm.parameter}` of `{harm.operator}` as NumPy scalars. "
+        f"{_CONSEQUENCES[harm.role]}. Convert to Python ints, with `.tolist()` or `int`.",
         lambda: convert(Term(module, array)),
     )
 

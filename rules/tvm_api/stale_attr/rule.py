@@ -2,7 +2,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import takewhile
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Place, conditions, is_handled
@@ -133,15 +135,20 @@ def _field_read(attrs: Term) -> tuple[Term, str] | None:
 
 def _is_optional(read: Term, field: str) -> bool:
     """Whether the code allows for the field's absence, as code for several releases does."""
-
-    def is_sign(value: Value) -> bool:
-        written = spelling(value)
-        is_field = value.kind is Kind.LITERAL and written == field
-        return is_field or written.endswith("Attrs") or vocabulary.VERSION.fits(written)
-
     # A helper of several operators may tell them apart by any of its arguments.
-    is_chosen = any(e.test.frames and e.place is not Place.NESTED for e in conditions(read))
-    return is_chosen or is_handled(read, AttributeError) or is_tested(read, is_sign)
+    in_helper = takewhile(lambda each: each.test.frames, conditions(read)) if read.frames else ()
+    is_chosen = any(each.place is not Place.NESTED for each in in_helper)
+    return is_chosen or is_handled(read, AttributeError) or is_tested(read, _SignOf(field))
+
+
+@dataclass(frozen=True)
+class _SignOf:
+    field: str
+
+    def __call__(self, value: Value) -> bool:
+        written = spelling(value)
+        is_field = value.kind is Kind.LITERAL and written == self.field
+        return is_field or written.endswith("Attrs") or vocabulary.VERSION.fits(written)
 
 
 def _advice(field: str, found: Schema) -> str:
