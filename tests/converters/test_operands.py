@@ -1,20 +1,14 @@
 import ast
-from pathlib import Path
-from textwrap import indent
 
 import pytest
+from terms import marked
 
-from reviewer.api import Module, Project, Settings, operand
-from reviewer.source import Source
-from reviewer.trees import DiskTree
+from reviewer.api import operand
 
 
 def traced(body, parameters="self, inputs, node, op"):
-    code = f"def convert({parameters}):\n{indent(body, '    ')}\n"
-    module = Module(Source(Path("a.py"), code.encode()), Project(Settings(Path.cwd()), DiskTree()))
-    module.package = ""
-    [call] = module.names.calls("here")
-    return operand(module, call.args[0])
+    term = marked(body, f"def convert({parameters}):")
+    return operand(term.module, term.node)
 
 
 @pytest.mark.parametrize(

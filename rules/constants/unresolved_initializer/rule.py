@@ -6,6 +6,7 @@ from functools import partial
 
 from reviewer.analysis.conditions import tested_classes
 from reviewer.analysis.patterns import pattern_test
+from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.terms import Term
 from reviewer.api import Example, Finding, Module, frontend, per_module, rule
 from reviewer.converters.idioms import first_argument
@@ -113,6 +114,6 @@ def _resolved(module: Module) -> set[tuple[ast.AST | None, object]]:
     found: set[tuple[ast.AST | None, object]] = set()
     for call in (e for node in module.names.calls(RESOLVER) for e in contexts(Term(module, node))):
         operands = supplied(first_argument(call) or call, Kind.OPERAND)
-        for function in module.syntax.around(call.outermost.node):
+        for function in past_ifs(module.syntax, call.outermost.node):
             found.update([(function, each.key) for each in operands] or [(function, None)])
     return found
