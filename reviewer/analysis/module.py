@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from reviewer.analysis.names import Names
 from reviewer.analysis.syntax import SyntaxIndex
@@ -27,6 +28,7 @@ class Module:
         self.project = project
         self.tree = source.parse()
         self._facts: dict[object, object] = {}
+        self._answers: defaultdict[object, dict[Any, Any]] = defaultdict(dict)  # See `terms.memo`.
 
     @property
     def path(self) -> Path:

@@ -148,6 +148,7 @@ class Project:
             self._cached_bytes -= len(oldest.source.data)
             # Facts may point back at their module, and the garbage collector is paused.
             oldest._facts.clear()
+            oldest._answers.clear()
 
 
 def split_dotted(dotted: str) -> tuple[str, str]:

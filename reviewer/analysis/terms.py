@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from reviewer.analysis.calls import Callee
 from reviewer.analysis.module import Module
@@ -15,6 +15,8 @@ R = TypeVar("R")
 
 # A step may start another search, as `a[i]` does for `i`. Beyond this depth nothing is known.
 _MAX_NESTING = 30
+# Twice as fast as calling a NamedTuple, for the terms that every step makes.
+_new = tuple.__new__
 
 
 class Frame(NamedTuple):
@@ -62,15 +64,15 @@ class Term(NamedTuple):
 
     def at(self, node: ast.AST, path: tuple[Key, ...] = ()) -> Term:
         """Another node of the same function."""
-        return Term(self.module, node, self.frames, path)
+        return _new(Term, (self.module, node, self.frames, path))
 
     def moved(self, node: ast.AST) -> Term:
         """The same item of another node."""
-        return Term(self.module, node, self.frames, self.path)
+        return _new(Term, (self.module, node, self.frames, self.path))
 
     @property
     def whole(self) -> Term:
-        return self.at(self.node)
+        return self.at(self.node) if self.path else self
 
     @property
     def parent(self) -> ast.AST | None:
@@ -110,10 +112,10 @@ def per_term(compute: Callable[Concatenate[Term, P], R]) -> Callable[Concatenate
 
     @wraps(compute)
     def remembered(term: Term, /, *arguments: P.args, **_: P.kwargs) -> R:
-        known = memo(term, (compute, arguments))
+        known: dict[Term, R] = memo(term, (compute, arguments) if arguments else compute)
         if term not in known:
             known[term] = compute(term, *arguments, **_)
-        return cast(R, known[term])
+        return known[term]
 
     return remembered
 
@@ -129,14 +131,14 @@ def transitive(
 
     @wraps(expand)
     def solve(start: Term, /, *arguments: P.args, **_: P.kwargs) -> Collection[R]:
-        known = memo(start, (expand, arguments))
+        known: dict[Term, Collection[R]] = memo(start, (expand, arguments))
         if start not in known and len(running := memo(start, _solve)) < _MAX_NESTING:
             running[len(running)] = start
             try:
                 _solve(start, lambda term: expand(term, *arguments, **_), known)
             finally:
                 running.popitem()
-        return cast(Collection[R], known.get(start, ()))
+        return known.get(start, ())
 
     return solve
 
@@ -144,10 +146,7 @@ def transitive(
 def memo(term: Term, question: Hashable) -> dict[Any, Any]:
     """Where the answers to a question are kept, by term."""
     # They stay with the file that asked, so that a shared helper's file holds on to none.
-    facts = (term.frames[0].module if term.frames else term.module)._facts
-    if question not in facts:
-        facts[question] = {}
-    return cast(dict[Any, Any], facts[question])
+    return (term.frames[0].module if term.frames else term.module)._answers[question]
 
 
 def _solve(start: Term, expand: Callable[[Term], Iterable[Any]], known: dict[Any, Any]) -> None:

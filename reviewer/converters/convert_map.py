@@ -15,6 +15,8 @@ from reviewer.analysis.syntax import Definition, Function, last_name
 
 _Code = ast.Name | ast.Attribute | ast.Call | ast.Lambda | ast.IfExp | ast.NamedExpr
 
+_DICT_CALLS = ("dict", "update", "setdefault", "fromkeys")
+
 
 class Entry(NamedTuple):
     """`key` is a string as written, or "nn.Conv2d" for a class of PyTorch's modules.
@@ -61,7 +63,7 @@ def tables(module: Module) -> list[Table]:
         *(_display(module, each) for each in nodes(ast.Dict)),
         *(_comprehension(module, each) for each in nodes(ast.DictComp)),
         *(_assignment(module, each) for each in nodes(ast.Assign)),
-        *(_call(module, each) for each in nodes(ast.Call)),
+        *(_call(module, each) for each in module.names.calls(*_DICT_CALLS)),
         *(table for each in nodes(*Definition.__args__) for table in _registrations(module, each)),
     ]
     with_code = (each for each in found if each and any(map(_may_be_code, each.entries)))
@@ -134,9 +136,7 @@ def _assignment(module: Module, node: ast.Assign) -> Table | None:
     return Table(module, node, holder, found) if found else None
 
 
-def _call(module: Module, node: ast.Call) -> Table | None:
-    if last_name(node.func) not in ("dict", "update", "setdefault", "fromkeys"):
-        return None
+def _call(module: Module, node: ast.Call) -> Table:
     found = [Entry(each.arg, each.value, (each,)) for each in node.keywords if each.arg]
     match node:
         case ast.Call(ast.Attribute(holder, "setdefault"), [ast.Constant(str(name)), value]):

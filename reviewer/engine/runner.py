@@ -48,6 +48,9 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            # This ages what was made meanwhile, or the next allocation would go through all of it.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()
 
 

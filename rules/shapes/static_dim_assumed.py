@@ -17,7 +17,15 @@ from reviewer.api import IR, Example, Finding, Framework, Module, frontend, last
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Supposition, is_ruled_out
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import ANY_ITEM, mentions, names_given, only, spelling, supplied
+from reviewer.converters.values import (
+    ANY_ITEM,
+    mentions,
+    names_given,
+    only,
+    some,
+    spelling,
+    supplied,
+)
 
 from .._context import converter_name, serves
 
@@ -66,10 +74,13 @@ def static_dim_assumed(node: ast.Call | ast.Attribute, module: Module) -> Iterat
     then stops with an `AttributeError` or `TypeError` that names neither the operator nor the
     dimension. Most Relax operators accept the symbolic dimension as it is.
 
-    The rule checks the shape of an operator's first operand, and operands that are shapes. It is
-    silent for the other operands, which are mostly weights, for axes 1 and -1, which mostly hold
-    channels or features, unless the code names them as a sequence's length, for `unbind`, for
-    TFLite, where the error is caught, and after any test for static dimensions.
+    The rule checks the shape of an operator's first operand, of any operand along an axis that an
+    attribute chooses, and operands that are shapes. It does not report:
+
+    - the other operands, which are mostly weights;
+    - axes 1 and -1, which mostly hold channels, unless the code calls them a sequence's length;
+    - `unbind`, and TFLite, whose dimensions are static;
+    - code whose error is caught, or that follows any test for static dimensions.
     """
     owners = (_symbolic_owner(each) for each in contexts(Term(module, node)))
     if tensor := next(filter(None, owners), None):
@@ -105,8 +116,15 @@ def _may_be_symbolic(dimension: Value, at: Term) -> bool:
     is_fixed = dimension.key in _FIXED_AXES and not vocabulary.SEQUENCE.fits(*names_given(at))
     if is_fixed or _CONSTANT_CLASSES & known_classes(tensor, at):
         return False
+    if operands and _has_axis_from_model(dimension.term):  # A weight's layout is fixed.
+        return True
     is_data = any(spelling(each) in vocabulary.DATA for each in only(tensor, Kind.PARAMETER))
     return is_data or {each.key for each in operands if isinstance(each.key, int)} == {0}
+
+
+def _has_axis_from_model(dimension: Term) -> bool:
+    node = dimension.node
+    return isinstance(node, ast.Subscript) and bool(some(dimension.at(node.slice), Kind.ATTRIBUTE))
 
 
 def _is_known_to_be_shape(operand: Value, at: Term) -> bool:

@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from reviewer.analysis.calls import Callee
-from reviewer.analysis.references import attributes, importers_beside
+from reviewer.analysis.references import attributes, importers_beside, imports_package
 from reviewer.analysis.terms import Frame, Term, per_term
 from reviewer.api import Module, per_module
 from reviewer.converters.convert_map import Entry, converter_function, entries
@@ -68,7 +68,8 @@ def _handles_fx_nodes(module: Module) -> bool:
     if attributes(module, "env") or module.names.calls("retrieve_args"):
         return True
     kinds = (parameter_kind(module, each) for each in module.syntax.nodes(ast.arg))
-    return bool(attributes(module, "args") or attributes(module, "kwargs")) and Kind.NODE in kinds
+    has_arguments = attributes(module, "args") or attributes(module, "kwargs")
+    return bool(has_arguments) and imports_package(module, "torch") and Kind.NODE in kinds
 
 
 def _entries(module: Module) -> list[tuple[Entry, Target]]:

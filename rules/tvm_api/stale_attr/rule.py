@@ -12,7 +12,7 @@ from reviewer.analysis.consumers import Use, consumers
 from reviewer.analysis.helpers import callers
 from reviewer.analysis.sources import literal
 from reviewer.analysis.terms import Term
-from reviewer.api import Example, Finding, Module, Severity, rule
+from reviewer.api import Example, Finding, Module, Severity, frontend, rule
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.values import is_tested, spelling
 
@@ -40,7 +40,7 @@ def _attributes(module: Module) -> Iterator[Term]:
     """Each parameter that a hook may get them in, and each `call.attrs`, also for each caller."""
     if "attrs" not in module.source.text or not checkout(module):
         return
-    parameters = module.syntax.nodes(ast.arg)
+    parameters = [] if frontend(module) else module.syntax.nodes(ast.arg)
     yield from (Term(module, each) for each in parameters if vocabulary.ATTRIBUTES.fits(each.arg))
     for term in (Term(module, e) for e in module.syntax.nodes(ast.Attribute) if e.attr == "attrs"):
         yield from (term, *callers(term))

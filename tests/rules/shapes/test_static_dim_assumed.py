@@ -13,6 +13,7 @@ from snippets import TORCH
         ("if y:\n    return isinstance(y, tir.IntImm)\nn = int(x.ty.shape[0])", 1),
         ("z = bb.normalize(x)\nn = int(z.ty.shape[0])", 1),
         ("seq_len = x.ty.shape[1].value", 1),
+        ("along = attr.get('axis', 0)\nn = y.ty.shape[along].value", 1),
         ("n: int = int(x.ty.shape[0])", 1),
         ("channels = int(x.ty.shape[0])", 1),
         ("sizes = list(map(int, x.struct_info.shape))", 1),
