@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.names import join_dotted
-from reviewer.analysis.syntax import Definition, Function
+from reviewer.analysis.syntax import Definition, Function, last_name
 
 
 class IR(Enum):
@@ -65,11 +66,6 @@ _FRONTEND_TOOLS = frozenset({"AttrCvt", "ExprTable", "get_relay_op", "new_var", 
 ONNX_VERSION = re.compile(r"_impl_v\d+")
 _CONVERTER_NAME = re.compile(r"_?convert_\w+|\w+_converter")
 _CONVERTER_CLASS = re.compile(r"\w*(Converter|Frontend|Importer|Translator)")
-CONTEXT = frozenset({"self", "cls", "bb", "_bb", "builder", "block_builder", "ctx"})
-OPERAND_LISTS = frozenset({"inputs", "operands"})
-_ATTRIBUTES = frozenset({"attr", "attrs", "attributes", "input_types", "params"})
-# Passes and operator hooks start with these: `(mod, ...)`, `(attrs, inputs, types)`.
-_COMPILER_PARAMETERS = frozenset({"attrs", "call", "expr", "func", "mod"})
 _RUNS_TVM = re.compile(
     r"tvm\.(.+\.)?(build|compile|create_executor|VirtualMachine|frontend\.(.+\.)?from_\w+)"
 )
@@ -113,24 +109,28 @@ def operator(module: Module, call: ast.Call) -> Operator | None:
 def is_converter(function: Function) -> bool:
     """Whether a function in a frontend has the name or parameters of one operator's converter."""
     first = next(iter(converter_parameters(function)), None)
-    if first is None or first.arg in _COMPILER_PARAMETERS:
+    if first is None or first.arg in vocabulary.COMPILER_SUBJECT:
         return False
     is_named_so = _CONVERTER_NAME.fullmatch(function.name) is not None
-    return is_named_so or first.arg in OPERAND_LISTS or _has_converter_signature(function)
+    return is_named_so or first.arg in vocabulary.OPERANDS or _has_converter_signature(function)
 
 
 def converter_parameters(function: Function) -> list[ast.arg]:
     """A converter's or hook's positional parameters, less `self`, the builder and the like."""
-    return [each for each in function.args.args if each.arg not in CONTEXT]
+    return [each for each in function.args.args if each.arg not in vocabulary.CONTEXT]
 
 
 def _has_converter_signature(function: Function) -> bool:
     match converter_parameters(function):
         case [first, *_] if first.annotation and "fx.Node" in ast.unparse(first.annotation):
             return True
-        case [first, second, *_] if first.arg in OPERAND_LISTS and second.arg in _ATTRIBUTES:
+        case [first, second, *_] if (
+            first.arg in vocabulary.OPERANDS and second.arg in vocabulary.AFTER_OPERANDS
+        ):
             return True
-        case [first, second, *_] if first.arg == "node" and second.arg in OPERAND_LISTS:
+        case [first, second, *_] if (
+            first.arg in vocabulary.GRAPH_NODE and second.arg in vocabulary.OPERANDS
+        ):
             return True
     return ONNX_VERSION.fullmatch(function.name) is not None
 
@@ -195,13 +195,27 @@ def _by_convention(module: Module) -> frozenset[Framework]:
         parameters = [each.arg for each in function.args.args]
         if ONNX_VERSION.fullmatch(function.name):
             found.add(Framework.ONNX)
-        elif "input_types" in parameters:
+        elif any(each in vocabulary.OPERAND_DTYPES for each in parameters):
             found.add(Framework.PYTORCH)
         elif parameters == ["inputs", "attr", "params", "mod"]:
             found.add(Framework.TENSORFLOW)
-    if re.search(r"""["']aten::|\bfx\.Node\b|\.env\[node\.args""", module.source.text):
+    if _has_torch_idioms(module):
         found.add(Framework.PYTORCH)
     return frozenset(found)
+
+
+def _has_torch_idioms(module: Module) -> bool:
+    if not any(each in module.source.text for each in ("aten::", "fx.Node", ".env[")):
+        return False
+    for node in module.syntax.nodes(ast.Constant, ast.Attribute, ast.Subscript):
+        match node:
+            case ast.Constant(str(text)) if text.startswith("aten::") or text.endswith("fx.Node"):
+                return True
+            case ast.Attribute(owner, "Node") if last_name(owner) == "fx":
+                return True
+            case ast.Subscript(ast.Attribute(_, "env"), ast.Subscript(ast.Attribute(_, "args"))):
+                return True
+    return False
 
 
 def _self_description(module: Module) -> str:

@@ -126,6 +126,11 @@ ATTRIBUTES = Words("attr attrs attributes kwargs")
 WEIGHTS = Words("params graph_params param_dict get_params")
 OPERAND_DTYPES = Words("input_types")
 GRAPH_NODE = Words("node")
+AFTER_OPERANDS = Words("attr attrs attributes input_types params")
+# The parameters that come before those.
+CONTEXT = Words("self cls bb builder block_builder ctx")
+# The first parameter of a pass or of an operator's hook, which is no converter.
+COMPILER_SUBJECT = Words("attrs call expr func mod")
 # The parameters, in order, of a converter that TVM's ONNX importer for Relax calls.
 RELAX_ONNX_PARAMETERS = ("bb", "inputs", "attr", "params")
 # The parameter of a helper that is the data, and not a weight.

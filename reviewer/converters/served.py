@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.calls import access
 from reviewer.analysis.classes import class_around
-from reviewer.analysis.converters import CONTEXT, ONNX_VERSION, converter_parameters
+from reviewer.analysis.converters import ONNX_VERSION, converter_parameters
 from reviewer.analysis.flow import reaching
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.references import attributes, importers_beside, outside_references
@@ -102,7 +103,7 @@ def _through_use(module: Module, reference: _Reference, definition: Definition) 
 def _passes_first_argument(module: Module, call: ast.Call, caller: Function) -> bool:
     """Whether the first argument is what the caller was given first, or the `attrs` of that."""
     given = next(iter(converter_parameters(caller)), None)
-    match next((each for each in call.args if last_name(each) not in CONTEXT), None):
+    match next((each for each in call.args if last_name(each) not in vocabulary.CONTEXT), None):
         case (ast.Name() as passed) | ast.Attribute(ast.Name() as passed, "attrs"):
             return [binding.node for binding in reaching(module, passed)] == [given]
     return False

@@ -69,6 +69,6 @@ def uncollected_test(_: ast.Module, module: Module) -> Iterator[Finding]:
     """
     collection = pytest_collection(module)
     if collection.is_collected or (not collection.is_named and "def test" in module.source.text):
-        from ._uncollected import in_collected_file, in_misnamed_file
+        from ._reasons import in_collected_file, in_misnamed_file
 
         yield from (in_collected_file if collection.is_named else in_misnamed_file)(module)

@@ -10,8 +10,8 @@ from reviewer.analysis.sources import steps
 from reviewer.analysis.terms import Term
 from reviewer.api import Function, Module, last_name
 
-from ..._callers.references import mentions_of
-from ._conversions import Conversion
+from ...._callers.references import mentions_of
+from .._conversions import Conversion
 
 
 def other_source_line(arguments: Term, conversions: list[Conversion]) -> int | None:

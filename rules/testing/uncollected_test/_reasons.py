@@ -19,8 +19,8 @@ from reviewer.api import (
     pytest_collection,
 )
 
-from . import _intent as intent
-from ._callers import (
+from .. import _intent as intent
+from .._callers import (
     importers,
     is_script_code,
     may_be_found_by_name,

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from reviewer.analysis.terms import Term
 from reviewer.api import Module
 
-from ..._callers.catchers import catcher
-from ..._fstrings import ECHO_RISK, is_echoed
-from ._conversions import Conversion
+from ...._callers.catchers import catcher
+from ...._fstrings import ECHO_RISK, is_echoed
+from .._conversions import Conversion
+from .._schemas import Signature, Target
 from ._provenance import other_source_line
-from ._schemas import Signature, Target
 
 # By operator and argument: another argument that takes its place when it is given.
 _OVERRIDES = {("searchsorted", "right"): "side"}

@@ -156,6 +156,6 @@ def arguments_of_tests(_: ast.Module, module: Module) -> Iterator[Finding]:
 
 
 def _fix(function: Function, missing: list[str], module: Module) -> Fix:
-    from ._argument_fixes import supply_arguments
+    from ._fixes import supply_arguments
 
     return supply_arguments(function, missing, module)

@@ -8,9 +8,9 @@ from reviewer.analysis.terms import Term
 from reviewer.api import Example, Finding, Module, Severity, is_caught, rule
 from reviewer.converters.narrowing import can_reach
 
-from ._conversions import Conversion, readers
-from ._kwarg_fix import read_as_passed
-from ._schemas import Parameter, listed
+from .._conversions import Conversion, readers
+from .._schemas import Parameter, listed
+from ._fix import read_as_passed
 
 
 @rule(

@@ -23,10 +23,10 @@ from reviewer.api import (
     replace,
 )
 
-from .._code import call_of
-from .._parameters import argument_to, read_parameters
-from ._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
-from ._intent import gives_result
+from ..._code import call_of
+from ..._parameters import argument_to, read_parameters
+from .._callers import importers, is_script_code, may_be_found_by_name, may_use, uses
+from .._intent import gives_result
 
 _MAX_CASES = 50
 _HELPER_PREFIXES = ("check", "verify", "run")

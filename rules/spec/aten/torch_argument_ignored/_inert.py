@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ._schemas import Target
+from .._schemas import Target
 
 
 class Inert(NamedTuple):

@@ -11,10 +11,10 @@ from reviewer.converters.kinds import Kind
 from reviewer.converters.narrowing import is_ruled_out
 from reviewer.converters.values import only, uses
 
-from ._conversions import Conversion
-from ._counts import Count
-from ._kwarg_risks import risks
-from ._schemas import Target, positional_count
+from .._conversions import Conversion
+from .._counts import Count
+from .._schemas import Target, positional_count
+from ._risks import risks
 
 _TITLE = "Read the argument as PyTorch passes it"
 # For these, `dtype=None` means PyTorch's default dtype, whatever the other arguments are.

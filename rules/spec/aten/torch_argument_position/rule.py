@@ -11,10 +11,10 @@ from reviewer.converters.kinds import Value
 from reviewer.converters.narrowing import Supposition, Verdict, verdict
 from reviewer.converters.values import mentions
 
-from ._arguments import Arguments, is_modules
-from ._conversions import Conversion, conversions
+from .._arguments import Arguments, is_modules
+from .._conversions import Conversion, conversions
+from .._schemas import Parameter, Signature
 from ._labels import assigned_name, labels, stem
-from ._schemas import Parameter, Signature
 
 # More arguments than any operator has.
 _MANY = 100

@@ -8,9 +8,9 @@ from reviewer.api import Example, Finding, Module, rule
 from reviewer.converters.kinds import Kind
 from reviewer.converters.reads import Whole, reads_from
 
-from ._conversions import Conversion, conversions
+from .._conversions import Conversion, conversions
+from .._schemas import Parameter, Signature, listed
 from ._inert import is_inert
-from ._schemas import Parameter, Signature, listed
 
 # All that these do is in the shape of their output.
 _RESHAPES = re.compile(r"(un)?(flatten|squeeze)|view|reshape")
@@ -90,6 +90,8 @@ def torch_argument_ignored(function: ast.AST, module: Module) -> Iterator[Findin
     - arguments that are refused by a test of their name, or, with `torch.export` and TorchScript,
       which pass them by position, of the number of arguments;
     - anything that `node`, its arguments or `inputs` takes to code that it cannot follow;
+    - a keyword that is misspelt where the position is read too. `torch.fx` passes the Python
+      function's keywords, which often differ from ATen's;
     - an argument that is read, and then put to a wrong use. `reviewer probe` finds those.
     """
     ignored: dict[str, list[tuple[Conversion, Parameter]]] = {}

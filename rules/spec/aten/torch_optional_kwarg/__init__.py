@@ -1,0 +1,1 @@
+"""The `torch-optional-kwarg` rule."""

@@ -1,0 +1,1 @@
+"""The `uncollected-test` rule."""
