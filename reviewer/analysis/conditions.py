@@ -7,8 +7,9 @@ helper looked up.
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ from reviewer.analysis.guards import (
     always_exits,
     always_raises,
     branches,
+    endings,
     entered,
     is_caught,
     left_behind_by,
@@ -79,6 +81,22 @@ def is_handled(term: Term, *errors: type[BaseException]) -> bool:
     return any(is_caught(module, node, *errors) for module, node in term.places)
 
 
+def ends_in_error(function: Term, block: Sequence[ast.stmt]) -> bool:
+    """Like `always_raises`, but a path may end in a call of a helper that always raises."""
+    return all(e and (always_raises([e]) or calls_raiser(function.at(e))) for e in endings(block))
+
+
+def calls_raiser(statement: Term) -> bool:
+    """Whether it calls a helper that always raises, as `unsupported("dilation")` may."""
+    node = statement.node
+    helper = enter(statement.at(node.value)) if isinstance(node, ast.Expr) else None
+    return bool(helper and type(helper.node) is ast.FunctionDef and always_raises(helper.node.body))
+
+
+def _exits(function: Term, block: Sequence[ast.stmt]) -> bool:
+    return all(e and (always_exits([e]) or calls_raiser(function.at(e))) for e in endings(block))
+
+
 def tested_classes(test: Term) -> tuple[Term, frozenset[str]] | None:
     """For a call of `isinstance`, what it tests and each class's last name, or "" if computed."""
     match (found := source(test)).node:
@@ -118,7 +136,7 @@ def _step_back(term: Term) -> tuple[list[Condition], Term | None]:
     node, parent = term.node, term.parent
     earlier = _earlier(term.module, parent).get(node) if parent else None
     if isinstance(earlier, ast.stmt):
-        above = _looked_up(term, left_behind_by(earlier), Place.ABOVE)
+        above = _looked_up(term, left_behind_by(earlier, partial(_exits, term)), Place.ABOVE)
         return [*above, *_checks_in(term.at(earlier))], term.at(earlier)
     if isinstance(earlier, ast.match_case) and isinstance(parent, ast.Match):
         return _case(term, case_test(parent.subject, earlier), False), term.at(earlier)
@@ -160,7 +178,7 @@ def _checks_in(statement: Term) -> Iterator[Condition]:
     """The tests in a statement, and in the procedures that it calls, that a path may go on from."""
     pending = [statement]
     for term in pending:  # The list grows as blocks are opened.
-        ends = always_exits if term.frames == statement.frames else always_raises
+        ends = _exits if term.frames == statement.frames else ends_in_error
         match node := term.node:
             case ast.Assert(claim):
                 yield Condition(term.at(claim), True, Place.NESTED)
@@ -169,7 +187,7 @@ def _checks_in(statement: Term) -> Iterator[Condition]:
                 if procedure := enter(term.at(call)):
                     pending += map(procedure.at, ast.iter_child_nodes(procedure.node))
             case ast.If() | ast.Match():
-                arms = [(test, body, ends(body)) for test, body, _ in branches(node)]
+                arms = [(test, body, ends(term, body)) for test, body, _ in branches(node)]
                 staying = [body for _, body, leaves in arms if not leaves]
                 pending += (term.at(each) for body in staying for each in body)
                 for test, body, leaves in arms:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_node
@@ -111,15 +111,15 @@ def caught_names(handler: ast.ExceptHandler) -> set[str | None]:
 
 def always_exits(block: Sequence[ast.stmt]) -> bool:
     """Whether every path through `block` ends in return, raise, continue or break."""
-    return all(isinstance(end, _Exit) or _is_failure(end) for end in _endings(block))
+    return all(isinstance(end, _Exit) or _is_failure(end) for end in endings(block))
 
 
 def always_raises(block: Sequence[ast.stmt]) -> bool:
     """Whether every path through `block` ends by raising."""
-    return all(isinstance(end, ast.Raise) or _is_failure(end) for end in _endings(block))
+    return all(isinstance(end, ast.Raise) or _is_failure(end) for end in endings(block))
 
 
-def _endings(block: Sequence[ast.stmt]) -> Iterator[ast.stmt | None]:
+def endings(block: Sequence[ast.stmt]) -> Iterator[ast.stmt | None]:
     """The last statement of each path through the branches and `with`s of `block`."""
     pending = [block]
     while pending:
@@ -197,7 +197,9 @@ def _exits_in_block(module: Module, first: ast.stmt) -> list[tuple[int, list[Gua
     return [(index, left) for index, each in tests if (left := [*left_behind_by(each)])]
 
 
-def left_behind_by(statement: ast.stmt) -> Iterator[Guard]:
+def left_behind_by(
+    statement: ast.stmt, exits: Callable[[Sequence[ast.stmt]], bool] = always_exits
+) -> Iterator[Guard]:
     """What must hold for the code after `statement` to run."""
     if isinstance(statement, ast.Assert):
         yield from split(statement.test, True, statement)
@@ -207,10 +209,10 @@ def left_behind_by(statement: ast.stmt) -> Iterator[Guard]:
     elif isinstance(statement, ast.If | ast.Match):
         arms = list(branches(statement))
         for index, (test, body, owner) in enumerate(arms):
-            if test and always_exits(body):
+            if test and exits(body):
                 yield from split(test, False, owner)
                 continue
-            if test and all(always_exits(each.body) for each in arms[index + 1 :]):
+            if test and all(exits(each.body) for each in arms[index + 1 :]):
                 yield from split(test, True, owner)
             return
 

@@ -116,7 +116,7 @@ _NOT_OPERATORS = _names(
 
 CASTS = _names("astype cast")
 CONSTANTS = _names("const numpy.array numpy.asarray")
-GIVE_SIZES = _names("infer_shape ndarray_size shape_of")
+GIVE_SIZES = _names("infer_shape ndarray_size shape_of shape_to_tensor")
 RANKINGS = _names("argsort searchsorted topk")
 GIVE_INDICES = RANKINGS | _names("argmax argmin argwhere nonzero")
 # A cast of what these give converts, or is known to fit: it narrows no integer.

@@ -167,6 +167,8 @@ def _mentions(term: Term, question: Callable[[Value], bool]) -> Iterator[Term | 
         parts = ast.iter_child_nodes(term.node)
         inner = (each.value if isinstance(each, ast.keyword) else each for each in parts)
         yield from (term.at(each) for each in inner if isinstance(each, ast.expr))
+        for loop in getattr(term.node, "generators", ()):
+            yield from map(term.at, loop.ifs)
 
 
 def _always_mentions(condition: Condition, question: Callable[[Value], bool]) -> bool:

@@ -119,6 +119,8 @@ def _python_floats(value: Value) -> Iterable[Term | bool]:
             return [True]
         case Kind.CALL, ast.Call(ast.Attribute(ast.Name("math"), "sqrt" | "log" | "exp")):
             return [True]
+        case Kind.CALL, _ if not (call := describe(value.term)).ir:
+            return [True] * (dtype_name(call.dtype) == "float32")
         case Kind.OTHER, ast.BinOp(left, how, right):
             parts = [value.term.at(left), value.term.at(right)]
             is_ratio = isinstance(how, ast.Div) and all(only(e, Kind.LITERAL) for e in parts)

@@ -3,9 +3,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Place, conditions, is_handled
 from reviewer.analysis.consumers import formula
-from reviewer.analysis.helpers import helper_modules
+from reviewer.analysis.helpers import helper_called, helper_modules
 from reviewer.analysis.names import source_order
 from reviewer.analysis.terms import Term
 from reviewer.api import IR, Example, Finding, Module, frontend, rule
@@ -76,6 +77,7 @@ def assumes_constant_input(_: ast.Module, module: Module) -> Iterator[Finding]:
 
     - an `isinstance`, `hasattr` or membership test, or a predicate, that a computed operand fails;
     - an assert or an earlier exit on such a test;
+    - a decorator whose code names `Constant`;
     - a handler that catches the error. For `name_hint` that is `AttributeError`, so one that
       catches only `KeyError` is not enough.
 
@@ -129,7 +131,7 @@ def _place(read: Read, operand: Value) -> Term:
 def _fails(read: Read, place: Term, cases: list[Computed]) -> bool:
     module, node, *_ = read.term.outermost
     is_callback = module.syntax.enclosing(node, ast.Lambda)  # Its guards are out of sight.
-    if is_callback or is_handled(read.term, read.error):
+    if is_callback or is_handled(read.term, read.error) or _has_testing_decorator(module, node):
         return False
     if not all(can_reach(read.term, case) and arrives(read.subject, case) for case in cases):
         return False
@@ -141,6 +143,14 @@ def _fails(read: Read, place: Term, cases: list[Computed]) -> bool:
         and verdict(test, cases[0]) is Verdict.UNRELATED
         for test, _, where in conditions(read.term)
     )
+
+
+def _has_testing_decorator(module: Module, node: ast.AST) -> bool:
+    for decorator in getattr(module.syntax.function(node), "decorator_list", ()):
+        wrapper = helper_called(module, ast.Call(getattr(decorator, "func", decorator), [], []))
+        if wrapper and "Constant" in vocabulary.spellings(wrapper.node):
+            return True
+    return False
 
 
 def _failure(place: Term, read: Read, operand: Value) -> Finding:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from enum import Enum
 from itertools import dropwhile
 
-from reviewer.analysis.conditions import Place, conditions, is_handled
+from reviewer.analysis.conditions import Place, conditions, ends_in_error, is_handled
 from reviewer.analysis.consumers import Use, onward
 from reviewer.analysis.guards import branches
 from reviewer.analysis.names import source_order
 from reviewer.analysis.sources import literal
 from reviewer.analysis.terms import Found, Term, transitive
-from reviewer.api import Module, always_raises, reaching, walk_scope
+from reviewer.api import Module, reaching, walk_scope
 from reviewer.converters.narrowing import Verdict, holds_subject, is_ruled_out, verdict
 from reviewer.converters.values import uses
 
@@ -60,7 +60,7 @@ def outcome(decision: Term, case: Computed) -> Outcome | None:
             return None
         if not taken:
             return _after_falling_through(decision.at(statement), case)
-        if always_raises(taken):
+        if ends_in_error(decision, taken):
             return Outcome.REFUSED
         return Outcome.DEFAULTED if _sets_default(decision.at(statement), taken, case) else None
     return None
@@ -96,7 +96,7 @@ def _after_falling_through(test: Term, case: Computed) -> Outcome | None:
     module, statement = test.module, test.module.syntax.statement(test.node)
     block = module.syntax.block(statement)
     rest = block[block.index(statement) + 1 :]
-    if always_raises(rest[:1]) or always_raises(rest):
+    if ends_in_error(test, rest[:1]) or ends_in_error(test, rest):
         return Outcome.REFUSED
     names = (e for e in walk_scope(*rest) if isinstance(e, ast.Name) and type(e.ctx) is ast.Load)
     reads = (each for each in names if holds_subject(test.at(each), case) is Verdict.TRUE)

@@ -52,6 +52,8 @@ def resolve(tested: Term, names: list[Term], result: Outcome, case: Computed) ->
         raise NoFix("The test is in a helper, a variable or a pattern.")
     if function is None or all(each.arg != PARAMETERS for each in function.args.args):
         raise NoFix(f"The converter has no `{PARAMETERS}`.")
+    if case.subject == (Kind.OPERAND, None):
+        raise NoFix("The code does not show which operand this is.")
     assert isinstance(test, ast.Call)
     doubt = call_risk(module, function, test)
     edits = []

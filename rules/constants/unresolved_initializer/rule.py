@@ -11,6 +11,7 @@ from reviewer.analysis.terms import Term
 from reviewer.api import Example, Finding, Module, frontend, per_module, rule
 from reviewer.converters.idioms import first_argument
 from reviewer.converters.kinds import Kind
+from reviewer.converters.narrowing import can_reach
 from reviewer.converters.signatures import contexts, parameter_kind
 from reviewer.converters.values import distinct, supplied
 
@@ -91,8 +92,8 @@ def _demand(test: Term, subject: ast.AST) -> Finding | None:
     skipped = {
         each.key: Computed.about(each, VAR)
         for each in distinct(operands)
-        if isinstance(each.key, int) and each.key >= 0
-        if _resolved(module).isdisjoint([(function, each.key), (function, None)])
+        if _is_unresolved(module, function, each.key)
+        if each.key is not None or can_reach(test, Computed.about(each, VAR))
     }
     for case in skipped.values():
         for result in filter(None, (outcome(each, case) for [each] in decisions(test))):
@@ -106,6 +107,13 @@ def _demand(test: Term, subject: ast.AST) -> Finding | None:
                 partial(resolve, test, names, result, case),
             )
     return None
+
+
+def _is_unresolved(module: Module, function: ast.AST | None, position: object) -> bool:
+    if position is None:  # Any operand, as in a loop over `inputs`.
+        return all(each is not function for each, _ in _resolved(module))
+    is_known = isinstance(position, int) and position >= 0
+    return is_known and _resolved(module).isdisjoint([(function, position), (function, None)])
 
 
 @per_module

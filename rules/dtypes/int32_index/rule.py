@@ -152,6 +152,7 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
     - values that reach an operator that needs int32, such as non-maximum suppression;
     - int32 that the model asked for, that follows a range check, or that comes with a warning;
     - frameworks whose indices are floats, such as MXNet and Caffe;
+    - a TensorFlow or TFLite index, unless a test shows that the converter admits int64;
     - NumPy values that stay out of the graph, and code that is not a converter;
     - operators that give int32 and take no dtype, such as Relay's `argmax` and `unique`. No code
       asks for int32 there, and a probe shows the wrong dtype.
@@ -160,15 +161,22 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
 
     The fix writes int64, there and in the comparison that guards the cast. Operators reject mixed
     dtypes, so it also widens the constants and shapes that the value is combined with; when one of
-    those is out of its reach, there is no fix. Nor is there for a size that a Relay converter
-    outputs, which other converters combine with int32 constants. The fix is unsafe because the
-    graph's dtypes change.
+    those is out of its reach, there is no fix. Nor is there in a helper that another caller uses
+    for something else, or for a size that a Relay converter outputs, which other converters
+    combine with int32 constants. The fix is unsafe because the graph's dtypes change.
     """
     for call in map(describe, contexts(Term(module, node))):
         finding = _narrowing(call)
         if finding and not _is_subordinate(call) and not _is_deliberate(call.term):
             yield finding
             return
+
+
+def _widen_for_every_caller(module: Module, node: ast.Call) -> Fix:
+    for call in map(describe, contexts(Term(module, node))):
+        if call.term.caller and not _narrowing(call):
+            raise NoFix(f"`{call.term.caller.code}` runs this code too, and may need int32.")
+    return widen(module, node)
 
 
 def _narrowing(call: Call) -> Finding | None:
@@ -179,7 +187,7 @@ def _narrowing(call: Call) -> Finding | None:
     origin = set(origins(call.term))
     if not origin or Origin.NOT_AN_INTEGER in origin:
         return None
-    fix = partial(widen, call.term.module, call.node)
+    fix = partial(_widen_for_every_caller, call.term.module, call.node)
     if End.OUTPUT in ends and (message := _wrong_output(call, origin, frameworks)):
         if frameworks & _DECLARED_SIZES:
             return Finding(call.node, message, _no_fixed_dtype)

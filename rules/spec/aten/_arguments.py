@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from reviewer.analysis import vocabulary
+from reviewer.analysis.conditions import calls_raiser
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.sources import key, literal
 from reviewer.analysis.terms import Key, Term
@@ -103,7 +104,8 @@ class Arguments:
         return [
             term.at(each)
             for term, function in functions.items()
-            for each in term.module.syntax.nodes_in(function, ast.Assert, ast.Raise)
+            for each in term.module.syntax.nodes_in(function, ast.Assert, ast.Raise, ast.Expr)
+            if not isinstance(each, ast.Expr) or calls_raiser(term.at(each))
         ]
 
     @cached_property

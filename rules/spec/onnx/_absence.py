@@ -8,7 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from reviewer.analysis.conditions import Condition, Place, conditions, find_condition, is_handled
+from reviewer.analysis.conditions import (
+    Condition,
+    Place,
+    calls_raiser,
+    conditions,
+    find_condition,
+    is_handled,
+)
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.sources import literal, sources
 from reviewer.analysis.terms import Found, Term, transitive
@@ -77,6 +84,8 @@ class Absent(Supposition):
 
     def decide(self, test: Value) -> Verdict:
         is_involved = super().is_subject(test) or test.kind in (Kind.ATTRIBUTES, Kind.OPERANDS)
+        if isinstance(node := test.term.node, ast.BinOp):  # As in `attr.keys() & {"axis"}`.
+            is_involved = any(_is_attributes(test.term.at(e)) for e in (node.left, node.right))
         return Verdict.UNSURE if is_involved else super().decide(test)
 
     def _is_about(self, key: Term, container: Term) -> bool:
@@ -156,7 +165,9 @@ def refuses(converter: Converter, case: Absent) -> bool:
             match term.node:
                 case ast.Assert(claim) if verdict(term.at(claim), case) is Verdict.FALSE:
                     return True
-                case ast.Raise() if not is_ruled_out(term, case):
+                case ast.Expr() if not calls_raiser(term):
+                    continue
+                case ast.Raise() | ast.Expr() if not is_ruled_out(term, case):
                     nearest = find_condition(term, _is_on_every_path, None)
                     if nearest and verdict(nearest.test, case) is Verdict.of(bool(nearest.holds)):
                         return True

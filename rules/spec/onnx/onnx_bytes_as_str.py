@@ -99,12 +99,21 @@ def _uses_as_bytes(start: Term) -> Iterator[Use]:
     pending = [start]
     for term in pending:  # The list grows as methods that give bytes are passed.
         for use in (each for each in uses(term) if not each.term.path):
-            if any(each.term not in pending for each in some(use.term, Kind.CALL)):
+            calls = (each.term for each in some(use.term, Kind.CALL))
+            if any(each not in pending for each in calls) or _is_chosen_by_and(use.term):
                 continue
             yield use
             if isinstance(use.user, ast.Attribute) and use.user.attr in ("lower", "strip", "upper"):
                 call = use.term.at(use.term.at(use.user).parent or use.user)
                 pending += [] if call in pending else [call]
+            match use.user:
+                case ast.Call(ast.Name("str"), [_], []) if use.term.at(use.user) not in pending:
+                    pending.append(use.term.at(use.user))  # It gives "b'tanh'".
+
+
+def _is_chosen_by_and(term: Term) -> bool:
+    """`mode and mode.decode()` is never the bytes of a mode."""
+    return any(isinstance(each.node, ast.BoolOp) for each in sources(term))
 
 
 def _compared_with(use: Use) -> Iterator[object]:

@@ -104,10 +104,22 @@ def _defaults(read: Value) -> Iterator[float | str]:
     if written and not case.is_subject(read):
         places = [written]
     else:
-        places = [each.term for each in _other_sides(read.term, case)]
+        places = [*(each.term for each in _other_sides(read.term, case)), *_on_error(read.term)]
     for default in (_plain(literal(each)) for each in places):
         if isinstance(default, int | float | str):
             yield default
+
+
+def _on_error(lookup: Term) -> list[Term]:
+    """What the handler assigns instead, where a `try` only puts the lookup in a variable."""
+    assignment = lookup.parent
+    match assignment and lookup.at(assignment).parent:
+        case ast.Try(
+            [ast.Assign([ast.Name(name)], ast.Subscript())],
+            [ast.ExceptHandler(body=[ast.Assign([ast.Name(same)], default)])],
+        ) if same == name and default is not lookup.node:
+            return [lookup.at(default)]
+    return []
 
 
 def _plain(value: object) -> object:

@@ -197,3 +197,28 @@ def test_handler_counts_at_any_depth_of_helpers(workspace, depth):
     top += "".join(step.format(n + 1, n) for n in range(depth))
     body = f"try:\n    n = step{depth}(params, inputs)\nexcept AttributeError:\n    n = x"
     assert messages(workspace, body, top=top) == []
+
+
+@pytest.mark.parametrize(
+    ("guard", "count"),
+    [
+        (f"if not {IS_CONSTANT}:\n refuse('dynamic')", 0),
+        (f"if not {IS_CONSTANT}:\n note('dynamic')", 1),
+        ("bad = [i for i in inputs if not isinstance(i, ir.Constant)]\nassert not bad", 0),
+        ("assert sum(isinstance(i, ir.Constant) for i in inputs) == 2", 0),
+        ("assert next((i for i in inputs if not isinstance(i, ir.Constant)), None) is None", 0),
+        ("assert len([i for i in inputs if i is not None]) == 2", 1),
+    ],
+)
+def test_guard_that_counts_or_raises_in_a_helper(workspace, guard, count):
+    top = "def refuse(what):\n    raise ValueError(what)\ndef note(what):\n    log(what)\n"
+    assert len(messages(workspace, f"{guard}\nn = {READ}", top=top)) == count
+
+
+@pytest.mark.parametrize(
+    ("work", "count"), [("assert isinstance(a[1], relay.Constant)", 0), ("log(a)", 1)]
+)
+def test_guard_in_a_decorator(workspace, work, count):
+    wrapper = f"    def run(a, *rest):\n        {work}\n        return f(a, *rest)\n"
+    top = f"def wrap(f):\n{wrapper}    return run\n@wrap"
+    assert len(messages(workspace, f"n = {READ}", top=top)) == count

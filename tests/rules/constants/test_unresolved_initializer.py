@@ -75,3 +75,18 @@ def test_initializer_stays_a_parameter_on_paths_that_allow_it(workspace):
 def test_resolving_must_reach_every_later_read(check, later, has_fix):
     [finding] = check("unresolved-initializer", f"k = inputs[1]\n{REFUSAL}\n{later}")
     assert bool(finding["fix"]) == has_fix
+
+
+@pytest.mark.parametrize(
+    ("above", "count"), [("", 1), ("inputs = [get_constant(e, params) for e in inputs]", 0)]
+)
+def test_demand_that_every_operand_be_a_constant(check, above, count):
+    body = f"{above}\nassert all(isinstance(e, relax.Constant) for e in inputs)"
+    assert [each["fix"] for each in check("unresolved-initializer", body)] == [None] * count
+
+
+def test_refusal_by_a_helper(check):
+    template = f"{ONNX}\ndef refuse():\n    raise ValueError\n"
+    body = "k = inputs[2]\n" + REFUSAL.replace("raise ValueError", "refuse()")
+    [finding] = check("unresolved-initializer", body, template)
+    assert "is refused" in finding["message"]

@@ -16,6 +16,8 @@ from snippets import ONNX, TORCH
         ("z = relax.op.multiply(x, relax.const(np.float32(2)))", 1),
         ("z, gain = inputs[0], attr.get('gain', 0.25)\nz = z * relax.const(gain)", 1),
         ("z = x * relax.const(value=0.25)", 1),
+        ("import numpy\nz = x * relax.const(numpy.array([2], dtype=numpy.float32))", 1),
+        ("import numpy\nz = x * relax.const(numpy.array([2], dtype=x.ty.dtype))", 0),
         ("z = relax.op.concat([x, relax.const([0.0], 'float32')])", 1),
         ("one, two = relax.const(1.0), relax.const(2.0)\nz = two * (one - x)", 1),
         ("z = x * relax.const(attr.get('a', 1.0)) + relax.const(attr.get('b', 0.0))", 2),

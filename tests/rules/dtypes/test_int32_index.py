@@ -231,3 +231,15 @@ def test_running_count_of_a_mask_is_a_counter(workspace, last, count):
 def test_repeated_counter_is_no_size(check):
     body = 'row = [list(range(9))]\nreturn r.take(x, r.const(row * infer_shape(x)[0], "int32"))'
     assert check(body) == []
+
+
+@pytest.mark.parametrize(("other", "has_fix"), [("x", True), ("r.add(narrow(x), bias)", False)])
+def test_helper_is_widened_only_if_every_caller_narrows_an_index(check, other, has_fix):
+    helper = 'def narrow(v):\n    return r.cast(v, "int32")\n'
+    [finding] = check(f"{helper}return r.take({other}, narrow(i))")
+    assert bool(finding["fix"]) == has_fix
+
+
+def test_size_from_the_product_of_a_shape(check):
+    size = "relax.op.prod(relax.op.shape_to_tensor(relax.op.shape_of(x)))"
+    assert len(check(f'return {size}.astype("int32")')) == 1

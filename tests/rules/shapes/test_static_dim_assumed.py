@@ -27,6 +27,7 @@ from snippets import TORCH
         ("if isinstance(x, relax.Constant):\n    n = int(x.ty.shape[0])", 0),
         ("n = [d.value if isinstance(d, tir.IntImm) else d for d in x.ty.shape]", 0),
         ("n = x.ty.shape[0]\nif hasattr(n, 'value'):\n    n = n.value", 0),
+        ("s = x.ty.shape\nassert not [d for d in s if isinstance(d, tir.Var)]\nint(s[0])", 0),
         ("require_static(x)\nn = int(x.ty.shape[0])", 0),
         ("try:\n    n = int(x.ty.shape[0])\nexcept TypeError:\n    n = None", 0),
         ("with suppress(TypeError):\n    n = int(x.ty.shape[0])", 0),

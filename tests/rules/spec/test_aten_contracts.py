@@ -267,3 +267,10 @@ def test_default_in_an_f_string_takes_the_free_quotes(workspace, outer, inner):
 def test_numbered_arguments_may_count_from_one(workspace, names, count):
     workspace.write({"a.py": importer("transpose.int", f"_, {names} = node.args")})
     assert len(workspace.findings(*POSITION)) == count
+
+
+@pytest.mark.parametrize(("work", "expected"), [("raise ValueError", []), ("log()", ["diagonal"])])
+def test_refusal_by_a_helper(workspace, work, expected):
+    body, more = "if len(node.args) > 1:\n    self.stop()", f"def stop(self):\n    {work}"
+    workspace.write({"a.py": importer("tril.default", body, more=more)})
+    assert ignored(workspace) == expected

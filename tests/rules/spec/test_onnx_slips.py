@@ -17,6 +17,9 @@ def fetch(options, name, fallback):
 def fill(options):
     options["axis"] = options.get("axis", 1)
 
+def refuse():
+    raise NotImplementedError
+
 def shift(data, by, skip=False):
     return data if skip else data + by
 
@@ -215,3 +218,20 @@ def test_another_frameworks_map_is_left_alone(workspace):
     table = "MAP = {'relu': Relu.get_converter(1)}\n"
     head = "import oneflow\nfrom tvm import relay\n"
     assert messages(workspace, f"{UNKNOWN},{UNREGISTERED}", head, code, table) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "operator", "body", "count"),
+    [
+        (OPTIONAL, "Elu@6", "if 'alpha' not in attr:\n    refuse()\nreturn attr['alpha']", 0),
+        (OPTIONAL, "Elu@6", "if attr.keys() & {'alpha'}:\n    return attr['alpha']", 0),
+        (BYTES, "Pad@19", "m = attr.get('mode')\nreturn (m and m.decode()) == 'edge'", 0),
+        (BYTES, "Pad@19", "return str(attr.get('mode', 'constant')) == 'edge'", 1),
+        (BYTES, "Pad@19", "return str(attr.get('mode', b''), 'utf-8') == 'edge'", 0),
+        (DEFAULT, "Flatten@13", "try:\n a = attr['axis']\nexcept KeyError:\n a = 0\nreturn a", 1),
+        (DEFAULT, "Flatten@13", "try:\n a = attr['axis']\nexcept KeyError:\n a = 1\nreturn a", 0),
+        (DEFAULT, "Flatten@13", "try:\n a = attr['axis']\nexcept KeyError:\n b = 0\nreturn a", 0),
+    ],
+)
+def test_less_usual_spelling(workspace, rule, operator, body, count):
+    assert len(found(workspace, rule, operator, body)) == count
