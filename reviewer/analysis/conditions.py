@@ -137,7 +137,8 @@ def _step_back(term: Term) -> tuple[list[Condition], Term | None]:
     earlier = _earlier(term.module, parent).get(node) if parent else None
     if isinstance(earlier, ast.stmt):
         above = _looked_up(term, left_behind_by(earlier, partial(_exits, term)), Place.ABOVE)
-        return [*above, *_checks_in(term.at(earlier))], term.at(earlier)
+        statement = term.at(earlier)
+        return [*above, *_demanded_by(statement), *_checks_in(statement)], statement
     if isinstance(earlier, ast.match_case) and isinstance(parent, ast.Match):
         return _case(term, case_test(parent.subject, earlier), False), term.at(earlier)
     if parent is None or isinstance(parent, Definition | ast.Lambda):
@@ -147,6 +148,8 @@ def _step_back(term: Term) -> tuple[list[Condition], Term | None]:
     if isinstance(parent, ast.match_case):
         subject = vars(term.module.syntax.parent(parent))["subject"]
         around += _case(term, pattern_test(subject, parent.pattern), True)
+    if isinstance(parent, ast.For) and node in parent.orelse:  # No `break` was taken.
+        around += _checks_in(term.at(parent))
     is_item = bool(term.frames) and term.frames[-1].scope is parent
     return around, term.caller if is_item else term.at(parent)
 
@@ -172,6 +175,17 @@ def _looked_up(term: Term, guards: Iterable[Guard], place: Place) -> Iterator[Co
             pending += [(found.at(each.test), each.holds) for each in parts]
         else:
             yield Condition(test, holds, place)
+
+
+def _demanded_by(statement: Term) -> Iterator[Condition]:
+    """What must hold for a procedure such as `check_rank(x)` to come to its end."""
+    node = statement.node
+    procedure = enter(statement.at(node.value)) if isinstance(node, ast.Expr) else None
+    if procedure is None or not isinstance(function := procedure.node, ast.FunctionDef):
+        return
+    if not procedure.module.syntax.nodes_in(function, ast.Return, ast.Yield):
+        for each in function.body:
+            yield from _looked_up(procedure, left_behind_by(each), Place.ABOVE)
 
 
 def _checks_in(statement: Term) -> Iterator[Condition]:

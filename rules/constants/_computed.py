@@ -26,7 +26,13 @@ class Computed(Supposition):
         for call in some(owner(left, "__name__") or left, Kind.CALL):
             if callee_name(call.term) in ("type", "getattr") and is_given(call.term, self):
                 return Verdict.UNSURE
-        return Verdict.UNSURE if _sifts(left, self) else super().compare(left, how, right)
+        # A tag that a test of the operand chose, as in `kind == "static"`.
+        is_tag = isinstance(how, ast.Eq) and holds_subject(left, self) is Verdict.UNSURE
+        whole = owner(left, "__class__")
+        is_class = whole and holds_subject(whole, self) is Verdict.TRUE
+        if is_tag or is_class or _sifts(left, self):
+            return Verdict.UNSURE
+        return super().compare(left, how, right)
 
     def decide(self, test: Value) -> Verdict:
         if _sifts(test.term, self):

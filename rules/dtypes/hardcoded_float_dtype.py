@@ -12,7 +12,7 @@ from reviewer.converters.idioms import arguments, callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.operators import Role, describe, dtype_name, operators_with
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import ANY_ITEM, is_tested, only, spelling, tracing, values
+from reviewer.converters.values import ANY_ITEM, is_tested, only, spelling, tracing, uses, values
 
 from .._context import converter_name, serves
 from ._destinations import End, carry, destinations
@@ -138,7 +138,12 @@ def _attributes_behind(value: Value) -> Iterable[object]:
 
 
 def _is_mixed(term: Term) -> bool:
-    return bool(_meetings(term)) and not _is_meant(term)
+    is_mixed = bool(_meetings(term)) and not _is_meant(term)
+    return is_mixed and not any(_is_cast(e.term) and _is_meant(e.term) for e in uses(term))
+
+
+def _is_cast(term: Term) -> bool:
+    return any(getattr(each, "end", None) is End.CAST for each in carry(term))
 
 
 @transitive
@@ -147,8 +152,7 @@ def _meetings(term: Term) -> Iterable[Term | bool]:
     partners = [each.term for each in carry(term) if isinstance(each, Found)]
     if partners:
         return [True] * any(map(_has_operand_dtype, partners))
-    is_cast = any(getattr(each, "end", None) is End.CAST for each in carry(term))
-    return [] if is_cast else [each for each in carry(term) if isinstance(each, Term)]
+    return [] if _is_cast(term) else [each for each in carry(term) if isinstance(each, Term)]
 
 
 def _has_operand_dtype(tensor: Term) -> bool:

@@ -80,6 +80,7 @@ def prelu_slope(call: ast.Call, module: Module) -> Iterator[Finding]:
     The rule follows the slope through casts, arithmetic and helpers. It is silent when the
     converter reshapes the slope on any path, hands it to a function that might, or tests its shape.
     A flattened slope is taken to lie along the operator's `axis`; a probe finds one that does not.
+    PyTorch's slope is checked only for Relay.
 
     ## Fix
 

@@ -13,7 +13,7 @@ from reviewer.analysis.guards import branches
 from reviewer.analysis.names import source_order
 from reviewer.analysis.sources import literal
 from reviewer.analysis.terms import Found, Term, transitive
-from reviewer.api import Module, reaching, walk_scope
+from reviewer.api import Module, always_raises, reaching, walk_scope
 from reviewer.converters.narrowing import Verdict, holds_subject, is_ruled_out, verdict
 from reviewer.converters.values import uses
 
@@ -27,6 +27,7 @@ class Outcome(Enum):
     """The value ends the sentence "A model..."."""
 
     REFUSED = "is refused"
+    REFUSED_BY_HELPER = "is refused by a helper"
     CRASHES = "crashes the converter"
     MAY_CRASH = "can crash the converter"
     DEFAULTED = "silently gets the default in its place"
@@ -61,7 +62,7 @@ def outcome(decision: Term, case: Computed) -> Outcome | None:
         if not taken:
             return _after_falling_through(decision.at(statement), case)
         if ends_in_error(decision, taken):
-            return Outcome.REFUSED
+            return Outcome.REFUSED if always_raises(taken) else Outcome.REFUSED_BY_HELPER
         return Outcome.DEFAULTED if _sets_default(decision.at(statement), taken, case) else None
     return None
 
@@ -96,8 +97,10 @@ def _after_falling_through(test: Term, case: Computed) -> Outcome | None:
     module, statement = test.module, test.module.syntax.statement(test.node)
     block = module.syntax.block(statement)
     rest = block[block.index(statement) + 1 :]
-    if ends_in_error(test, rest[:1]) or ends_in_error(test, rest):
+    if always_raises(rest[:1]) or always_raises(rest):
         return Outcome.REFUSED
+    if ends_in_error(test, rest):
+        return Outcome.REFUSED_BY_HELPER
     names = (e for e in walk_scope(*rest) if isinstance(e, ast.Name) and type(e.ctx) is ast.Load)
     reads = (each for each in names if holds_subject(test.at(each), case) is Verdict.TRUE)
     measured = [each for each in reads if any(_measures(use, case) for use in uses(test.at(each)))]

@@ -30,6 +30,7 @@ from ._lookup import PARAMETERS, RESOLVER
 from ._resolver_call import call_risk
 
 _RISKS = {
+    Outcome.REFUSED_BY_HELPER: "The helper that raises may be overridden or wrapped.",
     Outcome.DEFAULTED: "The model's value is used where a default was.",
     Outcome.MAY_CRASH: "A path that worked with a variable now gets a constant.",
 }

@@ -71,6 +71,8 @@ class Absent(Supposition):
     def compare(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
         if isinstance(how, ast.In) and self._is_about(left, right):
             return Verdict.FALSE
+        if _is_attributes(right) and self._may_be_about(left):
+            return Verdict.UNSURE
         if is_none(right):
             outcome = super().compare(left, ast.Is(), right)
         elif _is_count(left) or _is_count(right):
@@ -90,6 +92,11 @@ class Absent(Supposition):
 
     def _is_about(self, key: Term, container: Term) -> bool:
         return bool(_is_attributes(container)) and literal(key) == self.key
+
+    def _may_be_about(self, names: Term) -> bool:
+        """A loop's variable, or a set, may hold the attribute's name among others."""
+        held = [*sources(names), *sources(names.at(names.node, ANY_ITEM))]
+        return self.key in map(literal, held)
 
     def _compare_count(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
         first, second = (self.key if _is_count(each) else literal(each) for each in (left, right))

@@ -90,3 +90,4 @@ def test_refusal_by_a_helper(check):
     body = "k = inputs[2]\n" + REFUSAL.replace("raise ValueError", "refuse()")
     [finding] = check("unresolved-initializer", body, template)
     assert "is refused" in finding["message"]
+    assert finding["fix"]["safety"] == "unsafe"

@@ -225,6 +225,9 @@ def test_another_frameworks_map_is_left_alone(workspace):
     [
         (OPTIONAL, "Elu@6", "if 'alpha' not in attr:\n    refuse()\nreturn attr['alpha']", 0),
         (OPTIONAL, "Elu@6", "if attr.keys() & {'alpha'}:\n    return attr['alpha']", 0),
+        (OPTIONAL, "Selu@6", "assert {'alpha', 'gamma'} <= attr.keys()\nattr['alpha']", 0),
+        (OPTIONAL, "Selu@6", "assert all(k in attr for k in ('alpha', 'gamma'))\nattr['alpha']", 0),
+        (OPTIONAL, "Selu@6", "assert 'gamma' in attr\nattr['alpha']", 1),
         (BYTES, "Pad@19", "m = attr.get('mode')\nreturn (m and m.decode()) == 'edge'", 0),
         (BYTES, "Pad@19", "return str(attr.get('mode', 'constant')) == 'edge'", 1),
         (BYTES, "Pad@19", "return str(attr.get('mode', b''), 'utf-8') == 'edge'", 0),
