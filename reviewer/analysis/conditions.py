@@ -58,13 +58,16 @@ def find_condition(
     known = memo(term, (question, about))
     way: list[Term] = []
     place: Term | None = term.whole
-    while place and place not in known:
+    found: Condition | None = None
+    while place and not found and place not in known:
         way.append(place)
-        place = _step_back(place)[1]
-    found: Condition | None = known.get(place)
-    for place in reversed(way):
-        passed = _step_back(place)[0]
-        known[place] = found = next((each for each in passed if question(each, about)), found)
+        passed, place = _step_back(place)
+        for each in passed:
+            if question(each, about):
+                found = each
+                break
+    found = found or known.get(place)
+    known.update(dict.fromkeys(way, found))
     return found
 
 

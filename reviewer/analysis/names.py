@@ -43,7 +43,7 @@ class Names:
         self._module_name = module_name
         self._package = package
         self._meanings: dict[tuple[ast.AST, int], str | None] = {}
-        self._statement_scopes: dict[ast.AST, ast.AST] = {}  # `elif` nests, a thousand deep.
+        self._known_scopes: dict[ast.AST, ast.AST] = {}  # Of statements, and of names.
         self._variable_reads: dict[ast.AST | str, list[ast.Name]] = {}
         self._variables: dict[ast.AST, list[Binding]] = {}  # By each node that binds it.
         self._sorted: set[str] = set()
@@ -100,9 +100,11 @@ class Names:
 
     def scope(self, node: ast.AST) -> ast.AST:
         """The module, class, function, lambda or comprehension in which `node` is evaluated."""
+        parent, known = self._syntax.parent, self._known_scopes
+        if node in known:
+            return known[node]
         below, child = node, node
-        parent, known = self._syntax.parent, self._statement_scopes
-        passed = []
+        passed: list[ast.AST] = [node] if type(node) is ast.Name else []
         while child not in known and (above := parent(child)):
             if isinstance(child, ast.stmt):
                 passed.append(child)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from enum import Flag, auto
+from functools import cache
 from typing import NamedTuple, cast
 
 from reviewer.analysis.converters import IR, operator
@@ -170,10 +171,11 @@ class Call(NamedTuple):
         return [] if self.dtype else self.having(Role.DATA | Role.TUPLE)
 
 
-def operators_with(role: Role) -> list[str]:
+@cache
+def operators_with(role: Role) -> tuple[str, ...]:
     """The last name of each operator that has a parameter in one of these roles."""
     fitting = (name for name, slots in _SLOTS.items() if any(each.role & role for each in slots))
-    return [name.rpartition(".")[2] for name in fitting]
+    return tuple(name.rpartition(".")[2] for name in fitting)
 
 
 @per_term

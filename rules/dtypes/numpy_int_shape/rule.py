@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reviewer.analysis.terms import Found, Term
-from reviewer.api import IR, Example, Finding, Module, frontend, last_name, per_module, rule
+from reviewer.api import IR, Example, Finding, Module, frontend, per_module, rule
 from reviewer.converters.operators import Call, Role, describe, operators_with
 from reviewer.converters.signatures import contexts
 from reviewer.converters.values import ANY_ITEM
@@ -58,7 +58,7 @@ def _operator_calls(module: Module) -> Iterator[Call]:
 
 def _scalars_given(call: Call) -> Iterator[tuple[Term, _Harm]]:
     """Each argument, or item of one, that must not be a NumPy scalar."""
-    for given, slot in call.arguments:
+    for given, slot in (e for e in call.arguments if not isinstance(e.term.node, ast.Constant)):
         for role in (each for each in _CONSEQUENCES if each in slot.role):
             if role is Role.INT or not _converts_lists(call):
                 harm = _Harm(call.name, slot.keywords.split()[0], role)
@@ -158,11 +158,20 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
 def _converts_lists(call: Call) -> bool:
     """Whether the operator's Python wrapper converts. One that is out of reach is taken to."""
     module = call.term.module
-    is_wrapped = "._make." not in (module.names.qualified(call.node.func) or "")
-    if call.name not in _LEARNED_TO_CONVERT or not is_wrapped:
+    if call.name not in _LEARNED_TO_CONVERT:
         return False
-    wrapper = module.project.lookup(f"tvm.relay.op.transform.{call.name}", module)
-    return wrapper is None or any(
-        isinstance(each, ast.Call) and last_name(each.func) == "int"
-        for each in ast.walk(wrapper.binding.node)
-    )
+    is_wrapped = "._make." not in (module.names.qualified(call.node.func) or "")
+    return is_wrapped and call.name in _converting_wrappers(module)
+
+
+@per_module
+def _converting_wrappers(module: Module) -> set[str]:
+    found = set()
+    for name in _LEARNED_TO_CONVERT:
+        wrapper = module.project.lookup(f"tvm.relay.op.transform.{name}", module)
+        if wrapper is None or any(
+            wrapper.binding.node in wrapper.module.syntax.ancestors(each)
+            for each in wrapper.module.names.calls("int")
+        ):
+            found.add(name)
+    return found
