@@ -51,10 +51,10 @@ def result(call: Call) -> Term | None:
 
 
 def widen(module: Module, node: ast.Call) -> Fix:
-    group = _same_dtype_group(describe(Term(module, node)))
+    group, carriers = _same_dtype_group(describe(Term(module, node)))
     dtypes = [*(each.dtype for each in group if each.dtype), *_guard_dtypes(*group)]
     changing = {each.node for each in dtypes}
-    for carrier in (each for call in group for each in _carriers(call)):
+    for carrier in carriers:
         test = carrier.module.syntax.enclosing(carrier.node, ast.Compare)
         sides = {test.left, *test.comparators} - changing if test else set()
         if any(dtype_name(carrier.at(each)) == "int32" for each in sides):
@@ -78,39 +78,41 @@ def _is_constant(value: Value) -> bool:
     return value.kind is Kind.CALL and describe(value.term).name in CONSTANTS
 
 
-def _carriers(call: Call) -> list[Term]:
-    """Every term that has the dtype of the call's result."""
-    found = [result(call) or call.term]
-    seen = set(found)
+def _follow(call: Call, seen: set[Term]) -> list[Term]:
+    """The terms that have the dtype of the call's result, less those that were `seen` before."""
+    found = [each for each in [result(call) or call.term] if each not in seen]
+    seen.update(found)
     for term in found:  # The list grows as the value is followed.
         found += (fresh := [e for e in carry(term) if isinstance(e, Term) and e not in seen])
         seen.update(fresh)
     return found
 
 
-def _same_dtype_group(first: Call) -> list[Call]:
-    """Operators reject mixed dtypes, so these int32 calls must change together."""
-    group = [first]
+def _same_dtype_group(first: Call) -> tuple[list[Call], set[Term]]:
+    """The int32 calls that must change together, and the terms that have their dtype."""
+    group, members = [first], {first.term}
+    carriers: set[Term] = set()
     for call in group:  # The list grows as partners are found.
         if needed_by := destinations(result(call) or call.term).get(End.NEEDS_INT32):
             raise NoFix(f"A value of the same dtype goes to `{needed_by}`.")
-        carriers = _carriers(call)
-        partners = (e.term for each in carriers for e in carry(each) if isinstance(e, Found))
+        fresh = _follow(call, carriers)
+        partners = (e.term for each in fresh for e in carry(each) if isinstance(e, Found))
         deciders = [each for partner in (*call.bounds, *partners) for each in _deciders(partner)]
         for each in deciders:
             if not _chooses_dtype(each) and each.term not in carriers:
                 other = each.term.code.partition("\n")[0]
                 raise NoFix(f"It is combined with `{other}`, whose dtype is decided elsewhere.")
         # A later cast back to int32 would undo the fix.
-        terms = [*(each.term for each in deciders), *carriers]
+        terms = [*(each.term for each in deciders), *fresh]
         for other_call in (describe(e.whole) for e in terms if isinstance(e.node, ast.Call)):
-            if _is_int32(other_call) and other_call not in group:
+            if other_call.term not in members and _is_int32(other_call):
                 if helper := other_call.term.caller:
                     raise NoFix(
                         f"It meets an int32 value in `{helper.code}`, which others may call."
                     )
                 group.append(other_call)
-    return group
+                members.add(other_call.term)
+    return group, carriers
 
 
 @transitive
