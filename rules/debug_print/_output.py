@@ -176,6 +176,8 @@ def _is_about_printing(*names: str) -> bool:
 def _is_switch(condition: Condition) -> bool:
     """Whether an option turns the code on."""
     test, holds, place = condition
+    if test.frames and isinstance(test.outermost.parent, ast.Expr):
+        return False  # A procedure's check raises, and turns nothing on.
     match test.node:
         case ast.Compare(_, [ast.Eq()], [ast.Constant(str())]) if not holds:
             return False  # The `else` of `if mode == "debug"`.

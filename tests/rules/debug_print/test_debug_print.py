@@ -275,3 +275,9 @@ def test_print_that_pytest_shows_only_on_failure_outside_tvm(workspace, top, fil
     workspace.write(files)
     code = function("print(x)\nbreakpoint()\nassert x", "def test_a(x):", top)
     assert len(reported_lines(workspace, code, TEST)) == count
+
+
+def test_check_in_a_procedure_is_no_switch(workspace):
+    top = "def report_gaps(gaps):\n    if gaps:\n        raise ValueError(gaps)\n"
+    code = function("report_gaps(options)\nprint(x)", top=top)
+    assert reported_lines(workspace, code) == ["print(x)"]
