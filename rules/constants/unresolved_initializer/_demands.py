@@ -14,6 +14,7 @@ from reviewer.analysis.names import source_order
 from reviewer.analysis.sources import literal
 from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.api import Module, always_raises, reaching, walk_scope
+from reviewer.converters.kinds import Kind
 from reviewer.converters.narrowing import Verdict, holds_subject, is_ruled_out, verdict
 from reviewer.converters.values import uses
 
@@ -101,6 +102,8 @@ def _after_falling_through(test: Term, case: Computed) -> Outcome | None:
         return Outcome.REFUSED
     if ends_in_error(test, rest):
         return Outcome.REFUSED_BY_HELPER
+    if case.subject == (Kind.OPERAND, None):  # Later code may read another one.
+        return None
     names = (e for e in walk_scope(*rest) if isinstance(e, ast.Name) and type(e.ctx) is ast.Load)
     reads = (each for each in names if holds_subject(test.at(each), case) is Verdict.TRUE)
     measured = [each for each in reads if any(_measures(use, case) for use in uses(test.at(each)))]

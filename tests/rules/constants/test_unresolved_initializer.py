@@ -34,6 +34,7 @@ def test_demand_for_a_constant(workspace, check, body, outcome):
         f"k = relax.const(attr['k'])\n{REFUSAL}",
         f"if isinstance(k, relax.Var): return\n{REFUSAL}",
         "if isinstance(k, relax.Constant):\n    return fold(k)",
+        "if all(isinstance(e, relax.Constant) for e in inputs):\n    return x\nn = len(y)",
         "assert isinstance(k, relax.Constant | relax.Var)",
         "with suppress(AssertionError):\n    assert isinstance(k, relax.Constant)",
         "if isinstance(k, relax.Constant):\n    f()\nelif y:\n    g()\nelse:\n    raise ValueError",
