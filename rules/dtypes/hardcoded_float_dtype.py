@@ -79,6 +79,8 @@ def hardcoded_float_dtype(call: ast.Call, module: Module) -> Iterator[Finding]:
     dtype comes from the model. It checks ONNX and PyTorch converters. It is silent after a test of
     a dtype, where a result is cast back, and for quantisation, resizing and non-maximum
     suppression, which have operands that are always float32.
+
+    A formula is reported once for its plain numbers, and once for each attribute in it.
     """
     name = converter_name(module, call)
     if last_name(call.func) == "partial":

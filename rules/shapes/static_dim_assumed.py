@@ -104,7 +104,9 @@ def _symbolic_owner(term: Term) -> Term | None:
     if not dimensions or not all(_may_be_symbolic(each, term) for each in dimensions):
         return None
     is_checked = is_handled(term, AttributeError, TypeError) or find_condition(term, _checks, None)
-    return None if is_checked or serves(term, vocabulary.UNBINDING) else dimensions[0].of
+    if is_checked or serves(term, vocabulary.UNBINDING) or not (tensor := dimensions[0].of):
+        return None
+    return (tensor.path and tensor.path[-1].site) or tensor
 
 
 def _may_be_symbolic(dimension: Value, at: Term) -> bool:

@@ -43,3 +43,9 @@ def test_static_dimension(check, body, count):
 def test_annotation_changes_nothing(check, target, axis, count):
     body = f"{target} = int(self.shape_of(x)[{axis}])"
     assert len(check("static-dim-assumed", body, TORCH)) == count
+
+
+def test_message_names_an_operand_that_is_a_shape(check):
+    body = "if isinstance(y, relax.ShapeExpr):\n    n = [d.value for d in y.values]"
+    [finding] = check("static-dim-assumed", body)
+    assert "of `inputs[1]`," in finding["message"]
