@@ -91,9 +91,14 @@ def ends_in_error(function: Term, block: Sequence[ast.stmt]) -> bool:
 
 def calls_raiser(statement: Term) -> bool:
     """Whether it calls a helper that always raises, as `unsupported("dilation")` may."""
-    node = statement.node
-    helper = enter(statement.at(node.value)) if isinstance(node, ast.Expr) else None
+    helper = _procedure(statement)
     return bool(helper and type(helper.node) is ast.FunctionDef and always_raises(helper.node.body))
+
+
+def _procedure(statement: Term) -> Term | None:
+    """The helper that a statement calls for its effect alone."""
+    node = statement.node
+    return enter(statement.at(node.value)) if isinstance(node, ast.Expr) else None
 
 
 def _exits(function: Term, block: Sequence[ast.stmt]) -> bool:
@@ -182,8 +187,7 @@ def _looked_up(term: Term, guards: Iterable[Guard], place: Place) -> Iterator[Co
 
 def _demanded_by(statement: Term) -> Iterator[Condition]:
     """What must hold for a procedure such as `check_rank(x)` to come to its end."""
-    node = statement.node
-    procedure = enter(statement.at(node.value)) if isinstance(node, ast.Expr) else None
+    procedure = _procedure(statement)
     if procedure is None or not isinstance(function := procedure.node, ast.FunctionDef):
         return
     if not procedure.module.syntax.nodes_in(function, ast.Return, ast.Yield):
@@ -201,7 +205,7 @@ def _checks_in(statement: Term) -> Iterator[Condition]:
                 yield Condition(term.at(claim), True, Place.NESTED)
             case ast.Expr(ast.Call() as call):
                 yield Condition(term.at(call), None, Place.NESTED)
-                if procedure := enter(term.at(call)):
+                if procedure := _procedure(term):
                     pending += map(procedure.at, ast.iter_child_nodes(procedure.node))
             case ast.If() | ast.Match():
                 arms = [(test, body, ends(term, body)) for test, body, _ in branches(node)]

@@ -20,7 +20,7 @@ KEEP_ORDER = frozenset({"dict", "iter", "list", "tuple"})
 REORDER = frozenset({"reversed", "set", "sorted"})
 # A loop around `x = x[0]` or `x = x[1:]` would make paths and positions grow without end.
 MAX_PATH = 3
-_MAX_POSITION = 32
+MAX_POSITION = 32
 
 
 def sources(term: Term) -> list[Term]:
@@ -196,8 +196,8 @@ def _shifted(path: tuple[Key, ...], offset: object) -> tuple[Key, ...]:
         return path
     value = path[0].value
     is_known = isinstance(offset, int) and isinstance(value, int) and min(offset, value) >= 0
-    position = cast(int, value) + cast(int, offset) if is_known else _MAX_POSITION
-    return (path[0]._replace(value=position if position < _MAX_POSITION else None), *path[1:])
+    position = cast(int, value) + cast(int, offset) if is_known else MAX_POSITION
+    return (path[0]._replace(value=position if position < MAX_POSITION else None), *path[1:])
 
 
 def _call(term: Term, call: ast.Call) -> list[Term] | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar, TypeVar
@@ -26,6 +27,14 @@ _KNOWN_CLASSES = frozenset(
     | {"StringImm", "Tuple", "TupleGetItem", "TupleWrapper", "NDArray", "ndarray"}
     | {"NoneType", "bool", "float", "int", "list", "str", "tuple"}
 )
+# What a comparison of two known numbers gives.
+ORDERS: dict[type[ast.cmpop], Callable[[int, int], bool]] = {
+    ast.Eq: operator.eq,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+}
 
 
 class Verdict(Enum):
@@ -195,9 +204,9 @@ def _outcomes(test: Term, case: Supposition) -> Iterable[Term | Verdict | bool |
     match None if test.path else test.node:
         case ast.UnaryOp(ast.Not(), inner):
             return [verdict(test.at(inner), case).negated()]
-        case ast.BoolOp(operator, parts):
+        case ast.BoolOp(how_joined, parts):
             verdicts = {verdict(test.at(each), case) for each in parts}
-            return [_combined(verdicts, isinstance(operator, ast.Or), case)]
+            return [_combined(verdicts, isinstance(how_joined, ast.Or), case)]
         case ast.Call(ast.Name("all" | "any" as name), [items]):
             return [_combined({*_item_verdicts(test.at(items), case)}, name == "any", case)]
         case ast.Call(ast.Name("isinstance")) if tested := tested_classes(test):

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.helpers import calls_of, enter_afresh, is_called_closure
-from reviewer.analysis.sources import constant, literal, sources
-from reviewer.analysis.terms import Key, Term, per_term
+from reviewer.analysis.sources import MAX_POSITION, constant, literal, sources
+from reviewer.analysis.terms import Key, Term
 from reviewer.converters.idioms import callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
-from reviewer.converters.signatures import parameter_kind
 from reviewer.converters.values import uses
 
 _ITEM_KINDS = {Kind.OPERANDS: Kind.OPERAND, Kind.ATTRIBUTES: Kind.ATTRIBUTE}
@@ -23,8 +22,6 @@ _COPIES = frozenset(
 _INSPECTORS = frozenset({"bool", "hasattr", "isinstance", "len", "type"})
 # Fields of an `fx.Node` that lead to none of its arguments.
 _NODE_FIELDS = frozenset({"graph", "meta", "name", "op", "stack_trace", "target", "users"})
-# A loop around `inputs = inputs[1:]` would move the start without end.
-_MAX_POSITION = 32
 
 
 class Whole(NamedTuple):
@@ -60,19 +57,8 @@ class Reads(NamedTuple):
         return {each.key for each in self.taken if each.kind is kind}
 
 
-@per_term
-def reads(function: Term) -> Reads:
-    """`function` is the converter's. Its frames may hold the call of a factory."""
-    given = [*_parameters(function)]
-    found = reads_from(*given)
-    if any(each.kind is not Kind.ATTRIBUTES for each in given):
-        return found
-    # With no parameter that is known to hold the operands, anything may be read.
-    return found._replace(lost=[*(Whole(kind, function) for kind in _ITEM_KINDS), *found.lost])
-
-
 def reads_from(*given: Whole) -> Reads:
-    """Like `reads`, where a convert map shows which parameter is given what."""
+    """`given` are the parameters that the importer passes the node, or its parts, in."""
     taken: dict[Value, None] = {}
     used: dict[Whole, None] = {}
     pending = [*given]
@@ -87,14 +73,6 @@ def reads_from(*given: Whole) -> Reads:
             pending += (each for each in found or () if isinstance(each, Whole))
             taken |= {each: None for each in found or () if isinstance(each, Value)}
     return Reads([*taken], [*used], lost)
-
-
-def _parameters(function: Term) -> Iterator[Whole]:
-    spec = vars(function.node)["args"]
-    for parameter in (*spec.posonlyargs, *spec.args):
-        kind = parameter_kind(function.module, parameter)
-        if kind is Kind.NODE or kind in _ITEM_KINDS:
-            yield Whole(kind, function.at(parameter))
 
 
 def _read_by(use: Whole) -> Sequence[Value | Whole] | None:
@@ -206,11 +184,11 @@ def in_closure(site: Term) -> list[Term]:
 
 def _sliced(part: Whole, bounds: ast.Slice) -> Sequence[Value | Whole] | None:
     first = literal(part.term.at(bounds.lower)) if bounds.lower else 0
-    if bounds.step or not isinstance(first, int) or not 0 <= first < _MAX_POSITION - part.start:
+    if bounds.step or not isinstance(first, int) or not 0 <= first < MAX_POSITION - part.start:
         return None
     stop = literal(part.term.at(bounds.upper)) if bounds.upper else None
     moved = part._replace(start=part.start + first, is_cut=part.is_cut or bool(bounds.upper))
-    if not isinstance(stop, int) or not 0 <= stop < _MAX_POSITION:
+    if not isinstance(stop, int) or not 0 <= stop < MAX_POSITION:
         return [moved]
     later = [each.term for each in uses(part.term)]
     if later and all(isinstance(each.node, ast.Tuple | ast.List) for each in later):
@@ -223,7 +201,7 @@ def _unpacked(use: Whole, targets: list[ast.expr]) -> Sequence[Value | Whole] | 
     for position, target in enumerate(targets, use.start):
         if not isinstance(target, ast.Starred):
             found.append(Value(Kind.OPERAND, use.term.at(target), key=position))
-        elif target is targets[-1] and position < _MAX_POSITION:
+        elif target is targets[-1] and position < MAX_POSITION:
             found.append(use._replace(term=use.term.at(target.value), start=position))
         else:
             return None

@@ -3,12 +3,13 @@ import pytest
 from reviewer.analysis.terms import Term
 from reviewer.api import Module, Project, Settings
 from reviewer.converters.kinds import Kind
-from reviewer.converters.reads import reads
+from reviewer.converters.reads import Whole, reads_from
 from reviewer.source import Source
 from reviewer.trees import DiskTree
 
 ONNX = "def convert(bb, inputs, attr, params):"
 FX = "def convert(self, node):"
+GIVEN = {"inputs": Kind.OPERANDS, "attr": Kind.ATTRIBUTES, "node": Kind.NODE}
 
 
 def read_by(workspace, header, body):
@@ -16,7 +17,8 @@ def read_by(workspace, header, body):
     helper = "def fetch(source, name):\n    return source.get(name)\n"
     source = Source(workspace.root / "frontend.py", f"{helper}{header}\n{lines}".encode())
     module = Module(source, Project(Settings(workspace.root), DiskTree()))
-    return reads(Term(module, module.tree.body[-1]))
+    parameters = (each for each in module.tree.body[-1].args.args if each.arg in GIVEN)
+    return reads_from(*(Whole(GIVEN[each.arg], Term(module, each)) for each in parameters))
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from reviewer.converters.narrowing import Verdict, arrives, can_reach, verdict
 from reviewer.converters.signatures import contexts
 from reviewer.converters.values import distinct, some, values
 
+from ..._code import callee_of
 from .._computed import CALL, VAR, Computed
 from ._defaults import stand_ins
 from ._reads import Read, candidates, reads
@@ -147,7 +148,7 @@ def _fails(read: Read, place: Term, cases: list[Computed]) -> bool:
 
 def _has_testing_decorator(module: Module, node: ast.AST) -> bool:
     for decorator in getattr(module.syntax.function(node), "decorator_list", ()):
-        wrapper = helper_called(module, ast.Call(getattr(decorator, "func", decorator), [], []))
+        wrapper = helper_called(module, ast.Call(callee_of(decorator), [], []))
         if wrapper and "Constant" in vocabulary.spellings(wrapper.node):
             return True
     return False

@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import ast
-import operator
 from collections.abc import Iterable
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.terms import Found, Term
 from reviewer.converters.idioms import callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
-from reviewer.converters.narrowing import Supposition, Verdict
+from reviewer.converters.narrowing import ORDERS, Supposition, Verdict
 from reviewer.converters.operators import describe
 from reviewer.converters.values import ANY_ITEM, mentions, owner, spelling, tracing, values
-
-_COMPARISONS = {
-    ast.Eq: operator.eq,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-}
 
 
 class Vector(Supposition):
@@ -31,8 +22,8 @@ class Vector(Supposition):
         if not mentions(left, self._is_measure) and not mentions(right, self._is_measure):
             return Verdict.UNRELATED
         numbers = [n for each in (left, right) if (n := self._number(each)) is not None]
-        if len(numbers) == 2 and type(how) in _COMPARISONS:
-            return Verdict.of(_COMPARISONS[type(how)](*numbers))
+        if len(numbers) == 2 and type(how) in ORDERS:
+            return Verdict.of(ORDERS[type(how)](*numbers))
         is_shape = isinstance(how, ast.Eq) and owner(left, "shape")
         is_same = is_shape and [each.key for each in values(right.at(right.node, ANY_ITEM))] == [1]
         return Verdict.TRUE if is_same else Verdict.UNSURE

@@ -5,17 +5,16 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import eq, ge, gt, le, lt
 
 from reviewer.analysis.conditions import Condition, Place, find_condition
 from reviewer.analysis.guards import split
 from reviewer.analysis.sources import source
 from reviewer.analysis.terms import Term
 from reviewer.converters.kinds import Kind, Value
-from reviewer.converters.narrowing import Supposition, Verdict, is_ruled_out, verdict
+from reviewer.converters.narrowing import ORDERS, Supposition, Verdict, is_ruled_out, verdict
 from reviewer.converters.values import ANY_ITEM, only, values
 
-_COMPARISONS = {ast.Eq: eq, ast.In: eq, ast.Lt: lt, ast.LtE: le, ast.Gt: gt, ast.GtE: ge}
+_COMPARISONS = ORDERS | {ast.In: ORDERS[ast.Eq]}
 
 
 @dataclass(frozen=True)

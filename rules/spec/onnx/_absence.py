@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import ast
-import operator
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from reviewer.analysis.conditions import (
     Condition,
     Place,
     calls_raiser,
-    conditions,
     find_condition,
     is_handled,
 )
@@ -22,6 +18,7 @@ from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.converters.idioms import callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import (
+    ORDERS,
     Supposition,
     Verdict,
     arrives,
@@ -35,13 +32,6 @@ from reviewer.converters.values import ANY_ITEM, forward, is_tested, some, step,
 
 from ._converters import Converter
 
-_ORDERS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
-    ast.Eq: operator.eq,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-}
 _REJECT_NONE = frozenset({"enumerate", "float", "int", "len", "list", "sorted", "tuple", "zip"})
 _TENSOR = Role.DATA | Role.COMPARED | Role.CONVERTED | Role.FACTOR | Role.CONDITION
 
@@ -103,8 +93,8 @@ class Absent(Supposition):
         if isinstance(first, int) and isinstance(how, ast.In):
             allowed = [literal(each) for each in sources(right.at(right.node, ANY_ITEM))]
             return Verdict.UNSURE if None in allowed else Verdict.of(first in allowed)
-        if isinstance(first, int) and isinstance(second, int) and type(how) in _ORDERS:
-            return Verdict.of(_ORDERS[type(how)](first, second))
+        if isinstance(first, int) and isinstance(second, int) and type(how) in ORDERS:
+            return Verdict.of(ORDERS[type(how)](first, second))
         return Verdict.UNSURE
 
 
@@ -147,10 +137,6 @@ def _fatal_uses(term: Term, case: Absent) -> Iterator[Term | Found]:
 def reached(term: Term, case: Supposition, *errors: type[Exception]) -> Iterator[Term]:
     """`term` wherever the case is sure to get to it, with nothing to catch these errors."""
     for place in in_closure(term):
-        # Most guards are next to what they guard, which saves reading the rest of the function.
-        nearest = islice(conditions(place), 2)
-        if any(e.holds is not None and not verdict(e.test, case).allows(e.holds) for e in nearest):
-            continue
         scopes = {each.scope for each in place.frames}
         around = ((m, m.syntax.enclosing(n, ast.FunctionDef, ast.Lambda)) for m, n in place.places)
         # A callback's guards are out of sight.
