@@ -18,7 +18,8 @@ from statistics import median
 from typing import NamedTuple
 
 from reviewer.git import Repository
-from reviewer.pulls.assess import Commits, Scope, assess
+from reviewer.pulls.assess import assess
+from reviewer.pulls.scope import Commits, Scope
 
 _FRONTEND = re.compile(r"python/tvm/rela[xy]/frontend/.*\.py")
 _FAR_REACHING = re.compile(

@@ -11,12 +11,14 @@ import click
 
 from reviewer import __version__
 from reviewer.cli import terminal
+from reviewer.cli.baseline import baseline
 from reviewer.cli.check import check
 from reviewer.cli.fix import fix
 from reviewer.cli.pr import pr
 from reviewer.cli.probe import probe
 from reviewer.cli.reproduce import reproduce
 from reviewer.cli.rule import rule
+from reviewer.cli.server import server
 from reviewer.cli.validate import validate
 from reviewer.errors import ReviewerError
 
@@ -68,7 +70,7 @@ def _discard_unwritable_output() -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[check, fix, pr, probe, reproduce, rule, validate],
+    commands=[baseline, check, fix, pr, probe, reproduce, rule, server, validate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewer", message="%(prog)s %(version)s")

@@ -52,7 +52,7 @@ def pr(
 ) -> None:
     """Review the pull request that started this GitHub Actions job."""
     from reviewer.pulls import bot
-    from reviewer.pulls.assess import Scope
+    from reviewer.pulls.scope import Scope
     from reviewer.validation.saved import load_reports
 
     if (base or head) and not (base and dry_run):

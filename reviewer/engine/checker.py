@@ -36,6 +36,7 @@ class Job:
     tree: Tree
     rules: tuple[str, ...]
     with_fixes: bool = False
+    use_cache: bool = False
 
 
 @dataclass

@@ -122,8 +122,8 @@ class Fixer:
 
     def _diagnostics(self) -> list[Diagnostic]:
         found = [each for result in self._results.values() for each in result.diagnostics]
-        baseline = self._review.baseline
-        return baseline.new_among(found, self._job) if baseline else found
+        base = self._review.base
+        return base.new_among(found, self._job) if base else found
 
     def _may_fix(self, diagnostic: Diagnostic) -> bool:
         if diagnostic.fix is None or not (diagnostic.fix.is_safe or self._unsafe):

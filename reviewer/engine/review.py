@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.engine.baseline import Baseline
+from reviewer.engine.base_revision import BaseRevision
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.config import find_root, load_settings
 from reviewer.engine.discovery import absolute, find_files
@@ -31,11 +31,11 @@ class Report(NamedTuple):
 
 
 class Review(NamedTuple):
-    """The files to check, the rules to run, and the baseline to compare with, if any."""
+    """The files to check, the rules to run, and the revision to compare with, if any."""
 
     job: Job
     files: Sequence[Path]
-    baseline: Baseline | None = None
+    base: BaseRevision | None = None
     discovery_errors: Sequence[FileError] = ()
 
     @classmethod
@@ -53,14 +53,14 @@ class Review(NamedTuple):
         settings = load_settings(find_root(named, tree), tree)
         rules = choose_rules(settings, select, ignore)
         files, errors = find_files(named, settings)
-        baseline = None
+        base = None
         if since is not None:
-            baseline = Baseline.since(since, settings.root)
-        return cls(Job(settings, tree, rules, with_fixes), files, baseline, errors)
+            base = BaseRevision.since(since, settings.root)
+        return cls(Job(settings, tree, rules, with_fixes), files, base, errors)
 
     def check(self, progress: Progress | None = None) -> Report:
-        # A baseline drops most findings, so a second pass builds fixes only for the rest.
-        job = replace(self.job, with_fixes=False) if self.baseline else self.job
+        # A base revision drops most findings, so a second pass builds fixes only for the rest.
+        job = replace(self.job, with_fixes=False) if self.base else self.job
         results = {each.path: each for each in check_files(job, self.files, progress)}
         if job != self.job:
             paths = sorted({diagnostic.path for diagnostic in self._reportable(results.values())})
@@ -70,4 +70,4 @@ class Review(NamedTuple):
 
     def _reportable(self, results: Iterable[FileResult]) -> list[Diagnostic]:
         found = [diagnostic for result in results for diagnostic in result.diagnostics]
-        return self.baseline.new_among(found, self.job) if self.baseline else found
+        return self.base.new_among(found, self.job) if self.base else found

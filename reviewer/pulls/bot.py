@@ -10,10 +10,11 @@ from pathlib import Path
 from reviewer.errors import ReviewerError
 from reviewer.git import GitError, Repository
 from reviewer.pulls import job
-from reviewer.pulls.assess import Commits, Scope, assess
+from reviewer.pulls.assess import assess
 from reviewer.pulls.event import Event
 from reviewer.pulls.model import Assessment, Conversation
 from reviewer.pulls.plan import Plan, make_plan
+from reviewer.pulls.scope import Commits, Scope
 from reviewer.validation.results import Validation
 
 

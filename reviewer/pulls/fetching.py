@@ -6,9 +6,9 @@ import os
 from base64 import b64encode
 
 from reviewer.git import GitError, Repository
-from reviewer.pulls.assess import Commits
 from reviewer.pulls.event import Event
 from reviewer.pulls.remote import PullRequest
+from reviewer.pulls.scope import Commits
 
 
 def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Commits:

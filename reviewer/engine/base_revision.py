@@ -15,7 +15,7 @@ from reviewer.git import Repository
 from reviewer.trees import CommitTree, Tree
 
 
-class Baseline:
+class BaseRevision:
     """The findings at `commit`, worked out for the files that matter, when they are needed."""
 
     def __init__(self, repository: Repository, commit: str, head: str | None = None) -> None:
@@ -24,7 +24,7 @@ class Baseline:
         self._fingerprints: dict[Path, Counter[str]] = {}
 
     @classmethod
-    def since(cls, revision: str, folder: Path) -> Baseline:
+    def since(cls, revision: str, folder: Path) -> BaseRevision:
         """For the working tree around `folder`: its merge base with `revision`."""
         repository = Repository.around(folder)
         return cls(repository, repository.merge_base(revision, "HEAD"))
