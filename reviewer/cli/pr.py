@@ -53,15 +53,13 @@ def pr(
     """Review the pull request that started this GitHub Actions job."""
     from reviewer.pulls import bot
     from reviewer.pulls.scope import Scope
-    from reviewer.validation.saved import load_reports
 
     if (base or head) and not (base and dry_run):
         raise click.UsageError("to review local revisions, use --dry-run --base REV [--head REV]")
     scope = Scope(paths, select, ignore or ())
-    validation = load_reports(reports) if reports else None
     assessment = (
-        bot.rehearse(base, head or "HEAD", scope, validation)
+        bot.rehearse(base, head or "HEAD", scope, reports)
         if base
-        else bot.review_event(scope, validation, timeout=timeout, dry_run=dry_run)
+        else bot.review_event(scope, reports, timeout=timeout, dry_run=dry_run)
     )
     sys.exit(assessment.exit_status(fail_on) if assessment else 0)

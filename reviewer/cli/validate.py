@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,14 +67,17 @@ def validate(
 
 
 def _run(is_for_people: bool, base: str, shard: tuple[int, int], **choices: Any) -> Validation:
+    from reviewer.validation.commits import compared_commits
     from reviewer.validation.options import Options
     from reviewer.validation.results import Shard, Validation
     from reviewer.validation.session import validate_working_tree
 
+    asked, commits = Options(**choices, shard=Shard(*shard)), None
     try:
+        commits = compared_commits(base, asked.frontend)
         with terminal.status_line() as say:
-            return validate_working_tree(base, Options(**choices, shard=Shard(*shard)), say)
+            return replace(validate_working_tree(base, asked, say), commits=commits)
     except (ReviewerError, OSError) as error:
         if is_for_people:
             raise
-        return Validation([], problems=[terminal.as_problem(error)])
+        return Validation([], problems=[terminal.as_problem(error)], commits=commits)

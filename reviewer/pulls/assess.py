@@ -15,6 +15,7 @@ from reviewer.pulls.model import Assessment, Remark
 from reviewer.pulls.regressions import locate
 from reviewer.pulls.remedies import Remedies
 from reviewer.pulls.scope import Commits, Scope, review_of
+from reviewer.pulls.unchecked import already_broken
 from reviewer.validation.results import Validation
 
 _MAX_QUOTED_LINES = 10
@@ -45,17 +46,19 @@ def assess(
     remedies = Remedies(review.job, repository.root)
     for index in [i for i, remark in enumerate(remarks) if remark.lines][:_MAX_REMEDIES]:
         remarks[index] = remedies.add_to(remarks[index], hunks[remarks[index].diagnostic.path])
-    unchecked = [(name(path), cause) for path, cause in report.errors if path in changes]
+    errors = [each for each in report.errors if each.path in changes]
+    excused = already_broken(repository, commits.merge_base, {p: changes[p] for p, _ in errors})
     arguments = scope.arguments(repository.root)
     regressions = locate(validation.failures if validation else (), repository, changes)
     return Assessment(
         commits.merge_base,
         commits.head,
         remarks,
-        unchecked,
+        [(name(path), cause) for path, cause in errors],
         arguments,
         validation=validation,
         regressions=regressions,
+        already_broken=frozenset(map(name, excused)),
     )
 
 

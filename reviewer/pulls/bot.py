@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,22 +15,30 @@ from reviewer.pulls.assess import assess
 from reviewer.pulls.event import Event
 from reviewer.pulls.model import Assessment, Conversation
 from reviewer.pulls.plan import Plan, make_plan
+from reviewer.pulls.reports import validation_of
 from reviewer.pulls.scope import Commits, Scope
-from reviewer.validation.results import Validation
 
 
-def rehearse(base: str, head: str, scope: Scope, validation: Validation | None) -> Assessment:
+def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Assessment:
     """Print the plan for two local revisions, as if nothing had been posted yet."""
     repository = Repository.around(Path.cwd())
     merge_base = repository.merge_base(base, head)
     commits = Commits(repository.commit(base), merge_base, repository.commit(head))
+
+    def merge_base_with(commit: str) -> str | None:
+        try:
+            return repository.merge_base(commit, commits.head)
+        except GitError:
+            return None
+
+    validation = validation_of(commits, reports, merge_base_with) if reports else None
     assessment = assess(repository, commits, scope, validation)
     _print(make_plan(assessment, Conversation()))
     return assessment
 
 
 def review_event(
-    scope: Scope, validation: Validation | None, *, timeout: int, dry_run: bool
+    scope: Scope, reports: Sequence[str], *, timeout: int, dry_run: bool
 ) -> Assessment | None:
     """Review the pull request that started this job. None if a later run has that to do."""
     # PyGithub takes half a second to import, and `rehearse` has no use for it.
@@ -41,7 +50,9 @@ def review_event(
     event, repository = Event.from_environment(), _checkout()
     try:
         pull = PullRequest(Client(event.api_url, event.token, timeout), event)
-        assessment = assess(repository, fetch_commits(repository, pull, event), scope, validation)
+        commits = fetch_commits(repository, pull, event)
+        validation = validation_of(commits, reports, pull.merge_base_with) if reports else None
+        assessment = assess(repository, commits, scope, validation)
         url = f"{event.server_url}/{event.repository}"
         assessment = replace(assessment, repository_url=url)
         if dry_run:

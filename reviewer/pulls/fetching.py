@@ -13,7 +13,7 @@ from reviewer.pulls.scope import Commits
 
 def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Commits:
     if repository.is_shallow():  # git cannot find a merge base there, or finds a wrong one.
-        commits = Commits(pull.base, pull.merge_base(), pull.head)
+        commits = Commits(pull.base, pull.merge_base(pull.base), pull.head)
         _fetch(repository, event, *commits, options=["--depth=1"])
         return commits
     _fetch(repository, event, pull.base, pull.head, options=[])

@@ -35,7 +35,8 @@ def annotate(assessment: Assessment) -> None:
 
 def report(assessment: Assessment) -> None:
     for path, cause in assessment.unchecked:
-        print(command("error", {"title": "reviewer", "file": path}, f"{path}: {cause}"), end="")
+        level = "notice" if path in assessment.already_broken else "error"
+        print(command(level, {"title": "reviewer", "file": path}, f"{path}: {cause}"), end="")
     print(f"{count(len(assessment.remarks), 'new finding')} at {assessment.head[:12]}.")
     _append("GITHUB_STEP_SUMMARY", summary.render(assessment, (), _STEP_SUMMARY_BYTES))
     errors = sum(remark.is_error for remark in assessment.remarks)

@@ -66,6 +66,7 @@ class Assessment:
     """What `head` adds to `merge_base`, the most severe first. Paths start at the repository.
 
     `unchecked` holds the path and the cause for each changed file that could not be checked.
+    `already_broken` names those of them that the merge base could not parse either.
     `scope` is the arguments with which `reviewer check` covers the same files and rules.
     `regressions` are the validation's failures, one for each symptom.
     """
@@ -78,11 +79,13 @@ class Assessment:
     repository_url: str | None = None
     validation: Validation | None = None
     regressions: Sequence[Regression] = ()
+    already_broken: frozenset[str] = frozenset()
 
     def exit_status(self, fail_on: str) -> int:
         """`fail_on` is the lowest severity that fails, or "never"."""
         failing = (fail_on in ("warning", each.diagnostic.severity.value) for each in self.remarks)
-        return 2 if self.unchecked else int(any(failing))
+        breaks_a_file = any(path not in self.already_broken for path, _ in self.unchecked)
+        return 2 if breaks_a_file else int(any(failing))
 
 
 class InlineComment(NamedTuple):

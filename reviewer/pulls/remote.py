@@ -46,9 +46,16 @@ class PullRequest:
             raise SupersededError(f"the pull request has moved on to {pull['head']['sha'][:12]}")
         return pull
 
-    def merge_base(self) -> str:
-        path = f"{self._repository}/compare/{self.base}...{self.head}"
+    def merge_base(self, commit: str) -> str:
+        path = f"{self._repository}/compare/{commit}...{self.head}"
         return str(self.client.get(path, per_page=1)["merge_base_commit"]["sha"])
+
+    def merge_base_with(self, commit: str) -> str | None:
+        """None for a commit that GitHub lacks, or that shares no history with the head."""
+        try:
+            return self.merge_base(commit)
+        except (RefusedError, RejectedError):
+            return None
 
     def conversation(self) -> Conversation:
         comments = list(self.client.pages(f"{self._pull}/comments"))

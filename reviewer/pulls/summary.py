@@ -16,6 +16,8 @@ from reviewer.report.wording import count
 
 # GitHub takes 65,536 bytes. The rest is for headings and the like.
 COMMENT_BYTES = 60_000
+_BROKEN = "**Could not be checked**"
+_ALREADY_BROKEN = "**Note:** could not be checked, with or without this change"
 
 
 def render(assessment: Assessment, inline: Sequence[Remark], room: int = COMMENT_BYTES) -> str:
@@ -25,9 +27,13 @@ def render(assessment: Assessment, inline: Sequence[Remark], room: int = COMMENT
     validation = _validation(assessment, room // 3)
     lists = _Lists(room - sum(len(each.encode()) for each in validation))
     parts = [markers.SUMMARY, "### tvm-reviewer", _verdict(assessment)]
-    if assessment.unchecked:
-        causes = [f"{code(path)}: {prose(cause)}" for path, cause in assessment.unchecked]
-        parts += ["**Could not be checked**", lists.take(causes, at_most=room // 4)]
+    for heading, is_old in ((_BROKEN, False), (_ALREADY_BROKEN, True)):
+        if causes := [
+            f"{code(path)}: {prose(cause)}"
+            for path, cause in assessment.unchecked
+            if (path in assessment.already_broken) == is_old
+        ]:
+            parts += [heading, lists.take(causes, at_most=room // 8)]
     if others:
         parts += ["**Without an inline comment**"] * bool(inline)
         parts.append(lists.take([f"{_place(r, assessment)} {headline(r)}" for r in others]))

@@ -105,9 +105,14 @@ def usual_frontends(root: Path, tree: Tree) -> list[Path]:
     return [folder for folder in folders if tree.is_file(folder / "__init__.py")]
 
 
+def is_left_out(name: str) -> bool:
+    """Whether a file or folder of this name is no part of a package."""
+    return name.startswith(".") or name == "__pycache__"
+
+
 def _files_in(folder: Path, tree: Tree) -> Iterator[Path]:
     for child in tree.children(folder):
-        if child.name.startswith(".") or child.name == "__pycache__":
+        if is_left_out(child.name):
             continue
         if tree.is_file(child):
             yield child

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from types import UnionType
@@ -203,6 +204,25 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class ComparedCommits:
+    """Full hashes. `is_dirty` says that the frontend had changes that `head` does not hold."""
+
+    base: str
+    head: str
+    head_parents: Sequence[str] = ()
+    is_dirty: bool = False
+
+    def __post_init__(self) -> None:
+        # A saved report is untrusted, and its hashes are passed to git and GitHub.
+        if not all(re.fullmatch("[0-9a-f]{40,64}", each) for each in (self.base, self.head)):
+            raise ValueError("not a commit's hash")
+
+    def __str__(self) -> str:
+        edits = " with uncommitted edits" * self.is_dirty
+        return f"from `{self.base[:12]}` to `{self.head[:12]}`{edits}"
+
+
+@dataclass(frozen=True)
 class Validation:
     """`problems` are reasons that it did not do what was asked. `notes` bound what it shows.
 
@@ -219,6 +239,7 @@ class Validation:
     old_failures: Sequence[ProbeFailure] = ()
     operators: Sequence[Tally] = ()
     shard: Shard | None = None
+    commits: ComparedCommits | None = None
 
     @property
     def verdict(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,9 +19,19 @@ _MAX_FILES = 100
 
 
 def load_reports(names: Sequence[str]) -> Validation:
-    """The reports in these files and folders, as one. What cannot be read is a problem in it."""
+    """The reports in these files and folders as one, unless they are for different changes."""
+    reports = read_reports(names)
+    changes = {str(each.commits): each.commits for each in reports if each.commits}
+    if len(changes) > 1:
+        problem = f"The reports are for different changes: {'; '.join(changes)}."
+        return Validation([], problems=[problem])
+    return replace(merge(reports), commits=next(iter(changes.values()), None))
+
+
+def read_reports(names: Sequence[str]) -> list[Validation]:
+    """One that cannot be read comes back empty, with the cause as its problem."""
     found = read_each(names, Validation.from_json, _MAX_BYTES)
-    return merge([Validation([], problems=[e]) if isinstance(e, str) else e for e in found])
+    return [Validation([], problems=[each]) if isinstance(each, str) else each for each in found]
 
 
 def read_each(names: Sequence[str], parse: Callable[[bytes], T], limit: int) -> Iterator[T | str]:

@@ -10,6 +10,7 @@ import re
 import subprocess
 import threading
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -137,8 +138,9 @@ class FakeGitHub:
             case ["GET", "branches", name]:
                 return {"commit": {"sha": self.origin.git("rev-parse", f"refs/heads/{name}")}}
             case ["GET", "compare", commits]:
-                merge_base = self.origin.git("merge-base", *commits.split("..."))
-                return {"merge_base_commit": {"sha": merge_base}}
+                with suppress(subprocess.CalledProcessError):
+                    merge_base = self.origin.git("merge-base", *commits.split("..."))
+                    return {"merge_base_commit": {"sha": merge_base}}
             case ["GET", "pulls", "1", "files"]:
                 patches = self._patches(self.head).items()
                 return [{"filename": name, **({"patch": p} if p else {})} for name, p in patches]

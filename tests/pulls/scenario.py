@@ -91,7 +91,7 @@ class Scenario:
         (files / "outputs").touch()
         (files / "summary").touch()
         environment = {
-            "PATH": os.environ["PATH"],
+            **{name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ},
             "GITHUB_API_URL": self.github.url + self.github.prefix,
             "GITHUB_SERVER_URL": self.github.url,
             "GITHUB_REPOSITORY": REPOSITORY,

@@ -183,6 +183,36 @@ def test_a_file_that_stops_parsing_keeps_its_comments(noisy_pull):
     assert "in the files that could be checked" in noisy_pull.summary
 
 
+PYTHON_2 = b"x = 1\n" * 20 + b"print 1\n"
+
+
+@pytest.mark.parametrize("name", ["a.py", "renamed.py"])
+@pytest.mark.parametrize(
+    "content",
+    [PYTHON_2, b"x = 1\n" * 20 + b"'\xff'\n", b"x = 1\n" * 1_000_001],
+    ids=["syntax", "encoding", "size"],
+)
+def test_a_file_that_the_base_could_not_check_either_is_a_note(pull, name, content):
+    pull.open({"a.py": content}, {})
+    pull.origin.git("rm", "--quiet", "a.py")
+    pull.push({name: content + b"# A comment.\n"})
+    job = pull.run()
+    assert (job.returncode, "::error" in job.stdout) == (0, False)
+    assert f"with or without this change\n\n- `{name}`: " in pull.summary
+
+
+@pytest.mark.parametrize(
+    "before", [{}, {"a.py.in": PYTHON_2}, {"b.py": PYTHON_2.replace(b"print 1", b"")}], ids=range(3)
+)
+def test_an_old_broken_file_does_not_excuse_a_new_one(pull, before):
+    pull.open({"old.py": "print 2\n", **before}, {"old.py": "print 3\n"})
+    for name in before:
+        pull.origin.git("rm", "--quiet", name)
+    pull.push({"a.py": PYTHON_2})
+    assert pull.run("--fail-on", "never").returncode == 2
+    assert "**Could not be checked**\n\n- `a.py`: " in pull.summary
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "findings"),
     [
