@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from reviewer.analysis.names import Names
 from reviewer.analysis.syntax import SyntaxIndex
@@ -27,8 +26,7 @@ class Module:
         self.source = source
         self.project = project
         self.tree = source.parse()
-        self._facts: dict[object, object] = {}
-        self._answers: defaultdict[object, dict[Any, Any]] = defaultdict(dict)  # See `terms.memo`.
+        self._recorder = project._recorder
 
     @property
     def path(self) -> Path:
@@ -60,13 +58,14 @@ class Module:
 
 
 def per_module(compute: Callable[[Module], T]) -> Callable[[Module], T]:
-    """Remember a function's result for as long as its module is in memory."""
+    """Remember a function's result until the check of the current file ends."""
 
     @wraps(compute)
     def remembered(module: Module) -> T:
-        if compute not in module._facts:
-            module._facts[compute] = compute(module)
-        return cast(T, module._facts[compute])
+        facts, key = module._recorder.facts, (compute, module)
+        if key not in facts:
+            facts[key] = compute(module)
+        return cast(T, facts[key])
 
     return remembered
 
@@ -76,9 +75,10 @@ def per_node(compute: Callable[[Module, N], T]) -> Callable[[Module, N], T]:
 
     @wraps(compute)
     def remembered(module: Module, node: N) -> T:
-        if (compute, node) not in module._facts:
-            module._facts[compute, node] = compute(module, node)
-        return cast(T, module._facts[compute, node])
+        facts, key = module._recorder.facts, (compute, module, node)
+        if key not in facts:
+            facts[key] = compute(module, node)
+        return cast(T, facts[key])
 
     return remembered
 
@@ -88,9 +88,10 @@ def per_variable(compute: Callable[[Module, str, N], T]) -> Callable[[Module, st
 
     @wraps(compute)
     def remembered(module: Module, name: str, at: N) -> T:
-        key = (compute, name, *module.names.bindings(name, at)[:1])
-        if key not in module._facts:
-            module._facts[key] = compute(module, name, at)
-        return cast(T, module._facts[key])
+        facts = module._recorder.facts
+        key = (compute, module, name, *module.names.bindings(name, at)[:1])
+        if key not in facts:
+            facts[key] = compute(module, name, at)
+        return cast(T, facts[key])
 
     return remembered

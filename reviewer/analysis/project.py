@@ -11,6 +11,7 @@ from functools import wraps
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
+from reviewer.analysis.inputs import Files, Inputs, Recorder
 from reviewer.analysis.module import Module
 from reviewer.analysis.names import Binding, join_dotted
 from reviewer.errors import UnreadableSourceError
@@ -43,17 +44,24 @@ class Project:
     def __init__(self, settings: Settings, tree: Tree) -> None:
         self.settings = settings
         self.root = settings.root
-        self._tree = tree
-        self._modules: OrderedDict[Path, Module] = OrderedDict()
+        self._recorder = Recorder()
+        self._files = Files(tree, self._recorder)
+        self._modules: OrderedDict[Path, tuple[Module, Inputs]] = OrderedDict()
         self._cached_bytes = 0
-        self._facts: dict[Hashable, object] = {}
+        self._facts: dict[Hashable, tuple[object, Inputs]] = {}
 
     def on_disk(self) -> Project:
         """A view of the disk, for files that no revision holds, such as an installed package's."""
-        return Project(self.settings, DiskTree())
+        view = Project(self.settings, DiskTree())
+        view._recorder, view._files = self._recorder, self._files.on_disk()
+        return view
+
+    def installed(self, package: str) -> Path | None:
+        """The folder of an installed top-level package. Read its files through `on_disk()`."""
+        return self._files.installed(Path(package))
 
     def is_file(self, path: Path) -> bool:
-        return self._tree.is_file(path)
+        return self._files.is_file(path)
 
     def children(self, folder: Path) -> list[Path]:
         """The files and folders directly in `folder`."""
@@ -132,23 +140,30 @@ class Project:
     def _load(self, path: Path) -> Module:
         """Like `module`, but raises with the cause."""
         if path not in self._modules:
-            try:
-                data = self._tree.read(path)
-            except OSError as error:
-                raise UnreadableSourceError(f"it cannot be read: {error.strerror}") from None
-            self._modules[path] = Module(Source(path, data), self)
+            with self._recorder.computation() as inputs:
+                try:
+                    data = self._files.read(path)
+                except OSError as error:
+                    raise UnreadableSourceError(f"it cannot be read: {error.strerror}") from None
+                self.package_name(path.parent)  # The module keeps its name once it has asked.
+                self._modules[path] = Module(Source(path, data), self), inputs
             self._cached_bytes += len(data)
         self._modules.move_to_end(path)
-        return self._modules[path]
+        module, inputs = self._modules[path]
+        self._recorder.inputs.shared.add(inputs)
+        return module
 
     def _trim(self) -> None:
         """Forget old modules. The engine calls this between files, so a rule's nodes stay valid."""
         while self._cached_bytes > _CACHED_SOURCE_BYTES:
-            _, oldest = self._modules.popitem(last=False)
+            _, (oldest, _) = self._modules.popitem(last=False)
             self._cached_bytes -= len(oldest.source.data)
-            # Facts may point back at their module, and the garbage collector is paused.
-            oldest._facts.clear()
-            oldest._answers.clear()
+
+    def _close(self) -> None:
+        """Break the cycles through this project, as the garbage collector may be paused."""
+        self._modules.clear()
+        self._facts.clear()
+        self._cached_bytes = 0
 
 
 def split_dotted(dotted: str) -> tuple[str, str]:
@@ -158,13 +173,20 @@ def split_dotted(dotted: str) -> tuple[str, str]:
 
 
 def per_project(compute: Callable[[Project, K], T]) -> Callable[[Project, K], T]:
-    """Remember a function's result for each key. Keep syntax trees out of the result."""
+    """Remember a function's result for each key.
+
+    Keep syntax trees out of the result, and let it remember nothing that it reads later: the result
+    cache would not know that the next file depends on that too.
+    """
 
     @wraps(compute)
     def remembered(project: Project, key: K) -> T:
         if (compute, key) not in project._facts:
-            project._facts[compute, key] = compute(project, key)
-        return cast(T, project._facts[compute, key])
+            with project._recorder.computation() as inputs:
+                project._facts[compute, key] = compute(project, key), inputs
+        result, inputs = project._facts[compute, key]
+        project._recorder.inputs.shared.add(inputs)
+        return cast(T, result)
 
     return remembered
 
@@ -172,7 +194,7 @@ def per_project(compute: Callable[[Project, K], T]) -> Callable[[Project, K], T]
 @per_project
 def _text(project: Project, path: Path) -> str | None:
     try:
-        data = project._tree.read(path)
+        data = project._files.read(path)
     except OSError:
         return None
     if path.suffix == ".py" and not data.isascii():
@@ -183,7 +205,7 @@ def _text(project: Project, path: Path) -> str | None:
 
 @per_project
 def _children(project: Project, folder: Path) -> list[Path]:
-    return project._tree.children(folder)
+    return project._files.children(folder)
 
 
 @per_project

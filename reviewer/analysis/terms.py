@@ -145,8 +145,8 @@ def transitive(
 
 def memo(term: Term, question: Hashable) -> dict[Any, Any]:
     """Where the answers to a question are kept, by term."""
-    # They stay with the file that asked, so that a shared helper's file holds on to none.
-    return (term.frames[0].module if term.frames else term.module)._answers[question]
+    asker = term.frames[0].module if term.frames else term.module
+    return asker._recorder.answers[asker, question]
 
 
 def _solve(start: Term, expand: Callable[[Term], Iterable[Any]], known: dict[Any, Any]) -> None:

@@ -8,6 +8,7 @@ import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reviewer.analysis.inputs import Input
 from reviewer.analysis.module import Module
 from reviewer.analysis.project import Project
 from reviewer.analysis.syntax import Definition
@@ -41,12 +42,20 @@ class Job:
 
 @dataclass
 class FileResult:
-    """`seen` holds each file that a fix edits, as it was read; None if it did not exist."""
+    """`seen` holds each file that a fix edits, as it was read; None if it did not exist.
+
+    `inputs` is all that the rules asked about files.
+    """
 
     path: Path
     diagnostics: list[Diagnostic] = field(default_factory=list)
     errors: list[FileError] = field(default_factory=list)
     seen: dict[Path, bytes | None] = field(default_factory=dict)
+    inputs: frozenset[Input] = frozenset()
+
+    def depends_on(self, path: Path) -> bool:
+        """Whether editing, adding or removing `path` could change this result."""
+        return any(each.concerns(path) for each in self.inputs)
 
     def add_error(self, message: str) -> None:
         if (error := FileError(self.path, message)) not in self.errors:
@@ -54,6 +63,13 @@ class FileResult:
 
 
 def check_file(job: Job, project: Project, path: Path) -> FileResult:
+    with project._recorder.computation() as inputs:
+        result = _check(job, project, path)
+    result.inputs = inputs.all()
+    return result
+
+
+def _check(job: Job, project: Project, path: Path) -> FileResult:
     result = FileResult(path)
     try:
         module = project._load(path)

@@ -31,7 +31,7 @@ def check_files(
     processes = min(_usable_cores(), len(paths) // _FILES_PER_PROCESS)
     results: list[FileResult] = []
     with collector_paused():
-        outcomes = _in_pool(job, paths, processes) if processes > 1 else map(_Worker(job), paths)
+        outcomes = _in_pool(job, paths, processes) if processes > 1 else _in_turn(job, paths)
         for result in outcomes:
             results.append(result)
             if progress:
@@ -59,22 +59,30 @@ class _Worker:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._project = Project(job.settings, job.tree)
+        self.project = Project(job.settings, job.tree)
         self._checked = 0
 
     def __call__(self, path: Path) -> FileResult:
-        self._project._trim()
+        self.project._trim()
         self._checked += 1
         if self._checked % _FILES_PER_COLLECTION == 0:
             gc.collect(0)  # A rule may still leave cycles behind.
-        return check_file(self._job, self._project, path)
+        return check_file(self._job, self.project, path)
+
+
+def _in_turn(job: Job, paths: Sequence[Path]) -> Iterator[FileResult]:
+    worker = _Worker(job)
+    try:
+        yield from map(worker, paths)
+    finally:
+        worker.project._close()
 
 
 def _in_pool(job: Job, paths: Sequence[Path], processes: int) -> Iterator[FileResult]:
     try:
         pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(job,))
     except (OSError, NotImplementedError):  # Some sandboxes have no semaphores.
-        yield from map(_Worker(job), paths)
+        yield from _in_turn(job, paths)
         return
     try:
         yield from pool.map(_check_in_worker, paths, chunksize=_FILES_PER_BATCH)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -12,26 +11,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from platformdirs import user_cache_dir
-
+from reviewer.caches import cache_folder as cache_folder
+from reviewer.caches import digest as digest
 from reviewer.errors import ReviewerError
 
 _CHECKSUM = "checksum"
 _TEXT = "text"
-
-
-def digest(*parts: str | bytes) -> str:
-    total = hashlib.sha256()
-    for part in parts:
-        data = os.fsencode(part)
-        total.update(b"%d:" % len(data))
-        total.update(data)
-    return total.hexdigest()[:32]
-
-
-def cache_folder() -> Path:
-    folder = os.environ.get("REVIEWER_CACHE_DIR") or user_cache_dir("tvm-reviewer", appauthor=False)
-    return Path(folder).absolute()
 
 
 class Entry(NamedTuple):

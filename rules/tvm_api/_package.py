@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,18 +27,29 @@ OPAQUE = Opaque()
 Value = str | Defined | Opaque
 
 
-class Package:
-    """One copy of `tvm`."""
+class Package(NamedTuple):
+    """One copy of `tvm`. `files` reads it."""
 
-    def __init__(self, folder: Path, files: Project, *, is_installed: bool = False) -> None:
-        self.is_installed = is_installed
-        self._parent = folder.parent
-        self._files = files
-        self._members: dict[tuple[str, str], Value | None] = {}
-        self.resolve = cache(self._resolve)
-        self.outline = cache(self._read_outline)
-        self._path = cache(self._find)
-        self._listing = cache(self._list)
+    folder: Path
+    files: Project
+    is_installed: bool = False
+
+    def resolve(self, dotted: str) -> Value | Missing:
+        return _resolve(self.files, (self, dotted))
+
+    def outline(self, module: str) -> Outline:
+        return _outline(self.files, (self, module))
+
+    def path(self, module: str) -> Path | None:
+        return _path(self.files, (self, module))
+
+    def listing(self, module: str) -> set[str]:
+        """What a package's folder holds. Unlike a file test, this heeds case on every system."""
+        return _listing(self.files, (self, module))
+
+    def text(self, module: str) -> str | None:
+        path = self.path(module)
+        return self.files.text(path) if path else None
 
     def names(self, module: str) -> set[str]:
         """The public names that are worth suggesting in `module`."""
@@ -49,37 +58,18 @@ class Package:
             modules += [star for star in self.outline(each).stars() if star not in modules]
         return {name for each in modules for name in self.outline(each).names() if name[0] != "_"}
 
-    def _read_outline(self, module: str) -> Outline:
-        text = self._text(module)
-        package = module if self._listing(module) else module.rpartition(".")[0]
-        outline = Outline(text or "", module, package)
-        outline.is_open |= text is None
-        return outline
 
-    def _resolve(self, dotted: str) -> Value | Missing:
-        before, _, name = dotted.rpartition(".")
-        if not before:
-            return name if name == "tvm" else OPAQUE
-        owner = self.resolve(before)
-        if isinstance(owner, Missing):
-            return owner
-        if not isinstance(owner, str):
-            # `from tvm.topi.sort import topk` reaches the module that the function `sort` hides.
-            if not self._path(before):
-                return OPAQUE
-            return self._member(before, name) or OPAQUE
-        if found := self._member(owner, name):
-            # Other files replace the stubs in a private module.
-            return OPAQUE if "._" in owner and isinstance(found, Defined) else found
-        # They also set private names, and each backend adds itself to `tvm.tirx`.
-        if name.startswith("_") or (owner == "tvm.tirx" and self._path(f"tvm.backend.{name}")):
-            return OPAQUE
-        return Missing(owner, name, dotted.count("."))
+class _Search:
+    """The search for one name. Each starts afresh, as circular imports make the order matter."""
 
-    def _member(self, module: str, name: str) -> Value | None:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._members: dict[tuple[str, str], Value | None] = {}
+
+    def member(self, module: str, name: str) -> Value | None:
         key = module, name
         if key not in self._members:
-            submodule = f"{module}.{name}" if self._path(f"{module}.{name}") else None
+            submodule = f"{module}.{name}" if self._package.path(f"{module}.{name}") else None
             self._members[key] = submodule  # What a circular import gets.
             found = self._bound(module, name) or submodule
             if found is None and self._may_appear(module, name):
@@ -90,66 +80,47 @@ class Package:
         return self._members[key]
 
     def _bound(self, module: str, name: str) -> Value | None:
-        outline = self.outline(module)
+        outline = self._package.outline(module)
         for source in reversed(outline.stars(replacing=name)):
             if self._surely_lacks(source, name):
                 continue
-            is_exported = self.outline(source).exports(name)
-            if is_exported is not False and (found := self._member(source, name)):
+            is_exported = self._package.outline(source).exports(name)
+            if is_exported is not False and (found := self.member(source, name)):
                 # A name that `source` could make at run time does not hide an imported submodule.
-                if found is OPAQUE and outline.binds(name) and self._path(f"{module}.{name}"):
+                if (
+                    found is OPAQUE
+                    and outline.binds(name)
+                    and self._package.path(f"{module}.{name}")
+                ):
                     continue
                 return found if is_exported else OPAQUE
         match outline.value(name):
             case Defined() as defined:
                 return defined
-            case Imported(source, member) if self._path(source):
-                return (self._member(source, member) or OPAQUE) if member else source
+            case Imported(source, member) if self._package.path(source):
+                return (self.member(source, member) or OPAQUE) if member else source
         return OPAQUE if outline.binds(name) else None
 
     def _surely_lacks(self, module: str, name: str) -> bool:
-        if self._listing(module):
+        if self._package.listing(module):
             return False
-        text = self._text(module)
+        text = self._package.text(module)
         return text is not None and not may_bind(text, name)
-
-    def _text(self, module: str) -> str | None:
-        path = self._path(module)
-        return self._files.text(path) if path else None
 
     def _may_appear(self, module: str, name: str) -> bool:
         """Whether `name` could be made at run time, be compiled, or be a plain folder."""
-        path = self._path(module)
-        if path is None or self.outline(module).is_open:
+        path = self._package.path(module)
+        if path is None or self._package.outline(module).is_open:
             return True
-        for entry in self._listing(module):
+        for entry in self._package.listing(module):
             if entry == name:
                 # A renamed package leaves its bytecode behind.
-                inside = self._files.children(path.with_name(name))
+                inside = self._package.files.children(path.with_name(name))
                 if any(each.name != "__pycache__" for each in inside):
                     return True
             elif entry.startswith(f"{name}.") and entry.endswith((".so", ".pyd", ".pyx")):
                 return True
         return False
-
-    def _find(self, module: str) -> Path | None:
-        owner, _, name = module.rpartition(".")
-        if module == "tvm":
-            return self._parent / "tvm/__init__.py"
-        above = self._path(owner) if owner else None
-        if above is None:
-            return None
-        if name in self._listing(owner):
-            path = above.parent / name / "__init__.py"
-            if self._files.is_file(path):
-                return path
-        return above.with_name(f"{name}.py") if f"{name}.py" in self._listing(owner) else None
-
-    def _list(self, module: str) -> set[str]:
-        """What a package's folder holds. Unlike a file test, this heeds case on every system."""
-        path = self._path(module)
-        inside = self._files.children(path.parent) if path and path.stem == "__init__" else []
-        return {each.name for each in inside}
 
 
 def package_for(module: Module) -> Package | None:
@@ -163,8 +134,62 @@ def package_for(module: Module) -> Package | None:
 def _package(project: Project, own: Path | None) -> Package | None:
     if own:
         return Package(own.parent, project) if own.name == "__init__.py" else None
-    # Unlike importlib.util.find_spec, this runs no import hook of an editable install.
-    spec = PathFinder.find_spec("tvm")
-    if spec and spec.origin and spec.origin.endswith("__init__.py"):
-        return Package(Path(spec.origin).parent, project.on_disk(), is_installed=True)
-    return None
+    folder = project.installed("tvm")
+    return Package(folder, project.on_disk(), is_installed=True) if folder else None
+
+
+@per_project
+def _resolve(project: Project, request: tuple[Package, str]) -> Value | Missing:
+    package, dotted = request
+    before, _, name = dotted.rpartition(".")
+    if not before:
+        return name if name == "tvm" else OPAQUE
+    owner = package.resolve(before)
+    if isinstance(owner, Missing):
+        return owner
+    if not isinstance(owner, str):
+        # `from tvm.topi.sort import topk` reaches the module that the function `sort` hides.
+        if not package.path(before):
+            return OPAQUE
+        return _Search(package).member(before, name) or OPAQUE
+    if found := _Search(package).member(owner, name):
+        # Other files replace the stubs in a private module.
+        return OPAQUE if "._" in owner and isinstance(found, Defined) else found
+    # They also set private names, and each backend adds itself to `tvm.tirx`.
+    if name.startswith("_") or (owner == "tvm.tirx" and package.path(f"tvm.backend.{name}")):
+        return OPAQUE
+    return Missing(owner, name, dotted.count("."))
+
+
+@per_project
+def _outline(project: Project, request: tuple[Package, str]) -> Outline:
+    package, module = request
+    text = package.text(module)
+    holder = module if package.listing(module) else module.rpartition(".")[0]
+    outline = Outline(text or "", module, holder)
+    outline.is_open |= text is None
+    return outline
+
+
+@per_project
+def _path(project: Project, request: tuple[Package, str]) -> Path | None:
+    package, module = request
+    owner, _, name = module.rpartition(".")
+    if module == "tvm":
+        return package.folder.parent / "tvm/__init__.py"
+    above = package.path(owner) if owner else None
+    if above is None:
+        return None
+    if name in package.listing(owner):
+        path = above.parent / name / "__init__.py"
+        if project.is_file(path):
+            return path
+    return above.with_name(f"{name}.py") if f"{name}.py" in package.listing(owner) else None
+
+
+@per_project
+def _listing(project: Project, request: tuple[Package, str]) -> set[str]:
+    package, module = request
+    path = package.path(module)
+    inside = project.children(path.parent) if path and path.stem == "__init__" else []
+    return {each.name for each in inside}
