@@ -8,7 +8,7 @@ import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from types import ModuleType
 
 from reviewer.engine.suppressions import UNUSED_SUPPRESSION
@@ -23,7 +23,7 @@ _EVERY_RULE = "ALL"
 @cache
 def all_rules() -> dict[str, Rule]:
     """Every installed rule, by name, in alphabetical order."""
-    packs = entry_points(group=_GROUP)
+    packs = _packs()
     if not packs:
         raise ReviewerError("no rule pack is installed; install tvm-reviewer with pip")
     rules = {UNUSED_SUPPRESSION.name: UNUSED_SUPPRESSION}
@@ -38,6 +38,12 @@ def all_rules() -> dict[str, Rule]:
             if rules.setdefault(rule.name, rule) is not rule:
                 raise ReviewerError(f"`{pack.value}` defines a second rule named `{rule.name}`")
     return dict(sorted(rules.items()))
+
+
+def pack_modules() -> list[str]:
+    """The modules that the packs' entry points name. They are imported."""
+    all_rules()
+    return [pack.module for pack in _packs()]
 
 
 def find_rule(name: str, named_in: object = None) -> Rule:
@@ -72,6 +78,11 @@ def expand(names: Iterable[str], named_in: object = None) -> set[str]:
     for name in names:
         expanded.update(all_rules() if name == _EVERY_RULE else [find_rule(name, named_in).name])
     return expanded
+
+
+@cache
+def _packs() -> EntryPoints:
+    return entry_points(group=_GROUP)
 
 
 def _rules_in(pack: ModuleType | Rule) -> Iterator[Rule]:

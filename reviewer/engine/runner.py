@@ -14,6 +14,7 @@ from pathlib import Path
 
 from reviewer.analysis.project import Project
 from reviewer.engine.checker import FileResult, Job, check_file
+from reviewer.engine.result_cache import ResultCache
 from reviewer.errors import ReviewerError
 
 Progress = Callable[[int, int], None]
@@ -28,15 +29,21 @@ def check_files(
     job: Job, paths: Sequence[Path], progress: Progress | None = None
 ) -> list[FileResult]:
     """One result for each path, in order. Calls `progress(done, total)` after each file."""
-    processes = min(_usable_cores(), len(paths) // _FILES_PER_PROCESS)
-    results: list[FileResult] = []
     with collector_paused():
-        outcomes = _in_pool(job, paths, processes) if processes > 1 else _in_turn(job, paths)
-        for result in outcomes:
-            results.append(result)
-            if progress:
-                progress(len(results), len(paths))
-    return results
+        cache = ResultCache(job) if job.use_cache else None
+        results = {path: kept for path in paths if cache and (kept := cache.get(path))}
+        missing = [path for path in paths if path not in results]
+        try:
+            for result in _check_afresh(job, missing):
+                results[result.path] = result
+                if cache:
+                    cache.put(result)
+                if progress:
+                    progress(len(results), len(paths))
+        finally:
+            if cache:
+                cache.trim()
+    return [results[path] for path in paths]
 
 
 @contextmanager
@@ -68,6 +75,11 @@ class _Worker:
         if self._checked % _FILES_PER_COLLECTION == 0:
             gc.collect(0)  # A rule may still leave cycles behind.
         return check_file(self._job, self.project, path)
+
+
+def _check_afresh(job: Job, paths: Sequence[Path]) -> Iterator[FileResult]:
+    processes = min(_usable_cores(), len(paths) // _FILES_PER_PROCESS)
+    return _in_pool(job, paths, processes) if processes > 1 else _in_turn(job, paths)
 
 
 def _in_turn(job: Job, paths: Sequence[Path]) -> Iterator[FileResult]:
