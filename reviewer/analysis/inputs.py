@@ -6,11 +6,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reviewer.caches import digest
 from reviewer.trees import DiskTree, Tree
 
 
@@ -91,7 +91,7 @@ class Files:
         except OSError as error:
             self._record("read", path, str(error.errno))
             raise
-        self._record("read", path, digest(data))
+        self._record("read", path, _digest(data))
         return data
 
     def is_file(self, path: Path) -> bool:
@@ -101,7 +101,7 @@ class Files:
 
     def children(self, folder: Path) -> list[Path]:
         found = self._tree.children(folder)
-        self._record("children", folder, digest(*(each.name for each in found)))
+        self._record("children", folder, _digest(os.fsencode("/".join(e.name for e in found))))
         return found
 
     def installed(self, package: Path) -> Path | None:
@@ -114,3 +114,7 @@ class Files:
 
     def _record(self, question: str, subject: Path, answer: str) -> None:
         self.recorder.inputs.own.add(Input(question, str(subject), self._is_disk, answer))
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:32]

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from reviewer.analysis.inputs import Input
-from reviewer.caches import cache_folder, digest
+from reviewer.engine.caches import cache_folder, digest
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.registry import pack_modules
 from reviewer.engine.result_store import Store

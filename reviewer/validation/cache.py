@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.caches import cache_folder as cache_folder
-from reviewer.caches import digest as digest
+from reviewer.engine.caches import cache_folder as cache_folder
+from reviewer.engine.caches import digest as digest
 from reviewer.errors import ReviewerError
 
 _CHECKSUM = "checksum"
