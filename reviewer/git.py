@@ -104,6 +104,24 @@ class Repository:
                 changes[self.root / names[-1]] = FileChange(old if was_file else None, new)
         return changes
 
+    def renames(self, base: str, pattern: str) -> dict[Path, Path]:
+        """The working tree's path for each matching file that has been renamed since `base`."""
+        options = "--name-status", "--find-renames", "--diff-filter=R", "-z"
+        records = self._records("diff", *options, base, "--", pattern)
+        pairs = zip(records[1::3], records[2::3], strict=True)
+        return {self.root / old: self.root / new for old, new in pairs}
+
+    def last_change(self, path: Path) -> str:
+        """The last commit that changed `path`, or HEAD if it has a change that is not committed."""
+        only = "--", f":(literal){path}"
+        if self.run("status", "--porcelain", "--untracked-files", "--ignored", *only):
+            return self.commit("HEAD")
+        return self.run("rev-list", "-1", "HEAD", *only).decode().strip() or self.commit("HEAD")
+
+    def read_file(self, commit: str, path: Path) -> bytes:
+        name = Path(os.path.relpath(path, self.root)).as_posix()
+        return self.run("cat-file", "blob", f"{commit}:{name}")
+
     def patch(self, change: FileChange) -> str:
         """The hunks that git prints by default, whatever it is configured to do here."""
         if change.old is None:

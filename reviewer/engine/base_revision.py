@@ -2,79 +2,71 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from difflib import SequenceMatcher
+from functools import cached_property
 from pathlib import Path
 
-from reviewer.engine.checker import Job
-from reviewer.engine.runner import check_files
+from reviewer.engine.checker import FileResult, Job
+from reviewer.engine.matching import (
+    Copies,
+    Identity,
+    Matcher,
+    check_for,
+    copies_like,
+    count_copies,
+    departed,
+)
 from reviewer.findings import Diagnostic
 from reviewer.git import Repository
-from reviewer.trees import CommitTree, Tree
+from reviewer.trees import CommitTree
 
 
 class BaseRevision:
-    """The findings at `commit`, worked out for the files that matter, when they are needed."""
+    """The findings at `commit`, worked out for the files and rules that matter, when needed."""
 
     def __init__(self, repository: Repository, commit: str, head: str | None = None) -> None:
-        self._tree = CommitTree(repository, commit)
-        self._changed = set(repository.changed_paths(commit, head))
-        self._fingerprints: dict[Path, Counter[str]] = {}
+        self._repository = repository
+        self._commit = commit
+        self._head = head
+        self._copies: defaultdict[Path, Counter[Identity]] = defaultdict(Counter)
+        self._rules_run: defaultdict[Path, set[str]] = defaultdict(set)
 
-    @classmethod
-    def since(cls, revision: str, folder: Path) -> BaseRevision:
-        """For the working tree around `folder`: its merge base with `revision`."""
-        repository = Repository.around(folder)
-        return cls(repository, repository.merge_base(revision, "HEAD"))
+    def new_among(self, results: Collection[FileResult], job: Job) -> list[Diagnostic]:
+        """Those of `job`'s findings that the base had neither in their file nor elsewhere."""
+        found = [diagnostic for result in results for diagnostic in result.diagnostics]
+        matcher = Matcher(lambda path: self._tree.read(self._target(path)), job.tree)
+        new = matcher.unmatched(found, self._copies_of(found, {each.path for each in found}, job))
+        if not new:
+            return []
+        changed = (p for p in self._changed if p.suffix == ".py" and not job.settings.excludes(p))
+        copies = count_copies(found)
+        now = {result.path: copies[result.path] for result in results if not result.errors}
+        moved = departed(self._copies_of(new, changed, job), now, job)
+        return matcher.unmatched(new, moved, in_any_file=True)
 
-    def new_among(self, diagnostics: Sequence[Diagnostic], job: Job) -> list[Diagnostic]:
-        """Those of `job`'s diagnostics that the base had neither in their file nor elsewhere."""
-        groups: defaultdict[tuple[Path, str], list[Diagnostic]] = defaultdict(list)
-        for diagnostic in diagnostics:
-            # A file in a submodule, or one that git ignores, is no part of the change.
-            if diagnostic.path in self._changed or self._tree.is_file(diagnostic.path):
-                groups[diagnostic.path, diagnostic.fingerprint].append(diagnostic)
-        self._learn({path for path, _ in groups}, job)
-        new: list[Diagnostic] = []
-        for (path, fingerprint), alike in groups.items():
-            old = self._fingerprints[path][fingerprint]
-            if 0 < old < len(alike):
-                alike.sort(key=self._is_on_changed_line(path, job.tree))
-            new += alike[old:]
-        moved = self._left_their_file(job) if new else Counter()
-        kept = set()
-        for diagnostic in new:
-            moved[diagnostic.fingerprint] -= 1
-            if moved[diagnostic.fingerprint] < 0:
-                kept.add(id(diagnostic))
-        return [diagnostic for diagnostic in diagnostics if id(diagnostic) in kept]
+    @cached_property
+    def _tree(self) -> CommitTree:
+        return CommitTree(self._repository, self._commit)
 
-    def _learn(self, paths: Iterable[Path], job: Job) -> None:
-        unknown = [path for path in paths if path not in self._fingerprints]
-        self._fingerprints |= _count_fingerprints(replace(job, tree=self._tree), unknown)
+    @cached_property
+    def _changed(self) -> list[Path]:
+        return self._repository.changed_paths(self._commit, self._head)
 
-    def _left_their_file(self, job: Job) -> Counter[str]:
-        changed = [p for p in self._changed if p.suffix == ".py" and not job.settings.excludes(p)]
-        self._learn(changed, job)
-        had_findings = sorted(path for path in changed if self._fingerprints[path])
-        left: Counter[str] = Counter()
-        for now in check_files(replace(job, with_fixes=False), had_findings):
-            # A deleted file has lost its findings, but a broken one may still hold them.
-            if not (now.errors and job.tree.is_file(now.path)):
-                kept = Counter(each.fingerprint for each in now.diagnostics)
-                left += self._fingerprints[now.path] - kept
-        return left
+    def _copies_of(self, like: Collection[Diagnostic], paths: Iterable[Path], job: Job) -> Copies:
+        """What the base had of these findings. A missing or broken file counts as having none."""
+        rules = {diagnostic.rule for diagnostic in like}
+        targets = {path: self._target(path) for path in paths}
+        if due := {path for path in targets.values() if rules - self._rules_run[path]}:
+            for result in check_for(rules, replace(job, tree=self._tree), due):
+                self._copies[result.path] |= Counter(map(Identity.of, result.diagnostics))
+                self._rules_run[result.path] |= rules
+        return copies_like(like, {path: self._copies[target] for path, target in targets.items()})
 
-    def _is_on_changed_line(self, path: Path, head: Tree) -> Callable[[Diagnostic], bool]:
-        before, after = (tree.read(path).splitlines() for tree in (self._tree, head))
-        blocks = SequenceMatcher(None, before, after).get_matching_blocks()
-        same = {line + 1 for _, start, size in blocks for line in range(start, start + size)}
-        return lambda diagnostic: diagnostic.span.start.line not in same
-
-
-def _count_fingerprints(job: Job, paths: Sequence[Path]) -> dict[Path, Counter[str]]:
-    """A file that is missing or broken counts as having no findings."""
-    results = check_files(replace(job, with_fixes=False), sorted(paths))
-    return {each.path: Counter(d.fingerprint for d in each.diagnostics) for each in results}
+    def _target(self, path: Path) -> Path:
+        """A commit's tree has no links, so one on the disk is compared with what it leads to."""
+        if self._head or self._tree.is_file(path):
+            return path
+        return Path(os.path.realpath(path))

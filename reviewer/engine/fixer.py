@@ -55,7 +55,7 @@ class Fixer:
             review.job, tree=OverlayTree(review.job.tree, self._new), with_fixes=True
         )
         self._results: dict[Path, FileResult] = {}
-        self._errors: dict[FileError, None] = dict.fromkeys(review.discovery_errors)
+        self._errors: dict[FileError, None] = {}
         # Files that were edited for another file's sake, and the files that may rely on them.
         self._shared: set[Path] = set()
         self._reliant: set[Path] = set()
@@ -90,8 +90,8 @@ class Fixer:
 
     def report(self) -> Report:
         """What is left to do."""
-        errors = [*self._errors, *(e for result in self._results.values() for e in result.errors)]
-        return Report(self._diagnostics(), errors, len(self._review.files), self._job.tree)
+        report = self._review.report(self._results.values(), self._job)
+        return report._replace(errors=[*self._errors, *report.errors])
 
     def _make_pass(self) -> bool:
         """Whether any file changed."""
@@ -121,9 +121,7 @@ class Fixer:
         self._results |= {r.path: r for r in check_files(self._job, sorted(paths), progress)}
 
     def _diagnostics(self) -> list[Diagnostic]:
-        found = [each for result in self._results.values() for each in result.diagnostics]
-        base = self._review.base
-        return base.new_among(found, self._job) if base else found
+        return list(self.report().diagnostics)
 
     def _may_fix(self, diagnostic: Diagnostic) -> bool:
         if diagnostic.fix is None or not (diagnostic.fix.is_safe or self._unsafe):

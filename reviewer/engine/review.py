@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.engine.base_revision import BaseRevision
+from reviewer.engine.baseline import Baseline
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.config import find_root, load_settings
 from reviewer.engine.discovery import absolute, find_files
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.runner import Progress, check_files
+from reviewer.engine.suppressions import UNUSED_SUPPRESSION
 from reviewer.findings import Diagnostic, FileError
+from reviewer.git import Repository
 from reviewer.trees import DiskTree, Tree
 
 
@@ -24,6 +27,7 @@ class Report(NamedTuple):
     errors: Sequence[FileError]
     files: int
     tree: Tree
+    accepted: int = 0
 
     @property
     def exit_status(self) -> int:
@@ -37,6 +41,7 @@ class Review(NamedTuple):
     files: Sequence[Path]
     base: BaseRevision | None = None
     discovery_errors: Sequence[FileError] = ()
+    baseline: Baseline | None = None
 
     @classmethod
     def of_working_tree(
@@ -55,19 +60,37 @@ class Review(NamedTuple):
         files, errors = find_files(named, settings)
         base = None
         if since is not None:
-            base = BaseRevision.since(since, settings.root)
+            repository = Repository.around(settings.root)
+            base = BaseRevision(repository, repository.merge_base(since, "HEAD"))
         return cls(Job(settings, tree, rules, with_fixes), files, base, errors)
 
     def check(self, progress: Progress | None = None) -> Report:
-        # A base revision drops most findings, so a second pass builds fixes only for the rest.
-        job = replace(self.job, with_fixes=False) if self.base else self.job
-        results = {each.path: each for each in check_files(job, self.files, progress)}
-        if job != self.job:
-            paths = sorted({diagnostic.path for diagnostic in self._reportable(results.values())})
-            results |= {each.path: each for each in check_files(self.job, paths)}
-        errors = [*self.discovery_errors, *(e for each in results.values() for e in each.errors)]
-        return Report(self._reportable(results.values()), errors, len(self.files), self.job.tree)
+        # A base revision or a baseline drops most findings, so fixes are built only for the rest.
+        drops_some = self.base or (self.baseline and self.baseline.entries)
+        job = replace(self.job, with_fixes=False) if drops_some else self.job
+        report = self.report(check_files(job, self.files, progress), job)
+        return report if job == self.job else self._with_fixes(report)
 
-    def _reportable(self, results: Iterable[FileResult]) -> list[Diagnostic]:
+    def report(self, results: Collection[FileResult], job: Job) -> Report:
+        """What is to be reported of `job`'s results."""
         found = [diagnostic for result in results for diagnostic in result.diagnostics]
-        return self.base.new_among(found, self.job) if self.base else found
+        new = self.base.new_among(results, job) if self.base else None
+        candidates = found if new is None else new
+        left = self.baseline.unaccepted(found, job, new) if self.baseline else candidates
+        errors = [*self.discovery_errors, *(e for result in results for e in result.errors)]
+        return Report(left, errors, len(self.files), job.tree, len(candidates) - len(left))
+
+    def _with_fixes(self, report: Report) -> Report:
+        # An unused suppression has no fix, and looking for one would run other rules again.
+        wanted = [each for each in report.diagnostics if each.rule != UNUSED_SUPPRESSION.name]
+        if not wanted:
+            return report
+        job = replace(self.job, rules=tuple(sorted({each.rule for each in wanted})))
+        results = check_files(job, sorted({each.path for each in wanted}))
+        found = (diagnostic for result in results for diagnostic in result.diagnostics)
+        with_fix = {each._replace(fix=None, why_no_fix=None): each for each in found}
+        errors = [*report.errors, *(error for result in results for error in result.errors)]
+        return report._replace(
+            diagnostics=[with_fix.get(each, each) for each in report.diagnostics],
+            errors=list(dict.fromkeys(errors)),
+        )
