@@ -13,3 +13,19 @@
   language: python
   types: [python]
   require_serial: true
+
+- id: reviewer-check-new
+  name: reviewer check (new findings)
+  description: Report the defects that a commit adds to TVM model frontends and their tests.
+  entry: reviewer check --pre-commit
+  language: python
+  types: [python]
+  require_serial: true
+
+- id: reviewer-fix-new
+  name: reviewer fix (new findings)
+  description: Apply the safe fixes to the defects that a commit adds, and report what is left.
+  entry: reviewer fix --pre-commit
+  language: python
+  types: [python]
+  require_serial: true

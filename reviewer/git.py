@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from reviewer.errors import ReviewerError
 
+_LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
 
 class GitError(ReviewerError):
     """git is missing, or refused."""
@@ -39,7 +41,7 @@ class Repository:
             done = subprocess.run(
                 ["git", *arguments],
                 cwd=self.root,
-                env=environment and {**os.environ, **environment},
+                env={**_environment(self.root), **(environment or {})},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
             )
@@ -91,6 +93,23 @@ class Repository:
             untracked = self._records("ls-files", "--others", "--exclude-standard", "-z")
             names = self._records(*diff, "--") + untracked
         return [self.root / name for name in names]
+
+    def staged_paths(self, base: str) -> list[Path]:
+        """Files that differ between `base` and the index."""
+        names = self._records("diff", "--cached", "--name-only", "--no-renames", "-z", base, "--")
+        return [self.root / name for name in names]
+
+    def tracked(self) -> list[str]:
+        """The names in the index."""
+        return self._records("ls-files", "-z")
+
+    def merge_heads(self) -> list[str]:
+        """The commits that an unfinished merge is bringing in."""
+        name = os.fsdecode(self.run("rev-parse", "--git-path", "MERGE_HEAD").rstrip(b"\n"))
+        try:
+            return (self.root / name).read_text(encoding="ascii").split()
+        except FileNotFoundError:
+            return []
 
     def changed_files(self, base: str, head: str) -> dict[Path, FileChange]:
         """The regular files at `head` that are new, edited or renamed since `base`."""
@@ -145,12 +164,26 @@ class Repository:
         return "; the clone is shallow, so try `git fetch --unshallow`" if self.is_shallow() else ""
 
 
+def repository_top(folder: Path) -> Path | None:
+    """The nearest folder with a .git, at or above `folder`. This does not run git."""
+    return next((f for f in (folder, *folder.parents) if os.path.lexists(f / ".git")), None)
+
+
+def _environment(folder: Path) -> Mapping[str, str]:
+    """What git tells a hook holds only at the top of that repository: not below, nor in another."""
+    if repository_top(folder) is None:
+        return os.environ
+    return {name: value for name, value in os.environ.items() if name not in _LOCATORS}
+
+
 class _BlobReader:
     """One `git cat-file` for many blobs: starting one for each would double a review's time."""
 
     def __init__(self, root: Path) -> None:
         command, pipe = ["git", "cat-file", "--batch"], subprocess.PIPE
-        self._process = subprocess.Popen(command, cwd=root, stdin=pipe, stdout=pipe)
+        self._process = subprocess.Popen(
+            command, cwd=root, env=_environment(root), stdin=pipe, stdout=pipe
+        )
         self._stop = weakref.finalize(self, self._close, self._process, os.getpid())
 
     @staticmethod

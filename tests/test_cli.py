@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from workspace import COMMAND
@@ -115,6 +116,11 @@ def test_a_bad_file_is_reported_and_the_others_still_run(workspace, command, con
         ("fix --ignore debugprint", "--ignore: there is no rule `debugprint`"),
         ("check --ignore ALL", "no rule is selected"),
         ("check --statistics --output-format json", "--statistics does not go with"),
+        ("check -", "give `--stdin-filename PATH -`"),
+        ("check --stdin-filename a.py b.py", "and no other path"),
+        ("check --stdin-filename . -", "is a directory"),
+        ("check --pre-commit --since HEAD", "--since does not go with --pre-commit"),
+        ("fix --pre-commit --since HEAD", "--since does not go with --pre-commit"),
         ("rule debugprint", "did you mean `debug-print`?"),
     ],
 )
@@ -151,3 +157,57 @@ def test_checking_runs_nothing_and_imports_nothing_heavy(workspace):
     heavy = {"github", "libcst", "rich", "tvm"}
     assert not heavy & set(json.loads(modules))
     assert list(workspace.snapshot()) == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    ("fail_on", "statuses"), [("warning", [1, 1, 2]), ("error", [0, 1, 2]), ("never", [0, 0, 2])]
+)
+def test_fail_on_sets_the_status_and_hides_nothing(workspace, fail_on, statuses):
+    files = {"warns.py": CODE, "test_errs.py": "def test_a(absent): ...\n", "broken.py": "("}
+    workspace.write(files)
+    results = [workspace.run("check", "--fail-on", fail_on, name) for name in files]
+    assert [each.exit_code for each in results] == statuses
+    assert [each.output for each in results] == [workspace.run("check", n).output for n in files]
+
+
+def from_stdin(workspace, name, content, *arguments):
+    return workspace.spawn("check", *arguments, "--stdin-filename", name, "-", input=content)
+
+
+@pytest.mark.parametrize("name", ["a.py", "new/folder/b.py"])
+def test_standard_input_is_checked_as_the_file_would_be(workspace, name):
+    workspace.write({"a.py": "", "reviewer.toml": ""})
+    before = workspace.snapshot()
+    content = "\ufeff" + CODE.replace("\n", "\r\n")
+    piped = from_stdin(workspace, name, content)
+    assert workspace.snapshot() == before
+    workspace.write({name: content.encode()})
+    assert (piped.returncode, piped.stdout) == (1, workspace.run("check", name).stdout)
+
+
+def test_settings_the_baseline_and_since_apply_to_standard_input(workspace):
+    workspace.commit({"a.py": CODE, "reviewer.toml": "exclude = ['gen']"})
+    workspace.run("baseline")
+    more = CODE.replace("print(x)", "print(x)\n    print(x, x)")
+    assert "1 finding in 1 file" in from_stdin(workspace, "a.py", more).stdout
+    assert "2 findings" in from_stdin(workspace, "b.py", more, "--since", "HEAD").stdout
+    assert "`exclude` in reviewer.toml" in from_stdin(workspace, "gen/a.py", more).stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [("def (", "a.py: syntax error on line 1"), ("#" * 6_000_001, "larger than the limit of 6 MB")],
+    ids=["broken", "huge"],
+)
+def test_bad_standard_input_is_an_error(workspace, content, complaint):
+    result = from_stdin(workspace, "a.py", content)
+    assert result.returncode == 2
+    assert complaint in result.stderr
+
+
+@pytest.mark.parametrize("command", ["check", "fix", "baseline"])
+@pytest.mark.parametrize("flags", [[], ["--no-cache"]])
+def test_the_cache_is_used_unless_it_is_refused(workspace, command, flags):
+    workspace.write({"a.py": CODE})
+    workspace.run(command, *flags)
+    assert any(Path(os.environ["REVIEWER_CACHE_DIR"]).iterdir()) == (not flags)

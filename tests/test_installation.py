@@ -60,7 +60,7 @@ def test_fix_works_with_no_configuration_and_no_framework(origin, project, tmp_p
     assert_fixed(project)
 
 
-def test_pre_commit_runs_both_hooks(origin, project, tmp_path):
+def test_pre_commit_runs_every_hook(origin, project, tmp_path):
     configuration = f"""
         repos:
           - repo: {origin.root}
@@ -68,6 +68,8 @@ def test_pre_commit_runs_both_hooks(origin, project, tmp_path):
             hooks:
               - id: reviewer-check
               - id: reviewer-fix
+              - id: reviewer-check-new
+              - id: reviewer-fix-new
         """
     project.commit(
         {
@@ -78,9 +80,16 @@ def test_pre_commit_runs_both_hooks(origin, project, tmp_path):
     )
     environment = {**os.environ, "PRE_COMMIT_HOME": str(tmp_path / "cache")}
 
-    def hook(name):
-        command = [sys.executable, "-m", "pre_commit", "run", "--all-files", name]
+    def hook(name, files=("--all-files",)):
+        command = [sys.executable, "-m", "pre_commit", "run", name, *files]
         return run(*command, cwd=project.root, env=environment)
+
+    project.write({"src/frontend/pytorch.py": project.read("src/frontend/pytorch.py") + "# x\n"})
+    project.git("add", "--all")
+    assert hook("reviewer-check", files=()).returncode == 1
+    for name in ("reviewer-check-new", "reviewer-fix-new"):
+        assert hook(name, files=()).stdout.endswith("Passed\n")
+    project.commit()
 
     checked = hook("reviewer-check")
     assert checked.returncode == 1

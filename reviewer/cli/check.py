@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from reviewer.cli import options, terminal
+from reviewer.errors import ReviewerError
 
 _FOR_PEOPLE = ("full", "concise")
 _SHOWING_FIXES = ("full", "json", "sarif")
@@ -19,6 +20,22 @@ _SHOWING_FIXES = ("full", "json", "sarif")
 @options.select
 @options.ignore
 @options.since
+@options.pre_commit
+@options.no_baseline
+@options.no_cache
+@click.option(
+    "--fail-on",
+    type=click.Choice(["warning", "error", "never"]),
+    default="warning",
+    show_default=True,
+    help="The lowest severity that makes the exit status 1.",
+)
+@click.option(
+    "--stdin-filename",
+    metavar="PATH",
+    type=click.Path(dir_okay=False, readable=False),
+    help="Check standard input, named `-`, as if it were this file.",
+)
 @click.option("--statistics", is_flag=True, help="Show only how many findings each rule has.")
 @click.option(
     "--output-format",
@@ -31,18 +48,41 @@ def check(
     select: Sequence[str] | None,
     ignore: Sequence[str] | None,
     since: str | None,
+    in_hook: bool,
+    no_baseline: bool,
+    no_cache: bool,
+    fail_on: str,
+    stdin_filename: str | None,
     statistics: bool,
     output_format: str,
 ) -> None:
     """Report defects in files and folders (default: this folder)."""
     from reviewer.engine.review import Review
-    from reviewer.report.wording import summary
+    from reviewer.report.github import defused
+    from reviewer.report.wording import skipped_notes, summary
 
     if statistics and output_format not in _FOR_PEOPLE:
         raise click.UsageError(f"--statistics does not go with --output-format {output_format}")
     form = "statistics" if statistics else output_format
+    if in_hook:
+        options.forbid(["since"], "does not go with --pre-commit")
+    content = None
+    if stdin_filename is not None or "-" in paths:
+        if not stdin_filename or set(paths) - {"-"}:
+            raise click.UsageError(
+                "for standard input, give `--stdin-filename PATH -` and no other path"
+            )
+        paths, content = [stdin_filename], _read_stdin()
     review = Review.of_working_tree(
-        paths, select=select, ignore=ignore or (), since=since, with_fixes=form in _SHOWING_FIXES
+        paths,
+        select=select,
+        ignore=ignore or (),
+        since=since,
+        in_hook=in_hook,
+        with_fixes=form in _SHOWING_FIXES,
+        use_cache=not no_cache,
+        use_baseline=not no_baseline,
+        content=content,
     )
     with terminal.progress_bar() as progress:
         report = review.check(progress)
@@ -54,4 +94,20 @@ def check(
         terminal.show_errors(report)
     if output_format in _FOR_PEOPLE:
         click.echo(summary(report), err=form != "full")
-    sys.exit(report.exit_status)
+    else:
+        for note in skipped_notes(report):
+            click.echo(defused(note), err=True)
+    sys.exit(report.exit_status(fail_on))
+
+
+def _read_stdin() -> bytes:
+    from reviewer.trees import MAX_FILE_BYTES
+
+    if sys.stdin is None:
+        raise ReviewerError("standard input is closed")
+    content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ReviewerError(
+            f"standard input is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB"
+        )
+    return content

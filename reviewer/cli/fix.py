@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 @options.select
 @options.ignore
 @options.since
+@options.pre_commit
+@options.no_baseline
+@options.no_cache
 @click.option("--diff", is_flag=True, help="Print the changes as a patch, and write nothing.")
 @click.option("--unsafe-fixes", is_flag=True, help="Also apply fixes that may change behaviour.")
 @click.option(
@@ -34,6 +37,9 @@ def fix(
     select: Sequence[str] | None,
     ignore: Sequence[str] | None,
     since: str | None,
+    in_hook: bool,
+    no_baseline: bool,
+    no_cache: bool,
     diff: bool,
     unsafe_fixes: bool,
     validate: bool,
@@ -49,7 +55,17 @@ def fix(
 
     if not validate:
         options.forbid(choices, "goes with --validate")
-    review = Review.of_working_tree(paths, select=select, ignore=ignore or (), since=since)
+    if in_hook:
+        options.forbid(["since"], "does not go with --pre-commit")
+    review = Review.of_working_tree(
+        paths,
+        select=select,
+        ignore=ignore or (),
+        since=since,
+        in_hook=in_hook,
+        use_cache=not no_cache,
+        use_baseline=not no_baseline,
+    )
 
     def run_fixer(
         only: Collection[FixKey] | None = None, progress: Progress | None = None
@@ -58,7 +74,7 @@ def fix(
         fixer.run(progress)
         return fixer
 
-    with exclusively(review.job.settings.root, on_wait=_say_waiting):
+    with exclusively(review.job.settings.root, on_wait=terminal.say_waiting):
         if validate:
             fixer, status = _validated(review, run_fixer, choices, beside_patch=diff)
         else:
@@ -73,11 +89,7 @@ def fix(
         terminal.show_findings(report)
     terminal.show_errors(report)
     click.echo(fix_summary(report, len(fixer.applied), len(changes), written=not diff), err=diff)
-    sys.exit(max(report.exit_status, status, int(diff and bool(changes))))
-
-
-def _say_waiting() -> None:
-    click.echo("Waiting for another `reviewer fix` of these files to finish.", err=True)
+    sys.exit(max(report.exit_status(), status, int(diff and bool(changes))))
 
 
 def _validated(

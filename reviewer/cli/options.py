@@ -37,6 +37,16 @@ ignore = click.option(
 since = click.option(
     "--since", metavar="REV", help="Only findings that are new since the merge base with REV."
 )
+pre_commit = click.option(
+    "--pre-commit",
+    "in_hook",
+    is_flag=True,
+    help="For a hook: only findings that the commit, or pre-commit's --from-ref range, adds.",
+)
+no_baseline = click.option(
+    "--no-baseline", is_flag=True, help="Include the findings that the baseline accepts."
+)
+no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write cached results.")
 python = click.option(
     "--python",
     metavar="EXE",

@@ -69,6 +69,10 @@ def show_error(message: str) -> None:
     click.echo(defused(printable(f"error: {message}")), err=True)
 
 
+def say_waiting() -> None:
+    click.echo("Waiting for another `reviewer fix` or `reviewer baseline` to finish.", err=True)
+
+
 def as_problem(error: Exception) -> str:
     """Show it, and word it for a job's report, which must say why there is no result."""
     show_error(str(error))

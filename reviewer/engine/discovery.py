@@ -5,11 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from reviewer.engine.gitignore import IgnoreRules, inherited_rules, is_ignored
+from reviewer.engine.gitignore import Ignores
 from reviewer.findings import FileError
 from reviewer.settings import Settings
-from reviewer.trees import is_foreign
+from reviewer.trees import DiskTree, is_foreign
+
+
+class Skipped(NamedTuple):
+    """A named path that gave no file. `excluded_by` is the settings' file, if that is why."""
+
+    path: Path
+    excluded_by: Path | None
 
 
 def absolute(path: str | Path) -> Path:
@@ -20,16 +28,19 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.realpath(path.parent)) / path.name
 
 
-def find_files(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], list[FileError]]:
+def find_files(
+    paths: Sequence[Path], settings: Settings, *, into_repositories: bool = True
+) -> tuple[list[Path], list[FileError]]:
     """The files, each once, and the folders that could not be listed.
 
     A path that is named is checked even if git ignores it, but not if the settings exclude it.
+    `into_repositories` says whether to search the submodules and clones inside a named folder.
     """
     found: list[Path] = []
     errors: list[FileError] = []
     for path in paths:
         if os.path.isdir(path):  # noqa: PTH112
-            found += _walk(path, settings, errors)
+            found += _walk(path, settings, into_repositories, errors)
         elif not settings.excludes(path):
             found.append(path)
     by_target: dict[str, Path] = {}
@@ -40,8 +51,29 @@ def find_files(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], l
     return sorted(kept), errors
 
 
-def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Path]:
-    pending = [(top, inherited_rules(top, settings.root))]
+def find_skipped(
+    paths: Sequence[Path], found: Sequence[Path], settings: Settings
+) -> Iterator[Skipped]:
+    """Those of `paths` that are or hold Python files, none of which is among those `found`."""
+
+    def is_excluded(file: Path) -> bool:
+        return settings.excludes(file) or settings.excludes(Path(os.path.realpath(file)))
+
+    for path in paths:
+        is_folder = os.path.isdir(path)  # noqa: PTH112
+        if is_folder and any(file.is_relative_to(path) for file in found):
+            continue
+        files = DiskTree().python_files(path) if is_folder else [path]
+        if any(map(is_excluded, files)):
+            yield Skipped(path, settings.origin)
+        elif is_folder and files:
+            yield Skipped(path, None)
+
+
+def _walk(
+    top: Path, settings: Settings, into_repositories: bool, errors: list[FileError]
+) -> Iterator[Path]:
+    pending = [(top, Ignores.above(top, settings.root))]
     while pending:
         folder, ignores = pending.pop()
         try:
@@ -50,13 +82,16 @@ def _walk(top: Path, settings: Settings, errors: list[FileError]) -> Iterator[Pa
         except OSError as error:
             errors.append(FileError(folder, f"it cannot be listed: {error.strerror}"))
             continue
-        ignores = [*ignores, IgnoreRules(folder)]
+        is_repository = any(entry.name == ".git" for entry in entries)
+        if is_repository and folder != top and not into_repositories:
+            continue
+        ignores = ignores.entering(folder, is_repository)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".py")):
                 continue
             path = folder / entry.name
-            if settings.excludes(path, is_folder=is_folder) or is_ignored(path, is_folder, ignores):
+            if settings.excludes(path, is_folder=is_folder) or ignores.hide(path, is_folder):
                 continue
             if not is_folder:
                 yield path

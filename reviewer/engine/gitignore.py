@@ -1,19 +1,21 @@
-"""Applies .gitignore files during a walk that never enters an ignored folder.
+"""Applies .gitignore files during a walk, which enters an ignored folder only for tracked files.
 
 pathspec does the matching, so this needs neither git nor a repository.
 """
 
 from __future__ import annotations
 
-import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from reviewer.git import GitError, Repository, repository_top
 from reviewer.source import with_plain_breaks
 from reviewer.trees import DiskTree
 
@@ -40,22 +42,59 @@ class IgnoreRules:
         return self._spec.check_file(name + (_FOLDER if is_folder else _FILE)).include
 
 
-def is_ignored(path: Path, is_folder: bool, rules: Sequence[IgnoreRules]) -> bool:
-    """`rules` go from the outermost folder inwards, and the innermost match decides."""
-    verdicts = (each.ignores(path, is_folder) for each in reversed(rules))
-    return next((each for each in verdicts if each is not None), False)
+class _Tracked:
+    """The files in one repository's index, and their folders."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+
+    def has(self, path: Path) -> bool:
+        return path.relative_to(self._top).as_posix() in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        names: set[str] = set()
+        with suppress(GitError):
+            for name in Repository(self._top).tracked():
+                while name and name not in names:
+                    names.add(name)
+                    name = name.rpartition("/")[0]
+        return names
 
 
-def inherited_rules(folder: Path, root: Path) -> list[IgnoreRules]:
-    """The rules above `folder`, up to the top of its repository, or to `root` if it has none."""
-    top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), root)
-    above = [each for each in reversed(folder.parents) if each.is_relative_to(top)]
-    rules: list[IgnoreRules] = []
-    for parent, child in zip(above, [*above[1:], folder], strict=False):
-        rules.append(IgnoreRules(parent))
-        if is_ignored(child, True, rules):  # The user named an ignored folder, so search it.
-            rules = []
-    return rules
+class Ignores(NamedTuple):
+    """What git ignores in one folder. `rules` go from the outermost folder inwards."""
+
+    rules: tuple[IgnoreRules, ...] = ()
+    tracked: _Tracked | None = None
+    in_ignored_folder: bool = False
+
+    @classmethod
+    def above(cls, folder: Path, root: Path) -> Ignores:
+        """From the top of `folder`'s repository down, or from `root` if it has none."""
+        top = repository_top(folder)
+        ignores = cls()
+        for parent in reversed(folder.parents):
+            if parent.is_relative_to(top or root):
+                ignores = ignores._opening(parent).entering(parent, parent == top)
+        return ignores._opening(folder)
+
+    def entering(self, folder: Path, is_repository: bool) -> Ignores:
+        if is_repository:  # No pattern reaches into a submodule.
+            return Ignores((IgnoreRules(folder),), _Tracked(folder))
+        return Ignores((*self.rules, IgnoreRules(folder)), self.tracked, self._match(folder, True))
+
+    def hide(self, path: Path, is_folder: bool) -> bool:
+        """Git ignores no tracked file, so a folder that holds one must be entered."""
+        return self._match(path, is_folder) and not (self.tracked and self.tracked.has(path))
+
+    def _opening(self, folder: Path) -> Ignores:
+        """The user named an ignored folder, or one inside it, so search it."""
+        return self._replace(rules=()) if self._match(folder, True) else self
+
+    def _match(self, path: Path, is_folder: bool) -> bool:
+        verdicts = (each.ignores(path, is_folder) for each in reversed(self.rules))
+        return self.in_ignored_folder or next((v for v in verdicts if v is not None), False)
 
 
 def _with_marker(line: str) -> str:

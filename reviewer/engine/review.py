@@ -11,37 +11,50 @@ from reviewer.engine.base_revision import BaseRevision
 from reviewer.engine.baseline import Baseline
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.config import find_root, load_settings
-from reviewer.engine.discovery import absolute, find_files
+from reviewer.engine.discovery import Skipped, absolute, find_files, find_skipped
+from reviewer.engine.hook import hook_bases
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.runner import Progress, check_files
 from reviewer.engine.suppressions import UNUSED_SUPPRESSION
 from reviewer.findings import Diagnostic, FileError
 from reviewer.git import Repository
-from reviewer.trees import DiskTree, Tree
+from reviewer.trees import DiskTree, OverlayTree, Tree
 
 
 class Report(NamedTuple):
-    """The result of a check. `tree` holds the version of the files that was checked."""
+    """The result of a check. `tree` holds the version of the files that was checked.
+
+    `accepted` counts the findings that the baseline kept out of `diagnostics`.
+    """
 
     diagnostics: Sequence[Diagnostic]
     errors: Sequence[FileError]
     files: int
     tree: Tree
     accepted: int = 0
+    skipped: Sequence[Skipped] = ()
 
-    @property
-    def exit_status(self) -> int:
-        return 2 if self.errors else 1 if self.diagnostics else 0
+    def exit_status(self, fail_on: str = "warning") -> int:
+        """`fail_on` is the lowest severity that fails, or "never"."""
+        failing = (fail_on in ("warning", each.severity.value) for each in self.diagnostics)
+        return 2 if self.errors else int(any(failing))
 
 
 class Review(NamedTuple):
-    """The files to check, the rules to run, and the revision to compare with, if any."""
+    """The files to check, the rules to run, and what makes a finding not worth reporting.
+
+    `merged` has the other parents when `base` is the first parent of a merge. `named` has the
+    paths that led to `files`, and `skipped` those of them that led to none.
+    """
 
     job: Job
     files: Sequence[Path]
     base: BaseRevision | None = None
     discovery_errors: Sequence[FileError] = ()
     baseline: Baseline | None = None
+    merged: Sequence[BaseRevision] = ()
+    named: Sequence[Path] = ()
+    skipped: Sequence[Skipped] = ()
 
     @classmethod
     def of_working_tree(
@@ -51,18 +64,26 @@ class Review(NamedTuple):
         select: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         since: str | None = None,
+        in_hook: bool = False,
         with_fixes: bool = False,
+        use_cache: bool = False,
+        use_baseline: bool = False,
+        content: bytes | None = None,
     ) -> Review:
-        tree = DiskTree()
+        """`content` stands in for what the paths hold."""
         named = [absolute(path) for path in paths or ["."]]
+        tree: Tree = DiskTree()
         settings = load_settings(find_root(named, tree), tree)
         rules = choose_rules(settings, select, ignore)
-        files, errors = find_files(named, settings)
-        base = None
-        if since is not None:
-            repository = Repository.around(settings.root)
-            base = BaseRevision(repository, repository.merge_base(since, "HEAD"))
-        return cls(Job(settings, tree, rules, with_fixes), files, base, errors)
+        baseline = Baseline.load(settings, tree) if use_baseline else None
+        if content is not None:
+            tree = OverlayTree(tree, dict.fromkeys(named, content))
+        bases = _bases(settings.root, named, since, in_hook)
+        files, errors = find_files(named, settings, into_repositories=not bases)
+        job = Job(settings, tree, rules, with_fixes, use_cache)
+        skipped = list(find_skipped(named, files, settings))
+        base = bases[0] if bases else None
+        return cls(job, files, base, errors, baseline, bases[1:], named, skipped)
 
     def check(self, progress: Progress | None = None) -> Report:
         # A base revision or a baseline drops most findings, so fixes are built only for the rest.
@@ -75,10 +96,15 @@ class Review(NamedTuple):
         """What is to be reported of `job`'s results."""
         found = [diagnostic for result in results for diagnostic in result.diagnostics]
         new = self.base.new_among(results, job) if self.base else None
+        for parent in self.merged:
+            if new:
+                also_new = set(map(id, parent.new_among(results, job)))
+                new = [diagnostic for diagnostic in new if id(diagnostic) in also_new]
         candidates = found if new is None else new
         left = self.baseline.unaccepted(found, job, new) if self.baseline else candidates
         errors = [*self.discovery_errors, *(e for result in results for e in result.errors)]
-        return Report(left, errors, len(self.files), job.tree, len(candidates) - len(left))
+        accepted = len(candidates) - len(left)
+        return Report(left, errors, len(self.files), job.tree, accepted, self.skipped)
 
     def _with_fixes(self, report: Report) -> Report:
         # An unused suppression has no fix, and looking for one would run other rules again.
@@ -94,3 +120,18 @@ class Review(NamedTuple):
             diagnostics=[with_fix.get(each, each) for each in report.diagnostics],
             errors=list(dict.fromkeys(errors)),
         )
+
+
+def _bases(
+    root: Path, named: Sequence[Path], since: str | None, in_hook: bool
+) -> list[BaseRevision]:
+    if since is None and not in_hook:
+        return []
+    repository = Repository.around(root)
+    if since is None:
+        commits = hook_bases(repository, named)
+    elif since == "HEAD" and not repository.has_commit(since):  # The first commit is all new.
+        commits = []
+    else:
+        commits = [repository.merge_base(since, "HEAD")]
+    return [BaseRevision(repository, commit) for commit in commits]

@@ -14,6 +14,7 @@ def render(report: Report) -> str:
         "version": 1,
         "findings": [_finding(diagnostic) for diagnostic in report.diagnostics],
         "errors": [{"path": relative(path), "message": text} for path, text in report.errors],
+        "baselined": report.accepted,
     }
     return json.dumps(document, indent=2) + "\n"
 

@@ -7,10 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import fill
+from typing import TYPE_CHECKING
 
 from reviewer.engine.review import Report
 from reviewer.findings import Diagnostic
 
+if TYPE_CHECKING:
+    from reviewer.engine.baseline_update import Update
+
+_NAMED_PATHS = 3
 # Control characters can act as terminal commands. The others reorder text or break the line.
 _UNPRINTABLE = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -54,7 +59,7 @@ def wrapped(text: str, indent: str) -> str:
 
 def summary(report: Report) -> str:
     if not report.files:
-        return "No Python files to check."
+        return " ".join(["No Python files to check.", *skipped_notes(report)])
     findings = count(len(report.diagnostics), "finding") if report.diagnostics else "No findings"
     return " ".join([f"{findings} in {count(report.files, 'file')}.", *_summary_notes(report)])
 
@@ -69,6 +74,25 @@ def fix_summary(report: Report, fixed: int, files: int, *, written: bool) -> str
     )
 
 
+def baseline_summary(update: Update) -> str:
+    file = printable(relative(update.file))
+    changes = f"{update.added} added, {update.dropped} dropped"
+    total = f"{file} accepts {count(update.total, 'finding')}: {changes}."
+    return " ".join([total, *_summary_notes(update.report)])
+
+
+def skipped_notes(report: Report) -> Iterator[str]:
+    """Why named paths gave no file to check."""
+    for origin in dict.fromkeys(each.excluded_by for each in report.skipped):
+        names = [relative(each.path) for each in report.skipped if each.excluded_by == origin]
+        paths = listed([f"`{name}`" for name in names], _NAMED_PATHS)
+        if origin:
+            yield printable(f"`exclude` in {relative(origin)} leaves nothing to check in {paths}.")
+        else:
+            cause = "ignored by git, hidden or in a submodule"
+            yield printable(f"The Python files in {paths} are {cause}; name one to check it.")
+
+
 def _summary_notes(report: Report) -> Iterator[str]:
     fixes = [diagnostic.fix for diagnostic in report.diagnostics if diagnostic.fix]
     safe = sum(fix.is_safe for fix in fixes)
@@ -80,3 +104,6 @@ def _summary_notes(report: Report) -> Iterator[str]:
         yield f"{unsafe} fixable with `reviewer fix --unsafe-fixes`."
     if failed := {error.path for error in report.errors}:
         yield f"{count(len(failed), 'file')} had errors."
+    if report.accepted:
+        yield f"Passed over {report.accepted} in the baseline."
+    yield from skipped_notes(report)

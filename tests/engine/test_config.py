@@ -39,7 +39,7 @@ def test_what_is_checked(workspace, config, arguments, rules):
 @pytest.mark.parametrize(("cwd", "path"), [(".", "."), ("src", "a.py"), ("..", "project/src")])
 def test_pyproject_is_found_from_anywhere(workspace, cwd, path):
     workspace.write({"pyproject.toml": "[tool.reviewer]\nexclude = ['/src']", "src/a.py": CODE})
-    assert workspace.run("check", path, cwd=cwd).stdout == "No Python files to check.\n"
+    assert "pyproject.toml leaves nothing to check" in workspace.run("check", path, cwd=cwd).stdout
 
 
 def test_reviewer_toml_wins_over_pyproject(workspace):
@@ -107,7 +107,7 @@ def test_the_resolver_can_be_renamed(workspace):
 def test_line_endings_and_a_bom_change_nothing(workspace, encoding, ending):
     lines = ["[tool.reviewer]", "# é", "exclude = [", "\t'é 日本/',", "]"]
     workspace.write({"pyproject.toml": ending.join(lines).encode(encoding), "é 日本/a.py": CODE})
-    assert workspace.run("check").stdout == "No Python files to check.\n"
+    assert workspace.run("check").stdout.startswith("No Python files to check. `exclude` in")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])

@@ -2,6 +2,7 @@ import json
 import random
 
 import pytest
+from workspace import Workspace
 
 NAMES = ["a", "b", "a b"]
 FILES = [
@@ -18,7 +19,8 @@ def checked(workspace, *paths):
 
 
 def seen_by_git(workspace):
-    names = workspace.git("ls-files", "--others", "--exclude-standard", "-z").split("\0")
+    listing = workspace.git("ls-files", "--cached", "--others", "--exclude-standard", "-z")
+    names = listing.split("\0")
     return sorted(name for name in names if name.endswith(".py"))
 
 
@@ -56,7 +58,10 @@ def test_generated_gitignores_are_read_as_git_reads_them(repository):
         parts = dice.choices([*NAMES, "*", "**", "?", "x.py", "*.py"], k=dice.randint(1, 3))
         return dice.choice(["", "", "/", "!", "!/"]) + "/".join(parts) + dice.choice(["", "", "/"])
 
-    for _ in range(60):
+    for turn in range(60):
+        if turn >= 30:
+            repository.git("read-tree", "--empty")
+            repository.git("add", "--force", *dice.sample(FILES, 4))
         ignores = {
             name: "\n".join(line() for _ in range(4)) for name in [".gitignore", "a/.gitignore"]
         }
@@ -92,3 +97,39 @@ def test_a_link_to_an_excluded_file_is_excluded(workspace):
     workspace.write({"vendor/x.py": b"\0", "reviewer.toml": "exclude = ['vendor']"})
     (workspace.root / "link.py").symlink_to("vendor/x.py")
     assert checked(workspace) == []
+
+
+def test_git_ignores_no_tracked_file(workspace):
+    workspace.commit(dict.fromkeys(["x.py", "gen/a/x.py", "gen/gone.py", "gen/no/x.py"], b"\0"))
+    workspace.write({".gitignore": "x.py\ngen/\n", "reviewer.toml": "exclude = ['no']"})
+    workspace.write(dict.fromkeys(["gen/y.py", "gen/a/y.py", "src/x.py"], b"\0"))
+    (workspace.root / "gen/gone.py").unlink()
+    assert checked(workspace) == ["gen/a/x.py", "x.py"]
+
+
+def test_a_submodule_has_its_own_ignores_and_its_own_tracked_files(workspace):
+    inner = Workspace(workspace.root / "vendor")
+    inner.write(dict.fromkeys(["x.py", "y.py"], b"\0"))
+    inner.commit()
+    inner.write({".gitignore": "y.py\nz.py\n", "z.py": b"\0"})
+    workspace.commit()
+    workspace.write({".gitignore": "x.py\nvendor\n"})
+    assert checked(workspace) == ["vendor/x.py", "vendor/y.py"]
+
+
+@pytest.mark.parametrize("command", ["check", "fix", "baseline", "check --output-format json"])
+@pytest.mark.parametrize("named", ["src", "src/x.py", "tests", "link.py", "a.py src"])
+def test_the_setting_that_leaves_a_named_path_out_is_named(workspace, command, named):
+    workspace.write({"pyproject.toml": "[tool.reviewer]\nexclude = ['src', 'test_*']"})
+    workspace.write({"src/x.py": "", "tests/test_x.py": "", "a.py": ""})
+    (workspace.root / "link.py").symlink_to("src/x.py")
+    result = workspace.run(*command.split(), *named.split())
+    note = f"`exclude` in pyproject.toml leaves nothing to check in `{named.split()[-1]}`.\n"
+    assert result.exit_code == 0
+    assert result.output.endswith(note)
+
+
+def test_a_folder_that_gives_no_file_says_whether_it_has_any(workspace):
+    workspace.write({".gitignore": "*_pb2.py", "gen/x_pb2.py": "", "docs/x.md": ""})
+    assert workspace.run("check", "docs").stdout == "No Python files to check.\n"
+    assert "The Python files in `gen` are ignored by git" in workspace.run("check", "gen").stdout

@@ -1,0 +1,151 @@
+"""The hooks for new findings, run by real git and pre-commit. test_installation installs them."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import yaml
+from workspace import COMMAND, GIT_IDENTITY, REPOSITORY, Workspace
+
+PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
+MANIFEST = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
+
+
+def converter(*statements):
+    body = "".join(f"    {each}\n" for each in statements)
+    return f"import tvm\ndef convert(x, y):\n{body}    return tvm.relay.add(x, y)\n"
+
+
+OLD = converter("print(x)")
+MORE = converter("print(x)", "print(y)")
+
+
+class Hooked(Workspace):
+    def install(self, name, *options):
+        """The manifest's hook, with this interpreter in place of an environment of its own."""
+        (hook,) = (each for each in MANIFEST if each["id"] == name)
+        entry = shlex.join(COMMAND) + hook["entry"].removeprefix("reviewer")
+        local = {"repo": "local", "hooks": [{**hook, "entry": entry, "language": "system"}]}
+        self.write({".pre-commit-config.yaml": yaml.safe_dump({"repos": [local]})})
+        self.git("add", ".pre-commit-config.yaml")
+        if self.git("branch"):
+            self.commit()
+        self.stops(*PRE_COMMIT, "install", *options)
+
+    def stage(self, files):
+        self.write(files)
+        self.git("add", "--all")
+
+    def stops(self, *command):
+        """None if the command passes, and otherwise the places that it reported."""
+        environment = {**os.environ, **GIT_IDENTITY, "GIT_EDITOR": "true"}
+        done = subprocess.run(command, cwd=self.root, env=environment, capture_output=True)
+        self.output = (done.stdout + done.stderr).decode()
+        return re.findall(r"(?m)^(\S+\.py:\d+):", self.output) if done.returncode else None
+
+    def committing(self, *options):
+        return self.stops("git", "commit", "--message", "change", *options)
+
+
+@pytest.fixture
+def repository(workspace, monkeypatch, tmp_path):
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    workspace.git("init", "--quiet", "--initial-branch", "main")
+    return Hooked(workspace.root)
+
+
+def test_in_a_first_commit_all_is_new_but_the_baseline(repository):
+    repository.install("reviewer-check-new")
+    repository.stage({"a.py": OLD})
+    assert repository.committing() == ["a.py:3"]
+    repository.run("baseline")
+    repository.stage({})
+    assert repository.committing() is None
+
+
+@pytest.mark.parametrize("options", [[], ["--all"], ["a.py"], ["--amend"]], ids=str)
+def test_a_commit_is_stopped_only_for_what_it_adds(repository, options):
+    repository.commit({"a.py": OLD})
+    repository.install("reviewer-check-new")
+    prepare = repository.write if {"--all", "a.py"} & set(options) else repository.stage
+    prepare({"a.py": OLD + "# Harmless\n"})
+    assert repository.committing(*options) is None
+    prepare({"a.py": MORE})
+    assert repository.committing(*options) == ["a.py:4"]
+
+
+def test_a_renamed_file_in_a_linked_worktree_has_only_its_new_copy_fixed(repository):
+    old = ["x += 1", "x += 2", "print(x)"]
+    repository.commit({"a.py": converter(*old)})
+    repository.install("reviewer-fix-new")
+    repository.git("worktree", "add", "--quiet", "../linked")
+    linked = Hooked(repository.root.with_name("linked"))
+    linked.git("mv", "a.py", "b.py")
+    linked.stage({"b.py": converter("print(x)", *old)})
+    assert linked.committing() == []
+    assert linked.read("b.py") == converter(*old)
+
+
+def test_only_the_staged_part_of_a_file_counts(repository):
+    padding = [f"x += {n}" for n in range(8)]
+    repository.commit({"a.py": converter("print(x)", *padding)})
+    repository.install("reviewer-fix-new")
+    repository.stage({"a.py": converter("print(x)", "print(y)", *padding)})
+    repository.write({"a.py": converter("print(x)", "print(y)", *padding, "print(x, y)")})
+    assert repository.committing() == []
+    assert repository.read("a.py") == converter("print(x)", *padding, "print(x, y)")
+    repository.stage({"a.py": converter("print(x)", "y += 1", *padding)})
+    repository.write({"a.py": converter("print(x)", "y += 1", *padding, "print(x, y)")})
+    assert repository.committing() is None
+    assert repository.read("a.py") == converter("print(x)", "y += 1", *padding, "print(x, y)")
+
+
+def diverge(repository, ours, theirs):
+    start = repository.git("rev-parse", "HEAD")
+    for name, files in [("theirs", theirs), ("ours", ours)]:
+        repository.git("switch", "--quiet", "--create", name, start)
+        repository.stage(files)
+        repository.committing("--no-verify")
+
+
+def test_in_a_merge_what_either_parent_had_is_not_new(repository):
+    repository.commit({"a.py": converter()})
+    repository.install("reviewer-check-new")
+    diverge(repository, {"a.py": OLD}, {"a.py": converter("print(y)"), "b.py": OLD})
+    assert repository.stops("git", "merge", "theirs") == []
+    repository.stage({"a.py": converter("print(x)", "print(y)", "print(x, y)")})
+    assert repository.committing() == repository.stops(*PRE_COMMIT, "run") == ["a.py:5"]
+    repository.stage({"a.py": MORE})
+    assert repository.committing() is None
+
+
+def test_a_merge_without_conflicts_passes_its_own_hook(repository):
+    repository.commit({"a.py": ""})
+    repository.install("reviewer-check-new", "--hook-type", "pre-merge-commit")
+    diverge(repository, {"a.py": OLD}, {"b.py": MORE})
+    assert repository.stops("git", "merge", "theirs") is None
+    assert "Passed" in repository.output
+
+
+def test_all_files_reports_all_that_the_baseline_does_not_accept(repository):
+    repository.commit({"a.py": OLD, "b.py": ""})
+    repository.install("reviewer-check-new")
+    assert repository.stops(*PRE_COMMIT, "run", "--all-files") == ["a.py:3"]
+    repository.run("baseline")
+    repository.stage({"a.py": OLD + "# Harmless\n"})
+    assert repository.stops(*PRE_COMMIT, "run", "--all-files") is None
+    repository.stage({"a.py": MORE})
+    repository.committing("--no-verify")
+    repository.stage({"b.py": "# Harmless\n"})
+    assert repository.stops(*PRE_COMMIT, "run", "--all-files") == ["a.py:4"]
+
+
+def test_from_ref_reports_what_the_range_adds(repository):
+    repository.commit({"a.py": OLD})
+    repository.install("reviewer-check-new")
+    diverge(repository, {"a.py": MORE}, {"a.py": converter("print(y)")})
+    span = "--from-ref", "theirs", "--to-ref", "HEAD"
+    assert repository.stops(*PRE_COMMIT, "run", *span) == ["a.py:4"]
