@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from reviewer.pulls import summary
+from reviewer.pulls.ledger import Ledger
 from reviewer.pulls.model import Assessment
 from reviewer.report.failures import headline
 from reviewer.report.github import annotation, command
@@ -38,7 +39,7 @@ def report(assessment: Assessment) -> None:
         level = "notice" if path in assessment.already_broken else "error"
         print(command(level, {"title": "reviewer", "file": path}, f"{path}: {cause}"), end="")
     print(f"{count(len(assessment.remarks), 'new finding')} at {assessment.head[:12]}.")
-    _append("GITHUB_STEP_SUMMARY", summary.render(assessment, (), _STEP_SUMMARY_BYTES))
+    _append("GITHUB_STEP_SUMMARY", summary.render(assessment, (), Ledger(), _STEP_SUMMARY_BYTES))
     errors = sum(remark.is_error for remark in assessment.remarks)
     set_outputs(findings=len(assessment.remarks), errors=errors)
 

@@ -19,7 +19,7 @@ SUMMARY = "<!-- tvm-reviewer:1 summary -->"
 _FINDING = re.compile(r"<!-- tvm-reviewer:1 finding ([a-z0-9-]+) ([0-9a-f]+) -->")
 # A form of its own, so that neither a rule nor an earlier release takes it for a finding.
 _REGRESSION = re.compile(r"<!-- tvm-reviewer:1 regression((?: [0-9a-f]+:[0-9a-f]+)+) -->")
-_MAX_FAILURES = 100
+MAX_FAILURES = 100
 
 
 class Subject(NamedTuple):
@@ -37,7 +37,7 @@ def of_finding(diagnostic: Diagnostic) -> str:
 def of_regression(failures: Sequence[ProbeFailure]) -> str:
     names = (
         f"{probe(each.operator, each.route)}:{fingerprint(each)}"
-        for each in failures[:_MAX_FAILURES]
+        for each in failures[:MAX_FAILURES]
     )
     return f"<!-- tvm-reviewer:1 regression {' '.join(names)} -->"
 
@@ -52,13 +52,13 @@ def read_subject(body: str) -> Subject | None:
 
 
 def fingerprint(failure: ProbeFailure) -> str:
-    return _digest(failure.symptom)
+    return digest(failure.symptom)
 
 
 def probe(operator: str, route: str) -> str:
-    return _digest(f"{operator} {route}")
+    return digest(f"{operator} {route}")
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     """A report's text may be anything, so none of it goes into a marker."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]

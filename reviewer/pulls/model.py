@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reviewer.findings import Diagnostic, Severity
+from reviewer.pulls.ledger import Entry, Ledger
 from reviewer.pulls.markers import Subject, fingerprint
 from reviewer.validation.results import ProbeFailure, Validation
 
@@ -61,6 +62,13 @@ class Regression:
 Topic = Remark | Regression
 
 
+def entry_of(topic: Topic, origin: str) -> Entry:
+    line = (
+        topic.diagnostic.span.start.line if isinstance(topic, Remark) else min(topic.lines or [0])
+    )
+    return Entry.of(origin, topic.subject, topic.path, line)
+
+
 @dataclass(frozen=True)
 class Assessment:
     """What `head` adds to `merge_base`, the most severe first. Paths start at the repository.
@@ -98,6 +106,11 @@ class InlineComment(NamedTuple):
     lines: range | None
     body: str
     is_answered: bool
+    origin: str
+
+    @property
+    def entry(self) -> Entry:
+        return Entry.of(self.origin, self.subject, self.path, max(self.lines or [0]))
 
     @property
     def is_regression(self) -> bool:
@@ -114,3 +127,4 @@ class Conversation(NamedTuple):
 
     inline: Sequence[InlineComment] = ()
     summaries: Sequence[SummaryComment] = ()
+    ledger: Ledger = Ledger()

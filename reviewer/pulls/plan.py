@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from reviewer.pulls import comment, markers, regression_comment, summary
+from reviewer.pulls.ledger import Entry, Ledger, origin_of
 from reviewer.pulls.model import (
     Assessment,
     Conversation,
@@ -15,8 +16,9 @@ from reviewer.pulls.model import (
     Remark,
     Suggestion,
     Topic,
+    entry_of,
 )
-from reviewer.pulls.pairing import pair_up
+from reviewer.pulls.pairing import Pairing, pair_up
 
 MAX_INLINE_COMMENTS = 30
 MAX_REGRESSION_COMMENTS = 5
@@ -36,17 +38,9 @@ class Plan(NamedTuple):
 
 def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
     topics: list[Topic] = [*assessment.remarks, *assessment.regressions]
-    unsaid, said, unpaired = pair_up(topics, conversation.inline)
+    pairing = pair_up(topics, conversation)
+    said, unpaired = pairing.said, pairing.unpaired
     obsolete = [each for each in unpaired if _was_rechecked(each, assessment)]
-    standing = [posted for _, posted in said]
-    standing += [each for each in unpaired if each.is_regression and each not in obsolete]
-    new = _within_caps(unsaid, standing)
-    review = {
-        "commit_id": assessment.head,
-        "event": "COMMENT",
-        "body": f"{markers.REVIEW}\n\ntvm-reviewer's comments on `{assessment.head[:12]}`.",
-        "comments": [_request(topic, lines, assessment.merge_base) for topic, lines in new],
-    }
     retire = [each for each in obsolete if not each.is_answered]
     bodies = [(posted, _kept_true(posted, each, assessment)) for each, posted in said]
     bodies += [
@@ -56,12 +50,47 @@ def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
     ]
     amend = {posted.id: body for posted, body in bodies if body != posted.body}
 
+    # A deleted comment keeps its room, or another would spring up for each one that is deleted.
+    standing = [posted.entry for _, posted in said] + [entry for _, entry in pairing.dismissed]
+    standing += [each.entry for each in unpaired if each.is_regression and each not in obsolete]
+    new = _within_caps(pairing.unsaid, standing)
+    entries = [entry_of(t, origin_of(t.subject, assessment.head, t.path, at[-1])) for t, at in new]
+    ledger = Ledger(
+        conversation.ledger.reviews + bool(new), _ledger_entries(entries, pairing, amend, retire)
+    )
+    title = f"tvm-reviewer's comments on `{assessment.head[:12]}`."
+    review = {
+        "commit_id": assessment.head,
+        "event": "COMMENT",
+        "body": f"{ledger.below(markers.REVIEW)}\n\n{title}",
+        "comments": [_request(topic, lines, assessment.merge_base) for topic, lines in new],
+    }
+
     # GitHub hides an outdated comment, so the summary spells its finding out.
     inline = {id(topic) for topic, posted in said if posted.lines}
     inline |= {id(topic) for topic, _ in new}
-    text = summary.render(assessment, [each for each in assessment.remarks if id(each) in inline])
-    is_news = topics or assessment.unchecked or assessment.validation or any(conversation)
+    shown = [each for each in assessment.remarks if id(each) in inline]
+    text = summary.render(assessment, shown, ledger)
+    has_spoken = conversation.inline or conversation.summaries
+    is_news = topics or assessment.unchecked or assessment.validation or has_spoken
     return Plan(review if new else None, amend, retire, text if is_news else "")
+
+
+def _ledger_entries(
+    new: Sequence[Entry], pairing: Pairing, amend: Container[int], retire: Container[InlineComment]
+) -> list[Entry]:
+    """Once the plan is carried out. Those that no finding has now come last."""
+    current, idle = [*new], [each.entry for each in pairing.unpaired if each not in retire]
+    for topic, posted in pairing.said:
+        entry = entry_of(topic, posted.origin)
+        kept = () if posted.id in amend else posted.subject.fingerprints
+        current.append(entry._replace(fingerprints=entry.fingerprints.union(kept)))
+    for topic, deleted in pairing.dismissed:
+        current.append(entry_of(topic, deleted.origin))
+        if absent := deleted.fingerprints - topic.subject.fingerprints:  # They may come back.
+            idle.append(deleted._replace(fingerprints=absent))
+    # An idle line is not followed, and another finding may come to stand there.
+    return sorted(current, key=str) + [each._replace(line=0) for each in idle + pairing.dormant]
 
 
 def _was_rechecked(posted: InlineComment, assessment: Assessment) -> bool:
@@ -76,9 +105,7 @@ def _was_rechecked(posted: InlineComment, assessment: Assessment) -> bool:
     return posted.subject.probes.isdisjoint(markers.probe(e.model, e.route) for e in uncompared)
 
 
-def _within_caps(
-    unsaid: Sequence[Topic], standing: Sequence[InlineComment]
-) -> list[tuple[Topic, range]]:
+def _within_caps(unsaid: Sequence[Topic], standing: Sequence[Entry]) -> list[tuple[Topic, range]]:
     """The caps are on the pull request, or each rerun would post as many again.
 
     Findings go first, so that an untrusted report cannot take their room.

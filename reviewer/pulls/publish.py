@@ -17,7 +17,10 @@ _ATTEMPTS = 2
 
 
 def publish(pull: PullRequest, assessment: Assessment, warn: Warn) -> None:
-    """The summary follows the review, since it lists whatever did not get a comment."""
+    """The summary follows the review, since it lists whatever did not get a comment.
+
+    Retiring comes last: a comment that left before its entry in the ledger would count as deleted.
+    """
     conversation = pull.conversation()
     pull.require_current()
     for id_, body in make_plan(assessment, conversation).amend.items():
@@ -42,7 +45,10 @@ def _post_review(
         except UnclearError as error:
             warn(str(error))
             pull.client.let_settle()
-            conversation = pull.conversation()  # All of it, or a part, may be there.
+            # All of it, or a part, may be there. The comments that it lacks were not deleted.
+            now = pull.conversation()
+            ledger = now.ledger._replace(entries=conversation.ledger.entries)
+            conversation = now._replace(ledger=ledger)
         except RejectedError as error:
             warn(str(error))
             # The answer does not say which comment is at fault, or whether any is.
@@ -69,8 +75,8 @@ def _post_summary(pull: PullRequest, body: str, posted: Sequence[SummaryComment]
             pull.client.let_settle()
             if not (posted := pull.summaries()):
                 return pull.create_summary(body)
-    if posted[0].body.strip() != body.strip():
-        pull.edit_summary(posted[0], body)
+    if posted[0].body.strip() != body.strip() and not pull.edit_summary(posted[0], body):
+        return _post_summary(pull, body, posted[1:])
     for extra in posted[1:]:
         pull.delete_summary(extra)
     return None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
@@ -12,6 +12,7 @@ from reviewer.pulls import markers
 from reviewer.pulls.client import Client, RefusedError, RejectedError, UnclearError
 from reviewer.pulls.event import Branch, Event
 from reviewer.pulls.hunks import Hunk, parse_hunks
+from reviewer.pulls.ledger import Ledger, origin_of
 from reviewer.pulls.model import Conversation, InlineComment, SummaryComment
 
 
@@ -69,13 +70,19 @@ class PullRequest:
                 lines=_lines(each),
                 body=_body(each),
                 is_answered=each["id"] in answered,
+                origin=origin_of(
+                    subject, each["original_commit_id"], each["path"], each.get("original_line", 0)
+                ),
             )
             for each in comments
             if (subject := markers.read_subject(_body(each)))
             and not each.get("in_reply_to_id")
             and self._is_own(each)
         ]
-        return Conversation(inline, self.summaries())
+        summaries = self.summaries()
+        reviews = [_body(each) for each in self._reviews() if each["state"] != "PENDING"]
+        ledger = Ledger.latest([*(each.body for each in summaries), *reviews])
+        return Conversation(inline, summaries, ledger)
 
     def summaries(self) -> list[SummaryComment]:
         return [
@@ -97,13 +104,14 @@ class PullRequest:
 
     def discard_own_draft(self) -> None:
         """A pending review blocks new ones. One without the marker is someone's work, and stays."""
-        for each in list(self.client.pages(f"{self._pull}/reviews")):
-            is_draft = each["state"] == "PENDING" and _body(each).startswith(markers.REVIEW)
-            if is_draft and self._is_own(each):
-                self.client.write("DELETE", f"{self._pull}/reviews/{each['id']}")
+        for each in self._reviews():
+            if each["state"] == "PENDING":
+                with self._unless_gone(each["id"], f"{self._pull}/reviews"):
+                    self.client.write("DELETE", f"{self._pull}/reviews/{each['id']}")
 
     def edit_inline(self, id_: int, body: str) -> None:
-        self.client.write("PATCH", f"{self._repository}/pulls/comments/{id_}", {"body": body})
+        with self._unless_gone(id_, f"{self._pull}/comments"):
+            self.client.write("PATCH", f"{self._repository}/pulls/comments/{id_}", {"body": body})
 
     def delete_inline(self, comments: Sequence[InlineComment]) -> None:
         """In one request. Resolving their threads instead would need `contents: write`."""
@@ -118,18 +126,36 @@ class PullRequest:
         except (RefusedError, RejectedError):  # Some may be gone, and the rest are worth a try.
             left = {each["id"] for each in self.client.pages(f"{self._pull}/comments")}
             for id_ in (each.id for each in comments if each.id in left):
-                self.client.write("DELETE", f"{self._repository}/pulls/comments/{id_}")
+                with self._unless_gone(id_, f"{self._pull}/comments"):
+                    self.client.write("DELETE", f"{self._repository}/pulls/comments/{id_}")
 
     def create_summary(self, body: str) -> None:
         self.client.write("POST", f"{self._issue}/comments", {"body": body})
 
-    def edit_summary(self, summary: SummaryComment, body: str) -> None:
+    def edit_summary(self, summary: SummaryComment, body: str) -> bool:
+        """False if it has been deleted."""
         path = f"{self._repository}/issues/comments/{summary.id}"
-        self.client.write("PATCH", path, {"body": body})
+        with self._unless_gone(summary.id, f"{self._issue}/comments"):
+            self.client.write("PATCH", path, {"body": body})
+            return True
+        return False
 
     def delete_summary(self, summary: SummaryComment) -> None:
         with suppress(RefusedError):  # A run beside this one got there first.
             self.client.write("DELETE", f"{self._repository}/issues/comments/{summary.id}")
+
+    @contextmanager
+    def _unless_gone(self, id_: int, listing: str) -> Iterator[None]:
+        """GitHub's 404 may mean a read-only token, or that the thing was deleted a moment ago."""
+        try:
+            yield
+        except RefusedError:
+            if any(each["id"] == id_ for each in self.client.pages(listing)):
+                raise
+
+    def _reviews(self) -> list[Any]:
+        listed = self.client.pages(f"{self._pull}/reviews")
+        return [e for e in listed if _body(e).startswith(markers.REVIEW) and self._is_own(e)]
 
     def _number_of(self, branch: Branch) -> int:
         owner = branch.repository.partition("/")[0]

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from reviewer.pulls import markers
 from reviewer.pulls.comment import headline
+from reviewer.pulls.ledger import Ledger
 from reviewer.pulls.model import Assessment, Remark
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.validation import render_markdown
@@ -20,13 +21,17 @@ _BROKEN = "**Could not be checked**"
 _ALREADY_BROKEN = "**Note:** could not be checked, with or without this change"
 
 
-def render(assessment: Assessment, inline: Sequence[Remark], room: int = COMMENT_BYTES) -> str:
+def render(
+    assessment: Assessment, inline: Sequence[Remark], ledger: Ledger, room: int = COMMENT_BYTES
+) -> str:
     """`inline` are the remarks that have a comment of their own. Lists are cut to fit `room`."""
+    hidden = ledger.below(markers.SUMMARY)
+    room -= len(hidden)
     shown = set(map(id, inline))
     others = [remark for remark in assessment.remarks if id(remark) not in shown]
     validation = _validation(assessment, room // 3)
     lists = _Lists(room - sum(len(each.encode()) for each in validation))
-    parts = [markers.SUMMARY, "### tvm-reviewer", _verdict(assessment)]
+    parts = [hidden, "### tvm-reviewer", _verdict(assessment)]
     for heading, is_old in ((_BROKEN, False), (_ALREADY_BROKEN, True)):
         if causes := [
             f"{code(path)}: {prose(cause)}"

@@ -27,7 +27,10 @@ class Refusal(Exception):
 
 @dataclass
 class Fault:
-    """Strikes the next `times` requests that match. `after` lets each take effect first."""
+    """Strikes the next `times` requests that match. `after` lets each take effect first.
+
+    It lets `spared` of them pass before that.
+    """
 
     request: str
     status: int = 502
@@ -37,6 +40,7 @@ class Fault:
     after: bool = False
     hangs: bool = False
     action: object = None
+    spared: int = 0
 
 
 class FakeGitHub:
@@ -96,6 +100,9 @@ class FakeGitHub:
             if headers.get("Authorization") != f"token {TOKEN}":
                 raise Refusal(401, "Bad credentials")
             if fault is None:
+                return self._route(verb, path, query, body)
+            if fault.spared:
+                fault.spared -= 1
                 return self._route(verb, path, query, body)
             fault.times -= 1
             if fault.action:
@@ -211,6 +218,13 @@ class FakeGitHub:
             name: "" if name in self.files_with_huge_diff else "".join(part.partition("@@ -")[1:])
             for name, part in zip(names, parts, strict=True)
         }
+
+    def takes_comment(self, path, line):
+        comment = {"path": path, "line": line, "side": "RIGHT", "body": "Here?"}
+        with suppress(Refusal):
+            _check_comment(comment, self._patches(self.head).get(path))
+            return True
+        return False
 
     def as_listed(self, comment):
         """Where it is now. An outdated one has no lines."""

@@ -83,33 +83,37 @@ class Scenario:
         self.origin.git("switch", "--quiet", "topic")
         return clone
 
-    def run(self, *arguments, on="pull_request", event=None, checkout=None, folder="", **variables):
-        """One job. The result also has `outputs` and `step_summary`."""
-        checkout = checkout or self.checkout(of_pull=on != "workflow_run")
+    def environment(self, on="pull_request", event=None):
+        """The variables that GitHub gives a job."""
         files = Path(tempfile.mkdtemp(dir=self._folder))
         (files / "event").write_text(json.dumps(event or self.event(on)))
         (files / "outputs").touch()
         (files / "summary").touch()
-        environment = {
-            **{name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ},
+        return {
             "GITHUB_API_URL": self.github.url + self.github.prefix,
             "GITHUB_SERVER_URL": self.github.url,
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_TOKEN": TOKEN,
             "GITHUB_EVENT_NAME": on,
-            "GITHUB_EVENT_PATH": files / "event",
-            "GITHUB_OUTPUT": files / "outputs",
-            "GITHUB_STEP_SUMMARY": files / "summary",
-            **variables,
+            "GITHUB_EVENT_PATH": str(files / "event"),
+            "GITHUB_OUTPUT": str(files / "outputs"),
+            "GITHUB_STEP_SUMMARY": str(files / "summary"),
         }
+
+    def run(self, *arguments, on="pull_request", event=None, checkout=None, folder="", **variables):
+        """One job. The result also has `outputs` and `step_summary`."""
+        checkout = checkout or self.checkout(of_pull=on != "workflow_run")
+        inherited = {key: os.environ[key] for key in ("PATH", "PYTHONPATH") if key in os.environ}
+        environment = inherited | self.environment(on, event) | variables
         self.github.requests.clear()
         command = [INSTALLED_COMMAND, "pr", *arguments]
         cwd = checkout.root / folder
         job = subprocess.run(
             command, cwd=cwd, env=environment, capture_output=True, encoding="utf-8"
         )
-        job.outputs = dict(line.split("=") for line in (files / "outputs").read_text().split())
-        job.step_summary = (files / "summary").read_text(encoding="utf-8")
+        outputs = Path(environment["GITHUB_OUTPUT"]).read_text()
+        job.outputs = dict(line.split("=") for line in outputs.split())
+        job.step_summary = Path(environment["GITHUB_STEP_SUMMARY"]).read_text(encoding="utf-8")
         assert "Traceback" not in job.stderr, job.stderr
         assert TOKEN not in job.stdout + job.stderr + job.step_summary
         return job

@@ -138,6 +138,7 @@ def test_it_knows_its_own_by_author_and_marker_together(noisy_pull):
     noisy_pull.run()
     github.comments[0]["user"] = github.issue_comments[0]["user"] = {"login": "contributor"}
     github.comments[1]["body"] = "Another workflow quotes:\n" + github.comments[1]["body"]
+    github.reviews[0]["user"] = {"login": "contributor"}
     github.record(github.issue_comments, BOT, body="Coverage is up.")["user"] = None
     others = json.dumps([github.comments, github.issue_comments])
 

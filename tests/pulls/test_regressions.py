@@ -108,6 +108,16 @@ def test_it_is_retired_only_when_it_is_known_to_be_gone(opened, report):
     assert bodies(opened) == posted[1:]
 
 
+def test_a_deleted_comment_stays_deleted_with_all_its_failures(opened, report):
+    opened.run(*report(failure(), failure("b2")))
+    opened.github.comments.clear()
+    opened.run(*report(failure()))
+    opened.run()
+    opened.run(*report(failure("b2", "exp"), failure("c3", "log")))
+    assert opened.places == [("a.py", 16)]
+    assert "At `a.py:11`" in opened.summary
+
+
 def test_failures_on_one_line_share_a_comment(opened, report):
     first, second, third = (failure(each, route=each) for each in ("torch", "fx", "onnx"))
 

@@ -1,0 +1,139 @@
+"""What must be true of a pull request in a random history.
+
+It uses none of the bot's code, markers or ledger. It reads the commits as text, where a finding is
+named by its function and a regression by its operator, and it remembers what people did.
+"""
+
+import re
+from collections import Counter, defaultdict
+
+from fake_github import BOT
+from scenario import suggestion
+
+
+def read_files(origin, commit):
+    files = {}
+    for row in origin.git("grep", "", commit, "--", "*.py").splitlines():
+        _, name, line = row.split(":", 2)
+        files.setdefault(name, []).append(line)
+    return files
+
+
+class Oracle:
+    def __init__(self, pull):
+        self._pull, self._github, self._origin = pull, pull.github, pull.origin
+        self._subjects = {}  # By a comment's id.
+        self._dismissed = set()
+        self._places = defaultdict(set)
+        self._renamed = set()
+        self._shown = set()  # At the last clean run.
+        self._retiring = set()  # A run that failed may have set out to retire their comments.
+        self._unsure = set()  # The bot cannot know whether these were dismissed.
+
+    def comments(self):
+        return [each for each in self._github.comments if each["user"]["login"] == BOT]
+
+    def returns(self, among=None, commit=None):
+        return {
+            match[1]: (path, number)
+            for path, lines in read_files(self._origin, commit or self._github.head).items()
+            for number, line in enumerate(lines, 1)
+            if (match := re.search(r"relay\.(\w+)", line)) and (among is None or match[1] in among)
+        }
+
+    def findings(self):
+        old = self._prints(self._origin.git("merge-base", "main", self._github.head))
+        return {name: at for name, at in self._prints(self._github.head).items() if name not in old}
+
+    def deleted(self, comment):
+        name = self._subject(comment)
+        (self._unsure if name in self._retiring else self._dismissed).add(name)
+
+    def summary_deleted(self):
+        """What the bot did since its last review is known only to the summary."""
+        standing = set(map(self._subject, self.comments()))
+        self._unsure |= (set(self._subjects.values()) - standing - self._dismissed) | self._renamed
+        self._unsure |= self._retiring
+
+    def renamed(self, old, new):
+        self._renamed.add(new)
+        for names in (self._dismissed, self._unsure):
+            if old in names:
+                names.add(new)
+        if old not in self._shown:
+            self._unsure.add(new)
+
+    def before_run(self, regressions):
+        """`regressions` is None if the run has no report for this change."""
+        self._regressions, self._findings = regressions, self.findings()
+        self._topics = self._findings | (regressions or {})
+        self._earlier = {each["id"] for each in self.comments()}
+        self._was_dismissed = set(self._dismissed)
+        self._retiring |= set(map(self._subject, self.comments())) - self._topics.keys()
+        # One that turns up just where a dismissed one was looks like that one, renamed.
+        gone = (self._dismissed | self._unsure) - self._topics.keys()
+        for name, place in self._topics.items():
+            if name not in self._dismissed and any(place in self._places[each] for each in gone):
+                self._unsure.add(name)
+            self._places[name].add(place)
+
+    def after_any_run(self):
+        new = {self._subject(each) for each in self.comments() if each["id"] not in self._earlier}
+        assert not new & (self._was_dismissed - self._unsure), "a deleted comment came back"
+        assert new <= self._topics.keys(), "a comment is about nothing"
+        assert len(self._github.issue_comments) <= 1, "a second summary"
+
+    def after_clean_run(self):
+        listed = [self._github.as_listed(each) for each in self.comments()]
+        answered = {each.get("in_reply_to_id") for each in self._github.comments}
+        on_findings = [each for each in listed if "**debug-print**" in each["body"]]
+        names = {place: name for name, place in self._findings.items()}
+        shown = Counter()
+        for each in on_findings:
+            if name := names.get((each["path"], each["line"])):
+                self._subjects[each["id"]] = name
+                shown[name] += 1
+            elif each["line"]:
+                assert suggestion(each) is None, "a stale suggestion"
+                assert each["id"] in answered, "a comment on a line that has no finding"
+            assert suggestion(each) in (None, ""), "a wrong suggestion"
+
+        open_ = Counter(self._subject(each) for each in listed if each["id"] not in answered)
+        said = Counter(map(self._subject, listed))
+        assert all(said[name] == 1 for name in open_), "a duplicate"
+        for name in open_.keys() - self._topics.keys():
+            assert name.startswith("op") and self._regressions is None, "not retired"
+        for name in self._topics.keys() - said.keys() - self._dismissed - self._unsure:
+            assert not self._github.takes_comment(*self._topics[name]), f"{name} has no comment"
+        self._check_summary(set(shown))
+        self._shown, self._retiring = self._findings.keys(), set()
+
+    def _check_summary(self, shown):
+        summary = self._pull.summary
+        assert self._github.head[:12] in summary
+        stated = re.search(r"New at .*: (\d+) warning", summary)
+        assert int(stated[1] if stated else 0) == len(self._findings)
+        rows = re.findall(r"(?m)^- \[`(.*):(\d+)`\]\S* (\*\*)?debug-print", summary)
+        assert sorted(((path, int(line)), not in_full) for path, line, in_full in rows) == sorted(
+            (place, name in shown) for name, place in self._findings.items()
+        ), "the summary is untrue"
+        assert set(re.findall(r"`(op\d+)` by", summary)) == set(self._regressions or ())
+        assert ("is stale" in summary) == (self._regressions is None)
+
+    def _subject(self, comment):
+        if comment["id"] not in self._subjects:
+            commit = comment["original_commit_id"]
+            names = self._prints(commit) | self.returns(commit=commit)
+            place = comment["path"], comment["original_line"]
+            (self._subjects[comment["id"]],) = (name for name in names if names[name] == place)
+        return self._subjects[comment["id"]]
+
+    def _prints(self, commit):
+        found = {}
+        for path, lines in read_files(self._origin, commit).items():
+            for number, line in enumerate(lines, 1):
+                if line.startswith("def "):
+                    function = line[4:].partition("(")[0]
+                elif "print(" in line:
+                    found[function] = path, number
+        return found
