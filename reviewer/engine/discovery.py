@@ -31,7 +31,7 @@ def absolute(path: str | Path) -> Path:
 def find_files(
     paths: Sequence[Path], settings: Settings, *, into_repositories: bool = True
 ) -> tuple[list[Path], list[FileError]]:
-    """The files, each once, and the folders that could not be listed.
+    """The files, each once, and the folders that could not be listed. `paths` are `absolute`.
 
     A path that is named is checked even if git ignores it, but not if the settings exclude it.
     `into_repositories` says whether to search the submodules and clones inside a named folder.
@@ -43,11 +43,12 @@ def find_files(
             found += _walk(path, settings, into_repositories, errors)
         elif not settings.excludes(path):
             found.append(path)
-    by_target: dict[str, Path] = {}
-    for path in sorted(found, key=os.path.islink):
-        by_target.setdefault(os.path.realpath(path), path)
+    links = dict.fromkeys(filter(os.path.islink, found))
+    by_target = {path: path for path in found if path not in links}
+    for link in links:
+        by_target.setdefault(Path(os.path.realpath(link)), link)
     # `fix` must not edit an excluded file through a link.
-    kept = (path for target, path in by_target.items() if not settings.excludes(Path(target)))
+    kept = (path for target, path in by_target.items() if not settings.excludes(target))
     return sorted(kept), errors
 
 
@@ -75,7 +76,7 @@ def _walk(
 ) -> Iterator[Path]:
     pending = [(top, Ignores.above(top, settings.root))]
     while pending:
-        folder, ignores = pending.pop()
+        folder, outer = pending.pop()
         try:
             with os.scandir(folder) as listing:
                 entries = list(listing)
@@ -85,7 +86,7 @@ def _walk(
         is_repository = any(entry.name == ".git" for entry in entries)
         if is_repository and folder != top and not into_repositories:
             continue
-        ignores = ignores.entering(folder, is_repository)
+        ignores = Ignores(folder, outer, is_repository=is_repository, is_named=folder == top)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".py")):

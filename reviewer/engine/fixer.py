@@ -62,7 +62,12 @@ class Fixer:
         self._endless: set[Path] = set()
 
     def run(self, progress: Progress | None = None) -> None:
-        self._check(self._review.files, progress)
+        paths: Collection[Path] = self._review.files
+        if self._review.drops_findings:
+            without_fixes = replace(self._job, with_fixes=False)
+            self._results = {r.path: r for r in check_files(without_fixes, sorted(paths), progress)}
+            paths = {diagnostic.path for diagnostic in self._diagnostics()}
+        self._check(paths, progress)
         self.first_found = self._diagnostics()
         findings = {path: len(result.diagnostics) or 1 for path, result in self._results.items()}
         while self._make_pass():

@@ -5,13 +5,13 @@ pathspec does the matching, so this needs neither git nor a repository.
 
 from __future__ import annotations
 
+import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -42,59 +42,58 @@ class IgnoreRules:
         return self._spec.check_file(name + (_FOLDER if is_folder else _FILE)).include
 
 
-class _Tracked:
-    """The files in one repository's index, and their folders."""
+class Ignores:
+    """What git ignores in `folder`. Patterns are read only when something is not tracked."""
 
-    def __init__(self, top: Path) -> None:
-        self._top = top
-
-    def has(self, path: Path) -> bool:
-        return path.relative_to(self._top).as_posix() in self._names
-
-    @cached_property
-    def _names(self) -> set[str]:
-        names: set[str] = set()
-        with suppress(GitError):
-            for name in Repository(self._top).tracked():
-                while name and name not in names:
-                    names.add(name)
-                    name = name.rpartition("/")[0]
-        return names
-
-
-class Ignores(NamedTuple):
-    """What git ignores in one folder. `rules` go from the outermost folder inwards."""
-
-    rules: tuple[IgnoreRules, ...] = ()
-    tracked: _Tracked | None = None
-    in_ignored_folder: bool = False
+    def __init__(
+        self, folder: Path, parent: Ignores | None, *, is_repository: bool, is_named: bool = False
+    ) -> None:
+        self._folder = folder
+        self._parent = None if is_repository else parent  # No pattern reaches into a submodule.
+        self._is_named = is_named
+        inherited = parent._tracked if parent else frozenset()
+        self._tracked: Set[str] = _tracked_in(folder) if is_repository else inherited
 
     @classmethod
-    def above(cls, folder: Path, root: Path) -> Ignores:
-        """From the top of `folder`'s repository down, or from `root` if it has none."""
-        top = repository_top(folder)
-        ignores = cls()
-        for parent in reversed(folder.parents):
-            if parent.is_relative_to(top or root):
-                ignores = ignores._opening(parent).entering(parent, parent == top)
-        return ignores._opening(folder)
-
-    def entering(self, folder: Path, is_repository: bool) -> Ignores:
-        if is_repository:  # No pattern reaches into a submodule.
-            return Ignores((IgnoreRules(folder),), _Tracked(folder))
-        return Ignores((*self.rules, IgnoreRules(folder)), self.tracked, self._match(folder, True))
+    def above(cls, folder: Path, root: Path) -> Ignores | None:
+        """For the parent of a named folder. The chain starts at its repository's top, or `root`."""
+        top, ignores = repository_top(folder), None
+        for each in reversed(folder.parents):
+            if each.is_relative_to(top or root):
+                ignores = cls(each, ignores, is_repository=each == top, is_named=True)
+        return ignores
 
     def hide(self, path: Path, is_folder: bool) -> bool:
         """Git ignores no tracked file, so a folder that holds one must be entered."""
-        return self._match(path, is_folder) and not (self.tracked and self.tracked.has(path))
-
-    def _opening(self, folder: Path) -> Ignores:
-        """The user named an ignored folder, or one inside it, so search it."""
-        return self._replace(rules=()) if self._match(folder, True) else self
+        return str(path) not in self._tracked and self._match(path, is_folder)
 
     def _match(self, path: Path, is_folder: bool) -> bool:
-        verdicts = (each.ignores(path, is_folder) for each in reversed(self.rules))
-        return self.in_ignored_folder or next((v for v in verdicts if v is not None), False)
+        if self._is_ignored and not self._is_named:
+            return True
+        verdicts = (each.ignores(path, is_folder) for each in self._rules)
+        return next((each for each in verdicts if each is not None), False)
+
+    @cached_property
+    def _is_ignored(self) -> bool:
+        return self._parent is not None and self._parent._match(self._folder, True)
+
+    @cached_property
+    def _rules(self) -> list[IgnoreRules]:
+        """The innermost come first, and decide. A named folder sheds those that ignore it."""
+        outer = self._parent._rules if self._parent and not self._is_ignored else []
+        return [IgnoreRules(self._folder), *outer]
+
+
+def _tracked_in(top: Path) -> set[str]:
+    """The files in the index, and their folders. Making a Path of each would be slow."""
+    paths = {str(top)}
+    with suppress(GitError):
+        for name in Repository(top).tracked():
+            path = os.path.normpath(os.path.join(top, name))  # noqa: PTH118
+            while path not in paths:
+                paths.add(path)
+                path = os.path.dirname(path)  # noqa: PTH120
+    return paths
 
 
 def _with_marker(line: str) -> str:

@@ -85,10 +85,13 @@ class Review(NamedTuple):
         base = bases[0] if bases else None
         return cls(job, files, base, errors, baseline, bases[1:], named, skipped)
 
+    @property
+    def drops_findings(self) -> bool:
+        """A base revision or a baseline drops most, so fixes are built later, for the rest."""
+        return bool(self.base or (self.baseline and self.baseline.entries))
+
     def check(self, progress: Progress | None = None) -> Report:
-        # A base revision or a baseline drops most findings, so fixes are built only for the rest.
-        drops_some = self.base or (self.baseline and self.baseline.entries)
-        job = replace(self.job, with_fixes=False) if drops_some else self.job
+        job = replace(self.job, with_fixes=False) if self.drops_findings else self.job
         report = self.report(check_files(job, self.files, progress), job)
         return report if job == self.job else self._with_fixes(report)
 
