@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import tokenize
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.syntax import first_line, last_line
 from reviewer.engine.fingerprints import digest
 from reviewer.errors import did_you_mean
-from reviewer.findings import Diagnostic, Finding, Position, Span
+from reviewer.findings import Diagnostic, Edit, Finding, Position, Span
 from reviewer.rule import Example, rule
 
 _DIRECTIVE = re.compile(r"#\s*reviewer:\s*ignore(?P<file>-file)?\b(?:\s*\[(?P<rules>[^\]]*)\])?")
@@ -106,6 +107,25 @@ def unused_suppressions(
         identity = "".join(module.source.lines[each.comment.start.line - 1].split())
         fingerprint = digest(name, each.rule, identity)
         yield Diagnostic(name, severity, message, module.path, each.comment, fingerprint)
+
+
+def suppressing_edit(module: Module, diagnostic: Diagnostic) -> Edit | None:
+    """Adds a comment that silences `diagnostic`, above the innermost statement that has room."""
+    if diagnostic.rule == UNUSED_SUPPRESSION.name:
+        return None
+    around = sorted(_statements_by_line(module)[diagnostic.span.start.line], key=len)
+    for line in (each.start for each in around if each.start in _lines_after_a_break(module)):
+        comment = f"{module.source.indentation(line)}# reviewer: ignore[{diagnostic.rule}]\n"
+        return Edit(module.path, Span(Position(line, 1), Position(line, 1)), comment)
+    return None
+
+
+@per_module
+def _lines_after_a_break(module: Module) -> set[int]:
+    """The lines that start neither inside a string nor after a backslash."""
+    tokens = tokenize.generate_tokens((line + "\n" for line in module.source.lines).__next__)
+    breaks = (token for token in tokens if token.type in (tokenize.NL, tokenize.NEWLINE))
+    return {1, *(token.start[0] + 1 for token in breaks)}
 
 
 def _statement_lines(module: Module, line: int, column: int) -> range:

@@ -1,0 +1,142 @@
+"""Keeps the findings of the open files up to date, with one thread for all the slow work."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import threading
+import traceback
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from reviewer.editor.actions import Action
+from reviewer.editor.buffers import Buffer
+from reviewer.editor.findings import Findings, check, is_checked
+from reviewer.editor.snapshot import Files, Interrupted, Snapshot
+from reviewer.errors import ReviewerError
+from reviewer.trees import Tree
+
+_TYPING_PAUSE_SECONDS = 0.15
+# Editors cannot be relied on to watch files: Neovim does not on Linux, and Helix nowhere.
+_POLL_SECONDS = 2
+
+
+@dataclass
+class Result:
+    """Editors ask for actions whenever the cursor moves, so the latest are kept."""
+
+    buffer: Buffer
+    findings: Findings
+    snapshot: Snapshot
+    actions: dict[Hashable, tuple[list[Action], Snapshot]] = field(default_factory=dict)
+
+
+class Session:
+    """Every method runs on the event loop."""
+
+    def __init__(self, publish: Callable[[Buffer, Findings], None]) -> None:
+        self._publish = publish
+        self._buffers: dict[str, Buffer] = {}  # In the order of their last edits.
+        self._results: dict[str, Result] = {}
+        self._thread = ThreadPoolExecutor(1)
+        self._interrupt = threading.Event()
+        self._woken = asyncio.Event()
+        self._progress = asyncio.Event()
+
+    def buffer(self, uri: str) -> Buffer | None:
+        return self._buffers.get(uri)
+
+    def files(self, own: Buffer) -> Files:
+        """Links can give one file two buffers, and then each sees itself."""
+        return Files([*self._buffers.values(), own])
+
+    def put(self, buffer: Buffer) -> None:
+        self.close(buffer.uri)
+        self._buffers[buffer.uri] = buffer
+
+    def close(self, uri: str) -> None:
+        self._buffers.pop(uri, None)
+        self._results.pop(uri, None)
+        self._start_over()
+        self._progress.set()
+
+    def current(self, buffer: Buffer) -> Result | None:
+        """The buffer's result, unless it has none yet or something that it read has changed."""
+        result = self._results.get(buffer.uri)
+        if result and result.buffer is buffer and result.snapshot.agrees_with(self.files(buffer)):
+            return result
+        return None
+
+    async def result(self, buffer: Buffer) -> Result | None:
+        """Waits for the buffer's check. None if it is edited or closed first."""
+        while self._is_open(buffer) and is_checked(buffer.path):
+            if result := self.current(buffer):
+                return result
+            self._progress.clear()
+            await self._progress.wait()
+        return None
+
+    async def actions(
+        self, result: Result, key: Hashable, build: Callable[[Tree], list[Action]]
+    ) -> list[Action]:
+        """What `build` makes of the files as they are now. Nothing if they change meanwhile."""
+        buffer = result.buffer
+        if key in result.actions:
+            actions, snapshot = result.actions[key]
+            if snapshot.agrees_with(self.files(buffer)):
+                return actions
+        self._start_over()  # Someone is waiting for this, so it goes before any other file's check.
+        snapshot = Snapshot(self.files(buffer), lambda: not self._is_open(buffer))
+        try:
+            actions = await asyncio.wrap_future(self._thread.submit(build, snapshot))
+        except (Interrupted, ReviewerError):  # The next check reports a broken setting.
+            return []
+        finally:
+            self._collect_garbage()
+        result.actions = {key: (actions, snapshot)}
+        return actions if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)) else []
+
+    async def keep_checking(self) -> NoReturn:
+        while True:
+            with suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), _POLL_SECONDS)
+            while self._woken.is_set():
+                self._woken.clear()
+                await asyncio.sleep(_TYPING_PAUSE_SECONDS)
+            self._interrupt.clear()
+            for buffer in list(reversed(self._buffers.values())):
+                if self._woken.is_set():
+                    break
+                if is_checked(buffer.path) and not self.current(buffer):
+                    await self._check(buffer)
+
+    async def _check(self, buffer: Buffer) -> None:
+        snapshot = Snapshot(self.files(buffer), self._interrupt.is_set)
+        with suppress(Interrupted):
+            findings = await asyncio.wrap_future(self._thread.submit(_check, buffer, snapshot))
+            if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)):
+                self._results[buffer.uri] = Result(buffer, findings, snapshot)
+                self._publish(buffer, findings)
+                self._progress.set()
+        self._collect_garbage()
+
+    def _is_open(self, buffer: Buffer) -> bool:
+        return self._buffers.get(buffer.uri) is buffer
+
+    def _start_over(self) -> None:
+        self._interrupt.set()
+        self._woken.set()
+
+    def _collect_garbage(self) -> None:
+        """`check_files` leaves its cycles in the oldest generation, which is seldom collected."""
+        self._thread.submit(gc.collect)
+
+
+def _check(buffer: Buffer, tree: Tree) -> Findings:
+    try:
+        return check(buffer, tree)
+    except (Exception, SystemExit) as error:  # The other files must still be checked.
+        return Findings(errors=[traceback.format_exc()], blocker=f"reviewer crashed: {error!r}")
