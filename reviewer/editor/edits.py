@@ -26,8 +26,8 @@ class EditBuilder:
         for path, old, _ in changes:
             if old is None and not self._creates_files:
                 return False
-            # A character that the file's encoding lacks would come back as `?`.
-            if (buffer := files.buffer(path)) and decode(buffer.data) != buffer.text:
+            # It was edited since, or has a character that its encoding would turn into `?`.
+            if (buffer := files.buffer(path)) and (old is None or decode(old) != buffer.text):
                 return False
         return True
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcException
 from pygls.workspace import PositionCodec
 
@@ -32,22 +31,23 @@ class Menu:
         self._session = session
         self._codec = codec
         self._edits = EditBuilder(client, codec)
-        lazy = get_capability(client, "text_document.code_action.resolve_support.properties")
-        self._resolves = "edit" in (lazy or ())
+        support = client.text_document.code_action if client.text_document else None
+        lazy = support.resolve_support if support else None
+        self._resolves = lazy is not None and "edit" in lazy.properties
 
     async def offer(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         buffer, only = self._session.buffer(params.text_document.uri), params.context.only
         if not buffer or not (result := await self._session.result(buffer)):
             return []
         lines = [params.range.start.line, params.range.end.line]
-        actions = []
+        actions: list[Action] = []
         if not only or _is_among(QUICK_FIX_KIND, only):
             actions += await self._quick_fixes(result, lines)
         if only and _is_among(FIX_ALL_KIND, only):
             actions += await self._fix_all(result)
         elif not only and self._resolves and any(each.is_safe_fix for each in actions):
             actions.append(Action(FIX_ALL, []))  # It takes several checks, so `resolve` builds it.
-        return [self._item(each, buffer, lines) for each in actions]
+        return [self._item(each, buffer, lines) for each in self._expressible(actions, buffer)]
 
     async def resolve(self, item: types.CodeAction) -> types.CodeAction:
         data = item.data or {}
@@ -58,7 +58,7 @@ class Menu:
                 actions = await self._fix_all(result)
             else:
                 actions = await self._quick_fixes(result, data["lines"])
-            for action in actions:
+            for action in self._expressible(actions, buffer):
                 if (action.title, _finding_id(action)) == (item.title, data["finding"]):
                     item.edit = self._edits.build(action.changes, self._session.files(buffer))
                     return item
@@ -76,16 +76,15 @@ class Menu:
         if not findings:
             return []
         build = partial(quick_fixes, result.buffer, findings)
-        return self._expressible(await self._session.actions(result, findings, build), result)
+        return await self._session.actions(result, findings, build)
 
     async def _fix_all(self, result: Result) -> list[Action]:
         if not result.findings.diagnostics:
             return []
-        build = partial(fix_all, result.buffer)
-        return self._expressible(await self._session.actions(result, FIX_ALL, build), result)
+        return await self._session.actions(result, FIX_ALL, partial(fix_all, result.buffer))
 
-    def _expressible(self, actions: list[Action], result: Result) -> list[Action]:
-        files = self._session.files(result.buffer)
+    def _expressible(self, actions: list[Action], buffer: Buffer) -> list[Action]:
+        files = self._session.files(buffer)
         return [each for each in actions if self._edits.can_express(each.changes, files)]
 
     def _item(self, action: Action, buffer: Buffer, lines: list[int]) -> types.CodeAction:

@@ -75,6 +75,7 @@ class Session:
         while self._is_open(buffer) and is_checked(buffer.path):
             if result := self.current(buffer):
                 return result
+            self._woken.set()
             self._progress.clear()
             await self._progress.wait()
         return None
