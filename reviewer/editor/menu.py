@@ -42,7 +42,7 @@ class Menu:
         lines = [params.range.start.line, params.range.end.line]
         actions: list[Action] = []
         if not only or _is_among(QUICK_FIX_KIND, only):
-            actions += await self._quick_fixes(result, lines)
+            actions += self._expressible(await self._quick_fixes(result, lines), buffer)
         if only and _is_among(FIX_ALL_KIND, only):
             actions += await self._fix_all(result)
         elif not only and self._resolves and any(each.is_safe_fix for each in actions):

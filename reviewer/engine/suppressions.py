@@ -110,14 +110,16 @@ def unused_suppressions(
 
 
 def suppressing_edit(module: Module, diagnostic: Diagnostic) -> Edit | None:
-    """Adds a comment that silences `diagnostic`, above the innermost statement that has room."""
-    if diagnostic.rule == UNUSED_SUPPRESSION.name:
+    """Adds a comment that silences `diagnostic` above its statement, if one can stand there."""
+    around = _statements_by_line(module)[diagnostic.span.start.line]
+    if diagnostic.rule == UNUSED_SUPPRESSION.name or not around:
         return None
-    around = sorted(_statements_by_line(module)[diagnostic.span.start.line], key=len)
-    for line in (each.start for each in around if each.start in _lines_after_a_break(module)):
-        comment = f"{module.source.indentation(line)}# reviewer: ignore[{diagnostic.rule}]\n"
-        return Edit(module.path, Span(Position(line, 1), Position(line, 1)), comment)
-    return None
+    innermost = min(around, key=len)
+    line = max(each for each in _lines_after_a_break(module) if each <= innermost.start)
+    if not any(each.start == line for each in around):
+        return None
+    comment = f"{module.source.indentation(line)}# reviewer: ignore[{diagnostic.rule}]\n"
+    return Edit(module.path, Span(Position(line, 1), Position(line, 1)), comment)
 
 
 @per_module

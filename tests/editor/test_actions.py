@@ -36,7 +36,7 @@ async def test_a_fix_of_two_files_is_the_commands(demo, start, client):
     editor.type(FRONTEND)
     fix, *others = await editor.actions(FRONTEND, TRY)
     assert (fix.kind, fix.is_preferred) == ("quickfix", True)
-    assert fix.diagnostics == [(await editor.findings(FRONTEND))[0]]
+    assert list(fix.diagnostics) == (await editor.findings(FRONTEND))[:1]
     assert not any(each.is_preferred for each in others)
 
     await editor.apply(fix)
@@ -62,17 +62,18 @@ async def test_a_fix_is_not_offered_where_the_command_would_refuse_it(demo, edit
     assert [each.title[:6] for each in await editor.actions(FRONTEND, TRY)] == ["Ignore"]
 
 
-async def test_a_fix_creates_a_file_if_the_editor_can(demo, start):
-    demo.write({"reviewer.toml": '[resolver]\nhelper-file = "src/frontend/static.py"\n'})
+async def test_a_fix_creates_a_file_if_the_editor_can(workspace, vendor_pack, start):
+    workspace.write({"a.py": 'share("shared = 1")\n'})
     plain, editor = await start(types.ClientCapabilities()), await start()
-    plain.type(FRONTEND)
-    assert [each.title[:6] for each in await plain.actions(FRONTEND, TRY)] == ["Ignore"]
-    editor.type(FRONTEND)
+    plain.type("a.py")
+    assert [each.title[:6] for each in await plain.actions("a.py", 0)] == ["Ignore"]
+    editor.type("a.py")
 
-    await editor.apply((await editor.actions(FRONTEND, TRY))[0])
+    await editor.apply((await editor.actions("a.py", 0))[0])
 
-    (demo.root / "src/frontend/static.py").unlink()
-    assert as_saved(editor) == fixed_by_the_command(demo, "--select", "infer-value-try")
+    (workspace.root / "common.py").unlink()
+    workspace.spawn("fix")
+    assert as_saved(editor) == workspace.snapshot()
 
 
 async def test_an_unsafe_fix_says_its_risk_and_is_no_part_of_fix_all(demo, editor):

@@ -65,10 +65,9 @@ def test_each_rules_examples_can_be_fixed_and_ignored(workspace, rule, example):
     "body",
     [
         "@print(x)  # noqa\n",
-        '@print("""a\nb""")\n',
+        '@print(x, """a\nb""")\n',
         "@print(x, \\\n      x)\n",
         "# A backslash: \\\n@print(x)\n",
-        "@y = 1; \\\nprint(x)\n",
         '@y = """\n"""; print(x)\n',
         "if x.a:\n    x = 1\n@else: print(x)\n",
         "for y in x:\n    @print(y)\n",
@@ -85,6 +84,13 @@ def test_where_a_suppression_goes(workspace, body):
     indent = code.partition("@")[0].rpartition("\n")[2]
     assert workspace.read("a.py") == code.replace("@", f"# reviewer: ignore[debug-print]\n{indent}")
     assert workspace.findings() == []
+
+
+def test_no_suppression_is_offered_that_would_miss_its_statement(workspace):
+    code = "import tvm\ndef convert(x):\n    y = 1; \\\nprint(x)\n    return tvm.relay.abs(y)\n"
+    workspace.write({"a.py": code})
+    apply_each(workspace, "a.py", ignoring=True)
+    assert (workspace.read("a.py"), len(workspace.findings())) == (code, 1)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

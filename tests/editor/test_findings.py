@@ -16,11 +16,11 @@ async def test_findings_follow_the_buffer_and_not_the_disk(workspace, editor):
     assert (shown.code, shown.message) == (reported["rule"], reported["message"])
     assert (shown.source, shown.severity) == ("reviewer", types.DiagnosticSeverity.Warning)
     assert await editor.check("a.py", CLEAN) == []
-    assert await editor.check("not yet/saved é.py", CONVERTER) == [shown]
+    assert await editor.check("not yet/é.py", CONVERTER) == [shown]
 
-    editor.close("not yet/saved é.py")
+    editor.close("not yet/é.py")
 
-    assert not (await editor.next_published("not yet/saved é.py")).diagnostics
+    assert not (await editor.next_published("not yet/é.py")).diagnostics
     assert workspace.snapshot() == {"a.py": CONVERTER.encode()}
 
 

@@ -35,10 +35,9 @@ async def test_a_rule_that_prints_reads_or_crashes_does_no_harm(editor):
 async def test_a_slow_check_holds_up_no_request_and_is_not_shown_once_stale(workspace, editor):
     [finding] = await editor.check("other/a.py", CONVERTER)
     await begin(editor, "b.py", "dawdle()\n")
+    waiting = asyncio.ensure_future(editor.actions("b.py", 0))
     assert await editor.hover("other/a.py", finding.range.start)
     assert await editor.actions("other/a.py", 0) == []
-    waiting = asyncio.ensure_future(editor.actions("b.py", 0))
-    await asyncio.sleep(0)
     for count in range(20):
         editor.type("b.py", CONVERTER + "\n" * count)
     assert await editor.hover("b.py", types.Position(0, 0)) is None
