@@ -41,7 +41,7 @@ def review_of(buffer: Buffer, tree: Tree) -> Review:
     job = Job(settings, tree, choose_rules(settings))
     if settings.excludes(buffer.path) or settings.excludes(buffer.target):
         return Review(job, [])
-    return Review(job, [buffer.path], Baseline.load(settings, tree))
+    return Review(job, [buffer.path], baseline=Baseline.load(settings, tree))
 
 
 def is_checked(path: Path) -> bool:
