@@ -55,8 +55,15 @@ class EditBuilder:
                 return types.Position(line, 0)
             return types.Position(line - 1, self._codec.client_num_units(old[-1]))
 
-        return [
-            types.TextEdit(types.Range(start_of(start), start_of(end)), "".join(new[first:last]))
-            for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes()
-            if tag != "equal"
-        ]
+        # Neovim leaves a blank line after text added at the very end, unless the edit takes in
+        # the last line's break. In an empty file, other editors clamp that to the start.
+        if old == [""]:
+            first_line = types.Range(types.Position(0, 0), types.Position(1, 0))
+            return [types.TextEdit(first_line, "".join(new))]
+        edits = []
+        for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+            if tag != "equal":
+                back = int(start == len(old) - 1 > 0 and not old[start])
+                replaced = types.Range(start_of(start - back), start_of(end))
+                edits.append(types.TextEdit(replaced, "".join(new[first - back : last])))
+        return edits

@@ -117,7 +117,8 @@ def _hover(params: types.HoverParams) -> types.Hover | None:
 
 
 @server.feature(
-    types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([QUICK_FIX_KIND, FIX_ALL_KIND])
+    types.TEXT_DOCUMENT_CODE_ACTION,
+    types.CodeActionOptions([QUICK_FIX_KIND, FIX_ALL_KIND], resolve_provider=True),
 )
 async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
     return await server.menu.offer(params)

@@ -19,6 +19,8 @@ def offset(text, position, encoding):
     """The index of a position, worked out from the specification and not by pygls."""
     starts = [0, *(each.end() for each in re.finditer(r"\r\n|\r|\n", text))]
     codec, width = _CODECS[encoding]
+    if not text:
+        return 0
     start = starts[position.line]
     before = text[start:].encode(codec)[: position.character * width].decode(codec)
     assert not re.search(r"[\r\n]", before)
@@ -54,9 +56,9 @@ class Editor:
         await self.client.start_io(*COMMAND, "server", cwd=cwd)
         folders = [types.WorkspaceFolder(each.as_uri(), each.name) for each in (cwd, self.root)]
         params = types.InitializeParams(capabilities, workspace_folders=folders)
-        self.encoding = (
-            await self.client.initialize_session(params)
-        ).capabilities.position_encoding
+        server = (await self.client.initialize_session(params)).capabilities
+        self.encoding = server.position_encoding
+        assert server.code_action_provider.resolve_provider, "or no editor asks for an edit"
 
     async def stop(self):
         """Returns the server's exit status."""

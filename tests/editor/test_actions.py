@@ -62,18 +62,17 @@ async def test_a_fix_is_not_offered_where_the_command_would_refuse_it(demo, edit
     assert [each.title[:6] for each in await editor.actions(FRONTEND, TRY)] == ["Ignore"]
 
 
-async def test_a_fix_creates_a_file_if_the_editor_can(workspace, vendor_pack, start):
-    workspace.write({"a.py": 'share("shared = 1")\n'})
+async def test_a_fix_creates_a_file_if_the_editor_can(demo, start):
+    demo.write({"reviewer.toml": 'exclude = ["common.py"]'})
     plain, editor = await start(types.ClientCapabilities()), await start()
-    plain.type("a.py")
-    assert [each.title[:6] for each in await plain.actions("a.py", 0)] == ["Ignore"]
-    editor.type("a.py")
+    plain.type(FRONTEND)
+    assert [each.title[:6] for each in await plain.actions(FRONTEND, TRY)] == ["Ignore"]
+    editor.type(FRONTEND)
 
-    await editor.apply((await editor.actions("a.py", 0))[0])
+    await editor.apply((await editor.actions(FRONTEND, TRY))[0])
 
-    (workspace.root / "common.py").unlink()
-    workspace.spawn("fix")
-    assert as_saved(editor) == workspace.snapshot()
+    (demo.root / "src/frontend/infer_utils.py").unlink()
+    assert as_saved(editor) == fixed_by_the_command(demo, "--select", "infer-value-try")
 
 
 async def test_an_unsafe_fix_says_its_risk_and_is_no_part_of_fix_all(demo, editor):
