@@ -19,6 +19,11 @@ from reviewer.analysis.syntax import (
     last_name,
 )
 
+# Code that may add top-level names at run time, from anywhere in the file.
+NAME_MAKERS = ("_init_api", "init_ffi_api", "globals()", "sys.modules")
+# The same, but only outside functions and classes.
+TOP_LEVEL_NAME_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__name__")
+
 _MAX_ALIAS_HOPS = 8
 _line = attrgetter("lineno")
 _SCOPES = frozenset({*Definition.__args__, ast.Lambda, *Comprehension.__args__})

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from reviewer.analysis.converters import IR
 from reviewer.analysis.module import Module
 from reviewer.analysis.project import Project
 from reviewer.analysis.syntax import last_name
@@ -17,6 +18,8 @@ _REGISTERS = re.compile(r"_*register_\w+")
 _REGISTERS_OTHERS = re.compile(r"_*register_((global_)?func|object|node|topi_\w+|pattern_table)")
 
 _HOOK_FOLDERS = ("relay/op", "relay/qnn")
+# Where each IR declares its operators and their attributes.
+CPP_FOLDERS = ("include/tvm/{}/attrs", "include/tvm/{}/qnn", "src/{}/op", "src/{}/qnn/op")
 
 
 def registered_name(node: ast.AST) -> str | None:
@@ -49,6 +52,16 @@ def registering_files(module: Module, name: str) -> Iterator[Module]:
     paths = (path for each in _HOOK_FOLDERS for path in _private_modules(project, top / each))
     naming = (each for each in paths if name in (project.text(each) or ""))
     return filter(None, map(project.module, naming))
+
+
+def holds_hooks(path: Path) -> bool:
+    """Whether it is a Python file in one of TVM's operator packages."""
+    return path.suffix == ".py" and any(f"/{each}/" in path.as_posix() for each in _HOOK_FOLDERS)
+
+
+def declares_operators(path: Path) -> bool:
+    folders = (each.format(ir.value) for each in CPP_FOLDERS for ir in IR)
+    return any(f"/{each}/" in path.as_posix() for each in folders)
 
 
 def _entry_name(entry: ast.AST, value: ast.AST) -> str | None:

@@ -17,6 +17,7 @@ from reviewer.rule import Rule
 from reviewer.settings import Settings
 
 _GROUP = "reviewer.rules"
+_BUILT_IN_PACK = "reviewer_rules"
 _EVERY_RULE = "ALL"
 
 
@@ -44,6 +45,10 @@ def pack_modules() -> list[str]:
     """The modules that the packs' entry points name. They are imported."""
     all_rules()
     return [pack.module for pack in _packs()]
+
+
+def is_built_in(name: str) -> bool:
+    return name == UNUSED_SUPPRESSION.name or name in _built_in_rules()
 
 
 def find_rule(name: str, named_in: object = None) -> Rule:
@@ -83,6 +88,11 @@ def expand(names: Iterable[str], named_in: object = None) -> set[str]:
 @cache
 def _packs() -> EntryPoints:
     return entry_points(group=_GROUP)
+
+
+@cache
+def _built_in_rules() -> set[str]:
+    return {rule.name for rule in _rules_in(importlib.import_module(_BUILT_IN_PACK))}
 
 
 def _rules_in(pack: ModuleType | Rule) -> Iterator[Rule]:

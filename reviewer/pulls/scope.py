@@ -11,6 +11,7 @@ from typing import NamedTuple
 from reviewer.engine.base_revision import BaseRevision
 from reviewer.engine.checker import Job
 from reviewer.engine.config import find_root, load_settings
+from reviewer.engine.dependents import dependents
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.review import Review
 from reviewer.errors import ReviewerError
@@ -46,15 +47,16 @@ class Scope:
 
 
 def review_of(repository: Repository, commits: Commits, scope: Scope) -> Review:
-    """Of every file, since a change to a conftest.py or a header can break one it leaves alone."""
+    """Of the changed files, and of those that a change to a conftest.py or a helper can break."""
     base, head = CommitTree(repository, commits.base), CommitTree(repository, commits.head)
     named = scope.named()
     for path in named:
         if not any(tree.is_file(path) or tree.children(path) for tree in (base, head)):
             raise ReviewerError(f"{path} is in neither the base commit nor the head commit")
     settings = load_settings(find_root(named, base), base)
-    rules = choose_rules(settings, scope.select, scope.ignore)
+    job = Job(settings, head, choose_rules(settings, scope.select, scope.ignore), with_fixes=True)
+    changed = repository.changed_paths(commits.merge_base, commits.head)
+    affected = dependents(changed, CommitTree(repository, commits.merge_base), job, repository.root)
     found = {file for top in named for file in head.python_files(top)}
-    files = [file for file in sorted(found) if not settings.excludes(file)]
-    before = BaseRevision(repository, commits.merge_base, commits.head)
-    return Review(Job(settings, head, rules, with_fixes=True), files, before)
+    files = [file for file in sorted(found & affected) if not settings.excludes(file)]
+    return Review(job, files, BaseRevision(repository, commits.merge_base, commits.head))

@@ -10,7 +10,12 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from reviewer.analysis.names import source_order, star_statements
+from reviewer.analysis.names import (
+    NAME_MAKERS,
+    TOP_LEVEL_NAME_MAKERS,
+    source_order,
+    star_statements,
+)
 from reviewer.analysis.project import split_dotted
 from reviewer.api import Binding, Function, Names, SyntaxIndex
 
@@ -24,10 +29,6 @@ _COMMENT_OR_STRING = re.compile(
 _BEFORE_STATEMENT = re.compile(r"\n(?=[\w@])")
 _DEFINITION = re.compile(r"(?:def|class|async +def) +(\w+)")
 _GLOBAL = re.compile(r"(?m)global (\w+(?: *, *\w+)*) *(?:;|$)")
-# Code that may add top-level names at run time, from anywhere in the file.
-_MAKERS = ("_init_api", "init_ffi_api", "globals()", "sys.modules")
-# The same, but only outside functions and classes.
-_TOP_LEVEL_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__name__")
 
 
 class Defined(NamedTuple):
@@ -58,8 +59,8 @@ class Outline:
         self._names = Names(self._syntax, module, package)
         self._stars = star_statements(self._syntax)
         self.is_open = (
-            any(each in code for each in _MAKERS)
-            or any(each in self._top_level for each in _TOP_LEVEL_MAKERS)
+            any(each in code for each in NAME_MAKERS)
+            or any(each in self._top_level for each in TOP_LEVEL_NAME_MAKERS)
             or self.binds("__getattr__")
         )
 
@@ -127,7 +128,7 @@ def may_bind(text: str, name: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _binds_unspelled_names(text: str) -> bool:
-    signs = ("import *", "import*", "__getattr__", *_MAKERS, *_TOP_LEVEL_MAKERS)
+    signs = ("import *", "import*", "__getattr__", *NAME_MAKERS, *TOP_LEVEL_NAME_MAKERS)
     return any(each in text for each in signs)
 
 

@@ -16,7 +16,7 @@ from reviewer.analysis.project import Project, per_project
 from reviewer.toml import parse_toml
 
 # In pytest's order of preference.
-_FILES = (
+CONFIG_FILES = (
     "pytest.toml",
     ".pytest.toml",
     "pytest.ini",
@@ -108,7 +108,7 @@ class Config:
 @per_project
 def config_for(project: Project, folder: Path) -> Config:
     """The nearest configuration at or above `folder`, or else pytest's defaults."""
-    for name in _FILES:
+    for name in CONFIG_FILES:
         path = folder / name
         table = _pytest_table(project, path) if project.is_file(path) else None
         if table is not None:

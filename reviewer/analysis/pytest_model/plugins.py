@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.pytest_model.config import CONFIG_FILES
 
 
 def _words(text: str) -> frozenset[str]:
@@ -121,6 +122,13 @@ def installed_for(project: Project, folder: Path) -> Installed:
     return Installed(
         here.own + above.own, here.fixtures | above.fixtures, here.has_unknown or above.has_unknown
     )
+
+
+def configured_folder(path: Path) -> Path | None:
+    """The folder whose tests this file gives settings or plugins to, if it is such a file."""
+    if path.parent.name == "requirements":
+        return path.parent.parent
+    return path.parent if path.name in CONFIG_FILES or _MANIFEST.fullmatch(path.name) else None
 
 
 def _manifests(project: Project, folder: Path) -> Iterator[Path]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.api import IR, Module, Project, per_project
+from reviewer.converters.registrations import CPP_FOLDERS
 
-_FOLDERS = ("include/tvm/{}/attrs", "include/tvm/{}/qnn", "src/{}/op", "src/{}/qnn/op")
 _MAX_DEPTH = 4  # A link may lead back to its own folder.
 
 _RAW_STRING = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)
@@ -59,7 +59,7 @@ def _checkout_above(project: Project, folder: Path) -> Path | None:
 @per_project
 def _schemas(project: Project, key: tuple[Path, IR]) -> dict[str, Schema]:
     root, ir = key
-    folders = (root / each.format(ir.value) for each in _FOLDERS)
+    folders = (root / each.format(ir.value) for each in CPP_FOLDERS)
     text = "\n\n".join(each for folder in folders for each in _sources(project, folder))
     fields: defaultdict[str, set[str]] = defaultdict(set)
     for name, base, body in _STRUCT.findall(text):
