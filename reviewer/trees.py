@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import posixpath
 import stat
 from collections import defaultdict
 from collections.abc import Mapping
@@ -64,31 +65,34 @@ class CommitTree:
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self._repository = repository
-        self._blobs = {
-            repository.root / name: id_ for name, id_ in repository.blobs(commit).items()
-        }
-        self._children: defaultdict[Path, set[Path]] = defaultdict(set)
+        # By text, as thousands of Path objects would take longer to make than a small review.
+        root = posixpath.join(repository.root.as_posix(), "")
+        self._blobs = {root + name: id_ for name, id_ in repository.blobs(commit).items()}
+        self._children: defaultdict[str, set[str]] = defaultdict(set)
         for path in self._blobs:
-            while path != repository.root and path not in (siblings := self._children[path.parent]):
-                siblings.add(path)
-                path = path.parent
+            while len(path) > len(root):
+                path, name = posixpath.split(path)
+                if name in self._children[path]:
+                    break
+                self._children[path].add(name)
 
     def read(self, path: Path) -> bytes:
-        if path not in self._blobs:
+        if not self.is_file(path):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         try:
-            return self._repository.read_blob(self._blobs[path], MAX_FILE_BYTES)
+            return self._repository.read_blob(self._blobs[path.as_posix()], MAX_FILE_BYTES)
         except OverflowError:
             raise _too_large() from None
 
     def is_file(self, path: Path) -> bool:
-        return path in self._blobs
+        return path.as_posix() in self._blobs
 
     def children(self, folder: Path) -> list[Path]:
-        return sorted(self._children.get(folder, ()))
+        return [folder / name for name in sorted(self._children.get(folder.as_posix(), ()))]
 
     def python_files(self, top: Path) -> list[Path]:
-        return [file for file in self._blobs if _is_searched(file, top)]
+        files = (Path(name) for name in self._blobs if name.endswith(".py"))
+        return [file for file in files if _is_searched(file, top)]
 
 
 class OverlayTree:
@@ -121,10 +125,11 @@ def is_foreign(folder: Path) -> bool:
 
 def _is_searched(file: Path, top: Path) -> bool:
     """Whether `python_files(top)` would include `file`, judging by the path alone."""
+    depth = len(top.parts)
     return (
         file.suffix == ".py"
-        and file.is_relative_to(top)
-        and not any(n.startswith(".") or n in _FOREIGN_FOLDERS for n in file.relative_to(top).parts)
+        and file.parts[:depth] == top.parts
+        and not any(n.startswith(".") or n in _FOREIGN_FOLDERS for n in file.parts[depth:])
     )
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -31,8 +32,8 @@ from reviewer.errors import UnreadableSourceError
 from reviewer.source import Source
 from reviewer.trees import Tree
 
-# A change that reaches this many modules will reach most, and to search on would only add cost.
-_MAX_MODULES = 60
+# A change that passes through this many modules will reach most, and to search on would only add cost.
+_MAX_MODULES = 16
 _COMPILED = (".so", ".pyd", ".pyx")
 
 
@@ -59,6 +60,7 @@ class _Search:
         self._old, self._new = old, job.tree
         self._project = Project(job.settings, job.tree)
         self._old_project = Project(job.settings, old)
+        self._used: set[Path] = set()
         self._imported_beside: set[Path] = set()
         self._users = cache(self._find_users)
         self._statements = cache(lambda path: _statements_in(job.tree, path))
@@ -79,7 +81,7 @@ class _Search:
         if folder := configured_folder(path):
             self._add_below(folder)
         if declares_operators(path):
-            self.found.update(each for each in self.files if "attrs" in self._text(each))
+            self.found.update(self._files_with("attrs"))
         if path.suffix != ".py":
             return
         before, after = _statements_in(self._old, path), self._statements(path)
@@ -108,7 +110,7 @@ class _Search:
     def _add(self, path: Path, names: set[str]) -> None:
         """The file is affected, through these names."""
         self.found.add(path)
-        if holds_hooks(path) or len(self._altered) > _MAX_MODULES:
+        if holds_hooks(path):
             raise _EverythingError
         if path.name == "conftest.py":
             self._add_below(path.parent)
@@ -118,7 +120,10 @@ class _Search:
 
     def _follow(self, path: Path, names: set[str]) -> None:
         """Pass the change on to the files that take any of the affected names from `path`."""
-        users = self._users(path)
+        if users := self._users(path):
+            self._used.add(path)
+        if len(self._used) > _MAX_MODULES:
+            raise _EverythingError
         # Most tests have no users, and need not be parsed.
         relying = relying_on(names, self._statements(path)) if users else []
         only_reexports = relying and all(each.is_import for each in relying)
@@ -141,8 +146,8 @@ class _Search:
                 users[path] |= imported_from(".", module, path, self._text(path))
         spellings = [import_stem(module)]
         for word in spellings:  # The list grows by the aliases that files give the module.
-            for path, text in self._texts.items():
-                if word in text:
+            for path in self._files_with(word):
+                if text := self._text(path):
                     users[path] |= attributes_of(word, text) | imported_from(
                         word, module, path, text
                     )
@@ -184,9 +189,18 @@ class _Search:
     def _below(self, folder: Path) -> Iterator[Path]:
         return (each for each in self.files if each.is_relative_to(folder))
 
+    def _files_with(self, word: str) -> list[Path]:
+        # Few files need decoding, as every encoding that Python reads spells ASCII alike.
+        spelt = word.encode() if word.isascii() else b""
+        return [path for path, data in self._contents if spelt in data]
+
     @cached_property
-    def _texts(self) -> dict[Path, str]:
-        return {path: self._text(path) for path in self.files}
+    def _contents(self) -> list[tuple[Path, bytes]]:
+        contents = []
+        for path in self.files:
+            with suppress(OSError):
+                contents.append((path, self._new.read(path)))
+        return contents
 
     def _is_test_file(self, path: Path) -> bool:
         return config_for(self._project, path.parent).names_file(path)
