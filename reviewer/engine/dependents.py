@@ -32,7 +32,7 @@ from reviewer.errors import UnreadableSourceError
 from reviewer.source import Source
 from reviewer.trees import Tree
 
-# A change that passes through this many modules will reach most, and to search on would only add cost.
+# A change that passes through this many modules will reach most, so the search gives up.
 _MAX_MODULES = 16
 _COMPILED = (".so", ".pyd", ".pyx")
 
