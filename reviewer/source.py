@@ -9,9 +9,10 @@ import symtable
 import sys
 import tokenize
 import warnings
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -29,6 +30,20 @@ _NEWER_SYNTAX = re.compile(
 )
 # The shortest text whose syntax tree can overflow a usual stack.
 _LONG_TEXT = 100_000
+_SHARED_TREES = 6
+_shared_parser: ContextVar[Callable[[Path, str], ast.Module] | None] = ContextVar(
+    "parser", default=None
+)
+
+
+@contextmanager
+def sharing_syntax_trees() -> Iterator[None]:
+    """Keep the trees of the last few long files, for work that takes several passes over them."""
+    token = _shared_parser.set(lru_cache(_SHARED_TREES)(lambda _, text: ast.parse(text)))
+    try:
+        yield
+    finally:
+        _shared_parser.reset(token)
 
 
 class Source:
@@ -82,7 +97,8 @@ class Source:
                 warnings.simplefilter("ignore")  # Bad escapes and the like are not ours to report.
                 if sys.version_info < (3, 11) and len(self.text) > _LONG_TEXT:
                     _require_shallow(self.text)
-                return ast.parse(self.text)
+                shared = _shared_parser.get() if len(self.text) > _LONG_TEXT else None
+                return shared(self.path, self.text) if shared else ast.parse(self.text)
         except SyntaxError as error:
             raise UnreadableSourceError(self._explain(error)) from None
         except RecursionError:

@@ -84,8 +84,10 @@ class _Search:
             self.found.update(self._files_with("attrs"))
         if path.suffix != ".py":
             return
-        before, after = _statements_in(self._old, path), self._statements(path)
-        self._add(path, {ANY_NAME} if came_or_went else edited_names(before, after))
+        if came_or_went or not self._users(path):
+            self._add(path, {ANY_NAME})
+        else:
+            self._add(path, edited_names(_statements_in(self._old, path), self._statements(path)))
         if came_or_went and self._new.is_file(package := path.with_name("__init__.py")):
             self._add(package, {path.stem})
         text = f"{self._old_project.text(path) or ''}\n{self._text(path)}"
@@ -126,7 +128,7 @@ class _Search:
             raise _EverythingError
         # Most tests have no users, and need not be parsed.
         relying = relying_on(names, self._statements(path)) if users else []
-        only_reexports = relying and all(each.is_import for each in relying)
+        only_reexports = relying and all(each.node is None for each in relying)
         if ANY_NAME in names or not only_reexports:
             self._add_imported_beside(path, self._text(path))
         names = names.union(*(each.defines for each in relying))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from functools import cached_property
+from typing import TypeGuard
 
 from reviewer.analysis.names import NAME_MAKERS, TOP_LEVEL_NAME_MAKERS, bound_name
 from reviewer.analysis.syntax import Definition
@@ -16,12 +18,32 @@ from reviewer.source import Source
 _OFFERING_NAMES = (*NAME_MAKERS, *TOP_LEVEL_NAME_MAKERS, "global ", "fixture")
 
 
-class Statement(NamedTuple):
-    """A top-level statement, or one name of an import."""
+@dataclass(frozen=True)
+class Statement:
+    """A top-level statement, or one name of an import, which has no `node`."""
 
     code: str
     defines: frozenset[str]
-    is_import: bool = False
+    node: ast.stmt | None = field(default=None, compare=False)
+
+    def mentions(self, names: Set[str]) -> bool:
+        # The words are quicker to find, but count comments and docstrings too.
+        return not (names.isdisjoint(self._words) or names.isdisjoint(self._code_words))
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return words(self.code)
+
+    @cached_property
+    def _code_words(self) -> set[str]:
+        if self.node is None:
+            return self._words
+        nodes = list(ast.walk(self.node))
+        docstrings = {each.value for each in nodes if _is_docstring(each)}
+        fields = (
+            value for each in nodes if each not in docstrings for value in vars(each).values()
+        )
+        return words(" ".join(each for each in fields if isinstance(each, str)))
 
     @property
     def may_define_any(self) -> bool:
@@ -48,13 +70,15 @@ def edited_names(old: Sequence[Statement], new: Sequence[Statement]) -> set[str]
 
 def relying_on(names: Set[str], module: Sequence[Statement]) -> list[Statement]:
     """The statements that mention one of `names`, or what such a statement defines, and so on."""
-    rest = [(each, words(each.code)) for each in module]
-    found: list[Statement] = []
-    while reached := [each for each, mentions in rest if not names.isdisjoint(mentions)]:
-        rest = [each for each in rest if names.isdisjoint(each[1])]
-        found += reached
+    found: dict[Statement, None] = {}
+    while reached := [each for each in module if each not in found and each.mentions(names)]:
+        found |= dict.fromkeys(reached)
         names = {name for each in reached for name in each.defines}
-    return found
+    return list(found)
+
+
+def _is_docstring(node: ast.AST) -> TypeGuard[ast.Expr]:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _statements(node: ast.stmt, source: Source, imported: set[str]) -> Iterator[Statement]:
@@ -62,11 +86,11 @@ def _statements(node: ast.stmt, source: Source, imported: set[str]) -> Iterator[
         origin = f"{'.' * node.level}{node.module}" if isinstance(node, ast.ImportFrom) else ""
         for alias in node.names:
             defines = frozenset({bound_name(alias)} - {ANY_NAME})
-            yield Statement(f"{origin} {alias.name} {alias.asname}", defines, is_import=True)
-    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+            yield Statement(f"{origin} {alias.name} {alias.asname}", defines)
+    elif not _is_docstring(node):
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         code = "\n".join(source.lines[first - 1 : node.end_lineno])
-        yield Statement(code, frozenset(_defined(node, imported)))
+        yield Statement(code, frozenset(_defined(node, imported)), node)
 
 
 def _defined(node: ast.stmt, imported: set[str]) -> set[str]:
