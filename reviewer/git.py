@@ -133,7 +133,9 @@ class Repository:
     def last_change(self, path: Path) -> str:
         """The last commit that changed `path`, or HEAD if it has a change that is not committed."""
         only = "--", f":(literal){path}"
-        if self.run("status", "--porcelain", "--untracked-files", "--ignored", *only):
+        status = "status", "--porcelain", "--untracked-files", "--ignored", *only
+        # An editor asks at any moment, and must not hold the index's lock against the user.
+        if self.run(*status, environment={"GIT_OPTIONAL_LOCKS": "0"}):
             return self.commit("HEAD")
         return self.run("rev-list", "-1", "HEAD", *only).decode().strip() or self.commit("HEAD")
 

@@ -23,13 +23,7 @@ _SHOWING_FIXES = ("full", "json", "sarif")
 @options.pre_commit
 @options.no_baseline
 @options.no_cache
-@click.option(
-    "--fail-on",
-    type=click.Choice(["warning", "error", "never"]),
-    default="warning",
-    show_default=True,
-    help="The lowest severity that makes the exit status 1.",
-)
+@options.fail_on
 @click.option(
     "--stdin-filename",
     metavar="PATH",

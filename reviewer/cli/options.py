@@ -47,6 +47,13 @@ no_baseline = click.option(
     "--no-baseline", is_flag=True, help="Include the findings that the baseline accepts."
 )
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write cached results.")
+fail_on = click.option(
+    "--fail-on",
+    type=click.Choice(["warning", "error", "never"]),
+    default="warning",
+    show_default=True,
+    help="The lowest severity that makes the exit status 1.",
+)
 python = click.option(
     "--python",
     metavar="EXE",

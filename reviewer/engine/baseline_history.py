@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -18,24 +17,23 @@ class BaselineHistory:
     @cached_property
     def renames(self) -> dict[Path, Path]:
         """Today's path of each Python file that has been renamed since."""
-        with suppress(GitError):
-            if self._revision:
-                repository, commit = self._revision
-                return repository.renames(commit, "*.py")
-        return {}
+        try:
+            return self._repository.renames(self._commit, "*.py")
+        except GitError:
+            return {}
 
     def read(self, path: Path) -> bytes:
         """What the file that is now at `path` held, or nothing."""
-        with suppress(GitError):
-            if self._revision:
-                repository, commit = self._revision
-                former = next((old for old, new in self.renames.items() if new == path), path)
-                return repository.read_file(commit, former)
-        return b""
+        try:
+            return self._repository.read_file(self._commit, path)
+        except GitError:
+            former = next((old for old, new in self.renames.items() if new == path), None)
+            return self.read(former) if former else b""
 
     @cached_property
-    def _revision(self) -> tuple[Repository, str] | None:
-        with suppress(GitError):
-            repository = Repository.around(self._file.parent)
-            return repository, repository.last_change(self._file)
-        return None
+    def _repository(self) -> Repository:
+        return Repository.around(self._file.parent)
+
+    @cached_property
+    def _commit(self) -> str:
+        return self._repository.last_change(self._file)

@@ -149,3 +149,11 @@ def test_from_ref_reports_what_the_range_adds(repository):
     diverge(repository, {"a.py": MORE}, {"a.py": converter("print(y)")})
     span = "--from-ref", "theirs", "--to-ref", "HEAD"
     assert repository.stops(*PRE_COMMIT, "run", *span) == ["a.py:4"]
+
+
+def test_a_push_is_stopped_only_for_what_its_commits_add(repository):
+    repository.commit({"a.py": OLD})
+    repository.git("clone", "--quiet", "--bare", ".", "../remote")
+    repository.install("reviewer-check-new", "--hook-type", "pre-push")
+    repository.commit({"a.py": MORE})
+    assert repository.stops("git", "push", "../remote", "main") == ["a.py:4"]
