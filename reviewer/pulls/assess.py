@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reviewer.engine.registry import find_rule
 from reviewer.findings import Diagnostic
@@ -16,7 +17,9 @@ from reviewer.pulls.regressions import locate
 from reviewer.pulls.remedies import Remedies
 from reviewer.pulls.scope import Commits, Scope, review_of
 from reviewer.pulls.unchecked import already_broken
-from reviewer.validation.results import Validation
+
+if TYPE_CHECKING:
+    from reviewer.validation.results import Validation
 
 _MAX_QUOTED_LINES = 10
 # Each costs a few parses of its file, and far fewer than this are ever shown.

@@ -9,10 +9,12 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reviewer.findings import Diagnostic
-from reviewer.validation.results import ProbeFailure
+
+if TYPE_CHECKING:
+    from reviewer.validation.results import ProbeFailure
 
 REVIEW = "<!-- tvm-reviewer:1 review -->"
 SUMMARY = "<!-- tvm-reviewer:1 summary -->"

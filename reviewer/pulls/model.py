@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reviewer.findings import Diagnostic, Severity
 from reviewer.pulls.ledger import Entry, Ledger
 from reviewer.pulls.markers import Subject, fingerprint
-from reviewer.validation.results import ProbeFailure, Validation
+
+if TYPE_CHECKING:
+    from reviewer.validation.results import ProbeFailure, Validation
 
 
 class Suggestion(NamedTuple):
@@ -41,6 +43,12 @@ class Remark:
     def is_error(self) -> bool:
         return self.diagnostic.severity is Severity.ERROR
 
+    @property
+    def extent(self) -> set[int]:
+        """The lines on which a comment is about this finding."""
+        start, end = self.diagnostic.span
+        return {*(self.lines or ()), *range(start.line, end.line + 1)}
+
     @cached_property
     def subject(self) -> Subject:
         return Subject(self.diagnostic.rule, frozenset([self.diagnostic.fingerprint]))
@@ -54,6 +62,10 @@ class Regression:
     path: str | None = None
     lines: range | None = None
 
+    @property
+    def extent(self) -> set[int]:
+        return {*(self.lines or ())}
+
     @cached_property
     def subject(self) -> Subject:
         return Subject(None, frozenset(map(fingerprint, self.failures)))
@@ -63,10 +75,7 @@ Topic = Remark | Regression
 
 
 def entry_of(topic: Topic, origin: str) -> Entry:
-    line = (
-        topic.diagnostic.span.start.line if isinstance(topic, Remark) else min(topic.lines or [0])
-    )
-    return Entry.of(origin, topic.subject, topic.path, line)
+    return Entry.of(origin, topic.subject, topic.path, max(topic.extent, default=0))
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,10 @@ class InlineComment(NamedTuple):
     @property
     def entry(self) -> Entry:
         return Entry.of(self.origin, self.subject, self.path, max(self.lines or [0]))
+
+    def is_beside(self, topic: Topic) -> bool:
+        is_alike = (self.path, self.subject.rule) == (topic.path, topic.subject.rule)
+        return is_alike and self.lines is not None and self.lines[-1] in topic.extent
 
     @property
     def is_regression(self) -> bool:

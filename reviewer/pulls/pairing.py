@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -27,9 +27,16 @@ class Pairing(NamedTuple):
 def pair_up(topics: Sequence[Topic], conversation: Conversation) -> Pairing:
     """Regressions that share a comment, or would be posted on one line, become one topic."""
     comments = sorted(conversation.inline, key=lambda each: not each.is_answered)
-    entries = [each.entry for each in comments]
-    deleted = conversation.ledger.without(entries)
-    paired = _entries_by_topic(topics, entries + deleted)
+    deleted = conversation.ledger.without(each.entry for each in comments)
+    findings = [each for each in topics if isinstance(each, Remark)]
+    claims = []
+    for posted in comments:
+        # GitHub may move a comment to a line that looks like its own, and has another finding.
+        is_beside = any(map(posted.is_beside, findings))
+        is_pinned = is_beside and not posted.is_answered
+        claims.append(_Claim(posted.entry, {posted.entry.line}, is_beside, is_pinned))
+    claims += [_Claim(each, {each.line}) for each in deleted]
+    paired = _matches([_Claim(entry_of(each, ""), each.extent) for each in topics], claims)
     groups: dict[tuple[int | None, Hashable], list[Topic]] = {}
     for index, topic in enumerate(topics):
         place = (topic.path, topic.lines) if isinstance(topic, Regression) else index
@@ -46,20 +53,20 @@ def pair_up(topics: Sequence[Topic], conversation: Conversation) -> Pairing:
     )
 
 
-def _entries_by_topic(topics: Sequence[Topic], entries: Sequence[Entry]) -> dict[int, int]:
-    """As indexes. A comment stands for one finding, or for any number of regressions."""
-    sought = [_Sought(entry_of(topic, ""), _lines_of(topic)) for topic in topics]
+def _matches(topics: Sequence[_Claim], comments: Sequence[_Claim]) -> dict[int, int]:
+    """Each topic's comment, as indexes. One stands for a finding, or any number of regressions."""
     paired: dict[int, int] = {}
     for tests in _LIKENESSES:
-        for number, posted in enumerate(entries):
-            if not posted.is_regression and number in paired.values():
+        for number, posted in enumerate(comments):
+            is_shared = posted.entry.is_regression
+            if not is_shared and number in paired.values():
                 continue
             alike = (
                 index
-                for index, topic in enumerate(sought)
+                for index, topic in enumerate(topics)
                 if index not in paired and all(test(topic, posted) for test in (_same_kind, *tests))
             )
-            paired |= dict.fromkeys(islice(alike, None if posted.is_regression else 1), number)
+            paired |= dict.fromkeys(islice(alike, None if is_shared else 1), number)
     return paired
 
 
@@ -70,39 +77,47 @@ def _joined(group: Sequence[Topic]) -> Topic:
     return replace(group[0], failures=[one for each in regressions for one in each.failures])
 
 
-def _lines_of(topic: Topic) -> set[int]:
-    lines = {*(topic.lines or ())}
-    if isinstance(topic, Remark):
-        start, end = topic.diagnostic.span
-        lines.update(range(start.line, end.line + 1))
-    return lines
+class _Claim(NamedTuple):
+    """A topic or a comment. `lines` is where it is, or where a deleted comment last was.
 
+    A comment that `is_beside` a finding stands for it if it can, and if `is_pinned` for no other.
+    """
 
-class _Sought(NamedTuple):
     entry: Entry
-    lines: set[int]
+    lines: Set[int]
+    is_beside: bool = False
+    is_pinned: bool = False
 
 
-def _same_kind(topic: _Sought, posted: Entry) -> bool:
-    return topic.entry.is_regression == posted.is_regression
+def _same_kind(topic: _Claim, posted: _Claim) -> bool:
+    return topic.entry.is_regression == posted.entry.is_regression
 
 
-def _same_code(topic: _Sought, posted: Entry) -> bool:
-    return not topic.entry.fingerprints.isdisjoint(posted.fingerprints)
+def _same_code(topic: _Claim, posted: _Claim) -> bool:
+    return not topic.entry.fingerprints.isdisjoint(posted.entry.fingerprints)
 
 
-def _same_file(topic: _Sought, posted: Entry) -> bool:
-    return topic.entry.file == posted.file
+def _same_file(topic: _Claim, posted: _Claim) -> bool:
+    return topic.entry.file == posted.entry.file
 
 
-def _same_spot(topic: _Sought, posted: Entry) -> bool:
-    return posted.line in topic.lines
+def _same_spot(topic: _Claim, posted: _Claim) -> bool:
+    return not topic.lines.isdisjoint(posted.lines)
+
+
+def _is_beside(topic: _Claim, posted: _Claim) -> bool:
+    return posted.is_beside
+
+
+def _is_loose(topic: _Claim, posted: _Claim) -> bool:
+    return not posted.is_pinned
 
 
 # The surest first. The last two survive renaming the file, and renaming the function.
-_LIKENESSES: Sequence[Sequence[Callable[[_Sought, Entry], bool]]] = (
+_LIKENESSES: Sequence[Sequence[Callable[[_Claim, _Claim], bool]]] = (
     (_same_code, _same_file, _same_spot),
-    (_same_code, _same_file),
-    (_same_code,),
+    (_is_beside, _same_file, _same_spot),
+    (_is_loose, _same_code, _same_file),
+    (_is_loose, _same_code),
     (_same_file, _same_spot),
 )

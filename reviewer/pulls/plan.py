@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from reviewer.pulls import comment, markers, regression_comment, summary
+from reviewer.pulls import comment, markers, summary
 from reviewer.pulls.ledger import Entry, Ledger, origin_of
 from reviewer.pulls.model import (
     Assessment,
@@ -66,8 +66,8 @@ def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
         "comments": [_request(topic, lines, assessment.merge_base) for topic, lines in new],
     }
 
-    # GitHub hides an outdated comment, so the summary spells its finding out.
-    inline = {id(topic) for topic, posted in said if posted.lines}
+    # GitHub may hide a comment as outdated, or misplace it. The summary then spells it out.
+    inline = {id(topic) for topic, posted in said if posted.is_beside(topic)}
     inline |= {id(topic) for topic, _ in new}
     shown = [each for each in assessment.remarks if id(each) in inline]
     text = summary.render(assessment, shown, ledger)
@@ -120,7 +120,7 @@ def _within_caps(unsaid: Sequence[Topic], standing: Sequence[Entry]) -> list[tup
 def _request(topic: Topic, lines: range, merge_base: str) -> dict[str, Any]:
     start = {"start_line": lines[0], "start_side": "RIGHT"} if len(lines) > 1 else {}
     if isinstance(topic, Regression):
-        body = regression_comment.render(topic)
+        body = _regression_body(topic)
     else:
         body = comment.render(topic, merge_base)
     return {"path": topic.path, **start, "line": lines[-1], "side": "RIGHT", "body": body}
@@ -132,7 +132,13 @@ def _kept_true(posted: InlineComment, topic: Topic, assessment: Assessment) -> s
     # An incomplete validation may add a failure to a comment, but may not take one away.
     adds = topic.subject.fingerprints > posted.subject.fingerprints
     is_known = adds or _was_rechecked(posted, assessment)
-    return regression_comment.render(topic) if is_known else posted.body
+    return _regression_body(topic) if is_known else posted.body
+
+
+def _regression_body(regression: Regression) -> str:
+    from reviewer.pulls.regression_comment import render
+
+    return render(regression)
 
 
 def _finding_kept_true(posted: InlineComment, remark: Remark, merge_base: str) -> str:
@@ -144,4 +150,5 @@ def _finding_kept_true(posted: InlineComment, remark: Remark, merge_base: str) -
         remark = replace(remark, remedy=None)
     body = comment.render(remark, merge_base)
     is_sound = comment.suggestion_in(posted.body) in (None, comment.suggestion_in(body))
-    return posted.body if is_sound and comment.headline(remark) in posted.body else body
+    is_true = posted.subject == remark.subject and comment.headline(remark) in posted.body
+    return posted.body if is_sound and is_true else body

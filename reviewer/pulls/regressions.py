@@ -6,12 +6,15 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reviewer.git import FileChange, Repository
 from reviewer.pulls.hunks import parse_hunks
 from reviewer.pulls.model import Regression
 from reviewer.trees import MAX_FILE_BYTES
-from reviewer.validation.results import ProbeFailure
+
+if TYPE_CHECKING:
+    from reviewer.validation.results import ProbeFailure
 
 _PLACE = re.compile(r"(.+\.py):([0-9]{1,9})", re.S)
 

@@ -12,7 +12,6 @@ from reviewer.pulls.comment import headline
 from reviewer.pulls.ledger import Ledger
 from reviewer.pulls.model import Assessment, Remark
 from reviewer.report.markdown import bullets, code, folded, prose
-from reviewer.report.validation import render_markdown
 from reviewer.report.wording import count
 
 # GitHub takes 65,536 bytes. The rest is for headings and the like.
@@ -67,6 +66,8 @@ class _Lists:
 def _validation(assessment: Assessment, room: int) -> list[str]:
     if assessment.validation is None:
         return []
+    from reviewer.report.validation import render_markdown
+
     caveat = "This is as reported by a job that ran the pull request's own code."
     return [render_markdown(assessment.validation, room).rstrip(), caveat]
 

@@ -23,6 +23,7 @@ class Oracle:
     def __init__(self, pull):
         self._pull, self._github, self._origin = pull, pull.github, pull.origin
         self._subjects = {}  # By a comment's id.
+        self._passed = defaultdict(set)  # The findings beside each since the last clean run.
         self._dismissed = set()
         self._places = defaultdict(set)
         self._renamed = set()
@@ -47,7 +48,10 @@ class Oracle:
 
     def deleted(self, comment):
         name = self._subject(comment)
-        (self._unsure if name in self._retiring else self._dismissed).add(name)
+        if passed := self._passed[comment["id"]] - {name}:
+            self._unsure |= passed | {name}
+        else:
+            (self._unsure if name in self._retiring else self._dismissed).add(name)
 
     def summary_deleted(self):
         """What the bot did since its last review is known only to the summary."""
@@ -70,6 +74,9 @@ class Oracle:
         self._earlier = {each["id"] for each in self.comments()}
         self._was_dismissed = set(self._dismissed)
         self._retiring |= set(map(self._subject, self.comments())) - self._topics.keys()
+        for each in map(self._github.as_listed, self.comments()):
+            place = each["path"], each["line"]
+            self._passed[each["id"]] |= {n for n, at in self._findings.items() if at == place}
         # One that turns up just where a dismissed one was looks like that one, renamed.
         gone = (self._dismissed | self._unsure) - self._topics.keys()
         for name, place in self._topics.items():
@@ -95,7 +102,6 @@ class Oracle:
                 shown[name] += 1
             elif each["line"]:
                 assert suggestion(each) is None, "a stale suggestion"
-                assert each["id"] in answered, "a comment on a line that has no finding"
             assert suggestion(each) in (None, ""), "a wrong suggestion"
 
         open_ = Counter(self._subject(each) for each in listed if each["id"] not in answered)
@@ -106,6 +112,7 @@ class Oracle:
         for name in self._topics.keys() - said.keys() - self._dismissed - self._unsure:
             assert not self._github.takes_comment(*self._topics[name]), f"{name} has no comment"
         self._check_summary(set(shown))
+        self._passed.clear()
         self._shown, self._retiring = self._findings.keys(), set()
 
     def _check_summary(self, shown):
