@@ -23,6 +23,9 @@ inputs:
   validation:
     description: A JSON report of `reviewer validate`, or a folder of them, for the summary.
     default: ""
+  rule-packs:
+    description: Rule packs to install, one pip requirement a line.
+    default: ""
   python:
     description: A Python, 3.10 or later, to use instead of downloading one.
     default: ""
@@ -44,22 +47,20 @@ runs:
     - id: python
       if: inputs.python == ''
       uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      continue-on-error: true # It has no build for many self-hosted runners.
       with:
         python-version: "3.13"
         update-environment: false
 
-    # The workspace may hold the pull request's files. -I keeps Python from importing them.
+    # The workspace may hold the pull request's files. Nothing is installed or imported from it.
     - id: install
       name: Install tvm-reviewer
       shell: bash
       env:
-        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
-      run: |
-        environment=$(mktemp -d "$RUNNER_TEMP/reviewer.XXXXXX")
-        cd "$environment"
-        "$PYTHON" -I -m venv .
-        bin/python -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
-        echo "python=$environment/bin/python" >> "$GITHUB_OUTPUT"
+        GIVEN: ${{ inputs.python }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
+        RULE_PACKS: ${{ inputs.rule-packs }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/install-in-action.sh"
 
     - id: review
       name: Review
@@ -67,6 +68,7 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         PYTHON: ${{ steps.install.outputs.python }}
+        LIBRARIES: ${{ steps.install.outputs.libraries }}
         PATHS: ${{ inputs.paths }}
         SELECT: ${{ inputs.select }}
         IGNORE: ${{ inputs.ignore }}
@@ -78,5 +80,6 @@ runs:
         arguments+=(--)
         while read -r path; do
           if [ -n "$path" ]; then arguments+=("$path"); fi
-        done <<< "$PATHS"
+        done <<< "${PATHS//$'\r'/}"
+        if [ -n "$LIBRARIES" ]; then export LD_LIBRARY_PATH=$LIBRARIES; fi
         "$PYTHON" -I -m reviewer pr "${arguments[@]}"

@@ -10,12 +10,9 @@ from pathlib import Path
 
 from reviewer.errors import ReviewerError
 from reviewer.git import GitError, Repository
-from reviewer.pulls import job
 from reviewer.pulls.assess import assess
-from reviewer.pulls.event import Event
 from reviewer.pulls.model import Assessment, Conversation
 from reviewer.pulls.plan import Plan, make_plan
-from reviewer.pulls.reports import validation_of
 from reviewer.pulls.scope import Commits, Scope
 
 
@@ -31,7 +28,11 @@ def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Asse
         except GitError:
             return None
 
-    validation = validation_of(commits, reports, merge_base_with) if reports else None
+    validation = None
+    if reports:
+        from reviewer.pulls.reports import validation_of
+
+        validation = validation_of(commits, reports, merge_base_with)
     assessment = assess(repository, commits, scope, validation)
     _print(make_plan(assessment, Conversation()))
     return assessment
@@ -41,13 +42,16 @@ def review_event(
     scope: Scope, reports: Sequence[str], *, timeout: int, dry_run: bool
 ) -> Assessment | None:
     """Review the pull request that started this job. None if a later run has that to do."""
-    # PyGithub takes half a second to import, and `rehearse` has no use for it.
+    # `rehearse` has no use for these, and PyGithub takes half a second to import.
+    from reviewer.pulls import job
     from reviewer.pulls.client import Client, RefusedError
-    from reviewer.pulls.fetching import fetch_commits
+    from reviewer.pulls.event import Event
+    from reviewer.pulls.fetching import fetch_commits, job_clone
     from reviewer.pulls.publish import publish
     from reviewer.pulls.remote import PullRequest, SupersededError
+    from reviewer.pulls.reports import validation_of
 
-    event, repository = Event.from_environment(), _checkout()
+    event, repository = Event.from_environment(), job_clone()
     try:
         pull = PullRequest(Client(event.api_url, event.token, timeout), event)
         commits = fetch_commits(repository, pull, event)
@@ -75,13 +79,6 @@ def review_event(
         job.set_outputs(outcome="superseded")
         return None
     return assessment
-
-
-def _checkout() -> Repository:
-    try:
-        return Repository.around(Path.cwd())
-    except GitError as error:
-        raise GitError(f"{error}. Run actions/checkout before this step") from None
 
 
 def _print(plan: Plan) -> None:

@@ -4,11 +4,24 @@ from __future__ import annotations
 
 import os
 from base64 import b64encode
+from pathlib import Path
 
 from reviewer.git import GitError, Repository
 from reviewer.pulls.event import Event
 from reviewer.pulls.remote import PullRequest
 from reviewer.pulls.scope import Commits
+
+
+def job_clone() -> Repository:
+    """In a container the workspace has another owner, so git must be told to trust it."""
+    if workspace := os.environ.get("GITHUB_WORKSPACE"):
+        here = Path.cwd()
+        folders = [str(each) for each in (here, *here.parents) if each.is_relative_to(workspace)]
+        os.environ.update(_config("safe.directory", *folders))
+    try:
+        return Repository.around(Path.cwd())
+    except GitError as error:
+        raise GitError(f"{error}. Run actions/checkout before this step") from None
 
 
 def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Commits:
@@ -40,10 +53,15 @@ def _credentials(event: Event) -> dict[str, str]:
     """In the environment, so that the token is in no command line and no file."""
     secret = b64encode(f"x-access-token:{event.token}".encode()).decode()
     # The empty value drops a header that actions/checkout left: GitHub refuses two.
-    values = ["", f"Authorization: basic {secret}"]
+    values = "", f"Authorization: basic {secret}"
+    return {"GIT_TERMINAL_PROMPT": "0", **_config(f"http.{event.server_url}/.extraheader", *values)}
+
+
+def _config(key: str, *values: str) -> dict[str, str]:
+    """Variables that add to git's configuration."""
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    environment = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(first + len(values))}
+    environment = {"GIT_CONFIG_COUNT": str(first + len(values))}
     for number, value in enumerate(values, first):
-        environment[f"GIT_CONFIG_KEY_{number}"] = f"http.{event.server_url}/.extraheader"
+        environment[f"GIT_CONFIG_KEY_{number}"] = key
         environment[f"GIT_CONFIG_VALUE_{number}"] = value
     return environment

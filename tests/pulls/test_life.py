@@ -271,12 +271,42 @@ def test_the_commands_in_the_summary_cover_what_the_job_did(pull):
     assert [each["path"] for each in json.loads(found)["findings"]] == ["src/a.py"]
 
 
+def test_a_workspace_that_another_user_owns_is_trusted(noisy_pull):
+    """As in a container job."""
+    checkout, foreign = noisy_pull.checkout(), {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    assert "dubious ownership" in noisy_pull.run(checkout=checkout, **foreign).stderr
+    noisy_pull.run(checkout=checkout, GITHUB_WORKSPACE=str(checkout.root), **foreign)
+    assert len(noisy_pull.places) == 2
+
+
 def test_enterprise_server_addresses(noisy_pull):
     noisy_pull.github.prefix = "/api/v3"
     noisy_pull.run()
     noisy_pull.push({"a.py": converter("abs")})
     noisy_pull.run()
     assert noisy_pull.places == [("b.py", 6)]
+
+
+def test_a_local_review_loads_neither_github_nor_validation(noisy_pull, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    loaded = noisy_pull.origin.spawn("pr", "--dry-run", "--base", "main").stderr.split()
+    assert "reviewer.pulls.plan" in loaded
+    assert not {"github", "requests", "reviewer.validation"} & {*loaded}
+
+
+def test_a_comment_that_github_moves_to_another_finding_stands_for_that_one(pull):
+    pull.open({}, {"a.py": converter("abs", noisy=["abs"])})
+    pull.run()
+    pull.push({"a.py": converter("exp", "abs", noisy=["exp", "abs"])})
+    pull.github.line_now = lambda comment, line: line
+    pull.run()
+    assert pull.places == [("a.py", 6), ("a.py", 12)]
+    assert len({each["body"].split()[4] for each in pull.github.comments}) == 2
+
+    second = pull.github.comments[1]
+    pull.github.line_now = lambda comment, line: 6 if comment is second else line
+    pull.run()
+    assert (second in pull.github.comments, len(pull.places)) == (False, 2)
 
 
 def test_a_dry_run_prints_what_would_be_sent(noisy_pull):
