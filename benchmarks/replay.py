@@ -1,10 +1,10 @@
 """Shows what the bot would have said on TVM's latest merged pull requests.
 
-Usage: python -m benchmarks.replay TVM_CLONE [--until REV] [--frontend 150] [--other 50] [--quick]
+Usage: python -m benchmarks.replay TVM_CLONE [--until REV] [--frontend 150] [--other 50]
 
-TVM squashes each pull request into one commit, which is reviewed against its parent. The bot checks
-every file. `--quick` checks only the changed files and Relax's frontends, unless the change touches
-what other files' findings depend on: pytest's set-up, or an operator's attributes.
+TVM squashes each pull request into one commit, which is reviewed against its parent. It is reviewed
+again with a check of every file, and the status is 1 if the two ever differ. Unlike the bot, this
+uses the result cache, which saves hours.
 """
 
 import argparse
@@ -12,19 +12,15 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from reviewer.git import Repository
-from reviewer.pulls.assess import assess
-from reviewer.pulls.scope import Commits, Scope
+from reviewer.pulls.scope import Commits, Scope, review_of
 
 _FRONTEND = re.compile(r"python/tvm/rela[xy]/frontend/.*\.py")
-_FAR_REACHING = re.compile(
-    r"conftest\.py|pytest\.ini|^pyproject\.toml|^python/tvm/testing/|/attrs/"
-)
 _NUMBER = re.compile(r"\(#(\d+)\)$")
 
 
@@ -37,12 +33,6 @@ class Pull(NamedTuple):
     def touches_frontend(self) -> bool:
         return any(map(_FRONTEND.fullmatch, self.changed))
 
-    @property
-    def likely_scope(self) -> Scope:
-        if any(map(_FAR_REACHING.search, self.changed)):
-            return Scope()
-        return Scope(["python/tvm/relax/frontend", *(p for p in self.changed if p.endswith(".py"))])
-
 
 def merged_pulls(clone: Repository, until: str) -> Iterator[Pull]:
     """Those that change Python code, the newest first."""
@@ -54,19 +44,27 @@ def merged_pulls(clone: Repository, until: str) -> Iterator[Pull]:
             yield Pull(int(number[1]), Commits(base, base, head), paths)
 
 
-def replay(clone: Repository, pull: Pull, *, quick: bool) -> int:
-    """Print the findings, and return how many there are."""
-    assessment = assess(clone, pull.commits, pull.likely_scope if quick else Scope())
+class Outcome(NamedTuple):
+    findings: int
+    files: int
+    is_same_as_full: bool
+
+
+def replay(clone: Repository, pull: Pull) -> Outcome:
+    """Print the findings."""
+    review = review_of(clone, pull.commits, Scope())
+    review = review._replace(job=replace(review.job, with_fixes=False, use_cache=True))
+    report = review.check()
+    full = review._replace(files=sorted(review.job.tree.python_files(clone.root))).check()
     label = f"#{pull.number} {pull.commits.head:.10}"
-    for remark in assessment.remarks:
-        found = remark.diagnostic
-        place = f"{remark.path}:{found.span.start.line}"
-        where = "inline" if remark.lines else "summary"
-        print(f"{label} {place} {where} {found.rule}: {found.message}", flush=True)
-    for path, cause in assessment.unchecked:
-        print(f"{label} {path} unchecked: {cause}", flush=True)
-    print(f"{label} reviewed", file=sys.stderr)
-    return len(assessment.remarks)
+    for found in dict.fromkeys([*report.diagnostics, *full.diagnostics]):
+        place = f"{found.path.relative_to(clone.root)}:{found.span.start.line}"
+        missed = "" if found in report.diagnostics else " MISSED"
+        print(f"{label}{missed} {place} {found.rule}: {found.message}", flush=True)
+    for path, cause in report.errors:
+        print(f"{label} {path.relative_to(clone.root)} unchecked: {cause}", flush=True)
+    print(f"{label} checked {report.files} of {full.files} files", file=sys.stderr)
+    return Outcome(len(report.diagnostics), report.files, report.diagnostics == full.diagnostics)
 
 
 def main() -> None:
@@ -75,19 +73,28 @@ def main() -> None:
     parser.add_argument("--until", default="HEAD")
     parser.add_argument("--frontend", type=int, default=150)
     parser.add_argument("--other", type=int, default=50)
-    parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
     clone = Repository.around(options.clone)
     os.chdir(clone.root)
-    table = ["| Pull requests | Silent | Findings | Median | Most |", "|---|---|---|---|---|"]
-    for touches, wanted in ((True, options.frontend), (False, options.other)):
-        pulls = (p for p in merged_pulls(clone, options.until) if p.touches_frontend == touches)
-        if counts := [replay(clone, pull, quick=options.quick) for pull in islice(pulls, wanted)]:
-            table.append(
-                f"| {len(counts)} that touch {'a' if touches else 'no'} frontend "
-                f"| {counts.count(0)} | {sum(counts)} | {median(counts):g} | {max(counts)} |"
+    wanted = {True: options.frontend, False: options.other}
+    outcomes: dict[bool, list[Outcome]] = {True: [], False: []}
+    for pull in merged_pulls(clone, options.until):
+        if len(outcomes[pull.touches_frontend]) < wanted[pull.touches_frontend]:
+            outcomes[pull.touches_frontend].append(replay(clone, pull))
+        if all(len(outcomes[kind]) == count for kind, count in wanted.items()):
+            break
+    print(
+        "\n| Pull requests | Silent | Findings | Most | Files checked, median | Same as in full |"
+    )
+    print("|---|---|---|---|---|---|")
+    for touches, rows in outcomes.items():
+        if rows:
+            counts, files, same = zip(*rows, strict=True)
+            print(
+                f"| {len(rows)} that touch {'a' if touches else 'no'} frontend | {counts.count(0)} "
+                f"| {sum(counts)} | {max(counts)} | {median(files):g} | {sum(same)} |"
             )
-    print("", *table, sep="\n")
+    sys.exit(not all(row.is_same_as_full for rows in outcomes.values() for row in rows))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,100 @@
+"""A review of the changed files and their dependents finds what one of every file does."""
+
+from random import Random
+
+import pytest
+from entangled import BREAKAGES, FILES, apply, broken, random_change
+
+from reviewer.git import Repository
+from reviewer.pulls.scope import Commits, Scope, review_of
+
+
+@pytest.fixture
+def review(workspace, monkeypatch):
+    """Commit a change, and return its review."""
+    monkeypatch.chdir(workspace.root)
+    files = dict(FILES)
+    workspace.commit(files)
+
+    def review(change):
+        base = workspace.git("rev-parse", "HEAD")
+        apply(change, files, workspace)
+        commits = Commits(base, base, workspace.commit())
+        return review_of(Repository(workspace.root), commits, Scope(select=["ALL"]))
+
+    review.files = files
+    return review
+
+
+def of_every_file(review):
+    return review._replace(files=sorted(review.job.tree.python_files(review.job.settings.root)))
+
+
+@pytest.mark.parametrize(("name", "old", "new", "victim", "rule"), BREAKAGES)
+def test_a_change_breaks_a_file_that_it_leaves_alone(review, name, old, new, victim, rule):
+    narrow = review(broken(FILES, name, old, new))
+    found = narrow.check().diagnostics
+    assert (victim, rule) in {(each.path.name, each.rule) for each in found}
+    assert found == of_every_file(narrow).check().diagnostics
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "checked"),
+    [
+        ("README.md", "", "Words.", []),
+        ("python/tvm/relax/op/unary.py", "def sign", "# Odd.\ndef sign", ["unary"]),
+        ("tests/web/test_plugins.py", "assert", "assert not", ["test_plugins"]),
+        ("support/marks.py", "int8", "int16", ["marks", "test_inherited"]),
+        ("src/relay/op/border.cc", "width", "size", ["aliased", "patterns", "plain"]),
+    ],
+)
+def test_files_that_cannot_be_affected_are_not_checked(review, name, old, new, checked):
+    assert sorted(each.stem for each in review(broken(FILES, name, old, new)).files) == checked
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from support.marks import each_dtype\n@each_dtype",
+        "from support.marks import (\n    # (slow)\n    each_dtype as every,\n)\n@every",
+        "from support.marks import \\\n    each_dtype\n@each_dtype",
+        "from support.marks import *\n@each_dtype",
+        "import support.marks\n@support.marks.each_dtype",
+        "import support.marks as m\n@m.each_dtype",
+        "from support import marks\nm = marks\n@m.each_dtype",
+        "from ..support.marks import each_dtype\n@each_dtype",
+        "from support import marks\n@(marks\n  .each_dtype)",
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_every_spelling_of_an_import_is_followed(review, use, ending):
+    review({"tests/test_user.py": f"{use}\ndef test_it(dtype): ...\n".replace("\n", ending)})
+    change = broken(FILES, "support/marks.py", '"dtype"', '"kind"')
+    assert "test_user.py" in [each.name for each in review(change).files]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_changes(review, seed):
+    random, elsewhere = Random(seed), 0
+    for _ in range(25):
+        change = random_change(review.files, random)
+        narrow = review(change)
+        found = of_every_file(narrow).check().diagnostics
+        assert narrow.check().diagnostics == found, change
+        changed = {narrow.job.settings.root / name for name in change}
+        elsewhere += any(each.path not in changed for each in found)
+    assert elsewhere >= 3
+
+
+def test_a_rule_of_a_pack_may_read_any_file(workspace, install_pack):
+    install_pack(
+        "import ast\n"
+        "from reviewer.api import Finding, rule\n"
+        "@rule('banned', on=ast.Name)\n"
+        "def banned(node, module):\n"
+        "    if node.id in module.project.text(module.project.root / 'banned.txt'):\n"
+        "        yield Finding(node, 'This name is banned.')\n"
+    )
+    base = workspace.commit({"a.py": "old()\n", "banned.txt": ""})
+    workspace.commit({"banned.txt": "old\n"})
+    assert "This name is banned." in workspace.spawn("pr", "--dry-run", "--base", base).stdout
