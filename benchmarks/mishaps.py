@@ -22,7 +22,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_COMMAND = [sys.executable, "-B", "-m", "reviewer", "fix"]
+_COMMAND = [sys.executable, "-B", "-m", "reviewer", "fix", "--no-cache"]
 _PATIENCE_SECONDS = 120
 _SHARED = "frontend/shared.py"  # It sorts after its users, so a naive order would be caught.
 _INFER = """\

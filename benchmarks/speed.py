@@ -33,8 +33,14 @@ def main(arguments: list[str]) -> None:
         sys.exit(__doc__)
     commands = {
         "`ast.parse`": [sys.executable, "-c", PARSE, *files],
-        "`reviewer check`, concise": [REVIEWER, "check", "--output-format=concise", *paths],
-        "`reviewer check`, full": [REVIEWER, "check", *paths],
+        "`reviewer check`, concise": [
+            REVIEWER,
+            "check",
+            "--no-cache",
+            "--output-format=concise",
+            *paths,
+        ],
+        "`reviewer check`, full": [REVIEWER, "check", "--no-cache", *paths],
     }
     print(f"{len(files)} files\n")
     # The others get each file by name, since semgrep would pass over a folder of tests.

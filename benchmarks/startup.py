@@ -34,7 +34,12 @@ def main() -> None:
             for name, text in {example.path: example.code, **example.files}.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text, encoding="utf-8")
-            commands[f"Checking {label}"] = [REVIEWER, "check", str(folder / example.path)]
+            commands[f"Checking {label}"] = [
+                REVIEWER,
+                "check",
+                "--no-cache",
+                str(folder / example.path),
+            ]
         compare(commands, ROUNDS)
 
 

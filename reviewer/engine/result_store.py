@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-# A check of all of TVM stores about 3 MB, in twice that of disk blocks.
+# A check of all of TVM takes about 8 MB of disk blocks.
 MAX_BYTES = 128_000_000
 # One for each first digit of a key. A run trims only those that it added to.
 _SHARDS = 16
