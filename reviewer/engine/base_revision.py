@@ -19,9 +19,11 @@ from reviewer.engine.matching import (
     count_copies,
     departed,
 )
+from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Diagnostic
 from reviewer.git import Repository
-from reviewer.trees import CommitTree
+from reviewer.source import Source
+from reviewer.trees import CommitTree, Tree
 
 
 class BaseRevision:
@@ -47,6 +49,10 @@ class BaseRevision:
         moved = departed(self._copies_of(new, changed, job), now, job)
         return matcher.unmatched(new, moved, in_any_file=True)
 
+    def is_still_broken(self, path: Path, now: Tree) -> bool:
+        """Whether the file is in both versions, and parses in neither."""
+        return all(tree.is_file(path) and not _parses(tree, path) for tree in (self._tree, now))
+
     @cached_property
     def _tree(self) -> CommitTree:
         return CommitTree(self._repository, self._commit)
@@ -70,3 +76,11 @@ class BaseRevision:
         if self._head or self._tree.is_file(path):
             return path
         return Path(os.path.realpath(path))
+
+
+def _parses(tree: Tree, path: Path) -> bool:
+    try:
+        Source(path, tree.read(path)).parse()
+    except (UnreadableSourceError, OSError):
+        return False
+    return True

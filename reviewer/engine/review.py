@@ -24,7 +24,8 @@ from reviewer.trees import DiskTree, OverlayTree, Tree
 class Report(NamedTuple):
     """The result of a check. `tree` holds the version of the files that was checked.
 
-    `accepted` counts the findings that the baseline kept out of `diagnostics`.
+    `accepted` counts the findings that the baseline kept out of `diagnostics`. `excused` has the
+    files whose errors are no reason to fail.
     """
 
     diagnostics: Sequence[Diagnostic]
@@ -33,11 +34,14 @@ class Report(NamedTuple):
     tree: Tree
     accepted: int = 0
     skipped: Sequence[Skipped] = ()
+    excused: Collection[Path] = ()
 
     def exit_status(self, fail_on: str = "warning") -> int:
         """`fail_on` is the lowest severity that fails, or "never"."""
         failing = (fail_on in ("warning", each.severity.value) for each in self.diagnostics)
-        return 2 if self.errors else int(any(failing))
+        return (
+            2 if any(each.path not in self.excused for each in self.errors) else int(any(failing))
+        )
 
 
 class Review(NamedTuple):
@@ -55,6 +59,7 @@ class Review(NamedTuple):
     merged: Sequence[BaseRevision] = ()
     named: Sequence[Path] = ()
     skipped: Sequence[Skipped] = ()
+    in_hook: bool = False
 
     @classmethod
     def of_working_tree(
@@ -83,7 +88,7 @@ class Review(NamedTuple):
         job = Job(settings, tree, rules, with_fixes, use_cache)
         skipped = list(find_skipped(named, files, settings))
         base = bases[0] if bases else None
-        return cls(job, files, base, errors, baseline, bases[1:], named, skipped)
+        return cls(job, files, base, errors, baseline, bases[1:], named, skipped, in_hook)
 
     @property
     def drops_findings(self) -> bool:
@@ -107,7 +112,9 @@ class Review(NamedTuple):
         left = self.baseline.unaccepted(found, job, new) if self.baseline else candidates
         errors = [*self.discovery_errors, *(e for result in results for e in result.errors)]
         accepted = len(candidates) - len(left)
-        return Report(left, errors, len(self.files), job.tree, accepted, self.skipped)
+        parents = [self.base, *self.merged] if self.base and self.in_hook else []
+        excused = {p for p, _ in errors if any(e.is_still_broken(p, job.tree) for e in parents)}
+        return Report(left, errors, len(self.files), job.tree, accepted, self.skipped, excused)
 
     def _with_fixes(self, report: Report) -> Report:
         # An unused suppression has no fix, and looking for one would run other rules again.

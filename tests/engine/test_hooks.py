@@ -157,3 +157,13 @@ def test_a_push_is_stopped_only_for_what_its_commits_add(repository):
     repository.install("reviewer-check-new", "--hook-type", "pre-push")
     repository.commit({"a.py": MORE})
     assert repository.stops("git", "push", "../remote", "main") == ["a.py:4"]
+
+
+@pytest.mark.parametrize("hook", ["reviewer-check-new", "reviewer-fix-new"])
+def test_a_file_that_never_parsed_stops_no_commit_but_one_that_is_broken_does(repository, hook):
+    repository.commit({"template.py": "{{ name }} =\n", "a.py": OLD})
+    repository.install(hook)
+    repository.stage({"template.py": "# A remark.\n{{ name }} =\n"})
+    assert repository.committing() is None
+    repository.stage({"a.py": OLD + "def (\n"})
+    assert repository.committing() is not None
