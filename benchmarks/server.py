@@ -67,7 +67,8 @@ class Typist:
     async def settle(self) -> None:
         """Wait for the server to finish tidying up."""
         before = None
-        while before != (before := self.cpu_seconds()):
+        while before != self.cpu_seconds():
+            before = self.cpu_seconds()
             await asyncio.sleep(0.2)
 
     def cpu_seconds(self) -> float:
@@ -138,7 +139,7 @@ async def memory(path: Path, keys_per_burst: int) -> None:
 
 async def main(checkout: Path) -> None:
     await speed(checkout / ONNX)
-    print("| File | Checks | MB after 1 edit | 100 | 500 | 1,000 | Peak |\n" + "|---" * 7 + "|")
+    print("| File | Answers | MB after 1 edit | 100 | 500 | 1,000 | Peak |\n" + "|---" * 7 + "|")
     await memory(checkout / ONNX, KEYS_PER_BURST)
     await memory(SMALL, 1)
 

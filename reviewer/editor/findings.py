@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,8 @@ def check(buffer: Buffer, tree: Tree) -> Findings:
         report = review_of(buffer, tree).check()
     except ReviewerError as error:
         return Findings(blocker=str(error))
+    except (Exception, SystemExit) as error:  # The server must go on to other files.
+        return Findings(errors=[traceback.format_exc()], blocker=f"reviewer crashed: {error!r}")
     return Findings(report.diagnostics, [error.message for error in report.errors])
 
 

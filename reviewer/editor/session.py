@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import gc
 import threading
-import traceback
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -20,13 +19,13 @@ from reviewer.errors import ReviewerError
 from reviewer.trees import Tree
 
 _TYPING_PAUSE_SECONDS = 0.15
-# Editors cannot be relied on to watch files: Neovim does not on Linux, and Helix nowhere.
+# Editors cannot be relied on to report changes on disk: Helix, for one, tells only of its own.
 _POLL_SECONDS = 2
 
 
 @dataclass
 class Result:
-    """Editors ask for actions whenever the cursor moves, so the latest are kept."""
+    """Editors ask for actions whenever the cursor moves, so `actions` keeps the latest."""
 
     buffer: Buffer
     findings: Findings
@@ -101,6 +100,7 @@ class Session:
         return actions if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)) else []
 
     async def keep_checking(self) -> NoReturn:
+        """After each pause in typing, check the stale files, the one last edited first."""
         while True:
             with suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), _POLL_SECONDS)
@@ -117,7 +117,7 @@ class Session:
     async def _check(self, buffer: Buffer) -> None:
         snapshot = Snapshot(self.files(buffer), self._interrupt.is_set)
         with suppress(Interrupted):
-            findings = await asyncio.wrap_future(self._thread.submit(_check, buffer, snapshot))
+            findings = await asyncio.wrap_future(self._thread.submit(check, buffer, snapshot))
             if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)):
                 self._results[buffer.uri] = Result(buffer, findings, snapshot)
                 self._publish(buffer, findings)
@@ -132,12 +132,5 @@ class Session:
         self._woken.set()
 
     def _collect_garbage(self) -> None:
-        """`check_files` leaves its cycles in the oldest generation, which is seldom collected."""
+        """`check_files` moves all objects to the oldest generation, which is seldom collected."""
         self._thread.submit(gc.collect)
-
-
-def _check(buffer: Buffer, tree: Tree) -> Findings:
-    try:
-        return check(buffer, tree)
-    except (Exception, SystemExit) as error:  # The other files must still be checked.
-        return Findings(errors=[traceback.format_exc()], blocker=f"reviewer crashed: {error!r}")

@@ -32,6 +32,12 @@ async def test_a_rule_that_prints_reads_or_crashes_does_no_harm(editor):
     assert "the rule `crash` crashed" in editor.log[0]
 
 
+async def test_a_pack_that_exits_as_it_loads_is_a_note(editor, tmp_path):
+    (tmp_path / "site/vendor_rules.py").write_text("raise SystemExit(3)\n")
+    [note] = await editor.check("a.py", CONVERTER)
+    assert note.message == "Not checked: reviewer crashed: SystemExit(3)"
+
+
 async def test_a_slow_check_holds_up_no_request_and_is_not_shown_once_stale(workspace, editor):
     [finding] = await editor.check("other/a.py", CONVERTER)
     await begin(editor, "b.py", "dawdle()\n")
