@@ -139,7 +139,7 @@ async def memory(path: Path, keys_per_burst: int) -> None:
 
 async def main(checkout: Path) -> None:
     await speed(checkout / ONNX)
-    print("| File | Answers | MB after 1 edit | 100 | 500 | 1,000 | Peak |\n" + "|---" * 7 + "|")
+    print("| File | Checks | MB after 1 edit | 100 | 500 | 1,000 | Peak |\n" + "|---" * 7 + "|")
     await memory(checkout / ONNX, KEYS_PER_BURST)
     await memory(SMALL, 1)
 

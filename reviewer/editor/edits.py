@@ -63,7 +63,7 @@ class EditBuilder:
         edits = []
         for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
             if tag != "equal":
-                back = int(start == len(old) - 1 > 0 and not old[start])
+                back = 1 if old[start:] == [""] else 0
                 replaced = types.Range(start_of(start - back), start_of(end))
                 edits.append(types.TextEdit(replaced, "".join(new[first - back : last])))
         return edits

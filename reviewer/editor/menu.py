@@ -20,7 +20,7 @@ FIX_ALL_KIND = "source.fixAll.reviewer"
 
 
 class Menu:
-    """Editors differ in how they check an edit's versions, and VS Code does not at all.
+    """An editor may apply an edit without comparing its versions with those of the buffers.
 
     So one that can ask for an action's edit when it is chosen gets none before then.
     """

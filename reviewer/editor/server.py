@@ -27,8 +27,10 @@ from reviewer.report import rule_page
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        # Whole texts, because pygls misplaces a partial change that comes after a form feed.
+        # Ask for whole texts: pygls misplaces a partial change that comes after a form feed.
         super().__init__("reviewer", __version__, types.TextDocumentSyncKind.Full)
+        # The session keeps the texts. pygls's own handler would leak a future with each edit.
+        del self.protocol.fm.builtin_features[types.TEXT_DOCUMENT_DID_CHANGE]
         self.session = Session(self.publish)
         self.checking: asyncio.Task[NoReturn] | None = None
         self.exit_status = 1
@@ -93,7 +95,7 @@ def _opened(params: types.DidOpenTextDocumentParams) -> None:
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _changed(params: types.DidChangeTextDocumentParams) -> None:
     if buffer := server.session.buffer(params.text_document.uri):
-        text = server.workspace.get_text_document(buffer.uri).source
+        text = params.content_changes[-1].text if params.content_changes else buffer.text
         server.session.put(replace(buffer, version=params.text_document.version, text=text))
 
 

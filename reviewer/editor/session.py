@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import gc
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import NoReturn
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
 
 from reviewer.editor.actions import Action
 from reviewer.editor.buffers import Buffer
@@ -23,14 +23,20 @@ _TYPING_PAUSE_SECONDS = 0.15
 _POLL_SECONDS = 2
 
 
+class _Offer(NamedTuple):
+    key: object
+    actions: list[Action]
+    snapshot: Snapshot
+
+
 @dataclass
 class Result:
-    """Editors ask for actions whenever the cursor moves, so `actions` keeps the latest."""
+    """Editors ask for actions whenever the cursor moves, so `offer` keeps the latest."""
 
     buffer: Buffer
     findings: Findings
     snapshot: Snapshot
-    actions: dict[Hashable, tuple[list[Action], Snapshot]] = field(default_factory=dict)
+    offer: _Offer | None = None
 
 
 class Session:
@@ -80,14 +86,12 @@ class Session:
         return None
 
     async def actions(
-        self, result: Result, key: Hashable, build: Callable[[Tree], list[Action]]
+        self, result: Result, key: object, build: Callable[[Tree], list[Action]]
     ) -> list[Action]:
         """What `build` makes of the files as they are now. Nothing if they change meanwhile."""
-        buffer = result.buffer
-        if key in result.actions:
-            actions, snapshot = result.actions[key]
-            if snapshot.agrees_with(self.files(buffer)):
-                return actions
+        buffer, last = result.buffer, result.offer
+        if last and last.key == key and last.snapshot.agrees_with(self.files(buffer)):
+            return last.actions
         self._start_over()  # Someone is waiting for this, so it goes before any other file's check.
         snapshot = Snapshot(self.files(buffer), lambda: not self._is_open(buffer))
         try:
@@ -96,7 +100,7 @@ class Session:
             return []
         finally:
             self._collect_garbage()
-        result.actions = {key: (actions, snapshot)}
+        result.offer = _Offer(key, actions, snapshot)
         return actions if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)) else []
 
     async def keep_checking(self) -> NoReturn:
