@@ -15,8 +15,8 @@ from reviewer.pulls.scope import Commits
 def job_clone() -> Repository:
     """In a container the workspace has another owner, so git must be told to trust it."""
     if workspace := os.environ.get("GITHUB_WORKSPACE"):
-        here = Path.cwd()
-        folders = [str(each) for each in (here, *here.parents) if each.is_relative_to(workspace)]
+        here, top = Path.cwd(), Path(workspace).resolve()
+        folders = [str(each) for each in (here, *here.parents) if each.is_relative_to(top)]
         os.environ.update(_config("safe.directory", *folders))
     try:
         return Repository.around(Path.cwd())

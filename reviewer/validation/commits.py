@@ -13,7 +13,7 @@ from reviewer.validation.results import ComparedCommits
 def compared_commits(base: str, frontend: Path | None) -> ComparedCommits:
     """Only an edit in a frontend counts as uncommitted, as nothing else is taken from the tree."""
     repository = Repository.around(Path.cwd())
-    head = repository.commit("HEAD")
+    base, head = repository.commit(base), repository.commit("HEAD")
     # In a shallow clone, only the commit's own text is sure to name its parents.
     header = repository.run("cat-file", "commit", head).partition(b"\n\n")[0].split(b"\n")
     parents = [line.split()[1].decode() for line in header if line.startswith(b"parent ")]
@@ -24,4 +24,4 @@ def compared_commits(base: str, frontend: Path | None) -> ComparedCommits:
         for folder in folders
         if path.is_relative_to(folder)
     )
-    return ComparedCommits(repository.commit(base), head, parents, is_dirty)
+    return ComparedCommits(base, head, parents, is_dirty)

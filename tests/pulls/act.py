@@ -55,11 +55,11 @@ class Act:
         subprocess.run(["cp", "-r", *_PROJECT, self._project.root], cwd=REPOSITORY, check=True)
         self._project.commit({".gitignore": "__pycache__\n"})
 
-    def run(self, workflow, on="pull_request", *options, **variables):
+    def run(self, workflow, on="pull_request"):
         """The result has `returncode`, and the log in `stdout`."""
         pull, folder = self._pull, self._folder
         checkout = pull.checkout(of_pull=on == "pull_request", shallow=False)
-        source = f"git+{self._project.root.as_uri()}"
+        source = f"git+file://localhost{self._project.root}"
         workflow = workflow.replace("git+https://github.com/OWNER/tvm-reviewer@COMMIT", source)
         workflow = workflow.replace("OWNER/tvm-reviewer@COMMIT", PINNED)
         (folder / "workflow.yml").write_text(workflow)
@@ -70,7 +70,7 @@ class Act:
             actions[pin] = self._stand_in(name, checkout)
         github = {"API_URL": pull.github.url, "SERVER_URL": pull.github.url, "REPOSITORY": NAME}
         command = [
-            *(self._act, on, "--no-skip-checkout", *options),
+            *(self._act, on, "--no-skip-checkout"),
             *("--workflows", folder / "workflow.yml", "--eventpath", folder / "event.json"),
             *("--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"),
             *("--action-offline-mode", "--no-cache-server", "--secret", f"GITHUB_TOKEN={TOKEN}"),
@@ -80,7 +80,7 @@ class Act:
             *(f"--env=GITHUB_{name}={value}" for name, value in github.items()),
         ]
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        environment |= {"ACT_DISABLE_VERSION_CHECK": "1", "PIP_NO_COMPILE": "1", **variables}
+        environment |= {"ACT_DISABLE_VERSION_CHECK": "1", "PIP_NO_COMPILE": "1"}
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.run(command, cwd=checkout.root, env=environment, **streams)
 

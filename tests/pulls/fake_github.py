@@ -12,6 +12,7 @@ import threading
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -57,6 +58,7 @@ class FakeGitHub:
         self.faults = []
         self.requests = []
         self.reviews, self.comments, self.issue_comments = [], [], []
+        self._fixed_text = cache(self._git_text)  # For commands that name commits by hash.
         self._ids = itertools.count(100)
         self._closing = threading.Event()
         handler = type("Handler", (_Handler,), {"github": self})
@@ -71,7 +73,7 @@ class FakeGitHub:
 
     @property
     def head(self):
-        return self.origin.git("rev-parse", "refs/pull/1/head")
+        return self.origin.read(".git/refs/pull/1/head").strip()
 
     @property
     def writes(self):
@@ -237,7 +239,7 @@ class FakeGitHub:
     def line_now(self, comment, line):
         """None once the line has been edited, or its file renamed."""
         commits = comment["original_commit_id"], self.head
-        diff = self._git_text("diff", "-U0", *commits, "--", f":(literal){comment['path']}")
+        diff = self._fixed_text("diff", "-U0", *commits, "--", f":(literal){comment['path']}")
         shifted = line
         for start, old, new in re.findall(r"(?m)^@@ -(\d+),?(\d*) \+\d+,?(\d*) @@", diff):
             start, old, new = int(start), int(old or 1), int(new or 1)

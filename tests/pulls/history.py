@@ -21,19 +21,22 @@ class History:
         self.origin.git("branch", "root", "main")
         self._heads = []
         self.add_file()
+        self.add_file()
 
     def act(self):
         weights = {
             self.edit: 8,
+            self.mend_file: 3,
+            self.revert: 5,
             self.add_file: 1,
             self.rename_file: 1,
             self.move_function: 1,
             self.force_push: 2,
             self.advance_base: 1,
             self.rebase: 1,
-            self.change_base: 1,
-            self.regress: 2,
-            self.reply: 2,
+            self.change_base: 2,
+            self.regress: 3,
+            self.reply: 4,
             self.delete_comment: 3,
             self.delete_summary: 1,
         }
@@ -48,7 +51,9 @@ class History:
         kind = choose(
             [{}, {"after": True}, {"after": True}, {"status": 403}, {"status": 422}, person]
         )
-        request, most = choose([(".", 12), ("POST /repos", 1), ("PATCH", 1), ("graphql", 1)])
+        request, most = choose(
+            [(".", 12), ("POST /repos", 0), ("POST /repos", 1), ("PATCH", 1), ("graphql", 1)]
+        )
         times = 1 if "action" in kind else choose([1, 1, 2, 99])
         return Fault(request, times=times, spared=self.random.randint(0, most), **kind)
 
@@ -92,6 +97,15 @@ class History:
                 function[1:-1] = quiet + ["    print(data)"] * (quiet == body)
         self._push(files)
 
+    def mend_file(self):
+        files = self._files()
+        for function in self.random.choice(list(files.values())):
+            function[:] = [line for line in function if "print" not in line]
+        self._push(files)
+
+    def revert(self):
+        self._push(self._files(self.random.choice(self._heads[-3:])))
+
     def add_file(self):
         self._push(self._files() | {f"new{next(self._numbers)}.py": self._functions(3)})
 
@@ -127,7 +141,7 @@ class History:
 
     def rebase(self):
         files = self._files()
-        theirs = self._files("main").items()
+        theirs = self._files(self.origin.git("rev-parse", "main")).items()
         kept = {tuple(each[-1:]) for functions in files.values() for each in functions}
         files |= {
             name: functions
@@ -162,15 +176,15 @@ class History:
     def _functions(self, how_many):
         return [
             [f"def convert_{number}(inputs, params):", "    data = inputs[0]"]
-            + ["    print(data)"] * (self.random.random() < 0.5)
+            + ["    print(data)"] * (self.random.random() < 0.7)
             + [f"    return relay.op{number}(data)"]
             for number in (next(self._numbers) for _ in range(how_many))
         ]
 
-    def _files(self, commit="topic"):
+    def _files(self, commit=None):
         return {
             name: [each.splitlines() for each in "\n".join(lines).split("\n\n\n")[1:]]
-            for name, lines in read_files(self.origin, commit).items()
+            for name, lines in read_files(self.origin, commit or self.github.head).items()
         }
 
     def _push(self, files):

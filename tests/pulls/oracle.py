@@ -6,12 +6,15 @@ named by its function and a regression by its operator, and it remembers what pe
 
 import re
 from collections import Counter, defaultdict
+from functools import lru_cache
 
 from fake_github import BOT
 from scenario import suggestion
 
 
+@lru_cache
 def read_files(origin, commit):
+    """`commit` is a hash."""
     files = {}
     for row in origin.git("grep", "", commit, "--", "*.py").splitlines():
         _, name, line = row.split(":", 2)
@@ -85,7 +88,9 @@ class Oracle:
             self._places[name].add(place)
 
     def after_any_run(self):
-        new = {self._subject(each) for each in self.comments() if each["id"] not in self._earlier}
+        posted = [self._subject(e) for e in self.comments() if e["id"] not in self._earlier]
+        new = set(posted)
+        assert len(new) == len(posted), "posted twice"
         assert not new & (self._was_dismissed - self._unsure), "a deleted comment came back"
         assert new <= self._topics.keys(), "a comment is about nothing"
         assert len(self._github.issue_comments) <= 1, "a second summary"
