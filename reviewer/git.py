@@ -84,14 +84,14 @@ class Repository:
         """Raises OverflowError, from its size alone, if it has more bytes than `at_most`."""
         return _blob_reader(self.root, os.getpid()).read(id_, at_most)
 
-    def changed_paths(self, base: str, head: str | None = None) -> list[Path]:
+    def changed_paths(
+        self, base: str, head: str | None = None, *, untracked: bool = True
+    ) -> list[Path]:
         """Files that differ between `base` and `head`, which defaults to the working tree."""
         diff = ("diff", "--name-only", "--no-renames", "-z", base)
-        if head:
-            names = self._records(*diff, head, "--")
-        else:
-            untracked = self._records("ls-files", "--others", "--exclude-standard", "-z")
-            names = self._records(*diff, "--") + untracked
+        names = self._records(*diff, *filter(None, [head]), "--")
+        if untracked and not head:
+            names += self._records("ls-files", "--others", "--exclude-standard", "-z")
         return [self.root / name for name in names]
 
     def staged_paths(self, base: str) -> list[Path]:
@@ -102,6 +102,16 @@ class Repository:
     def tracked(self) -> list[str]:
         """The names in the index."""
         return self._records("ls-files", "-z")
+
+    def not_checked_out(self) -> list[Path]:
+        """The files that a sparse checkout leaves out, and the submodules that are not set up."""
+        entries = (each.split("\t", 1) for each in self._records("ls-files", "-t", "--stage", "-z"))
+        return [
+            self.root / name
+            for facts, name in entries
+            if facts[0] == "S"
+            or ("160000" in facts.split() and not (self.root / name / ".git").exists())
+        ]
 
     def merge_heads(self) -> list[str]:
         """The commits that an unfinished merge is bringing in."""

@@ -7,7 +7,7 @@ import os
 import posixpath
 import stat
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -93,6 +93,40 @@ class CommitTree:
     def python_files(self, top: Path) -> list[Path]:
         files = (Path(name) for name in self._blobs if name.endswith(".py"))
         return [file for file in files if _is_searched(file, top)]
+
+
+class RewoundTree:
+    """The disk, with what has `changed` since a commit put back.
+
+    What a commit cannot hold, such as a submodule's files, is then the same before and after.
+    """
+
+    def __init__(self, commit: CommitTree, changed: Iterable[Path]) -> None:
+        self._commit = commit
+        self._changed = {each for path in changed for each in (path, *path.parents)}
+
+    def read(self, path: Path) -> bytes:
+        tree, path = self._locate(path)
+        return tree.read(path)
+
+    def is_file(self, path: Path) -> bool:
+        tree, path = self._locate(path)
+        return tree.is_file(path)
+
+    def children(self, folder: Path) -> list[Path]:
+        return self._joined(self._commit.children(folder), DiskTree().children(folder))
+
+    def python_files(self, top: Path) -> list[Path]:
+        return self._joined(self._commit.python_files(top), DiskTree().python_files(top))
+
+    def _joined(self, committed: list[Path], on_disk: list[Path]) -> list[Path]:
+        return sorted(set(on_disk).difference(self._changed).union(committed))
+
+    def _locate(self, path: Path) -> tuple[Tree, Path]:
+        target = path if self._commit.is_file(path) else Path(os.path.realpath(path))
+        if self._commit.is_file(target) or not self._changed.isdisjoint([path, target]):
+            return self._commit, target
+        return DiskTree(), path
 
 
 class OverlayTree:

@@ -23,16 +23,28 @@ from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Diagnostic
 from reviewer.git import Repository
 from reviewer.source import Source
-from reviewer.trees import CommitTree, Tree
+from reviewer.trees import CommitTree, RewoundTree, Tree
 
 
 class BaseRevision:
-    """The findings at `commit`, worked out for the files and rules that matter, when needed."""
+    """The findings at `commit`, worked out for the files and rules that matter, when needed.
 
-    def __init__(self, repository: Repository, commit: str, head: str | None = None) -> None:
+    Without a `head`, the change is the working tree's, and `untracked` says whether such files are
+    part of it.
+    """
+
+    def __init__(
+        self,
+        repository: Repository,
+        commit: str,
+        head: str | None = None,
+        *,
+        untracked: bool = True,
+    ) -> None:
         self._repository = repository
         self._commit = commit
         self._head = head
+        self._untracked = untracked
         self._copies: defaultdict[Path, Counter[Identity]] = defaultdict(Counter)
         self._rules_run: defaultdict[Path, set[str]] = defaultdict(set)
 
@@ -59,14 +71,17 @@ class BaseRevision:
 
     @cached_property
     def _changed(self) -> list[Path]:
-        return self._repository.changed_paths(self._commit, self._head)
+        return self._repository.changed_paths(self._commit, self._head, untracked=self._untracked)
 
     def _copies_of(self, like: Collection[Diagnostic], paths: Iterable[Path], job: Job) -> Copies:
         """What the base had of these findings. A missing or broken file counts as having none."""
         rules = {diagnostic.rule for diagnostic in like}
         targets = {path: self._target(path) for path in paths}
         if due := {path for path in targets.values() if rules - self._rules_run[path]}:
-            for result in check_for(rules, replace(job, tree=self._tree), due):
+            tree = self._tree if self._head else RewoundTree(self._tree, self._changed)
+            for result in check_for(
+                rules, replace(job, tree=tree), filter(self._tree.is_file, due)
+            ):
                 self._copies[result.path] |= Counter(map(Identity.of, result.diagnostics))
                 self._rules_run[result.path] |= rules
         return copies_like(like, {path: self._copies[target] for path, target in targets.items()})

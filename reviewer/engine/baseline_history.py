@@ -22,6 +22,13 @@ class BaselineHistory:
         except GitError:
             return {}
 
+    def not_checked_out(self) -> list[Path]:
+        """Files and folders that are missing here, but are still part of the project."""
+        try:
+            return self._repository.not_checked_out()
+        except GitError:
+            return []
+
     def read(self, path: Path) -> bytes:
         """What the file that is now at `path` held, or nothing."""
         try:

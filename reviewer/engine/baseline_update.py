@@ -10,7 +10,15 @@ from typing import NamedTuple
 from reviewer.engine.baseline import Baseline, renamed
 from reviewer.engine.baseline_file import render
 from reviewer.engine.baseline_history import BaselineHistory
-from reviewer.engine.matching import Copies, Identity, copies_like, count_copies, departed
+from reviewer.engine.discovery import find_files
+from reviewer.engine.matching import (
+    Copies,
+    Identity,
+    check_for,
+    copies_like,
+    count_copies,
+    departed,
+)
 from reviewer.engine.review import Report, Review
 from reviewer.engine.runner import Progress
 from reviewer.errors import ReviewerError
@@ -35,12 +43,19 @@ def update_baseline(review: Review, progress: Progress | None = None) -> Update:
     # To name a deleted file is the way to drop its entries, and no mistake.
     deleted = {path for path in old.entries if not review.job.tree.is_file(path)}
     report = report._replace(errors=[each for each in report.errors if each.path not in deleted])
-    entries = old.entries
+    entries, elsewhere = old.entries, set()
     if deleted:
-        renames = BaselineHistory(old.file).renames.items()
+        history = BaselineHistory(old.file)
+        absent = set(history.not_checked_out())
+        elsewhere = {path for path in deleted if not absent.isdisjoint([path, *path.parents])}
+        renames = history.renames.items()
         in_scope = {a: b for a, b in renames if _is_in(a, review.named) or _is_in(b, review.named)}
         entries = renamed(entries, in_scope)
-    entries = _refreshed(_without_moved(entries, review, report), review, report)
+    here = {path: entries[path] for path in entries.keys() - elsewhere}
+    refreshed = _refreshed(_without_moved(here, review, report), review, report)
+    entries = {p: old.entries[p] for p in elsewhere} | dict(
+        _with_moved_out(refreshed, here, review)
+    )
     _write(Change(old.file, old.data, render(entries, old.file, old.data)))
     before, after = _totals(old.entries), _totals(entries)
     added, dropped = (after - before).total(), (before - after).total()
@@ -58,6 +73,21 @@ def _without_moved(entries: Copies, review: Review, report: Report) -> Copies:
         kept[path] = entries[path] - (gone[path] & arrived)
         arrived -= gone[path]
     return kept
+
+
+def _with_moved_out(entries: Copies, old: Copies, review: Review) -> Copies:
+    """A finding that went to a file that was not checked takes its entry along."""
+    dropped = _totals(old) - _totals(entries)
+    settings = review.job.settings
+    others = set(find_files([settings.root], settings)[0] if dropped else ()) - set(review.files)
+    results = check_for((each.rule for each in dropped), review.job, others)
+    moved = dict(entries)
+    for path, copies in count_copies(d for result in results for d in result.diagnostics).items():
+        accepted = entries.get(path, Counter())
+        arrived = (copies - accepted) & dropped
+        moved[path] = accepted + arrived
+        dropped -= arrived
+    return moved
 
 
 def _refreshed(entries: Copies, review: Review, report: Report) -> Copies:

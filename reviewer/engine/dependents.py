@@ -16,6 +16,7 @@ from pathlib import Path
 from reviewer.analysis.files import import_stem
 from reviewer.analysis.project import Project
 from reviewer.analysis.pytest_model.config import config_for
+from reviewer.analysis.pytest_model.fixtures import TVM_PLUGIN
 from reviewer.analysis.pytest_model.plugins import configured_folder
 from reviewer.analysis.references import IMPORT_LINE
 from reviewer.converters.registrations import declares_operators, holds_hooks
@@ -106,13 +107,15 @@ class _Search:
             not is_folder_kept
             or path.name == "__init__.py"
             or path.suffix in _COMPILED
+            or path.match(f"{TVM_PLUGIN.replace('.', '/')}.py")
             or any(path.name in self._text(each) for each in self._pytest_settings)
         )
 
     def _add(self, path: Path, names: set[str]) -> None:
         """The file is affected, through these names."""
         self.found.add(path)
-        if holds_hooks(path):
+        # A `tvm` with no names is taken for an overlay, and switches the API rules off.
+        if holds_hooks(path) or (path.match("tvm/__init__.py") and names):
             raise _EverythingError
         if path.name == "conftest.py":
             self._add_below(path.parent)
@@ -132,6 +135,8 @@ class _Search:
         if ANY_NAME in names or not only_reexports:
             self._add_imported_beside(path, self._text(path))
         names = names.union(*(each.defines for each in relying))
+        if any("fixture" in each.code for each in relying):  # A constant may hold its name.
+            names.add(ANY_NAME)
         self._altered[path] |= names
         for user, taken in users.items():
             if ANY_NAME in taken:
@@ -172,7 +177,7 @@ class _Search:
         package = self._project.package_name(module.parent)
         name = package if module.stem == "__init__" else f"{package}.{module.stem}".lstrip(".")
         for path, folder in self._pytest_settings.items():
-            if re.search(rf"(?<![/.]){re.escape(name)}(?![\w/.])", self._text(path)):
+            if re.search(rf"(?<!/){re.escape(name)}(?![\w/.])", self._text(path)):
                 self._add_below(folder)
 
     @cached_property

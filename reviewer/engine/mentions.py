@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ANY_NAME = "*"
-_GAP = r"[\s\\]"
+_GAP = r"(?:[\s\\]|#.*\n)"
 _IMPORTED = rf"import{_GAP}*(\((?:#.*|[^)#])*\)|(?:\\\n|.)*)"
 _RELATIVE = re.compile(r"\s*from (\.+)([\w.]*)")
-_ASSIGNMENT = re.compile(r"\s*(\w+) *(?::[^=]*)?= *(?:\w+\.)*\w+")
+# What stands before the module's name in an assignment.
+_TARGETS = re.compile(rf"(?:^|[\n:;])((?: *\w+ *(?::[^=\n]*)?=)+)(?:{_GAP}|\()*(?:\w+\s*\.\s*)*\Z")
+_LONGEST_ASSIGNMENT = 200
 
 
 def words(text: str) -> set[str]:
@@ -22,7 +24,7 @@ def words(text: str) -> set[str]:
 
 
 def attributes_of(word: str, text: str) -> set[str]:
-    return {each[1] for each in _find(word, rf"{_GAP}*\.\s*(\w+)", text)}
+    return {each[1] for each in _find(word, rf"{_GAP}*\.{_GAP}*(\w+)", text)}
 
 
 def imported_from(word: str, module: Path, user: Path, text: str) -> set[str]:
@@ -38,8 +40,12 @@ def imported_from(word: str, module: Path, user: Path, text: str) -> set[str]:
 def aliases_of(word: str, text: str) -> set[str]:
     """What the file calls a module by `import word as alias` or `alias = word`."""
     renamed = _find(word, rf"{_GAP}+as{_GAP}+(\w+) *(?:[,)#;\n]|$)", text)
-    assigned = (_ASSIGNMENT.fullmatch(_line_up_to(e)) for e in _find(word, r" *(?:[#;\n]|$)", text))
-    return {each[1] for each in (*renamed, *assigned) if each}
+    aliases = {each[1] for each in renamed}
+    for found in _find(word, r"[ )]*(?:[#;\n]|$)", text):
+        before = text[max(found.start() - _LONGEST_ASSIGNMENT, 0) : found.start()]
+        if "=" in before and (targets := _TARGETS.search(before)):
+            aliases.update(re.findall(r"(\w+)[^=]*=", targets[1]))
+    return aliases
 
 
 def _find(word: str, rest: str, text: str) -> Iterator[re.Match[str]]:

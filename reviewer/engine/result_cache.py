@@ -67,7 +67,8 @@ def _files_of(package: str) -> Iterator[tuple[str, bytes]]:
     module = sys.modules[package]
     folders = getattr(module, "__path__", ())
     files = [each for folder in folders for each in Path(folder).rglob("*")]
-    for file in sorted(files) or [Path(module.__file__ or "")]:
+    # A pack that is one module keeps its helpers beside it.
+    for file in sorted(files or Path(module.__file__ or "").parent.glob("*.py")):
         if file.suffix != ".pyc":
             with suppress(OSError):
                 yield file.name, file.read_bytes()

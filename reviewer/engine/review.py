@@ -144,4 +144,4 @@ def _bases(
         commits = []
     else:
         commits = [repository.merge_base(since, "HEAD")]
-    return [BaseRevision(repository, commit) for commit in commits]
+    return [BaseRevision(repository, commit, untracked=not in_hook) for commit in commits]

@@ -158,7 +158,7 @@ def test_running_it_again_drops_what_was_mended(workspace):
 def test_with_paths_other_entries_are_left_alone(workspace):
     accept(workspace, {"reviewer.toml": "", "src/a.py": OLD, "b.py": OTHER, "c.py": IDLE})
     (workspace.root / "c.py").unlink()
-    accept(workspace, {"src/a.py": "", "b.py": "", "new.py": OLD}, "src")
+    accept(workspace, {"src/a.py": "", "b.py": "", "new.py": converter("print(y)")}, "src")
     assert paths(workspace) == ["b.py", "c.py"]
     workspace.write({"src/a.py": OLD})
     assert workspace.run("baseline", cwd="src").stdout.startswith(f"../{FILE} accepts 3 ")
@@ -323,3 +323,19 @@ def test_a_pull_request_cannot_excuse_its_own_finding_to_the_bot(workspace):
     result = workspace.run("pr", "--dry-run", "--base", "main")
     assert result.exit_code == 1
     assert [each["line"] for each in json.loads(result.stdout)["review"]["comments"]] == [4]
+
+
+def test_an_entry_follows_a_finding_out_of_the_named_paths(workspace):
+    accept(workspace, {"src/a.py": OLD})
+    accept(workspace, {"src/a.py": "", "lib/b.py": OLD, "lib/c.py": OTHER}, "src")
+    assert entries(workspace) == [("lib/b.py", "debug-print", 1)]
+
+
+def test_entries_of_files_that_are_not_checked_out_stay(workspace):
+    accept(workspace, {"src/a.py": OLD, "lib/b.py": OTHER, "sub/c.py": converter("print(y)")})
+    (workspace.root / "sub/c.py").unlink()
+    commit = workspace.commit()
+    workspace.git("update-index", "--add", "--cacheinfo", f"160000,{commit},sub")
+    workspace.git("sparse-checkout", "set", "--skip-checks", "src", "sub")
+    accept(workspace, {"src/a.py": ""})
+    assert paths(workspace) == ["lib/b.py", "sub/c.py"]

@@ -8,6 +8,8 @@ from entangled import BREAKAGES, FILES, apply, broken, random_change
 from reviewer.git import Repository
 from reviewer.pulls.scope import Commits, Scope, review_of
 
+RENAMED_FIXTURE = "import pytest\nN = 'size'\nother = 1\n@pytest.fixture(name=N)\ndef made(): ...\n"
+
 
 @pytest.fixture
 def review(workspace, monkeypatch):
@@ -62,6 +64,10 @@ def test_files_that_cannot_be_affected_are_not_checked(review, name, old, new, c
         "import support.marks\n@support.marks.each_dtype",
         "import support.marks as m\n@m.each_dtype",
         "from support import marks\nm = marks\n@m.each_dtype",
+        "from support import marks\nm = (\n    marks\n)\n@m.each_dtype",
+        "from support import marks\nm = n = marks\n@m.each_dtype",
+        "from support import marks\nif True: m: object = marks\n@m.each_dtype",
+        "from support import marks\n@(marks  # Why.\n  .each_dtype)",
         "from ..support.marks import each_dtype\n@each_dtype",
         "from support import marks\n@(marks\n  .each_dtype)",
     ],
@@ -71,6 +77,39 @@ def test_every_spelling_of_an_import_is_followed(review, use, ending):
     review({"tests/test_user.py": f"{use}\ndef test_it(dtype): ...\n".replace("\n", ending)})
     change = broken(FILES, "support/marks.py", '"dtype"', '"kind"')
     assert "test_user.py" in [each.name for each in review(change).files]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"support/__init__.py": None}, {"support/loaded.py": ""}),
+        (
+            {"python/tvm/__init__.py": "", "python/tvm/relax/op/unary.py": ""},
+            {"python/tvm/__init__.py": "from . import relax\n"},
+        ),
+        (
+            {
+                "python/tvm/testing/__init__.py": "",
+                "python/tvm/testing/plugin.py": "",
+                "tests/test_it.py": "import tvm\ndef test_it(target):\n    assert target\n",
+            },
+            {"python/tvm/testing/plugin.py": None},
+        ),
+        (
+            {
+                "support/named.py": RENAMED_FIXTURE,
+                "tests/test_it.py": "import tvm\nfrom support.named import other\n"
+                "def test_it(size):\n    assert size\n",
+            },
+            {"support/named.py": RENAMED_FIXTURE.replace("size", "rank")},
+        ),
+    ],
+    ids=["namespace plugin", "tvm gains names", "tvm's plugin", "renamed fixture"],
+)
+def test_a_file_depends_on_what_it_never_names(review, before, after):
+    review(before)
+    narrow = review(after)
+    assert narrow.check().diagnostics == of_every_file(narrow).check().diagnostics != []
 
 
 @pytest.mark.parametrize("seed", range(3))

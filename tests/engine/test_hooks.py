@@ -167,3 +167,26 @@ def test_a_file_that_never_parsed_stops_no_commit_but_one_that_is_broken_does(re
     assert repository.committing() is None
     repository.stage({"a.py": OLD + "def (\n"})
     assert repository.committing() is not None
+
+
+def test_what_no_commit_holds_makes_no_old_finding_new(repository):
+    user = "from tvm import relax\ndef convert(inputs, attrs):\n    return relax.op.sign(inputs)\n"
+    vendored = Workspace(repository.root / "3rdparty/tvm")
+    vendored.root.mkdir(parents=True)
+    vendored.commit(
+        {
+            "tvm/__init__.py": "from . import relax\n",
+            "tvm/relax/__init__.py": "from . import op\n",
+            "tvm/relax/op.py": "def relu(x): ...\n",
+        }
+    )
+    (repository.root / "tvm").symlink_to("3rdparty/tvm/tvm")
+    repository.commit({"a.py": user, "checks/shapes.py": "def test_it():\n    assert len([])\n"})
+    assert repository.findings("--since", "HEAD") == []
+    repository.install("reviewer-check-new")
+    repository.stage(
+        {name: repository.read(name) + "# More.\n" for name in ("a.py", "checks/shapes.py")}
+    )
+    repository.write({"checks/test_scratch.py": ""})
+    assert {each["rule"] for each in repository.findings()} == {"unknown-api", "uncollected-test"}
+    assert repository.committing() is None

@@ -99,13 +99,22 @@ def test_a_changed_pack_or_a_new_version_of_a_package(workspace, install_pack, t
     workspace.write({"a.py": "x\n"})
     install_pack(PACK.format(message="'First.' + __import__('wording').MORE"))
     site = tmp_path / "site"
-    (site / "wording.py").write_text("MORE = ''")
+    (site / "wording").mkdir()
+    (site / "wording/__init__.py").write_text("MORE = ''")
     assert "First." in workspace.spawn("check").stdout
-    (site / "wording.py").write_text("MORE = ' Upgraded.'")
+    (site / "wording/__init__.py").write_text("MORE = ' Upgraded.'")
     (site / "wording-2.dist-info").mkdir()
     assert "Upgraded." in workspace.spawn("check").stdout
     (site / "vendor_rules.py").write_text(PACK.format(message="'Second.'"))
     assert "Second." in workspace.spawn("check").stdout
+
+
+def test_a_changed_helper_beside_a_pack(workspace, install_pack, tmp_path):
+    workspace.write({"a.py": "x\n"})
+    install_pack(PACK.format(message="__import__('wording').TEXT"))
+    for text in ("First.", "The second."):
+        (tmp_path / "site/wording.py").write_text(f"TEXT = {text!r}")
+        assert text in workspace.spawn("check").stdout
 
 
 def test_the_installed_tvm_is_an_input(workspace, tmp_path, monkeypatch):
