@@ -55,7 +55,8 @@ def replay(clone: Repository, pull: Pull) -> Outcome:
     review = review_of(clone, pull.commits, Scope())
     review = review._replace(job=replace(review.job, with_fixes=False, use_cache=True))
     report = review.check()
-    full = review._replace(files=sorted(review.job.tree.python_files(clone.root))).check()
+    everything = sorted(review.job.tree.python_files(clone.root))
+    full = report if review.files == everything else review._replace(files=everything).check()
     label = f"#{pull.number} {pull.commits.head:.10}"
     for found in dict.fromkeys([*report.diagnostics, *full.diagnostics]):
         place = f"{found.path.relative_to(clone.root)}:{found.span.start.line}"

@@ -29,13 +29,6 @@ class Input(NamedTuple):
             ask(Path(self.subject))
         return self in files.recorder.inputs.own
 
-    def concerns(self, path: Path) -> bool:
-        """Whether editing, adding or removing `path` could change the answer."""
-        name = str(path)
-        return self.subject == name or (
-            self.question == "children" and name.startswith(os.path.join(self.subject, ""))  # noqa: PTH118
-        )
-
 
 class Inputs:
     """What one computation asked, and the inputs of the remembered results that it used."""

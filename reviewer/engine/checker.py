@@ -53,10 +53,6 @@ class FileResult:
     seen: dict[Path, bytes | None] = field(default_factory=dict)
     inputs: frozenset[Input] = frozenset()
 
-    def depends_on(self, path: Path) -> bool:
-        """Whether editing, adding or removing `path` could change this result."""
-        return any(each.concerns(path) for each in self.inputs)
-
     def add_error(self, message: str) -> None:
         if (error := FileError(self.path, message)) not in self.errors:
             self.errors.append(error)

@@ -1,5 +1,4 @@
 import pytest_asyncio
-from engine.conftest import install_pack  # noqa: F401
 from lsp_editor import Editor
 from lsprotocol import types
 from pytest_lsp import client_capabilities
