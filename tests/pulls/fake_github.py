@@ -317,6 +317,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             status, data, headers = self.github.answer(*request, json.loads(body or "null"))
             status, content = (204, b"") if data is None else (status, json.dumps(data).encode())
+            # Without it, `requests` guesses the encoding, and now and then takes Shift JIS.
+            headers = {"Content-Type": "application/json; charset=utf-8", **headers}
         try:
             self.send_response(status)
             for name, value in {**headers, "Content-Length": len(content)}.items():

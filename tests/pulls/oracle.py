@@ -105,7 +105,11 @@ class Oracle:
             if name := names.get((each["path"], each["line"])):
                 self._subjects[each["id"]] = name
                 shown[name] += 1
-            elif each["line"]:
+            elif passed := self._passed[each["id"]] & self._findings.keys():
+                # A run that failed may have seen it beside another finding.
+                if self._subject(each) not in self._findings:
+                    self._subjects[each["id"]] = min(passed)
+            if each["line"] and not name:
                 assert suggestion(each) is None, "a stale suggestion"
             assert suggestion(each) in (None, ""), "a wrong suggestion"
 
