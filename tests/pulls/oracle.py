@@ -105,10 +105,10 @@ class Oracle:
             if name := names.get((each["path"], each["line"])):
                 self._subjects[each["id"]] = name
                 shown[name] += 1
-            elif passed := self._passed[each["id"]] & self._findings.keys():
+            elif self._subject(each) not in self._findings:
                 # A run that failed may have seen it beside another finding.
-                if self._subject(each) not in self._findings:
-                    self._subjects[each["id"]] = min(passed)
+                passed = self._passed[each["id"]] & self._findings.keys()
+                self._subjects[each["id"]] = min(passed, default=self._subject(each))
             if each["line"] and not name:
                 assert suggestion(each) is None, "a stale suggestion"
             assert suggestion(each) in (None, ""), "a wrong suggestion"
