@@ -17,13 +17,7 @@ from reviewer.cli import options
 @click.option("--dry-run", is_flag=True, help="Print the plan as JSON, and post nothing.")
 @click.option("--base", metavar="REV", help="With --dry-run: the target branch. Needs no token.")
 @click.option("--head", metavar="REV", help="With --base: the change.  [default: HEAD]")
-@click.option(
-    "--fail-on",
-    type=click.Choice(["warning", "error", "never"]),
-    default="warning",
-    show_default=True,
-    help="The lowest severity that makes the exit status 1.",
-)
+@options.fail_on
 @click.option(
     "--timeout",
     metavar="SECONDS",

@@ -17,6 +17,7 @@ from reviewer.pulls.regressions import locate
 from reviewer.pulls.remedies import Remedies
 from reviewer.pulls.scope import Commits, Scope, review_of
 from reviewer.pulls.unchecked import already_broken
+from reviewer.source import sharing_syntax_trees
 
 if TYPE_CHECKING:
     from reviewer.validation.results import Validation
@@ -27,6 +28,7 @@ _MAX_REMEDIES = 100
 _LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 
 
+@sharing_syntax_trees()
 def assess(
     repository: Repository, commits: Commits, scope: Scope, validation: Validation | None = None
 ) -> Assessment:

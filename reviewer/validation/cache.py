@@ -11,8 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.engine.caches import cache_folder as cache_folder
-from reviewer.engine.caches import digest as digest
+from reviewer.engine.caches import cache_folder, digest
 from reviewer.errors import ReviewerError
 
 _CHECKSUM = "checksum"

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from reviewer.engine.caches import digest
 from reviewer.errors import ReviewerError, UnreadableSourceError
 from reviewer.source import Source
 from reviewer.trees import DiskTree, Tree
-from reviewer.validation.cache import digest
 from reviewer.validation.places import Instrumented, instrument
 
 _USUAL_FOLDERS = ("python/tvm", "tvm", "src/tvm", "src", "")

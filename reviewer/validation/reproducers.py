@@ -7,10 +7,10 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from reviewer.engine.caches import cache_folder
 from reviewer.errors import ReviewerError
 from reviewer.git import Repository
 from reviewer.trees import DiskTree
-from reviewer.validation.cache import cache_folder
 from reviewer.validation.frontends import FrontendPackage, find_frontends
 from reviewer.validation.options import Options
 from reviewer.validation.results import CaseFailure

@@ -9,11 +9,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+from reviewer.engine.caches import digest
 from reviewer.engine.config import find_root, load_settings
 from reviewer.errors import ReviewerError
 from reviewer.git import Repository
 from reviewer.trees import CommitTree, DiskTree, Tree
-from reviewer.validation.cache import digest
 from reviewer.validation.catalogue import CHANGED, Model, choose_models
 from reviewer.validation.change import Coverage, FrontendChange, Missed
 from reviewer.validation.comparison import Comparison

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from reviewer.validation.cache import Entry, digest
+from reviewer.engine.caches import digest
+from reviewer.validation.cache import Entry
 from reviewer.validation.catalogue import Model
 from reviewer.validation.change import FrontendChange
 from reviewer.validation.frontends import FrontendPackage

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from reviewer.engine.caches import digest
 from reviewer.errors import ReviewerError
-from reviewer.validation.cache import digest
 from reviewer.validation.fit import misfit_error
 from reviewer.validation.options import Options
 from reviewer.validation.outcomes import Failure

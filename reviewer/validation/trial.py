@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from reviewer.engine.caches import digest
 from reviewer.errors import ReviewerError
 from reviewer.validation import fit
-from reviewer.validation.cache import Entry, digest
+from reviewer.validation.cache import Entry
 from reviewer.validation.catalogue import Model
 from reviewer.validation.change import Coverage, FrontendChange
 from reviewer.validation.options import Options

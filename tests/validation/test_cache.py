@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from reviewer.validation.cache import Cache, cache_folder
+from reviewer.engine.caches import cache_folder
+from reviewer.validation.cache import Cache
 
 DAMAGE = {
     "cut-short": lambda file: os.truncate(file, file.stat().st_size // 2),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from reviewer.engine.caches import digest
 from reviewer.errors import ReviewerError
 from reviewer.validation import fit
 from reviewer.validation.audit.causes import cause_of, fault_of
@@ -16,7 +17,6 @@ from reviewer.validation.audit.examining import Examined, Examiner, Shrunk
 from reviewer.validation.audit.locating import locate
 from reviewer.validation.audit.naming import choose_operators, full_name
 from reviewer.validation.audit.results import Audit, AuditFailure, Counts, joined
-from reviewer.validation.cache import digest
 from reviewer.validation.frontends import FrontendPackage
 from reviewer.validation.options import Options
 from reviewer.validation.parallel import default_jobs

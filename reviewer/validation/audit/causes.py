@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from reviewer.validation.cache import digest
+from reviewer.engine.caches import digest
 from reviewer.validation.probes.judging import error_words
 from reviewer.validation.probes.operators import Operator
 from reviewer.validation.probes.outcomes import Result

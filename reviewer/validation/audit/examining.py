@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
-from reviewer.validation.cache import digest
+from reviewer.engine.caches import digest
 from reviewer.validation.frontends import ServedCopy
 from reviewer.validation.probes.judging import Symptom, error_words, worst_of
 from reviewer.validation.probes.outcomes import Case, Result

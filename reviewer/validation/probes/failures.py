@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reviewer.validation.cache import digest
+from reviewer.engine.caches import digest
 from reviewer.validation.probes.batch import Judged, Tried
 from reviewer.validation.probes.judging import Finding, Symptom, symptom_of, worst_mismatch
 from reviewer.validation.probes.outcomes import Trial

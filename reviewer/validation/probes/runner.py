@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reviewer.converters.importers import OPSETS
-from reviewer.validation.cache import digest
+from reviewer.engine.caches import digest
 from reviewer.validation.frontends import ServedCopy
 from reviewer.validation.outcomes import Aspect, Failure, Outcome
 from reviewer.validation.probes.operators import Operator

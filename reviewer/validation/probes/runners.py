@@ -10,8 +10,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
+from reviewer.engine.caches import digest
 from reviewer.validation import fit
-from reviewer.validation.cache import digest
 from reviewer.validation.frontends import FrontendPackage, ServedCopy
 from reviewer.validation.parallel import Pool, open_pool
 from reviewer.validation.probes.runner import Runner, Setting, SourceError, Workers, finished
