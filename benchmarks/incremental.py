@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,8 @@ FILES = (
     "tests/python/relax/test_op_nn.py",
     "python/tvm/relax/op/nn/nn.py",
 )
+# The second is a finding with a fix.
+STATEMENTS = ("unused = 0", "print(__name__)")
 _IDENTITY = "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"
 
 
@@ -45,18 +48,18 @@ def rerun(cache: Path) -> None:
     compare(commands, rounds=3)
 
 
-def review(clone: Repository, name: str) -> None:
-    """The change is a print, which is a finding, at the start of the file's middle function."""
+def review(clone: Repository, name: str, statement: str) -> None:
+    """The change adds a statement at the start of the file's middle function."""
     path = clone.root / name
     lines = path.read_text().splitlines(keepends=True)
     functions = [e for e in ast.walk(ast.parse("".join(lines))) if isinstance(e, ast.FunctionDef)]
     middle = sorted(functions, key=lambda each: each.lineno)[len(functions) // 2]
     first = middle.body[ast.get_docstring(middle) is not None]
     line = min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
-    lines.insert(line - 1, f"{' ' * first.col_offset}print(__name__)\n")
+    lines.insert(line - 1, f"{' ' * first.col_offset}{statement}\n")
     path.write_text("".join(lines))
     clone.run(*_IDENTITY, "commit", "--quiet", "--no-verify", "--all", "--message=edit")
-    print(f"\n{name}\n")
+    print(f"\n{name}, with `{statement}`\n")
     commands = {
         "Check of the file": [REVIEWER, "check", "--no-cache", name],
         "Review": [REVIEWER, "pr", "--dry-run", "--base=HEAD~"],
@@ -77,8 +80,8 @@ def main(arguments: list[str]) -> None:
         os.chdir(clone.root)
         if "rerun" in parts:
             rerun(cache)
-        for name in FILES if "review" in parts else ():
-            review(clone, name)
+        for name, statement in product(FILES, STATEMENTS) if "review" in parts else ():
+            review(clone, name, statement)
 
 
 if __name__ == "__main__":
