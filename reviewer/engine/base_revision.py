@@ -6,7 +6,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from reviewer.engine.checker import FileResult, Job
@@ -51,6 +51,7 @@ class BaseRevision:
     def new_among(self, results: Collection[FileResult], job: Job) -> list[Diagnostic]:
         """Those of `job`'s findings that the base had neither in their file nor elsewhere."""
         found = [diagnostic for result in results for diagnostic in result.diagnostics]
+        self._take_unaffected(results, job)
         matcher = Matcher(lambda path: self._tree.read(self._target(path)), job.tree)
         new = matcher.unmatched(found, self._copies_of(found, {each.path for each in found}, job))
         if not new:
@@ -73,14 +74,27 @@ class BaseRevision:
     def _changed(self) -> list[Path]:
         return self._repository.changed_paths(self._commit, self._head, untracked=self._untracked)
 
+    @cached_property
+    def _as_it_was(self) -> Tree:
+        return self._tree if self._head else RewoundTree(self._tree, self._changed)
+
+    def _take_unaffected(self, results: Iterable[FileResult], job: Job) -> None:
+        """A result that read nothing that has changed is the base's too."""
+        is_same = cache(lambda each: each.is_current(self._as_it_was))
+        for result in results:
+            path = result.path
+            is_wanted = result.diagnostics and not result.errors and path not in self._rules_run
+            if is_wanted and self._tree.is_file(path) and all(map(is_same, result.inputs)):
+                self._copies[path] = Counter(map(Identity.of, result.diagnostics))
+                self._rules_run[path] = set(job.rules)
+
     def _copies_of(self, like: Collection[Diagnostic], paths: Iterable[Path], job: Job) -> Copies:
         """What the base had of these findings. A missing or broken file counts as having none."""
         rules = {diagnostic.rule for diagnostic in like}
         targets = {path: self._target(path) for path in paths}
         if due := {path for path in targets.values() if rules - self._rules_run[path]}:
-            tree = self._tree if self._head else RewoundTree(self._tree, self._changed)
             for result in check_for(
-                rules, replace(job, tree=tree), filter(self._tree.is_file, due)
+                rules, replace(job, tree=self._as_it_was), filter(self._tree.is_file, due)
             ):
                 self._copies[result.path] |= Counter(map(Identity.of, result.diagnostics))
                 self._rules_run[result.path] |= rules
