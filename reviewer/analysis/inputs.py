@@ -101,7 +101,7 @@ class Files:
         """The folder of the top-level package that this Python would import by that name."""
         # Unlike importlib.util.find_spec, this runs no import hook of an editable install.
         spec = PathFinder.find_spec(package.name)
-        origin = spec.origin or "" if spec else ""
+        origin = (spec and spec.origin) or ""
         self._record("installed", package, origin)
         return Path(origin).parent if origin.endswith("__init__.py") else None
 

@@ -23,18 +23,15 @@ from reviewer.converters.registrations import declares_operators, holds_hooks
 from reviewer.engine.checker import Job
 from reviewer.engine.mentions import ANY_NAME, aliases_of, attributes_of, imported_from, words
 from reviewer.engine.registry import is_built_in
-from reviewer.engine.top_level import (
-    Statement,
-    edited_names,
-    relying_on,
-    statements,
-)
+from reviewer.engine.top_level import Statement, edited_names, relying_on, statements
 from reviewer.errors import UnreadableSourceError
 from reviewer.source import Source
 from reviewer.trees import Tree
 
 # A change that passes through this many modules will reach most, so the search gives up.
 _MAX_MODULES = 16
+# Each changed file costs a search of the project, and this many cost more than they can save.
+_MAX_CHANGED = 100
 _COMPILED = (".so", ".pyd", ".pyx")
 
 
@@ -70,6 +67,8 @@ class _Search:
         self._pending: list[tuple[Path, set[str]]] = []
 
     def start_from(self, changed: Collection[Path]) -> None:
+        if sum(path.suffix == ".py" for path in changed) > _MAX_CHANGED:
+            raise _EverythingError
         for path in changed:
             self._take_change(path)
         while self._pending:
@@ -114,7 +113,7 @@ class _Search:
     def _add(self, path: Path, names: set[str]) -> None:
         """The file is affected, through these names."""
         self.found.add(path)
-        # A `tvm` with no names is taken for an overlay, and switches the API rules off.
+        # Relay's hooks lead to one another, and a `tvm` with no names switches the API rules off.
         if holds_hooks(path) or (path.match("tvm/__init__.py") and names):
             raise _EverythingError
         if path.name == "conftest.py":
@@ -154,13 +153,11 @@ class _Search:
         spellings = [import_stem(module)]
         for word in spellings:  # The list grows by the aliases that files give the module.
             for path in self._files_with(word):
-                if text := self._text(path):
-                    users[path] |= attributes_of(word, text) | imported_from(
-                        word, module, path, text
-                    )
-                    if "pytest_plugins" in text and word in words(text):
-                        users[path].add(ANY_NAME)
-                    spellings += sorted(aliases_of(word, text).difference(spellings))
+                text = self._text(path)
+                users[path] |= attributes_of(word, text) | imported_from(word, module, path, text)
+                if "pytest_plugins" in text and word in words(text):
+                    users[path].add(ANY_NAME)
+                spellings += sorted(aliases_of(word, text).difference(spellings))
         return {path: taken for path, taken in users.items() if taken and path != module}
 
     def _add_imported_beside(self, path: Path, text: str) -> None:
@@ -182,11 +179,8 @@ class _Search:
 
     @cached_property
     def _pytest_settings(self) -> dict[Path, Path]:
-        folders = {
-            above
-            for each in {path.parent for path in self.files}
-            for above in (each, *each.parents)
-        }
+        holders = {path.parent for path in self.files}
+        folders = holders.union(*(each.parents for each in holders))
         paths = (path for folder in folders for path in self._new.children(folder))
         return {path: folder for path in paths if (folder := configured_folder(path))}
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 ANY_NAME = "*"
 _GAP = r"(?:[\s\\]|#.*\n)"
-_IMPORTED = rf"import{_GAP}*(\((?:#.*|[^)#])*\)|(?:\\\n|.)*)"
+_IMPORTED = rf"import{_GAP}*(\((?:#.*\n|[^)#])*\)|(?:\\\n|.)*)"
 _RELATIVE = re.compile(r"\s*from (\.+)([\w.]*)")
 # What stands before the module's name in an assignment.
 _TARGETS = re.compile(rf"(?:^|[\n:;])((?: *\w+ *(?::[^=\n]*)?=)+)(?:{_GAP}|\()*(?:\w+\s*\.\s*)*\Z")

@@ -125,6 +125,11 @@ def test_random_changes(review, seed):
     assert elsewhere >= 3
 
 
+def test_an_import_that_is_never_closed_ends_the_search(review):
+    review({"tests/draft.py": "from support.marks import (\n" + "    # Which ones?\n" * 100})
+    assert review(broken(FILES, "support/marks.py", '"dtype"', '"kind"')).check().diagnostics
+
+
 def test_a_rule_of_a_pack_may_read_any_file(workspace, install_pack):
     install_pack(
         "import ast\n"
