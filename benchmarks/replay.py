@@ -63,7 +63,8 @@ def replay(clone: Repository, pull: Pull) -> Outcome:
         missed = "" if found in report.diagnostics else " MISSED"
         print(f"{label}{missed} {place} {found.rule}: {found.message}", flush=True)
     for path, cause in report.errors:
-        print(f"{label} {path.relative_to(clone.root)} unchecked: {cause}", flush=True)
+        if (name := path.relative_to(clone.root).as_posix()) in pull.changed:
+            print(f"{label} {name} unchecked: {cause}", flush=True)
     print(f"{label} checked {report.files} of {full.files} files", file=sys.stderr)
     return Outcome(len(report.diagnostics), report.files, report.diagnostics == full.diagnostics)
 

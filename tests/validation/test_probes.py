@@ -206,9 +206,9 @@ def test_shards_merge_to_the_whole_and_a_missing_one_is_named(tree, tmp_path):
 
 def test_the_bot_comments_on_the_line_with_the_script(tree, tmp_path):
     path, line = in_leaky_relu(tree, "alpha *= 2").split(":")
-    report = tree.run("validate", *FEW, "--output-format=json").stdout
-    (tmp_path / "report.json").write_text(report)
     tree.commit()
+    report = tree.run("validate", *FEW, "--base=HEAD~", "--output-format=json").stdout
+    (tmp_path / "report.json").write_text(report)
     bot = tree.run("pr", "--dry-run", "--base=HEAD~", f"--validation={tmp_path / 'report.json'}")
     (comment,) = json.loads(bot.stdout)["review"]["comments"]
     assert (comment["path"], comment["line"]) == (path, int(line))
