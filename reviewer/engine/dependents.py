@@ -30,6 +30,8 @@ from reviewer.trees import Tree
 
 # A change that passes through this many modules will reach most, so the search gives up.
 _MAX_MODULES = 16
+# So will one to a module with this many aliases.
+_MAX_SPELLINGS = 12
 # Each changed file costs a search of the project, and this many cost more than they can save.
 _MAX_CHANGED = 100
 _COMPILED = (".so", ".pyd", ".pyx")
@@ -152,6 +154,8 @@ class _Search:
                 users[path] |= imported_from(".", module, path, self._text(path))
         spellings = [import_stem(module)]
         for word in spellings:  # The list grows by the aliases that files give the module.
+            if len(spellings) > _MAX_SPELLINGS:
+                raise _EverythingError
             for path in self._files_with(word):
                 text = self._text(path)
                 users[path] |= attributes_of(word, text) | imported_from(word, module, path, text)
