@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import REVIEWER, compare
+from reviewer.analysis.syntax import first_line
 from reviewer.git import Repository
 
 ROUNDS = 5
@@ -55,8 +56,7 @@ def review(clone: Repository, name: str, statement: str) -> None:
     functions = [e for e in ast.walk(ast.parse("".join(lines))) if isinstance(e, ast.FunctionDef)]
     middle = sorted(functions, key=lambda each: each.lineno)[len(functions) // 2]
     first = middle.body[ast.get_docstring(middle) is not None]
-    line = min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
-    lines.insert(line - 1, f"{' ' * first.col_offset}{statement}\n")
+    lines.insert(first_line(first) - 1, f"{' ' * first.col_offset}{statement}\n")
     path.write_text("".join(lines))
     clone.run(*_IDENTITY, "commit", "--quiet", "--no-verify", "--all", "--message=edit")
     print(f"\n{name}, with `{statement}`\n")

@@ -17,6 +17,11 @@ class Severity(Enum):
     WARNING = "warning"
 
 
+def is_failing(severity: Severity, fail_on: str) -> bool:
+    """`fail_on` is the lowest severity that fails, or "never"."""
+    return fail_on in ("warning", severity.value)
+
+
 class Position(NamedTuple):
     """A place in a file. Both numbers start at 1, and columns count characters."""
 

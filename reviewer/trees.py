@@ -15,6 +15,7 @@ from reviewer.git import Repository
 
 # Over ten times TVM's largest file. Checking one takes up to 120 times its size in memory.
 MAX_FILE_BYTES = 6_000_000
+INSTALL_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 

@@ -17,7 +17,7 @@ from reviewer.analysis.names import Binding, join_dotted
 from reviewer.errors import UnreadableSourceError
 from reviewer.settings import Settings
 from reviewer.source import Source, with_plain_breaks
-from reviewer.trees import DiskTree, Tree
+from reviewer.trees import INSTALL_FOLDERS, DiskTree, Tree
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -87,7 +87,7 @@ class Project:
         return (
             path.is_relative_to(self.root)
             and not self.settings.excludes(path)
-            and not {"site-packages", "dist-packages"} & set(path.relative_to(self.root).parts)
+            and INSTALL_FOLDERS.isdisjoint(path.relative_to(self.root).parts)
         )
 
     def package_name(self, folder: Path) -> str:

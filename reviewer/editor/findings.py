@@ -15,9 +15,7 @@ from reviewer.engine.registry import choose_rules
 from reviewer.engine.review import Review
 from reviewer.errors import ReviewerError
 from reviewer.findings import Diagnostic
-from reviewer.trees import Tree
-
-_INSTALLED = frozenset({"site-packages", "dist-packages"})
+from reviewer.trees import INSTALL_FOLDERS, Tree
 
 
 class Findings(NamedTuple):
@@ -49,4 +47,4 @@ def review_of(buffer: Buffer, tree: Tree) -> Review:
 
 def is_checked(path: Path) -> bool:
     """Going to a definition opens installed files, which are not the user's to mend."""
-    return path.suffix == ".py" and _INSTALLED.isdisjoint(path.parts)
+    return path.suffix == ".py" and INSTALL_FOLDERS.isdisjoint(path.parts)

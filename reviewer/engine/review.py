@@ -16,7 +16,7 @@ from reviewer.engine.hook import hook_bases
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.runner import Progress, check_files
 from reviewer.engine.suppressions import UNUSED_SUPPRESSION
-from reviewer.findings import Diagnostic, FileError
+from reviewer.findings import Diagnostic, FileError, is_failing
 from reviewer.git import Repository
 from reviewer.trees import DiskTree, OverlayTree, Tree
 
@@ -37,8 +37,7 @@ class Report(NamedTuple):
     excused: Collection[Path] = ()
 
     def exit_status(self, fail_on: str = "warning") -> int:
-        """`fail_on` is the lowest severity that fails, or "never"."""
-        failing = (fail_on in ("warning", each.severity.value) for each in self.diagnostics)
+        failing = (is_failing(each.severity, fail_on) for each in self.diagnostics)
         return (
             2 if any(each.path not in self.excused for each in self.errors) else int(any(failing))
         )

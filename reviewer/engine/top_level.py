@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TypeGuard
 
 from reviewer.analysis.names import NAME_MAKERS, TOP_LEVEL_NAME_MAKERS, bound_name
-from reviewer.analysis.syntax import Definition
+from reviewer.analysis.syntax import Definition, first_line
 from reviewer.engine.mentions import ANY_NAME, words
 from reviewer.source import Source
 
@@ -88,8 +88,7 @@ def _statements(node: ast.stmt, source: Source, imported: set[str]) -> Iterator[
             defines = frozenset({bound_name(alias)} - {ANY_NAME})
             yield Statement(f"{origin} {alias.name} {alias.asname}", defines)
     elif not _is_docstring(node):
-        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        code = "\n".join(source.lines[first - 1 : node.end_lineno])
+        code = "\n".join(source.lines[first_line(node) - 1 : node.end_lineno])
         yield Statement(code, frozenset(_defined(node, imported)), node)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from reviewer.findings import Diagnostic, Severity
+from reviewer.findings import Diagnostic, Severity, is_failing
 from reviewer.pulls.ledger import Entry, Ledger
 from reviewer.pulls.markers import Subject, fingerprint
 
@@ -99,8 +99,7 @@ class Assessment:
     already_broken: frozenset[str] = frozenset()
 
     def exit_status(self, fail_on: str) -> int:
-        """`fail_on` is the lowest severity that fails, or "never"."""
-        failing = (fail_on in ("warning", each.diagnostic.severity.value) for each in self.remarks)
+        failing = (is_failing(each.diagnostic.severity, fail_on) for each in self.remarks)
         breaks_a_file = any(path not in self.already_broken for path, _ in self.unchecked)
         return 2 if breaks_a_file else int(any(failing))
 

@@ -130,9 +130,9 @@ async def test_each_file_has_the_settings_of_its_own_project(workspace, editor):
 
 
 async def test_a_buffer_opened_through_a_link_stands_for_its_file(workspace, editor):
-    workspace.write({"src/pytest.ini": "", "shared.py": CONFTEST, "src/test_a.py": TEST})
-    (workspace.root / "src/conftest.py").symlink_to("../shared.py")
-    (workspace.root / "link.py").symlink_to("shared.py")
+    workspace.write({"src/pytest.ini": "", "common.py": CONFTEST, "src/test_a.py": TEST})
+    (workspace.root / "src/conftest.py").symlink_to("../common.py")
+    (workspace.root / "link.py").symlink_to("common.py")
     assert await editor.check("src/test_a.py") == []
     editor.type("link.py", "")
     assert await editor.rules("src/test_a.py") == ["test-arguments"]
