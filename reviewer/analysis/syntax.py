@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -148,6 +148,11 @@ def unpacks_arguments(call: ast.Call) -> bool:
     """Whether `call` has a `*` or `**` argument, and so may pass anything."""
     is_starred = any(isinstance(each, ast.Starred) for each in call.args)
     return is_starred or any(each.arg is None for each in call.keywords)
+
+
+def is_docstring(node: ast.AST) -> TypeGuard[ast.Expr]:
+    """Or any other constant that stands alone, which does as little."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def first_line(statement: ast.stmt) -> int:

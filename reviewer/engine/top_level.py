@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import TypeGuard
 
 from reviewer.analysis.names import NAME_MAKERS, TOP_LEVEL_NAME_MAKERS, bound_name
-from reviewer.analysis.syntax import Definition, first_line
+from reviewer.analysis.syntax import Definition, first_line, is_docstring
 from reviewer.engine.mentions import ANY_NAME, words
 from reviewer.source import Source
 
@@ -39,7 +38,7 @@ class Statement:
         if self.node is None:
             return self._words
         nodes = list(ast.walk(self.node))
-        docstrings = {each.value for each in nodes if _is_docstring(each)}
+        docstrings = {each.value for each in nodes if is_docstring(each)}
         fields = (
             value for each in nodes if each not in docstrings for value in vars(each).values()
         )
@@ -77,17 +76,13 @@ def relying_on(names: Set[str], module: Sequence[Statement]) -> list[Statement]:
     return list(found)
 
 
-def _is_docstring(node: ast.AST) -> TypeGuard[ast.Expr]:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 def _statements(node: ast.stmt, source: Source, imported: set[str]) -> Iterator[Statement]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         origin = f"{'.' * node.level}{node.module}" if isinstance(node, ast.ImportFrom) else ""
         for alias in node.names:
             defines = frozenset({bound_name(alias)} - {ANY_NAME})
             yield Statement(f"{origin} {alias.name} {alias.asname}", defines)
-    elif not _is_docstring(node):
+    elif not is_docstring(node):
         code = "\n".join(source.lines[first_line(node) - 1 : node.end_lineno])
         yield Statement(code, frozenset(_defined(node, imported)), node)
 

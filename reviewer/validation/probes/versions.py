@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from reviewer.analysis.module import Module
 from reviewer.analysis.project import Project
-from reviewer.analysis.syntax import first_line
+from reviewer.analysis.syntax import first_line, is_docstring
 from reviewer.converters.importers import Importer, importers
 from reviewer.converters.reach import Piece, is_header
 from reviewer.settings import Settings
@@ -76,20 +76,16 @@ def _tokens(module: Module, root: ast.AST, apart: Collection[ast.AST]) -> Iterat
             pending += ["]", *node]
         elif not isinstance(node, ast.AST):
             yield repr(node)
-        elif (node is root or node not in apart) and not _is_docstring(node):
+        elif (node is root or node not in apart) and not is_docstring(node):
             yield type(node).__name__
             skipped = "body" if node is root and is_header(module, node) else None
             pending += [getattr(node, each, None) for each in node._fields if each != skipped]
 
 
-def _is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 def _text(module: Module, root: ast.AST, apart: Collection[ast.AST]) -> Iterator[str]:
     numbers = set(_lines(module, root))
     if isinstance(root, ast.ClassDef) and is_header(module, root):
-        inner: Iterable[ast.AST] = (each for each in root.body if not _is_docstring(each))
+        inner: Iterable[ast.AST] = (each for each in root.body if not is_docstring(each))
     else:
         inner = (each for each in ast.walk(root) if each in apart and each is not root)
     for each in inner:
