@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import threading
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ class Repository:
 
     def read_blob(self, id_: str, at_most: int | None = None) -> bytes:
         """Raises OverflowError, from its size alone, if it has more bytes than `at_most`."""
-        return _blob_reader(self.root, os.getpid()).read(id_, at_most)
+        return _blob_reader(self.root, os.getpid(), threading.get_ident()).read(id_, at_most)
 
     def changed_paths(
         self, base: str, head: str | None = None, *, untracked: bool = True
@@ -220,6 +221,6 @@ class _BlobReader:
 
 
 @lru_cache(maxsize=8)
-def _blob_reader(root: Path, process: int) -> _BlobReader:
-    """A forked worker must not share its parent's pipes, hence `process`."""
+def _blob_reader(root: Path, process: int, thread: int) -> _BlobReader:
+    """Each process and thread has its own, or they would read each other's answers."""
     return _BlobReader(root)
