@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from reviewer.validation.results import Validation
+from reviewer.validation.report import Validation
 
 FRONTEND = Path("python/tvm/relax/frontend")
 

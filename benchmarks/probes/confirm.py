@@ -16,7 +16,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reviewer.toml import parse_toml
-from reviewer.validation.audit.results import AuditFailure, load_audits
+from reviewer.validation.audit_report import AuditFailure, load_audits
 
 _FAILS_AS_REPORTED = 3
 _SECONDS = 120

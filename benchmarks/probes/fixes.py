@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from reviewer.validation.results import Validation
+from reviewer.validation.report import Validation
 
 from .checkout import FRONTEND, Checkout
 

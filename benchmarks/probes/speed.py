@@ -18,8 +18,8 @@ from unittest.mock import patch
 
 from reviewer.validation.options import Options
 from reviewer.validation.outcomes import Outcome
-from reviewer.validation.session import validate_working_tree
-from reviewer.validation.supervisor import Worker
+from reviewer.validation.validate import validate_working_tree
+from reviewer.validation.execution.supervisor import Worker
 
 from .checkout import Checkout, installed_frontend
 from .mutations import HARMFUL, HARMLESS, Mutation, draw

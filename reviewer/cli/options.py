@@ -104,14 +104,7 @@ def reproducers(help_text: str) -> Callable[[Command], Command]:
     return click.option("--reproducers", metavar="DIR", type=folder, help=help_text)
 
 
-_VALIDATION = [
-    click.option(
-        "--model",
-        "models",
-        metavar="NAME",
-        multiple=True,
-        help="changed, a built-in model or group, file.onnx or file.py:function. May be repeated.",
-    ),
+_TARGET = [
     click.option(
         "--target",
         type=click.Choice(["auto", "cuda", "llvm"]),
@@ -127,7 +120,17 @@ _VALIDATION = [
         show_default=True,
         help="What to compile for when there is no GPU to ask.",
     ),
-    click.option("--require-gpu", is_flag=True, help="Fail unless the models can run on a GPU."),
+    click.option("--require-gpu", is_flag=True, help="Fail unless cases run on a GPU."),
+]
+_VALIDATION = [
+    click.option(
+        "--model",
+        "models",
+        metavar="NAME",
+        multiple=True,
+        help="changed, a built-in model or group, file.onnx or file.py:function. May be repeated.",
+    ),
+    *_TARGET,
     python,
     routes("those that changed"),
     frontend,
@@ -153,7 +156,15 @@ _VALIDATION = [
 
 def validation(command: Command) -> Command:
     """Their values are named as `validation.options.Options` takes them."""
-    for option in reversed(_VALIDATION):
+    return _with_options(command, _VALIDATION)
+
+
+def target(command: Command) -> Command:
+    return _with_options(command, _TARGET)
+
+
+def _with_options(command: Command, listed: Sequence[Callable[[Command], Command]]) -> Command:
+    for option in reversed(listed):
         command = option(command)
     return command
 

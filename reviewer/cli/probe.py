@@ -13,7 +13,7 @@ from reviewer.cli import options, scripts, terminal
 from reviewer.errors import ReviewerError
 
 if TYPE_CHECKING:
-    from reviewer.validation.audit.results import Audit
+    from reviewer.validation.report import Validation
 
 
 @click.command()
@@ -30,13 +30,7 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Also run what a converter need not support, such as NaN and empty inputs.",
 )
-@click.option(
-    "--target",
-    type=click.Choice(["auto", "llvm"]),
-    default="auto",
-    show_default=True,
-    help="Probes run on the CPU.",
-)
+@options.target
 @options.python
 @options.frontend
 @click.option(
@@ -58,7 +52,8 @@ def probe(
     that the frontend converts are run. Outside a checkout, it is the installed TVM's frontend.
     """
     from reviewer.report.audit import render_markdown, render_text
-    from reviewer.validation.audit.results import load_audits
+    from reviewer.validation.audit_report import Audit
+    from reviewer.validation.saved import AUDIT, audit_to_json, load_reports
 
     if merge and choices["operators"]:
         raise click.UsageError(
@@ -68,30 +63,30 @@ def probe(
     if merge:
         options.forbid(choices, "does not go with --merge")
     is_for_people = output_format == "full"
-    audit = load_audits(merge) if merge else _run(is_for_people, **choices)
+    run = load_reports(merge, AUDIT) if merge else _run(is_for_people, **choices)
+    audit = Audit.of(run)
     files = scripts.write(audit.failures, reproducers, by_default=is_for_people and not merge)
     if is_for_people:
         text = render_text(audit, scripts.commands(files, choices, is_installed=audit.is_installed))
     else:
-        text = audit.to_json() if output_format == "json" else render_markdown(audit)
+        text = audit_to_json(run) if output_format == "json" else render_markdown(audit)
     click.echo(text, nl=False)
-    sys.exit(audit.exit_status or 2 * (files is None))
+    sys.exit(run.exit_status or 2 * (files is None))
 
 
-def _run(is_for_people: bool, shard: tuple[int, int], **choices: Any) -> Audit:
-    from reviewer.validation.audit.auditing import Request, audit
-    from reviewer.validation.audit.results import Audit
+def _run(is_for_people: bool, shard: tuple[int, int], **choices: Any) -> Validation:
+    from reviewer.validation.audit import Scope, audit
     from reviewer.validation.options import Options
-    from reviewer.validation.results import Shard
+    from reviewer.validation.report import Shard, Validation
 
-    request = Request(*map(choices.pop, ("operators", "ir", "cases", "include_optional")))
+    scope = Scope(*map(choices.pop, ("operators", "ir", "cases")))
     try:
         with terminal.status_line() as say:
-            return audit(request, Options(**choices, shard=Shard(*shard)), say)
+            return audit(scope, Options(**choices, shard=Shard(*shard)), say)
     except KeyboardInterrupt:
         click.echo("Stopped. The same command goes on from here.", err=True)
         raise
     except (ReviewerError, OSError) as error:
         if is_for_people:
             raise
-        return Audit([], [], problems=[terminal.as_problem(error)])
+        return Validation([], problems=[terminal.as_problem(error)])

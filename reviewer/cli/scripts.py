@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from reviewer.cli import terminal
 
 if TYPE_CHECKING:
-    from reviewer.validation.results import CaseFailure
+    from reviewer.validation.report import CaseFailure
 
 
 def write(

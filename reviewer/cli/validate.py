@@ -14,7 +14,7 @@ from reviewer.cli import options, scripts, terminal
 from reviewer.errors import ReviewerError
 
 if TYPE_CHECKING:
-    from reviewer.validation.results import Validation
+    from reviewer.validation.report import Validation
 
 
 @click.command()
@@ -47,7 +47,7 @@ def validate(
     """
     from reviewer.report.validation import render_markdown, render_text
     from reviewer.validation import catalogue
-    from reviewer.validation.saved import load_reports
+    from reviewer.validation.saved import load_reports, validation_to_json
 
     if list_models:
         click.echo(catalogue.listing(), nl=False)
@@ -61,19 +61,20 @@ def validate(
     if is_for_people:
         text = render_text(validation, scripts.commands(files, choices))
     else:
-        text = validation.to_json() if output_format == "json" else render_markdown(validation)
+        text = (validation_to_json if output_format == "json" else render_markdown)(validation)
     click.echo(text, nl=False)
     sys.exit(validation.exit_status or 2 * (files is None))
 
 
 def _run(is_for_people: bool, base: str, shard: tuple[int, int], **choices: Any) -> Validation:
-    from reviewer.validation.commits import compared_commits
+    from reviewer.validation.change.commits import compared_commits
     from reviewer.validation.options import Options
-    from reviewer.validation.results import Shard, Validation
-    from reviewer.validation.session import validate_working_tree
+    from reviewer.validation.report import Shard, Validation
+    from reviewer.validation.validate import validate_working_tree
 
-    asked, commits = Options(**choices, shard=Shard(*shard)), None
+    commits = None
     try:
+        asked = Options(**choices, shard=Shard(*shard))
         commits = compared_commits(base, asked.frontend)
         with terminal.status_line() as say:
             return replace(validate_working_tree(base, asked, say), commits=commits)

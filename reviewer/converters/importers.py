@@ -94,6 +94,16 @@ class Importer:
             if isinstance(node, Function)
         )
 
+    def is_dispatch_code(self, path: Path, line: int) -> bool:
+        """Whether it is shared, and is no converter that is written in the convert map."""
+        return self.is_shared(path, line) and not any(
+            table.module.path == path and node.lineno <= line <= (node.end_lineno or 0)
+            for entries in self._entries.values()
+            for (table, _), entry in entries
+            for node in ast.walk(entry.value)
+            if isinstance(node, ast.Lambda | Function)
+        )
+
     def code(self, operator: str) -> Iterator[tuple[list[int], set[Piece]]]:
         """What an operator's own converter may run, for each group of `OPSETS` that runs alike."""
         common = list(self._branches.get(operator, ()))

@@ -17,10 +17,17 @@ _BLOCK_BYTES = 4096
 
 
 class Store:
-    """Values by hexadecimal key. Writes are atomic, so runs may share it and may be killed."""
+    """Values by hexadecimal key. Writes are atomic, so runs may share it and may be killed.
 
-    def __init__(self, folder: Path) -> None:
+    Large entries, such as weights, do not compress, and would not fit a shard's part of the room.
+    """
+
+    def __init__(
+        self, folder: Path, max_bytes: int | None = None, *, has_large_entries: bool = False
+    ) -> None:
         self._folder = folder
+        self._has_large_entries = has_large_entries
+        self._shard_bytes = (max_bytes or MAX_BYTES) // (1 if has_large_entries else _SHARDS)
         self._grown: set[Path] = set()
 
     def get(self, key: str) -> object:
@@ -38,7 +45,8 @@ class Store:
         path = self._path(key)
         # A rule pack may put something of its own, which pickle refuses, in a result.
         with suppress(OSError, pickle.PicklingError, AttributeError, TypeError):
-            data = gzip.compress(pickle.dumps((key, value)), compresslevel=1)
+            level = 0 if self._has_large_entries else 1
+            data = gzip.compress(pickle.dumps((key, value)), compresslevel=level)
             path.parent.mkdir(parents=True, exist_ok=True)
             self._grown.add(path.parent)
             with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
@@ -49,11 +57,11 @@ class Store:
         """Remove the entries that were used longest ago, and with them any abandoned drafts."""
         for shard in self._grown:
             with suppress(OSError):  # Another run is trimming too.
-                room = MAX_BYTES // _SHARDS
+                room = self._shard_bytes
                 files = [(each.stat(), each) for each in shard.iterdir()]
                 for facts, file in sorted(files, key=lambda each: -each[0].st_mtime_ns):
                     if (room := room - max(facts.st_size, _BLOCK_BYTES)) < 0:
                         file.unlink()
 
     def _path(self, key: str) -> Path:
-        return self._folder / key[0] / key
+        return self._folder / key if self._has_large_entries else self._folder / key[0] / key

@@ -20,7 +20,7 @@ from reviewer.pulls.unchecked import already_broken
 from reviewer.source import sharing_syntax_trees
 
 if TYPE_CHECKING:
-    from reviewer.validation.results import Validation
+    from reviewer.validation.report import Validation
 
 _MAX_QUOTED_LINES = 10
 # Each costs a few parses of its file, and far fewer than this are ever shown.

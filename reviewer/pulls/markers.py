@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reviewer.findings import Diagnostic
 
 if TYPE_CHECKING:
-    from reviewer.validation.results import ProbeFailure
+    from reviewer.validation.report import CaseFailure
 
 REVIEW = "<!-- tvm-reviewer:1 review -->"
 SUMMARY = "<!-- tvm-reviewer:1 summary -->"
@@ -36,7 +36,7 @@ def of_finding(diagnostic: Diagnostic) -> str:
     return f"<!-- tvm-reviewer:1 finding {diagnostic.rule} {diagnostic.fingerprint} -->"
 
 
-def of_regression(failures: Sequence[ProbeFailure]) -> str:
+def of_regression(failures: Sequence[CaseFailure]) -> str:
     names = (
         f"{probe(each.operator, each.route)}:{fingerprint(each)}"
         for each in failures[:MAX_FAILURES]
@@ -53,7 +53,7 @@ def read_subject(body: str) -> Subject | None:
     return None
 
 
-def fingerprint(failure: ProbeFailure) -> str:
+def fingerprint(failure: CaseFailure) -> str:
     return digest(failure.symptom)
 
 

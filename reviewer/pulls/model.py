@@ -12,7 +12,7 @@ from reviewer.pulls.ledger import Entry, Ledger
 from reviewer.pulls.markers import Subject, fingerprint
 
 if TYPE_CHECKING:
-    from reviewer.validation.results import ProbeFailure, Validation
+    from reviewer.validation.report import CaseFailure, Validation
 
 
 class Suggestion(NamedTuple):
@@ -58,7 +58,7 @@ class Remark:
 class Regression:
     """Failures of probes that share a comment. `lines` is where in the diff it can go."""
 
-    failures: Sequence[ProbeFailure]
+    failures: Sequence[CaseFailure]
     path: str | None = None
     lines: range | None = None
 

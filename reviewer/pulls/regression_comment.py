@@ -10,7 +10,7 @@ from reviewer.pulls.model import Regression
 from reviewer.report.failures import headline, markdown_details
 from reviewer.report.markdown import folded, prose
 from reviewer.report.wording import count
-from reviewer.validation.results import ProbeFailure
+from reviewer.validation.report import CaseFailure
 
 _MAX_SHOWN = 4
 # GitHub takes 65,536 bytes. The rest is for the marker, the headlines and the closing lines.
@@ -38,7 +38,7 @@ def render(regression: Regression) -> str:
     return "\n\n".join([*parts, _CAVEAT])
 
 
-def _without_suggestion(failure: ProbeFailure) -> ProbeFailure:
+def _without_suggestion(failure: CaseFailure) -> CaseFailure:
     """In Markdown a nested block is only text, but how GitHub finds suggestions is not known."""
     script = _AFTER_SUGGESTION_FENCE.sub("\N{REPLACEMENT CHARACTER}", failure.reproducer or "")
     return replace(failure, reproducer=script)

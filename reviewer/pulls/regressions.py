@@ -14,13 +14,13 @@ from reviewer.pulls.model import Regression
 from reviewer.trees import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
-    from reviewer.validation.results import ProbeFailure
+    from reviewer.validation.report import CaseFailure
 
 _PLACE = re.compile(r"(.+\.py):([0-9]{1,9})", re.S)
 
 
 def locate(
-    failures: Sequence[ProbeFailure], repository: Repository, changes: Mapping[Path, FileChange]
+    failures: Sequence[CaseFailure], repository: Repository, changes: Mapping[Path, FileChange]
 ) -> list[Regression]:
     """One for each symptom. A reported path is only looked up in `changes`, never opened."""
     by_name = {path.relative_to(repository.root).as_posix(): each for path, each in changes.items()}
@@ -29,7 +29,7 @@ def locate(
     def diff_of(path: str) -> _Diff:
         return _Diff(repository, by_name[path])
 
-    def located(failure: ProbeFailure) -> Regression:
+    def located(failure: CaseFailure) -> Regression:
         place = _PLACE.fullmatch(failure.changed_line or "")
         if place and place[1] in by_name:
             line = diff_of(place[1]).find(failure.changed_code, near=int(place[2]))

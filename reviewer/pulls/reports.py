@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cache
 
 from reviewer.pulls.scope import Commits
-from reviewer.validation.merging import merge
-from reviewer.validation.results import Validation
+from reviewer.validation.merge import merge
+from reviewer.validation.report import Validation
 from reviewer.validation.saved import read_reports
 
 # Where the pull request branches off from a commit; None if that commit is unknown or unrelated.

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from reviewer.report.failures import evidence
+from reviewer.report.failures import evidence, name_of
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.wording import count, listed, printable, wrapped
-from reviewer.validation.audit.results import Audit, AuditFailure, Counts
+from reviewer.validation.audit_report import Audit, Counts
+from reviewer.validation.report import CaseFailure
 
 _HEADINGS = ("operator", "route", "cases", "agree", "refused", "failed")
 # With more operators than this, the reasons for refusing would bury the failures.
@@ -76,6 +77,7 @@ def _markdown_table(rows: Sequence[Counts]) -> str:
 
 
 def _remarks(audit: Audit) -> Iterator[str]:
+    yield from audit.notes
     without: dict[tuple[str, str], list[str]] = {}
     for each in audit.operators:
         if each.why_no_cases:
@@ -86,12 +88,12 @@ def _remarks(audit: Audit) -> Iterator[str]:
         yield from (f"`{each.operator}` refused: {reason}" for reason in each.refusals)
 
 
-def _headline(failure: AuditFailure) -> str:
+def _headline(failure: CaseFailure) -> str:
     what = f"crashes at {failure.stage}" if failure.kind == "crash" else failure.detail.rstrip(".")
-    return f"`{failure.operator}` by {failure.route}: {what} ({count(failure.cases, 'case')})."
+    return f"{name_of(failure)}: {what} ({count(failure.cases, 'case')})."
 
 
-def _rows(failure: AuditFailure) -> list[tuple[str, str]]:
+def _rows(failure: CaseFailure) -> list[tuple[str, str]]:
     rows = [
         *evidence(failure),
         ("error", failure.detail if failure.kind == "crash" else ""),
@@ -100,11 +102,11 @@ def _rows(failure: AuditFailure) -> list[tuple[str, str]]:
     return [(label, text) for label, text in rows if text]
 
 
-def _fault(failure: AuditFailure) -> str:
+def _fault(failure: CaseFailure) -> str:
     return _FAULTS.get(failure.fault or "", _UNKNOWN_FAULT)
 
 
-def _text_failures(alike: Sequence[AuditFailure], commands: Mapping[str, str]) -> Iterator[str]:
+def _text_failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) -> Iterator[str]:
     first, *others = alike
     yield wrapped(_headline(first), "")
     rows = [*_rows(first), ("fault", _fault(first)), ("script", commands.get(first.symptom, ""))]
@@ -114,7 +116,7 @@ def _text_failures(alike: Sequence[AuditFailure], commands: Mapping[str, str]) -
         yield from (printable(f"    {e}") for e in (each.model, commands.get(each.symptom)) if e)
 
 
-def _markdown_failures(alike: Sequence[AuditFailure]) -> str:
+def _markdown_failures(alike: Sequence[CaseFailure]) -> str:
     first, *others = alike
     items = [f"{label}: {code(text)}" for label, text in _rows(first)]
     items.append(f"fault: {_fault(first)}")
@@ -134,6 +136,11 @@ def _conclusion(audit: Audit) -> str:
         )
     else:
         text = "No case could run, so nothing was tested."
+    if on_gpu := [each for each in rows if each.ran_on_gpu]:
+        text += f" {sum(each.ran_on_gpu for each in on_gpu)} ran on {on_gpu[0].gpu}."
+    elif compiled := [each for each in rows if each.compiled_for_cuda]:
+        number, architecture = sum(e.compiled_for_cuda for e in compiled), compiled[0].architecture
+        text += f" {number} were compiled for {architecture}, not run on a GPU."
     if audit.failures:
         symptoms, causes = count(len(audit.failures), "symptom"), len(audit.by_cause())
         text += f" That is {symptoms}, with {count(causes, 'likely cause')}."

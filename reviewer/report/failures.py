@@ -4,19 +4,30 @@ from __future__ import annotations
 
 from reviewer.report.markdown import code, fenced, folded, prose
 from reviewer.report.wording import count, printable
-from reviewer.validation.results import CaseFailure, ProbeFailure
+from reviewer.validation.report import CaseFailure
 
 _MAX_SCRIPT_CHARACTERS = 12_000
 _NAMED_OPERATORS = 3
 
 
-def headline(failure: ProbeFailure) -> str:
+def headline(failure: CaseFailure) -> str:
     """Plain text, with code in backticks."""
     others = [f"`{each}`" for each in failure.other_operators[:_NAMED_OPERATORS]]
     more = len(failure.other_operators) - len(others)
     also = f", also of {', '.join(others)}" * bool(others) + f" and {more} more" * bool(more)
     cases = f"{count(failure.cases, 'case')}{also}"
-    return f"`{failure.operator}` by {failure.route}: {failure.detail.rstrip('.')} ({cases})."
+    return f"{name_of(failure)}: {failure.detail.rstrip('.')} ({cases})."
+
+
+def name_of(failure: CaseFailure) -> str:
+    name = f"`{failure.operator}` by {failure.route}"
+    if failure.target == "llvm":
+        return name
+    return (
+        f"{name}, on CUDA only (the CPU is right)"
+        if failure.is_right_on_cpu
+        else f"{name}, on CUDA"
+    )
 
 
 def evidence(failure: CaseFailure) -> list[tuple[str, str]]:

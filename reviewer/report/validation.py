@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 from reviewer.report.failures import evidence, headline, markdown_details
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.wording import count, listed, location, printable, wrapped
-from reviewer.validation.results import (
+from reviewer.validation.report import (
     EQUIVALENT,
     IMPROVED,
     NOT_COVERED,
     REGRESSED,
     UNCHANGED,
     VERDICTS,
+    CaseFailure,
     Gap,
     ModelResult,
-    ProbeFailure,
     Tally,
     Validation,
 )
@@ -54,13 +54,14 @@ def render_text(validation: Validation, commands: Mapping[str, str] | None = Non
     if validation.not_run and validation.compared:
         lines += ["", "Changed code that no model ran:"]
         lines += [printable(f"  {_place(gap)}: {gap.what}") for gap in _joined(validation.not_run)]
-    closing = [*validation.notes, *validation.problems, " ".join(_conclusion(validation))]
+    conclusion = " ".join(_conclusion(validation))
+    closing = [*validation.notes, *validation.problems, conclusion, *_still_wrong(validation)]
     return "\n".join([*lines, *[""] * bool(lines), *(wrapped(each, "") for each in closing)]) + "\n"
 
 
 def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
     """Every string is taken as untrusted. Lists are cut so that the whole fits `room` bytes."""
-    verdict, *rest = _conclusion(validation)
+    verdict, *rest = *_conclusion(validation), *_still_wrong(validation)
     remarks = [prose(each) for each in (*validation.problems, *validation.notes)]
     models = [
         f"**{verdict}**: {prose(names)}" + "".join(f"\n  - {prose(s)}" for s in sentences)
@@ -94,14 +95,14 @@ def render_fixes(result: ValidatedFixes) -> str:
     return "\n".join(parts)
 
 
-def _by_line(validation: Validation) -> list[list[ProbeFailure]]:
-    groups: dict[str, list[ProbeFailure]] = {}
+def _by_line(validation: Validation) -> list[list[CaseFailure]]:
+    groups: dict[str, list[CaseFailure]] = {}
     for each in validation.failures:
         groups.setdefault(each.changed_line or each.symptom, []).append(each)
     return list(groups.values())
 
 
-def _failures(alike: Sequence[ProbeFailure], commands: Mapping[str, str]) -> Iterator[str]:
+def _failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) -> Iterator[str]:
     """One slip often shows in several ways, so only the first on a line is shown in full."""
     first, *others = alike
     yield wrapped(headline(first), "")
@@ -113,15 +114,20 @@ def _failures(alike: Sequence[ProbeFailure], commands: Mapping[str, str]) -> Ite
     yield ""
 
 
-def _evidence(failure: ProbeFailure, commands: Mapping[str, str]) -> Iterator[str]:
+def _evidence(failure: CaseFailure, commands: Mapping[str, str]) -> Iterator[str]:
     rows = [
-        ("changed", failure.changed_line),
-        ("", failure.changed_code),
+        *_changed(failure),
         ("raised", failure.frontend_line != failure.changed_line and failure.frontend_line),
         *evidence(failure),
         ("script", commands.get(failure.symptom)),
     ]
     return (printable(f"  {label:<8} {text}") for label, text in rows if text)
+
+
+def _changed(failure: CaseFailure) -> list[tuple[str, str | None]]:
+    if failure.is_deletion:
+        return [("deleted", f"above {failure.changed_line}")]
+    return [("changed", failure.changed_line), ("", failure.changed_code)]
 
 
 def _markdown_failures(validation: Validation, room: int) -> list[str]:
@@ -137,7 +143,10 @@ def _markdown_failures(validation: Validation, room: int) -> list[str]:
 
 
 def _old_failures(validation: Validation) -> list[str]:
-    shown = validation.old_failures[:_MAX_OLD_FAILURES]
+    """What a fix leaves wrong comes first."""
+    improved = {each.operator for each in validation.operators if each.improved}
+    ordered = sorted(validation.old_failures, key=lambda each: each.operator not in improved)
+    shown = ordered[:_MAX_OLD_FAILURES]
     lines = [f"{headline(each)} For example `{each.model}`." for each in shown]
     more = len(validation.old_failures) - len(shown)
     return lines + [f"And {more} more; `--reproducers DIR` writes a script for each."] * bool(more)
@@ -155,8 +164,13 @@ def _of_all(validation: Validation) -> Iterator[str]:
     if not validation.compared:
         yield "Nothing could be compared, so nothing was validated."
         return
-    yield f"Verdict: {validation.verdict}."
-    yield f"That is, {_MEANINGS[validation.verdict]}."
+    verdict = validation.verdict
+    if validation.not_run and verdict not in (REGRESSED, NOT_COVERED):
+        yield f"Verdict: {verdict}, but some of the changed code did not run."
+        yield f"That is, {_MEANINGS[verdict]}, as far as the changed code ran."
+    else:
+        yield f"Verdict: {verdict}."
+        yield f"That is, {_MEANINGS[verdict]}."
     totals = []
     for noun, is_probed in (("operator", True), ("model", False)):
         if group := [each for each in validation.models if (each.cases is not None) == is_probed]:
@@ -166,10 +180,20 @@ def _of_all(validation: Validation) -> Iterator[str]:
     yield f"Compared {', and '.join(totals)}."
     if validation.problems:
         yield "The validation is incomplete."
-    if validation.not_run and validation.verdict != NOT_COVERED:
-        yield "Some of the changed code did not run."
     if only := sorted({e.compiled_only_for for e in validation.models if e.compiled_only_for}):
         yield f"CUDA code was compiled for {', '.join(only)}, not run on a GPU."
+
+
+def _still_wrong(validation: Validation) -> Iterator[str]:
+    """What a verdict that is not `regressed` might be taken to deny. Each ends on the bad news."""
+    improved = {(each.route, each.operator) for each in validation.operators if each.improved}
+    left = (e for e in validation.old_failures if e.kind != "refused")
+    if names := sorted({f"`{e.operator}`" for e in left if (e.route, e.operator) in improved}):
+        yield f"Some cases of {listed(names, _MAX_OPERATORS_NAMED)} are still wrong."
+    for each in validation.models:
+        if each.is_wrong and each.verdict != REGRESSED:
+            ending = f"goes wrong at {each.stage}" if each.stage else "is wrong"
+            yield f"With this frontend, `{each.model}` by {each.route} {ending}."
 
 
 def _groups(validation: Validation) -> Iterator[tuple[str, str, list[str]]]:
@@ -194,14 +218,23 @@ def _probed(validation: Validation) -> Iterator[tuple[str | None, str, list[str]
         total = Tally.total(tallies)
         sentences = [total.detail]
         if total.cases:
-            raising = " Raise `--budget` to run more." * bool(
-                total.left_out and not total.regressed
-            )
-            sentences.append(f"{total.compiled} were compiled, and run on the CPU.{raising}")
+            sentences.append(" ".join(_where_they_ran(total)))
         if total.without_oracle:
             sentences.append(f"Another {total.without_oracle} had no result to trust.")
         names = listed([each.operator for each in tallies], _MAX_OPERATORS_NAMED)
         yield verdict, f"{names} ({route})", sentences
+
+
+def _where_they_ran(tally: Tally) -> Iterator[str]:
+    if tally.ran_on_gpu:
+        gpu = f"{tally.gpu} ({tally.architecture})"
+        yield f"{tally.compiled} were compiled, and {tally.ran_on_gpu} of them run on {gpu}."
+    else:
+        yield f"{tally.compiled} were compiled, and run on the CPU."
+        if tally.architecture:
+            yield f"{tally.compiled_for_cuda} compiled for {tally.architecture} too."
+    if tally.left_out and not tally.regressed:
+        yield "Raise `--budget` to run more."
 
 
 def _name(model: ModelResult) -> str:

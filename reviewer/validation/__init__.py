@@ -1,4 +1,4 @@
-"""Private. Compares models through a frontend before and after a change.
+"""Takes cases through a frontend, before and after a change or with no change to judge.
 
-Only `worker` imports TVM and PyTorch, and it runs in a process of its own.
+This is the host's side. It imports no framework: `reviewer.worker` does, in other processes.
 """

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from reviewer.errors import ReviewerError, did_you_mean
-from reviewer.validation.worker.routes import MODULE_ROUTES, ROUTES
+from reviewer.validation.options import Options
+from reviewer.validation.trial import Subject
+from reviewer.worker.routes import MODULE_ROUTES, ROUTES
 
 CHANGED = "changed"
 DETECTORS = {
@@ -23,24 +24,13 @@ PROBES = {
     for operator in ("nms", "topk", "slice", "arange", "reshape", "full", "interpolate")
     for suffix, shapes in (("", "static"), ("-dynamic", "dynamic"))
 }
+_LFS_POINTER = b"version https://git-lfs"
 _FIXED = [*PROBES, *DETECTORS]
 GROUPS = {
     "default": [CHANGED, *PROBES, "faster-rcnn-small", "mask-rcnn-small"],
     "probes": [*PROBES],
     "all": [CHANGED, *_FIXED],
 }
-
-
-class Model(NamedTuple):
-    """One model by one route. `origin` is a name above, or starts with an absolute path."""
-
-    name: str
-    origin: str
-    route: str
-
-    @property
-    def is_built_in(self) -> bool:
-        return self.origin in _FIXED
 
 
 def listing() -> str:
@@ -55,35 +45,53 @@ def listing() -> str:
     return "".join(f"{name:<{width}}  {text}\n" for name, text in rows.items())
 
 
-def choose_models(
-    names: Sequence[str], routes: Sequence[str], files: Collection[str]
-) -> list[Model]:
-    """Unless `routes` are named, they follow from the frontend's changed `files`."""
-    chosen = [each for name in names or ["default"] for each in GROUPS.get(name, [name])]
+def probed_routes(options: Options, ir: str) -> list[str]:
+    """None unless `changed` is asked for. It finds out which importers the change reaches."""
+    return sorted({*options.routes} or ROUTES[ir]) if CHANGED in _names(options) else []
 
-    def routes_of(name: str) -> Sequence[str]:
-        if name == CHANGED:  # It finds out for itself which importers the change reaches.
-            return routes or list(ROUTES["relax"])
-        if name.endswith(".onnx"):
-            return ["onnx"]
-        # The fixed models have control flow that `torch.fx` cannot trace.
-        open_to_it = MODULE_ROUTES["relax"].keys() - ({"fx"} if name in _FIXED else set())
-        suited = [each for each in routes if each in open_to_it]
-        if routes and not suited and name in names:
-            others = " and your own" * (routes[0] == "fx")
-            raise ReviewerError(
-                f"`{name}` cannot take the {routes[0]} route; `{CHANGED}`{others} can"
+
+def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Subject]:
+    """Unless routes are named, they follow from the frontend's changed `files`."""
+    models = []
+    for name in _names(options):
+        origin, is_users_own = _origin(name), name not in GROUPS["all"]
+        models += [
+            Subject(
+                route,
+                name,
+                source=f"models.source.{ir.title()}Models",
+                origin=origin,
+                always_runs=options.compiles_identical_ir or is_users_own or not files,
+                is_named=name in options.models,
+                is_users_own=is_users_own,
             )
-        return suited if routes else routes_through(files)
-
-    return [
-        Model(name, _origin(name), route)
-        for name in dict.fromkeys(chosen)
-        for route in dict.fromkeys(routes_of(name))
-    ]
+            for route in dict.fromkeys(_routes_of(name, options, files))
+        ]
+    return models
 
 
-def routes_through(files: Collection[str]) -> list[str]:
+def _names(options: Options) -> list[str]:
+    asked = options.models or ["default"]
+    return list(dict.fromkeys(each for name in asked for each in GROUPS.get(name, [name])))
+
+
+def _routes_of(name: str, options: Options, files: Collection[str]) -> Sequence[str]:
+    if name == CHANGED:
+        return []
+    if name.endswith(".onnx"):
+        return ["onnx"]
+    if not (routes := options.routes):
+        return _routes_through(files)
+    # The fixed models have control flow that `torch.fx` cannot trace.
+    open_to_it = MODULE_ROUTES["relax"].keys() - ({"fx"} if name in _FIXED else set())
+    suited = [each for each in routes if each in open_to_it]
+    if not suited and name in options.models:
+        others = f"`{CHANGED}` and your own" if routes[0] == "fx" else f"`{CHANGED}`"
+        raise ReviewerError(f"`{name}` cannot take the {routes[0]} route; {others} can")
+    return suited
+
+
+def _routes_through(files: Collection[str]) -> list[str]:
     """For these changed files of a frontend. Shared code is on both routes."""
     tops = {Path(Path(name).parts[0]).stem for name in files}
     is_shared = any(top.startswith("_") or "common" in top for top in tops)
@@ -102,4 +110,10 @@ def _origin(name: str) -> str:
         raise ReviewerError(f"there is no model `{name}`; {did_you_mean(name, known)}")
     if not Path(file).is_file():
         raise ReviewerError(f"there is no file {file}")
+    with Path(file).open("rb") as stream:
+        start = stream.read(len(_LFS_POINTER))
+    if start == _LFS_POINTER:
+        raise ReviewerError(f"{file} is a Git LFS pointer; fetch the model with `git lfs pull`")
+    if not start:
+        raise ReviewerError(f"{file} is empty")
     return str(Path(name).absolute())

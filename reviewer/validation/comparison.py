@@ -1,29 +1,183 @@
-"""What the models and the probes showed of one frontend. Paths start at the frontend."""
+"""The versions of one frontend that are compared, and the trials of cases with them."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
-from reviewer.validation.catalogue import Model
-from reviewer.validation.change import Coverage
-from reviewer.validation.results import ModelResult, ProbeFailure, Tally
+from reviewer.validation.change.diff import FrontendChange
+from reviewer.validation.change.frontends import FrontendPackage
+from reviewer.validation.change.version_skew import VersionSkew
+from reviewer.validation.execution.executor import Executor
+from reviewer.validation.execution.pool import Once
+from reviewer.validation.execution.supervisor import WorkerError
+from reviewer.validation.execution.toolchain import cannot_load
+from reviewer.validation.trial import Case, Missing, Slot, Trial
+from reviewer.worker.protocol import CPU, Failure, Outcome, ServedFrontend, Target
+from reviewer.worker.routes import ROUTES
+
+_LARGE_MODEL_BYTES = 1_000_000
 
 
-@dataclass
 class Comparison:
-    """`base_hits` and `head_hits` hold only what ran in models that could be compared."""
+    """An audit has no `change`, and so no base. The methods are called in a job."""
 
-    results: dict[Model, ModelResult] = field(default_factory=dict)
-    base_hits: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    head_hits: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    tallies: list[Tally] = field(default_factory=list)
-    failures: list[ProbeFailure] = field(default_factory=list)
-    old_failures: list[ProbeFailure] = field(default_factory=list)
+    def __init__(
+        self, executor: Executor, frontend: FrontendPackage, change: FrontendChange | None
+    ) -> None:
+        self.executor = executor
+        self.frontend = frontend
+        self.change = change
+        new_folder, watched = executor.workspace.new_folder, change.files if change else ()
+        self.head = frontend.copy_to(new_folder(), watched)
+        self.base: ServedFrontend | None = None
+        self._once = Once()
+        if change:
+            self.base = change.base.copy_to(new_folder(), watched)._replace(is_base=True)
+            _ = change.touched  # Python's parser is not safe for threads, so jobs find this ready.
 
-    def cover(self, coverage: Coverage) -> None:
-        for total, hits in zip((self.base_hits, self.head_hits), coverage, strict=True):
-            for file, places in hits.items():
-                total[file].update(places)
+    def cases(self, slots: Sequence[Slot]) -> list[Case | Missing]:
+        route = slots[0].subject.route
+        self.executor.start(route)
+        newest_opset = self._once(route, partial(self._load_importer, route))
+        return self.executor.sources.cases(slots, newest_opset)
+
+    def imported(self, cases: Sequence[Case]) -> list[Trial]:
+        """An audit runs every case, so there importing is left to `run`."""
+        if self.base is None:
+            return [Trial(each, None, Outcome()) for each in cases]
+        versions = self.base, self.head
+        tasks = [partial(self.executor.execute, cases, each, None) for each in versions]
+        return [Trial(*each) for each in zip(cases, *self._all(tasks, cases), strict=True)]
+
+    def run(self, imported: Sequence[Trial], *, after_hang: bool = False) -> list[list[Trial]]:
+        """For each case, its trials: for the CPU, for CUDA, and for a fallback schedule.
+
+        With a GPU, the CPU is left out for a case that passes there.
+        """
+        if not imported:
+            return []
+        cuda = self.executor.toolchain(imported[0].case.subject.route).cuda
+        trials: dict[str, dict[Target, Trial]] = {each.case.file: {} for each in imported}
+
+        def run_for(wanted: dict[Target, list[Trial]]) -> None:
+            for each in self._run_for(wanted, after_hang):
+                trials[each.case.file][each.target] = each
+
+        if cuda is None:
+            run_for({CPU: [*imported]})
+            return [[each[CPU]] for each in trials.values()]
+        fallback = cuda._replace(has_fallback_schedule=True)
+        importable = [each for each in imported if not each.head.failure]
+        run_for({cuda: importable, CPU: [] if cuda.is_gpu else [*imported]})
+        run_for({fallback: [e for e in importable if _needs_fallback(trials[e.case.file][cuda])]})
+        if cuda.is_gpu:
+            passed = {
+                f for f, done in trials.items() if any(e.head.has_passed for e in done.values())
+            }
+            run_for({CPU: [each for each in imported if each.case.file not in passed]})
+        return [[each[e] for e in (CPU, cuda, fallback) if e in each] for each in trials.values()]
+
+    def run_alone(
+        self,
+        case: Case,
+        frontend: ServedFrontend,
+        target: Target | None,
+        *,
+        after_hang: bool = False,
+        use_cache: bool = True,
+    ) -> Outcome:
+        """In a process that no other case has been in."""
+        return self.executor.execute(
+            [case], frontend, target, after_hang=after_hang, use_cache=use_cache
+        )[0]
+
+    def skew_in(self, trial: Trial) -> Failure | None:
+        """An error that comes of running either version on a TVM that it was not written for."""
+        subject, before, after = trial.case.subject, trial.before.failure, trial.head.failure
+        if not before and not after:
+            return None
+        skew = self.skew(subject.route)
+        # A probe may well find a misspelt name, but a whole model is known to work somewhere.
+        if skew.explains(after) or (subject.is_model and skew.may_explain(before, after)):
+            return after
+        is_skewed = self.change and self.skew(subject.route, self.change.base).explains(before)
+        return before if is_skewed else None
+
+    def skew(self, route: str, frontend: FrontendPackage | None = None) -> VersionSkew:
+        """Of the head, unless another version is given."""
+        version, tvm = frontend or self.frontend, self.executor.toolchain(route).tvm
+        return self._once(id(version), partial(VersionSkew, version, tvm))
+
+    def _load_importer(self, route: str) -> int | None:
+        """A head that fails to load where the base does not is left to regress."""
+        self.executor.toolchain(route)
+        after = self.executor.load_importer(route, self.head)
+        if not isinstance(after, Failure):
+            return after
+        if after.missing_module in ROUTES[self.frontend.ir][route].preload:
+            raise WorkerError(after)
+        before = self.executor.load_importer(route, self.base) if self.base else after
+        if isinstance(before, Failure) or self.skew(route).explains(after):
+            raise cannot_load(after, self.frontend.ir, self.executor.workspace.options.python)
+        return before
+
+    def _run_for(self, wanted: dict[Target, list[Trial]], after_hang: bool) -> list[Trial]:
+        wanted = {target: trials for target, trials in wanted.items() if trials}
+        tasks = [
+            partial(run, trials, target, after_hang)
+            for target, trials in wanted.items()
+            for run in (self._run_head, self._run_base)
+        ]
+        cases = [each.case for trials in wanted.values() for each in trials]
+        outcomes = iter(self._all(tasks, cases))
+        ran = [
+            Trial(each.case, base, head, target)
+            for target, trials in wanted.items()
+            for each, head, base in zip(trials, next(outcomes), next(outcomes), strict=True)
+        ]
+        return self._with_outputs_compared(ran)
+
+    def _run_head(self, trials: Sequence[Trial], target: Target, after_hang: bool) -> list[Outcome]:
+        if self.base is None:
+            cases = [each.case for each in trials]
+            return self.executor.execute(cases, self.head, target, after_hang=after_hang)
+        imported = [(each.case, each.head) for each in trials]
+        return self.executor.finish(imported, self.head, target, after_hang=after_hang)
+
+    def _run_base(
+        self, trials: Sequence[Trial], target: Target, after_hang: bool
+    ) -> list[Outcome | None]:
+        """Where the IR is the same, the head's outcome is the base's too."""
+        if self.base is None:
+            return [None] * len(trials)
+        imported = [(each.case, each.before) for each in trials if not each.has_same_ir]
+        ran = iter(self.executor.finish(imported, self.base, target, after_hang=after_hang))
+        return [each.base if each.has_same_ir else next(ran) for each in trials]
+
+    def _with_outputs_compared(self, trials: list[Trial]) -> list[Trial]:
+        numbers = [
+            number
+            for number, each in enumerate(trials)
+            if each.head.mismatches and each.before.results and each.before is not each.head
+        ]
+        if numbers:
+            answers = self.executor.have_same_outputs([trials[each] for each in numbers])
+            for number, answer in zip(numbers, answers, strict=True):
+                trials[number] = trials[number]._replace(has_same_outputs=answer)
+        return trials
+
+    def _all(self, tasks: Sequence[Callable[[], Any]], cases: Sequence[Case]) -> list[Any]:
+        """Side by side, if the cases take longer than another job's worker takes to start."""
+        if any(each.info.size > _LARGE_MODEL_BYTES for each in cases):
+            return self.executor.workspace.pool.share(tasks)
+        return [each() for each in tasks]
+
+
+def _needs_fallback(trial: Trial) -> bool:
+    """Whether TVM's own pipeline fails with and without the change, and there is more to learn."""
+    failure = trial.head.failure
+    if trial.base is None or failure is None or failure.stage != "compile" or failure.is_transient:
+        return False
+    return trial.before.failure is not None and (trial.target.is_gpu or trial.case.subject.is_model)

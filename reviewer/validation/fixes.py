@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from reviewer.engine.fixer import Fixer, FixKey, key_of
 from reviewer.engine.review import Review
 from reviewer.findings import Diagnostic
-from reviewer.validation.catalogue import Model
-from reviewer.validation.change import FrontendChange
-from reviewer.validation.comparison import Comparison
+from reviewer.validation.campaign import Campaign
+from reviewer.validation.change.diff import FrontendChange
+from reviewer.validation.execution.supervisor import Say
+from reviewer.validation.execution.workspace import open_workspace
+from reviewer.validation.model_results import model_result
 from reviewer.validation.options import Options
-from reviewer.validation.results import REGRESSED, ModelResult, Validation
-from reviewer.validation.session import Session
-from reviewer.validation.supervisor import OnStage
-from reviewer.validation.workspace import open_workspace
+from reviewer.validation.report import ModelResult, Validation
+from reviewer.validation.trial import Case
+from reviewer.validation.validate import Validator
 
 RunFixer = Callable[[Collection[FixKey] | None], Fixer]
-Compared = list[tuple[FrontendChange, Comparison]]
 
 
 @dataclass
@@ -35,84 +37,114 @@ class ValidatedFixes:
         return max(self.validation.exit_status if self.validation else 0, bool(self.rejected))
 
 
+class _Regression(NamedTuple):
+    """Of the frontend in `folder`. One without a `case` is a file that no longer loads."""
+
+    folder: Path
+    case: Case | None
+    result: ModelResult
+
+
 def validate_fixes(
-    review: Review, run_fixer: RunFixer, options: Options, say: OnStage
+    review: Review, run_fixer: RunFixer, options: Options, say: Say
 ) -> ValidatedFixes:
     """`run_fixer` applies the given fixes in memory, or all of them. The base is the disk."""
     settings = review.job.settings
-    with open_workspace(options) as workspace:
-        session = Session(settings.root, settings.resolver.helper, options, workspace, say)
-        return _sift(_FixTrial(review, run_fixer, session))
-
-
-def _sift(trial: _FixTrial) -> ValidatedFixes:
-    run_fixer, session = trial.run_fixer, trial.session
-    result = ValidatedFixes(run_fixer(None))
-    found = {key_of(each): each for each in (*result.fixer.applied, *result.fixer.first_found)}
-    keys = list(dict.fromkeys(map(key_of, result.fixer.applied)))
-    while keys:
-        compared = trial.compare(result.fixer)
-        if not compared and result.rejected:
-            break
-        if not (regressed := _regressions(compared)):
-            result.validation = session.report(compared)
-            break
-        culprit, evidence = trial.first_culprit(keys, regressed)
-        result.rejected.append((found[culprit], evidence))
-        keys.remove(culprit)
-        result.fixer = run_fixer(keys)
-
-    if result.validation and result.validation.exit_status:
-        result.fixer = run_fixer(())
-    elif keys:
-        originals = [each for each in result.fixer.first_found if key_of(each) in keys]
-        later = [found[key] for key in keys if key not in map(key_of, originals)]
-        result.unexercised = [*(d for d in originals if not _ran(d, compared)), *later]
-    return result
+    with open_workspace(options, say) as workspace:
+        validator = Validator(settings.root, settings.resolver.helper, workspace)
+        return _Sifter(review, run_fixer, validator, say).sift()
 
 
 @dataclass(frozen=True)
-class _FixTrial:
+class _Sifter:
     review: Review
     run_fixer: RunFixer
-    session: Session
+    validator: Validator
+    say: Say
 
-    def compare(self, fixer: Fixer, only: Collection[Model] | None = None) -> Compared:
-        return [
-            (change, self.session.compare(change, [*(only or self.session.models(change))]))
-            for change in self.session.changes(self.review.job.tree, fixer.report().tree)
-            if change.files
-        ]
+    def sift(self) -> ValidatedFixes:
+        result = ValidatedFixes(self.run_fixer(None))
+        found = {key_of(each): each for each in (*result.fixer.applied, *result.fixer.first_found)}
+        keys = list(dict.fromkeys(map(key_of, result.fixer.applied)))
+        campaigns: list[Campaign] = []
+        while keys:
+            campaigns = [self.validator.run(each) for each in self._changes(result.fixer)]
+            if not (regressions := _regressions(campaigns)):
+                if campaigns or not result.rejected:
+                    result.validation = self.validator.report(campaigns)
+                break
+            # Only what regressed is tried until it is mended. Then everything is, once more.
+            while regressions:
+                culprit, evidence = self._first_culprit(keys, regressions[0])
+                result.rejected.append((found[culprit], evidence))
+                keys.remove(culprit)
+                result.fixer = self.run_fixer(keys)
+                regressions = self._still_regressing(result.fixer, regressions)
 
-    def first_culprit(
-        self, keys: Sequence[FixKey], regressed: dict[Model, ModelResult]
+        if result.validation and result.validation.exit_status:
+            result.fixer = self.run_fixer(())
+        elif keys:
+            originals = [each for each in result.fixer.first_found if key_of(each) in keys]
+            later = [found[key] for key in keys if key not in map(key_of, originals)]
+            result.unexercised = [*_unexercised(originals, campaigns), *later]
+        return result
+
+    def _first_culprit(
+        self, keys: Sequence[FixKey], regression: _Regression
     ) -> tuple[FixKey, ModelResult]:
-        """The fix that breaks a model on top of those before it. All of `keys` are known to."""
-        model = min(regressed, key=lambda each: sum(regressed[each].seconds.values()))
-        evidence, good, bad = regressed[model], 0, len(keys)
+        """The fix that breaks a case on top of those before it. All of `keys` are known to."""
+        evidence, good, bad = regression.result, 0, len(keys)
         while bad - good > 1:
             middle = (good + bad) // 2
-            self.session.say(f"narrowing down: trying {middle} of {len(keys)} fixes")
-            if found := _regressions(self.compare(self.run_fixer(keys[:middle]), [model])):
-                evidence, bad = found.get(model) or next(iter(found.values())), middle
+            self.say(f"narrowing down: trying {middle} of {len(keys)} fixes")
+            if found := self._still_regressing(self.run_fixer(keys[:middle]), [regression]):
+                evidence, bad = found[0].result, middle
             else:
                 good = middle
         return keys[bad - 1], evidence
 
+    def _still_regressing(self, fixer: Fixer, known: Sequence[_Regression]) -> list[_Regression]:
+        campaigns = []
+        for change in self._changes(fixer):
+            if ours := [each for each in known if each.folder == change.head.folder]:
+                campaigns.append(campaign := self.validator.campaign(change))
+                campaign.retry([each.case for each in ours if each.case])
+        return _regressions(campaigns)
 
-def _regressions(compared: Compared) -> dict[Model, ModelResult]:
-    results = (item for _, comparison in compared for item in comparison.results.items())
-    return {model: result for model, result in results if result.verdict == REGRESSED}
+    def _changes(self, fixer: Fixer) -> list[FrontendChange]:
+        changes = self.validator.changes(self.review.job.tree, fixer.report().tree)
+        return [each for each in changes if each.files]
 
 
-def _ran(diagnostic: Diagnostic, compared: Compared) -> bool:
-    """Whether a model ran the code that the fix replaces."""
-    edits = diagnostic.fix.edits if diagnostic.fix else ()
-    edited = [each.span for each in edits if each.path == diagnostic.path]
-    for change, comparison in compared:
-        if diagnostic.path.is_relative_to(change.base.folder):
-            name = diagnostic.path.relative_to(change.base.folder).as_posix()
-            found = change.base.instrumented(name)
-            hits = comparison.base_hits[name]
-            return found is not None and found.ran(diagnostic.span, hits, edited)
-    return False
+def _regressions(campaigns: Sequence[Campaign]) -> list[_Regression]:
+    """The quickest to try first."""
+    found = []
+    for campaign in campaigns:
+        frontend = campaign.comparison.frontend
+        found += [_Regression(frontend.folder, None, each) for each in campaign.unloadable]
+        found += [
+            _Regression(frontend.folder, each.trial.case, model_result(each, frontend.ir))
+            for each in campaign.regressions()
+        ]
+    return sorted(found, key=lambda each: each.case.info.size if each.case else 0)
+
+
+def _unexercised(fixes: Sequence[Diagnostic], campaigns: Sequence[Campaign]) -> list[Diagnostic]:
+    """Those that replace code which no case ran."""
+    bases = [
+        (change.base, each.coverage().base)
+        for each in campaigns
+        if (change := each.comparison.change)
+    ]
+
+    def ran(diagnostic: Diagnostic) -> bool:
+        edits = diagnostic.fix.edits if diagnostic.fix else ()
+        edited = [each.span for each in edits if each.path == diagnostic.path]
+        for base, coverage in bases:
+            if diagnostic.path.is_relative_to(base.folder):
+                name = diagnostic.path.relative_to(base.folder).as_posix()
+                file = base.instrumented(name)
+                return file is not None and file.ran(diagnostic.span, coverage[name], edited)
+        return False
+
+    return [each for each in fixes if not ran(each)]

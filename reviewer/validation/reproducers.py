@@ -11,11 +11,10 @@ from reviewer.engine.caches import cache_folder
 from reviewer.errors import ReviewerError
 from reviewer.git import Repository
 from reviewer.trees import DiskTree
-from reviewer.validation.frontends import FrontendPackage, find_frontends
+from reviewer.validation.change.frontends import FrontendPackage, find_frontends
+from reviewer.validation.execution.workspace import open_workspace
 from reviewer.validation.options import Options
-from reviewer.validation.results import CaseFailure
-from reviewer.validation.supervisor import install_worker
-from reviewer.validation.workspace import open_workspace
+from reviewer.validation.report import CaseFailure
 
 _MAX_STEM = 60
 
@@ -43,11 +42,12 @@ def run_reproducer(script: Path, python: str, named: Path | None) -> bool:
     # A tree may have both of TVM's frontends, and a script imports one.
     folder = max(folders, key=lambda each: f"tvm.{each.parent.name}.frontend".encode() in text)
     frontend = FrontendPackage.read(folder, disk, helper="")
-    with open_workspace(Options(python)) as workspace:
+    with open_workspace(Options(python), lambda _: None) as workspace:
         served = frontend.copy_to(workspace.new_folder(), watched=())
-        launcher = install_worker(workspace.new_folder())
+        launcher, frontend_arguments = str(workspace.launcher), served[:3]
+        command = [python, launcher, "--reproduce", str(script), *frontend_arguments]
         try:
-            done = subprocess.run([python, launcher, "--reproduce", script, *served], check=False)
+            done = subprocess.run(command, check=False)
         except OSError as error:
             raise ReviewerError(f"{python} cannot be run: {error.strerror}") from None
     return done.returncode == 0

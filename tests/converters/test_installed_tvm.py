@@ -7,8 +7,8 @@ import pytest
 
 from reviewer.converters.importers import OPSETS
 from reviewer.trees import DiskTree
-from reviewer.validation.frontends import FrontendPackage
-from reviewer.validation.probes.versions import Version
+from reviewer.validation.change.frontends import FrontendPackage
+from reviewer.validation.change.versions import Version
 
 
 @pytest.fixture(scope="module")

@@ -50,7 +50,7 @@ def test_the_machine_is_not_taken_for_the_change(tree, tmp_path, monkeypatch):
 
 
 def test_a_hang_is_stopped(tmp_path):
-    from reviewer.validation.supervisor import Worker
+    from reviewer.validation.execution.supervisor import Worker
 
     python = tmp_path / "python"
     python.write_text("#!/bin/sh\nsleep 600\n")
@@ -61,7 +61,7 @@ def test_a_hang_is_stopped(tmp_path):
 
 
 def test_a_worker_that_is_killed_as_it_starts_gets_a_second_start(tmp_path):
-    from reviewer.validation.supervisor import Worker
+    from reviewer.validation.execution.supervisor import Worker
 
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\nmkdir "$0.ran" && kill -9 $$\nexec {sys.executable} "$@"\n')
@@ -73,7 +73,7 @@ def test_a_worker_that_is_killed_as_it_starts_gets_a_second_start(tmp_path):
 
 
 def test_an_interrupted_worker_stops_before_its_folders_are_removed(tmp_path):
-    from reviewer.validation.supervisor import Worker
+    from reviewer.validation.execution.supervisor import Worker
 
     def interrupt(stage):
         raise KeyboardInterrupt

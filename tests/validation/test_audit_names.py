@@ -3,7 +3,7 @@
 import pytest
 
 from reviewer.errors import ReviewerError
-from reviewer.validation.audit.naming import choose_operators, full_name
+from reviewer.validation.naming import choose_operators, full_name
 
 RELAX = {
     "onnx": {"Resize", "Div"},

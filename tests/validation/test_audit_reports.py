@@ -2,8 +2,8 @@
 
 import json
 
-from reviewer.validation.audit.results import Audit, AuditFailure, Counts
-from reviewer.validation.results import Shard
+from reviewer.validation.audit_report import Audit, AuditFailure, Counts
+from reviewer.validation.report import Shard
 
 
 def part(index, operator, kind=None, detail="it differs", cause="c"):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from reviewer.engine.caches import cache_folder
-from reviewer.validation.cache import Cache
+from reviewer.validation.execution.cache import Cache
 
 DAMAGE = {
     "cut-short": lambda file: os.truncate(file, file.stat().st_size // 2),

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from reviewer.validation.worker.arrays import load_arrays, save_arrays
-from reviewer.validation.worker.comparison import compare, differing
-from reviewer.validation.worker.evidence import right_outputs, why_no_evidence
+from reviewer.worker.arrays import load_arrays, save_arrays
+from reviewer.worker.compare import compare, differing
+from reviewer.worker.cases.models.evidence import right_outputs, why_no_evidence
 
 NUMBERS = np.random.default_rng(0).standard_normal(64).astype("float32")
 

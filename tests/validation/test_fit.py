@@ -3,7 +3,7 @@
 import pytest
 
 from reviewer.validation.fit import is_misfit
-from reviewer.validation.frontends import FrontendPackage
+from reviewer.validation.change.frontends import FrontendPackage
 from reviewer.validation.outcomes import Failure
 
 INSTALLED = """

@@ -7,7 +7,7 @@ import pytest
 from reviewer.validation.outcomes import Failure
 from reviewer.validation.probes.choosing import choose
 from reviewer.validation.probes.judging import judge, symptom_of
-from reviewer.validation.probes.operators import Operator
+from reviewer.validation.change.operators import Operator
 from reviewer.validation.probes.outcomes import Case, Mismatch, Result, Trial
 from reviewer.validation.probes.plan import plan_batches
 

@@ -1,8 +1,8 @@
 import pytest
 
 from reviewer.validation import catalogue
-from reviewer.validation.worker.comparison import compare
-from reviewer.validation.worker.evidence import why_no_evidence
+from reviewer.worker.compare import compare
+from reviewer.worker.cases.models.evidence import why_no_evidence
 
 
 @pytest.mark.slow
@@ -11,7 +11,7 @@ def test_a_static_detector_gives_stock_torchvisions_detections(name):
     torch = pytest.importorskip("torch")
     from torchvision.models.detection.roi_heads import paste_masks_in_image
 
-    from reviewer.validation.worker.models import detectors, static, subject
+    from reviewer.worker.cases.models import detectors, static, subject
 
     torch.manual_seed(0)
     with torch.no_grad():
@@ -27,7 +27,7 @@ def test_a_static_detector_gives_stock_torchvisions_detections(name):
 
 def test_the_listed_models_are_those_that_the_worker_makes(workspace):
     pytest.importorskip("torch")
-    from reviewer.validation.worker.models import detectors, probes
+    from reviewer.worker.cases.models import detectors, probes
 
     listed = {
         line.split()[0] for line in workspace.run("validate", "--list-models").stdout.splitlines()

@@ -16,11 +16,11 @@ np = pytest.importorskip("numpy")
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
-from reviewer.validation.worker.sources.case import Case, NoCases, NoOracle  # noqa: E402
-from reviewer.validation.worker.sources.onnx_nodes import OnnxSource, oracle  # noqa: E402
-from reviewer.validation.worker.sources.onnx_nodes.cases import make_case  # noqa: E402
-from reviewer.validation.worker.sources.onnx_nodes.contexts import inside_if  # noqa: E402
-from reviewer.validation.worker.sources.onnx_nodes.recipe import Operand, Recipe  # noqa: E402
+from reviewer.worker.cases.case import Case, NoCases, NoOracle  # noqa: E402
+from reviewer.worker.cases.onnx import OnnxSource, oracle  # noqa: E402
+from reviewer.worker.cases.onnx.cases import make_case  # noqa: E402
+from reviewer.worker.cases.onnx.contexts import inside_if  # noqa: E402
+from reviewer.worker.cases.onnx.recipe import Operand, Recipe  # noqa: E402
 
 SOURCE = OnnxSource("onnx", Path())
 
@@ -61,7 +61,7 @@ def test_the_inputs_fit_a_valid_model(operator: str) -> None:
 def test_a_case_is_the_same_in_another_process_and_order() -> None:
     script = (
         "import pickle, sys\n"
-        "from reviewer.validation.worker.sources.onnx_nodes import OnnxSource\n"
+        "from reviewer.worker.cases.onnx import OnnxSource\n"
         "made = [OnnxSource('onnx', None).case('Conv', (), n) for n in range(29, 19, -1)]\n"
         "sys.stdout.buffer.write(pickle.dumps(made))"
     )

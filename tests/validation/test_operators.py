@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from small_frontend import FILES
 
-from reviewer.validation.change import FrontendChange
-from reviewer.validation.frontends import FrontendPackage
-from reviewer.validation.probes.operators import Operator, affected_operators
+from reviewer.validation.change.diff import FrontendChange
+from reviewer.validation.change.frontends import FrontendPackage
+from reviewer.validation.change.operators import Operator, affected_operators
 
 ONNX = {"Add", "Mul", "Clip", "Celu", "Relu", "If"}
 SPARE_ENTRY = ('"Add": Add,', '"Add": Add, "Spare": Spare,')

@@ -6,14 +6,14 @@ from textwrap import dedent
 import pytest
 
 from reviewer.findings import Position, Span
-from reviewer.validation.change import Coverage, FrontendChange
-from reviewer.validation.frontends import FrontendPackage
-from reviewer.validation.merging import merge
+from reviewer.validation.change.diff import Coverage, FrontendChange
+from reviewer.validation.change.frontends import FrontendPackage
+from reviewer.validation.merge import merge
 from reviewer.validation.options import Options
-from reviewer.validation.results import ModelResult, Validation
-from reviewer.validation.session import Session
+from reviewer.validation.report import ModelResult, Validation
+from reviewer.validation.validate import Session
 from reviewer.validation.validator import Comparison
-from reviewer.validation.worker import recording
+from reviewer.worker import recording
 
 HELPER = """
 def try_infer_value(value, on_success=int, on_failure=None):

@@ -18,21 +18,21 @@ tflite = pytest.importorskip("tflite")
 
 from ai_edge_litert.interpreter import Interpreter, OpResolverType  # noqa: E402
 
-from reviewer.validation.worker.sources.case import NoCases  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops import TfliteSource  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.cases import make_case  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.draw import Draw, Recipe, Redraw  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.model import (  # noqa: E402
+from reviewer.worker.cases.case import NoCases  # noqa: E402
+from reviewer.worker.cases.tflite import TfliteSource  # noqa: E402
+from reviewer.worker.cases.tflite.cases import make_case  # noqa: E402
+from reviewer.worker.cases.tflite.draw import Draw, Recipe, Redraw  # noqa: E402
+from reviewer.worker.cases.tflite.model import (  # noqa: E402
     Operator,
     Quantization,
     Tensor,
     model_of,
     shape_only,
 )
-from reviewer.validation.worker.sources.tflite_ops.operands import constant  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.oracle import content_of, solve  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.registry import generators  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.sparsity import sparse  # noqa: E402
+from reviewer.worker.cases.tflite.operands import constant  # noqa: E402
+from reviewer.worker.cases.tflite.oracle import content_of, solve  # noqa: E402
+from reviewer.worker.cases.tflite.registry import generators  # noqa: E402
+from reviewer.worker.cases.tflite.sparsity import sparse  # noqa: E402
 
 SOURCE = TfliteSource("tflite", Path())
 X = Tensor("x", "float32", (2, 3), np.arange(6, dtype="float32").reshape(2, 3) - 2)
@@ -88,7 +88,7 @@ def test_an_operator_without_cases_has_a_reason():
 def test_cases_are_the_same_in_another_process_and_order():
     script = (
         "import sys\n"
-        "from reviewer.validation.worker.sources.tflite_ops import TfliteSource\n"
+        "from reviewer.worker.cases.tflite import TfliteSource\n"
         "cases = [TfliteSource('tflite', None).case('CONV_2D', [], n) for n in (3, 2, 1)]\n"
         "print([(c.code, c.examples[0].inputs[0].tolist()) for c in cases])\n"
         "assert not {'tvm', 'torch', 'tensorflow'} & set(sys.modules)"

@@ -11,10 +11,10 @@ import pytest
 np = pytest.importorskip("numpy")
 pytest.importorskip("ai_edge_litert")
 
-from reviewer.validation.worker.sources.tflite_ops.draw import Draw, Recipe, Redraw  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.model import Model  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.oracle import solve  # noqa: E402
-from reviewer.validation.worker.sources.tflite_ops.registry import generator_of  # noqa: E402
+from reviewer.worker.cases.tflite.draw import Draw, Recipe, Redraw  # noqa: E402
+from reviewer.worker.cases.tflite.model import Model  # noqa: E402
+from reviewer.worker.cases.tflite.oracle import solve  # noqa: E402
+from reviewer.worker.cases.tflite.registry import generator_of  # noqa: E402
 
 CASES = 20
 ELEMENTWISE: dict[str, Callable[..., Any]] = {

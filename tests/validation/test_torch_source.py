@@ -13,11 +13,11 @@ pytest.importorskip("expecttest")
 
 import numpy as np  # noqa: E402
 
-from reviewer.validation.worker.sources.case import NoCases, NoOracle  # noqa: E402
-from reviewer.validation.worker.sources.torch_samples import TorchSource, oracle  # noqa: E402
-from reviewer.validation.worker.sources.torch_samples.recipe import Recipe, Text  # noqa: E402
-from reviewer.validation.worker.sources.torch_samples.signatures import overload_call  # noqa: E402
-from reviewer.validation.worker.sources.torch_samples.values import (  # noqa: E402
+from reviewer.worker.cases.case import NoCases, NoOracle  # noqa: E402
+from reviewer.worker.cases.torch import TorchSource, oracle  # noqa: E402
+from reviewer.worker.cases.torch.recipe import Recipe, Text  # noqa: E402
+from reviewer.worker.cases.torch.signatures import overload_call  # noqa: E402
+from reviewer.worker.cases.torch.values import (  # noqa: E402
     fixed_operand,
     new_operand,
 )

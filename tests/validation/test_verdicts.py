@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from reviewer.validation.outcomes import Failure, Outcome
-from reviewer.validation.results import ModelResult
+from reviewer.validation.report import ModelResult
 from reviewer.validation.verdicts import is_cut_short, judge
-from reviewer.validation.worker.running import assess
+from reviewer.worker.running import assess
 
 X = np.linspace(0.5, 1, 8, dtype="float32")
 RIGHT = [X, np.arange(8)]

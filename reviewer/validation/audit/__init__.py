@@ -1,1 +1,0 @@
-"""`reviewer probe`: one version of a frontend against the oracle, with no change in view."""

@@ -1,0 +1,212 @@
+"""Tries one batch: imports every case with both versions, and runs the most telling ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reviewer.validation.blame import cause_of_regression, is_relevant, places_run
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.plan import Batch
+from reviewer.validation.second_opinion import is_inherited, is_mostly_worse, recurs, was_luck
+from reviewer.validation.selection import choose
+from reviewer.validation.symptoms import symptom_of
+from reviewer.validation.trial import Case, Missing, Subject, Trial
+from reviewer.validation.verdict import AGAINST_THE_CHANGE, Finding, decisive, is_unexported, judge
+from reviewer.worker.protocol import Failure
+
+_FIRST_RUNS = 4
+_CONFIRMATIONS = 3
+
+
+class Judged(NamedTuple):
+    """`trials` has one for each target, and `trial` is the one that gave the `finding`.
+
+    A case `is_relevant` if it ran changed code, or came out otherwise than before.
+    `position` is its batch's number and its own there. `skew` kept it from being compared.
+    """
+
+    trial: Trial
+    finding: Finding
+    trials: Sequence[Trial]
+    is_relevant: bool
+    position: tuple[int, int]
+    skew: Failure | None = None
+
+    @property
+    def subject(self) -> Subject:
+        return self.trial.case.subject
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """Least for the case that best stands for its symptom: small, with data, right before."""
+        base, info = self.trial.base, self.trial.case.info
+        oddity = 2 * (base is None or not base.has_passed) + info.has_empty_input
+        return oddity, info.size, *self.position
+
+
+@dataclass
+class BatchResult:
+    """`skipped` has a subject for each case that was a repeat, or optional and not wanted."""
+
+    judged: list[Judged] = field(default_factory=list)
+    missing: list[Missing] = field(default_factory=list)
+    skipped: list[Subject] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def improved(self) -> set[Subject]:
+        return {each.subject for each in self.judged if each.finding is Finding.IMPROVED}
+
+
+def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
+    made = comparison.cases(batch.slots)
+    takes_optional = comparison.executor.workspace.options.include_optional
+    cases: dict[str, Case] = {}
+    skipped = []
+    for case in (each for each in made if isinstance(each, Case)):
+        if case.info.identity in cases or (case.info.is_optional and not takes_optional):
+            skipped.append(case.subject)
+        else:
+            cases[case.info.identity] = case
+    result = try_cases(comparison, list(cases.values()), batch.runs, batch.number)
+    result.missing += [each for each in made if isinstance(each, Missing)]
+    result.skipped += skipped
+    return result
+
+
+def try_cases(
+    comparison: Comparison, cases: Sequence[Case], runs: int, number: int = 0
+) -> BatchResult:
+    attempt = _Attempt(comparison, cases, number)
+    attempt.run_most_telling(runs)
+    attempt.confirm_failures()
+    attempt.find_what_is_still_wrong(runs)
+    return attempt.result()
+
+
+class _Attempt:
+    def __init__(self, comparison: Comparison, cases: Sequence[Case], number: int) -> None:
+        self._comparison = comparison
+        self._change = comparison.change
+        self._notes: list[str] = []
+        self._judged = {
+            trial.case.file: self._judge([trial], is_relevant(self._change, trial), (number, index))
+            for index, trial in enumerate(comparison.imported(cases))
+        }
+
+    def run_most_telling(self, runs: int) -> None:
+        wanted = [each.trial for each in self._judged.values() if self._is_worth_running(each)]
+        chosen = self._choose(wanted, runs) if self._change else wanted
+        # After a regression the rest would most likely show it again, and keep the author waiting.
+        size = (
+            _FIRST_RUNS if self._change and not all(e.has_same_ir for e in chosen) else len(chosen)
+        )
+        while chosen and not any(e.finding is Finding.REGRESSED for e in self._run(chosen[:size])):
+            chosen, size = chosen[size:], 2 * size
+
+    def confirm_failures(self) -> None:
+        """Each symptom is checked on its plainest cases, and the others follow those."""
+        alike: dict[object, list[Judged]] = {}
+        for each in sorted(self._judged.values(), key=lambda each: each.rank):
+            if self._change and each.finding in AGAINST_THE_CHANGE:
+                key = each.finding, each.trial.target, cause_of_regression(self._change, each.trial)
+                alike.setdefault(key, []).append(each)
+            elif not self._change and each.finding is Finding.ALREADY_WRONG:
+                alike.setdefault((each.trial.target, symptom_of(each.trial)), []).append(each)
+        for group in alike.values():
+            self._confirm(group)
+
+    def find_what_is_still_wrong(self, runs: int) -> None:
+        """The author of a fix wants to know what it leaves, though the change does not reach it."""
+        improved = BatchResult(list(self._judged.values())).improved
+        ours = [
+            each.trial
+            for each in self._judged.values()
+            if each.subject in improved and not each.trial.case.info.is_optional
+        ]
+        unrun = [each for each in ours if each.has_same_ir and not each.is_finished]
+        self._run(self._choose(unrun, runs))
+        for file in (each.case.file for each in ours):
+            if self._judged[file].finding is Finding.ALREADY_WRONG:
+                self._judged[file] = self._judged[file]._replace(is_relevant=True)
+
+    def result(self) -> BatchResult:
+        result = BatchResult(notes=self._notes)
+        for each in self._judged.values():
+            if is_unexported(each.trial):
+                failure = each.trial.head.failure or each.trial.before.failure
+                result.missing.append(Missing(each.subject, None, failure))
+            else:
+                result.judged.append(each)
+        return result
+
+    def _is_worth_running(self, judged: Judged) -> bool:
+        """With the same IR it can show only an old bug, which is news to a converter's author."""
+        trial, subject = judged.trial, judged.subject
+        if trial.is_finished:
+            return False
+        if not trial.has_same_ir:
+            return True
+        return subject.always_runs and (judged.is_relevant or subject.is_model)
+
+    def _choose(self, trials: Sequence[Trial], runs: int) -> list[Trial]:
+        return choose(trials, runs, lambda each: places_run(self._change, each))
+
+    def _run(self, trials: Sequence[Trial]) -> list[Judged]:
+        after_hang = any(each.trial.head.has_hung for each in self._judged.values())
+        for ran in self._comparison.run(trials, after_hang=after_hang):
+            known = self._judged[file := ran[0].case.file]
+            self._judged[file] = self._judge(ran, known.is_relevant, known.position)
+        return [self._judged[each.case.file] for each in trials]
+
+    def _judge(self, trials: Sequence[Trial], relevant: bool, position: tuple[int, int]) -> Judged:
+        trial = decisive(trials)
+        skew = self._comparison.skew_in(trial) if relevant or trial.case.subject.is_model else None
+        finding = Finding.UNDECIDED if skew else judge(trial)
+        return Judged(trial, finding, trials, relevant, position, skew)
+
+    def _confirm(self, group: list[Judged]) -> None:
+        comparison, finding = self._comparison, group[0].finding
+        if is_inherited(comparison, group[0].trial):
+            self._settle(group, Finding.UNDECIDED)
+            return
+        plainest = enumerate(group[:_CONFIRMATIONS])
+        flaky = next((n for n, each in plainest if recurs(comparison, each.trial)), len(group))
+        self._settle(group[:flaky], Finding.UNDECIDED)
+        group = group[flaky:]
+        if finding is Finding.WITHDRAWN:
+            group = self._without_lucky(group)
+        elif finding is Finding.WORSE:
+            group = self._without_mostly_better(group)
+        if finding in AGAINST_THE_CHANGE:
+            self._settle(group, Finding.REGRESSED)
+
+    def _without_lucky(self, group: list[Judged]) -> list[Judged]:
+        """It stops at the first case that really worked, since that settles the verdict."""
+        while group and was_luck(self._comparison, first := group[0].trial):
+            assert first.head.failure
+            self._notes.append(
+                f"`{first.case.subject.name}` now refuses models that the base mostly got wrong,"
+                f" and got right only by luck: {first.head.failure.message.rstrip('.')}."
+            )
+            kind = _luck_key(first)
+            self._settle([e for e in group if _luck_key(e.trial) == kind], Finding.UNDECIDED)
+            group = [each for each in group if _luck_key(each.trial) != kind]
+        return group
+
+    def _without_mostly_better(self, group: list[Judged]) -> list[Judged]:
+        while group and not is_mostly_worse(self._comparison, subject := group[0].subject):
+            self._settle([each for each in group if each.subject == subject], Finding.ALREADY_WRONG)
+            group = [each for each in group if each.subject != subject]
+        return group
+
+    def _settle(self, group: Sequence[Judged], finding: Finding) -> None:
+        for each in group:
+            self._judged[each.trial.case.file] = each._replace(finding=finding)
+
+
+def _luck_key(trial: Trial) -> tuple[Subject, bool]:
+    return trial.case.subject, trial.before.ignores_an_input

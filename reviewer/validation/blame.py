@@ -1,0 +1,85 @@
+"""What a case has to do with a change, and which line to show for its failure. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from reviewer.validation.change.diff import Coverage, FrontendChange, Touched
+from reviewer.validation.change.versions import Version
+from reviewer.validation.symptoms import Symptom, symptom_of
+from reviewer.validation.trial import Trial
+from reviewer.worker.protocol import Failure
+
+PlaceKey = tuple[str, int, bool]
+
+
+def coverage_of(trial: Trial) -> Coverage:
+    return Coverage(trial.base.coverage if trial.base else {}, trial.head.coverage)
+
+
+def places_run(change: FrontendChange | None, trial: Trial) -> dict[PlaceKey, Touched]:
+    """The changed ones."""
+    ran = change.evidence(coverage_of(trial)) if change else ()
+    return {(each.file, each.number, each.is_deleted): each for each in ran}
+
+
+def is_relevant(change: FrontendChange | None, trial: Trial) -> bool:
+    """Whether the case ran changed code, or came out otherwise than before."""
+    if change is None or not change.files_with_new_code or places_run(change, trial):
+        return True
+    if trial.before.failure and trial.head.failure:
+        return _gist(trial.before.failure) != _gist(trial.head.failure)
+    return not trial.has_same_ir
+
+
+def cause_of_regression(change: FrontendChange, trial: Trial) -> tuple[Symptom, str]:
+    """Operators that fail alike after running the same changed functions share a cause."""
+    functions = {each.place.function for each in places_run(change, trial).values()}
+    symptom = symptom_of(trial)
+    if symptom.frontend_line and change.has_written(symptom.frontend_line):
+        return symptom, ""
+    # An operator that left the map is refused by one line in a graph, and another in an If.
+    if symptom.kind == "refused":
+        symptom = Symptom(symptom.kind, symptom.stage)
+    return symptom, " ".join(sorted(functions))
+
+
+def suspect(
+    change: FrontendChange, trial: Trial, raised_at: str | None, passes: Mapping[PlaceKey, int]
+) -> tuple[str | None, bool]:
+    """The changed file:line that most likely made the case fail, and whether it is a deletion.
+
+    `passes` counts, for each changed place, the cases that ran it and passed.
+    """
+    if raised_at and change.has_written(raised_at):
+        return raised_at, False
+    ran = places_run(change, trial)
+    # A convert map's entry only leads to the statement at fault.
+    ran = {key: each for key, each in ran.items() if not each.place.is_table_entry} or ran
+    if ran:
+        # Blame the line that the fewest passing cases ran; on a tie, the later one.
+        key = min(reversed(ran), key=lambda each: (passes.get(each, 0), ran[each].is_deleted))
+        lines = {f"{ran[key].file}:{ran[key].line}"}
+    else:
+        # What runs on loading is never recorded, so it is to blame only if nothing else can be.
+        lines = {f"{each.file}:{each.line}" for each in change.touched}
+    if len(lines) != 1:
+        return None, False
+    (line,) = lines
+    return line, all(e.is_deleted for e in change.touched if f"{e.file}:{e.line}" == line)
+
+
+def is_in_dispatch_code(version: Version, route: str, place: str) -> bool:
+    """Whether this file:line is one that any operator's conversion may run."""
+    file, _, line = place.rpartition(":")
+    importer = version.importers.get(route)
+    return importer is not None and importer.is_dispatch_code(version.folder / file, int(line))
+
+
+def last_converter_line(version: Version, route: str, returns: Sequence[str]) -> str | None:
+    """A converter only builds a call, which fails later, in shared code such as `normalize`."""
+    return next((each for each in returns if not is_in_dispatch_code(version, route, each)), None)
+
+
+def _gist(failure: Failure) -> tuple[str, ...]:
+    return failure.stage, failure.kind, failure.message.partition(":")[0]

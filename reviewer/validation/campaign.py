@@ -1,0 +1,220 @@
+"""The driver: from the batches of one frontend to a report."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from reviewer.validation.batch import BatchResult, Judged, try_batch, try_cases
+from reviewer.validation.blame import coverage_of
+from reviewer.validation.change.diff import Coverage, Missed
+from reviewer.validation.change.version_skew import ADVICE, skew_error
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.execution.supervisor import WorkerError
+from reviewer.validation.execution.toolchain import explain
+from reviewer.validation.loading import files_that_no_longer_load
+from reviewer.validation.model_results import model_result
+from reviewer.validation.plan import Batch
+from reviewer.validation.report import (
+    CaseFailure,
+    Gap,
+    ModelResult,
+    Tally,
+    Validation,
+    in_line_order,
+)
+from reviewer.validation.tallying import tallies_of
+from reviewer.validation.triage import Triage
+from reviewer.validation.trial import Case, Missing
+from reviewer.validation.verdict import COMPARED, Finding, is_cut_short
+
+R = TypeVar("R", ModelResult, CaseFailure, Tally)
+
+_PROGRESS_STEPS = 50
+
+
+class Campaign:
+    """`folder` is the frontend's, as the report's paths start."""
+
+    def __init__(self, comparison: Comparison, folder: str) -> None:
+        self.comparison = comparison
+        self.batches: list[BatchResult] = []
+        self.unloadable: list[ModelResult] = []
+        self._prefix = f"{folder}/".removeprefix("./")
+        self._workspace = comparison.executor.workspace
+        self._triage = Triage(comparison)
+        self._route = "torch"
+
+    def run(self, batches: Sequence[Batch]) -> None:
+        # Models take longest, so they start first.
+        order = sorted(range(len(batches)), key=lambda each: not batches[each].subject.is_model)
+        tasks = [partial(self._try, batches[each]) for each in order]
+        done = dict(zip(order, self._run(tasks, [e.subject.route for e in batches]), strict=True))
+        self.batches = [done[each] for each in range(len(batches))]
+        if self.comparison.change is None:
+            _drop_repeats(self.batches)
+
+    def retry(self, cases: Sequence[Case]) -> None:
+        """Only these cases, to see which of them regress."""
+        lazy = (each._replace(subject=each.subject._replace(always_runs=False)) for each in cases)
+        tasks = [partial(try_cases, self.comparison, [each], 1) for each in lazy]
+        self.batches = self._run(tasks, [each.subject.route for each in cases])
+
+    def regressions(self) -> list[Judged]:
+        """One for each symptom and each model."""
+        models = (each for each in self._judged() if each.subject.is_model)
+        probes = (each.first for each in self._triage.groups(self.batches))
+        return [each for each in (*probes, *models) if each.finding is Finding.REGRESSED]
+
+    def coverage(self) -> Coverage:
+        """Of the cases that could be compared."""
+        base: defaultdict[str, set[int]] = defaultdict(set)
+        head: defaultdict[str, set[int]] = defaultdict(set)
+        for each in filter(self._was_compared, self._judged()):
+            for total, places in zip((base, head), coverage_of(each.trial), strict=True):
+                for file in places:
+                    total[file].update(places[file])
+        return Coverage(base, head)
+
+    def report(self) -> Validation:
+        triage, change, ir = self._triage, self.comparison.change, self.comparison.frontend.ir
+        groups = triage.groups(self.batches)
+        progress = self._progress("failures examined", len(groups))
+        shrunk = self._workspace.pool.map(triage.shrunk, groups, progress)
+        failures = [(e.is_new, triage.describe(e, s)) for e, s in zip(groups, shrunk, strict=True)]
+        models = list(self._models())
+        lines = {each.frontend_line for each in models}
+        lines |= {each.frontend_line for is_new, each in failures if is_new}
+        models += [each for each in self.unloadable if each.frontend_line not in lines]
+        coverage = self.coverage()
+        return Validation(
+            [self._with_paths(each) for each in models],
+            [self._gap(each) for each in (change.gaps(coverage) if change else ())],
+            list(self._notes()),
+            list(self._problems()),
+            [self._gap(each) for each in (change.inner_gaps(coverage) if change else ())],
+            [self._with_paths(each) for is_new, each in failures if is_new],
+            [self._with_paths(each) for is_new, each in failures if not is_new],
+            [self._with_paths(each) for each in tallies_of(self.batches, ir, change)],
+            has_no_change=not (change and change.files),
+        )
+
+    def _run(
+        self, tasks: Sequence[Callable[[], BatchResult]], routes: Sequence[str]
+    ) -> list[BatchResult]:
+        pool = self._workspace.pool
+        # PyTorch's worker can load any file, but is slow to start for that alone.
+        self._route = "torch" if not routes or {"torch", "fx"} & {*routes} else routes[0]
+        self._workspace.say("loading TVM")
+        results = pool.map(lambda task: task(), tasks, self._progress("batches", len(tasks)))
+        if self._workspace.options.shard.index == 1:
+            self.unloadable = pool.run(
+                partial(files_that_no_longer_load, self.comparison, self._route)
+            )
+        return results
+
+    def _try(self, batch: Batch) -> BatchResult:
+        subject = batch.subject
+        try:
+            return try_batch(self.comparison, batch)
+        except WorkerError as error:
+            if not self.comparison.executor.has_toolchain:
+                raise
+            if subject.is_model:
+                return BatchResult(missing=[Missing(subject, None, error.failure)])
+            cause = explain(error.failure, self.comparison.executor.sources.python_for(subject))
+            problem = f"No probe could be generated for the {subject.route} route: {cause}"
+            return BatchResult(problems=[problem])
+
+    def _judged(self) -> Iterator[Judged]:
+        return (each for batch in self.batches for each in batch.judged)
+
+    def _was_compared(self, judged: Judged) -> bool:
+        if judged.subject.is_model:
+            return model_result(judged, "").verdict is not None
+        return judged.is_relevant and judged.finding in COMPARED
+
+    def _models(self) -> Iterator[ModelResult]:
+        change, ir = self.comparison.change, self.comparison.frontend.ir
+        for batch in self.batches:
+            for subject, _, failure in batch.missing:
+                if subject.is_model and failure:
+                    cause = explain(failure, self._workspace.options.python)
+                    detail = f"It could not be exported: {cause}"
+                    yield ModelResult(subject.name, ir, subject.route, None, detail, "export")
+            for each in batch.judged:
+                if each.subject.is_model:
+                    lines = change.lines_run(coverage_of(each.trial)) if change else ()
+                    yield replace(
+                        model_result(each, ir),
+                        frontend_line=self._triage.frontend_line(each.trial),
+                        changed_lines_run=in_line_order(lines),
+                    )
+
+    def _notes(self) -> Iterator[str]:
+        yield from (note for batch in self.batches for note in batch.notes)
+        if not self.comparison.executor.has_toolchain:
+            return
+        if note := self.comparison.executor.toolchain(self._route).note:
+            yield note
+        models = [each for each in self._judged() if each.subject.is_model]
+        is_fruitless = models and not any(map(self._was_compared, self._judged()))
+        if is_fruitless and self.comparison.skew(self._route).exists:
+            yield f"The installed TVM is not this tree's, and may not fit; {ADVICE}."
+
+    def _problems(self) -> Iterator[str]:
+        python = self._workspace.options.python
+        for batch in self.batches:
+            yield from batch.problems
+            for subject, _, failure in batch.missing:
+                if subject.is_model and failure and (subject.is_named or failure.is_transient):
+                    cause = explain(failure, python)
+                    yield f"`{subject.name}` by {subject.route} could not be exported: {cause}"
+        for each in filter(_was_cut_short, self._judged()):
+            subject = each.subject
+            what = f"`{subject.name}` by {subject.route} was" if subject.is_model else "Probes were"
+            yield f"{what} cut short, perhaps for want of time, memory or disk."
+        if skew := next((each.skew for each in self._judged() if each.skew), None):
+            yield f"Some cases were not compared: {skew_error(skew, python)}."
+
+    def _progress(self, what: str, total: int) -> Callable[[int], None]:
+        """In few enough steps for a log."""
+
+        def show(done: int) -> None:
+            if done * _PROGRESS_STEPS // total > (done - 1) * _PROGRESS_STEPS // total:
+                self._workspace.say(f"{done} of {total} {what}")
+
+        return show
+
+    def _gap(self, missed: Missed) -> Gap:
+        file, lines, what = missed
+        return Gap(self._prefix + file, lines[0], lines[-1], what)
+
+    def _with_paths(self, record: R) -> R:
+        lines = {name: vars(record).get(name) for name in ("frontend_line", "changed_line")}
+        paths: dict[str, Any] = {name: self._prefix + line for name, line in lines.items() if line}
+        if ran := vars(record).get("changed_lines_run"):
+            paths["changed_lines_run"] = [self._prefix + each for each in ran]
+        return replace(record, **paths)
+
+
+def _was_cut_short(judged: Judged) -> bool:
+    failure, is_small = judged.trial.head.failure, judged.trial.case.info.is_small
+    is_unconfirmed = judged.finding is Finding.UNDECIDED and failure and failure.is_shortage
+    return any(map(is_cut_short, judged.trials)) or bool(is_unconfirmed and not is_small)
+
+
+def _drop_repeats(batches: Sequence[BatchResult]) -> None:
+    """Two batches of an operator may have drawn the same case. An audit counts it once."""
+    seen = set()
+    for batch in batches:
+        judged, batch.judged = batch.judged, []
+        for each in judged:
+            if (key := (each.subject, each.trial.case.info.identity)) in seen:
+                batch.skipped.append(each.subject)
+            else:
+                batch.judged.append(each)
+                seen.add(key)

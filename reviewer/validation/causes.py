@@ -1,0 +1,55 @@
+"""Whose fault a failure is, and which failures have one cause. Pure."""
+
+from __future__ import annotations
+
+import re
+
+from reviewer.engine.caches import digest
+from reviewer.validation.change.versions import Version
+from reviewer.validation.symptoms import error_words
+from reviewer.validation.trial import Subject
+from reviewer.worker.protocol import Outcome
+
+_METHOD = re.compile(r"self\.\w+")
+# An error names the operator that met it, as in "unknown intrinsic tirx.acos".
+_DOTTED_NAME = re.compile(r"\w+(\.\w+)+")
+
+
+def fault_of(outcome: Outcome) -> str | None:
+    """Wrong values may be the converter's, or those of a kernel that it rightly calls."""
+    if kind := _root_mismatch(outcome):
+        return None if kind == "wrong-values" else "converter"
+    assert outcome.failure
+    if outcome.failure.stage == "import" or not outcome.is_well_formed:
+        return "converter"
+    return "compiler" if outcome.failure.stage == "compile" else "runtime"
+
+
+def cause_of(operator: Subject, outcome: Outcome, version: Version) -> str:
+    """The place that raised the error, or for want of one the converter."""
+    importer = version.importers[operator.route]
+    converter = importer.converter(operator.name)
+    # A factory's products share their handling of shapes and dtypes, but not their arithmetic.
+    factory = next(iter(_METHOD.findall(converter)), converter)
+    framework = operator.route.replace("fx", "torch")
+    if kind := _root_mismatch(outcome):
+        return digest(framework, kind, converter if kind == "wrong-values" else factory)[:16]
+
+    failure = outcome.failure
+    assert failure
+    words = error_words(_DOTTED_NAME.sub("", failure.message))
+    file, _, line = (failure.frontend_line or "").rpartition(":")
+    # Every operator's errors pass through shared code, but one that starts there is its own.
+    if file and not importer.is_shared(version.folder / file, int(line)):
+        parts = [file, line, *words[:1]]
+    elif failure.origin and (failure.starts_in_frontend or fault_of(outcome) != "converter"):
+        parts = [failure.origin, *words]
+    else:
+        parts = [framework, factory, *words]
+    return digest(failure.stage, *parts)[:16]
+
+
+def _root_mismatch(outcome: Outcome) -> str | None:
+    """A result of the wrong shape or dtype has wrong values as a matter of course."""
+    kinds = {each.kind for each in outcome.clear_mismatches}
+    return next((e for e in ("wrong-shape", "wrong-dtype", "wrong-values") if e in kinds), None)

@@ -1,0 +1,50 @@
+"""What workers found, under a digest of everything that went into it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from reviewer.engine.caches import cache_folder, digest
+from reviewer.engine.result_store import Store
+from reviewer.validation.execution.supervisor import WORKER_SOURCE
+
+T = TypeVar("T")
+
+# The six detectors take about 1.3 GB by both routes.
+MAX_BYTES = 2_000_000_000
+
+
+class Cache:
+    """An entry `is_lasting` if later runs may use it. The others go with `scratch`."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._lasting = Store(cache_folder() / "validation", MAX_BYTES, has_large_entries=True)
+        self._temporary = Store(scratch / "cache", has_large_entries=True)
+
+    def get(self, key: str) -> Any:
+        name = digest(key, _worker_digest())
+        return self._temporary.get(name) or self._lasting.get(name)
+
+    def put(self, key: str, value: object, *, is_lasting: bool) -> None:
+        store = self._lasting if is_lasting else self._temporary
+        store.put(digest(key, _worker_digest()), value)
+
+    def remember(self, key: str, compute: Callable[[], T]) -> T:
+        """For a value that always lasts."""
+        if (found := self.get(key)) is None:
+            self.put(key, [value := compute()], is_lasting=True)
+            return value
+        kept: T = found[0]
+        return kept
+
+    def trim(self) -> None:
+        self._lasting.trim()
+
+
+@cache
+def _worker_digest() -> str:
+    """The worker makes every entry and defines its type, so a change to it invalidates them."""
+    return digest(*(each.read_bytes() for each in sorted(WORKER_SOURCE.rglob("*.py"))))

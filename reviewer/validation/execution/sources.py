@@ -1,0 +1,196 @@
+"""Has workers make cases, simpler cases and their scripts. None of this needs a frontend."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from reviewer.converters.importers import OPSETS
+from reviewer.engine.caches import digest
+from reviewer.validation.execution.pool import Once
+from reviewer.validation.execution.supervisor import Profile, Say, Worker, WorkerError
+from reviewer.validation.execution.workspace import Workspace
+from reviewer.validation.trial import Case, Missing, Slot, Subject, Trial
+from reviewer.worker import protocol
+from reviewer.worker.protocol import (
+    Aspect,
+    CaseInfo,
+    Failure,
+    Reproducer,
+    SourceName,
+    Start,
+    Wanted,
+)
+from reviewer.worker.routes import ROUTES
+
+# A case takes well under a second to make.
+_SECONDS = 60.0
+# What forks would otherwise compile from source, each time.
+_WORKER_MODULES = (".execute", ".generate", ".reproducer")
+
+# What a source said of a slot, and the case's file if it made one.
+_Made = tuple[CaseInfo | str | Failure, bytes]
+
+
+def tvm_profile(python: str, ir: str, route: str) -> Profile:
+    libraries = ROUTES[ir][route].preload
+    # TVM imports PyTorch if it can, which takes seconds and makes every fork slow.
+    blocked = () if "torch" in libraries else ("torch",)
+    preload = (f"tvm.{ir}", *libraries, *_WORKER_MODULES)
+    return Profile(python, Start(f"tvm.{ir}.frontend", preload, blocked))
+
+
+def generator_python(python: str, ir: str) -> str:
+    """A build of Relay may come with packages that are too old to generate cases."""
+    return sys.executable if ir == "relay" else python
+
+
+def progress_of(subject: Subject, say: Say, prefix: str = "") -> Say | None:
+    """Only a model's stages are long enough to show."""
+    label = f"{subject.name} by {subject.route}: {prefix}"
+    return (lambda stage: say(label + stage)) if subject.is_model else None
+
+
+class Sources:
+    """Its methods are called in a job, and raise WorkerError if a source cannot be used at all."""
+
+    def __init__(self, workspace: Workspace, ir: str) -> None:
+        self._workspace = workspace
+        self._ir = ir
+        self._once = Once()
+        self._limit = min(_SECONDS, workspace.options.timeout)
+
+    def cases(self, slots: Sequence[Slot], newest_opset: int | None) -> list[Case | Missing]:
+        """One for each slot. Their subjects have one route and one source."""
+        first = slots[0].subject
+        wanted = [
+            (subject.origin or subject.name, _opsets(subject, newest_opset), number)
+            for subject, number in slots
+        ]
+        key = digest("cases", self._key(first), repr(wanted))
+        saved = self._once(key, lambda: self._saved(self._generated(key, first, wanted)))
+        return [
+            _case_or_missing(slot.subject, *each) for slot, each in zip(slots, saved, strict=True)
+        ]
+
+    def simpler(self, case: Case) -> list[Case]:
+        def simplify() -> list[_Made]:
+            folder = self._workspace.new_folder()
+            worker, source = self._opened(case.subject)
+            infos = worker.call(protocol.Simplify(source, case.file, str(folder), self._limit))
+            return [(each, (folder / str(n)).read_bytes()) for n, each in enumerate(infos)]
+
+        try:
+            made = self._workspace.cache.remember(self._key_of("simpler", case), simplify)
+        except WorkerError:  # The case is worth showing as it is.
+            return []
+        found = (_case_or_missing(case.subject, *each) for each in self._saved(made))
+        return [each for each in found if isinstance(each, Case)]
+
+    def reproducer(self, trial: Trial, ignored: Sequence[Aspect]) -> Reproducer:
+        subject, file, _ = trial.case
+        failure = trial.head.failure and replace(trial.head.failure, seconds=0)
+        request = protocol.WriteScript(
+            self._ir, subject.route, file, subject.name, trial.target, ignored, failure
+        )
+        key = digest(self._key_of("script", trial.case), repr(replace(request, file="")))
+        return self._workspace.cache.remember(key, lambda: self._maker(subject).call(request))
+
+    def python_for(self, subject: Subject) -> str:
+        python = self._workspace.options.python
+        return python if subject.is_model else generator_python(python, self._ir)
+
+    def _generated(
+        self, key: str, subject: Subject, wanted: Sequence[tuple[str, Sequence[int], int]]
+    ) -> list[_Made]:
+        cache = self._workspace.cache
+        if found := cache.get(key):
+            return list(found)
+        worker, source = self._opened(subject)
+        folder, limit = self._workspace.new_folder(), None if subject.is_model else self._limit
+        items = [Wanted(*each, str(folder / str(number))) for number, each in enumerate(wanted)]
+        request_for = partial(protocol.Generate, source=source, limit=limit)
+        answers = worker.map(request_for, items, progress_of(subject, self._workspace.say))
+        made: list[_Made] = []
+        for answer, file in zip(answers, (Path(each.file) for each in items), strict=True):
+            if isinstance(answer, Failure) and answer.stage == "load":
+                raise WorkerError(answer)
+            made.append((answer, file.read_bytes() if isinstance(answer, CaseInfo) else b""))
+            file.unlink(missing_ok=True)
+        # A model that cannot be exported may only lack a package.
+        failures = (each for each, _ in made if isinstance(each, Failure))
+        if not subject.is_users_own and not any(
+            subject.is_model or e.is_shortage for e in failures
+        ):
+            cache.put(key, made, is_lasting=True)
+        return made
+
+    def _saved(self, made: Sequence[_Made]) -> list[tuple[CaseInfo | str | Failure, str]]:
+        """In files that last for the run, whatever becomes of the cache."""
+        folder = self._workspace.new_folder()
+        for number, (_, data) in enumerate(made):
+            (folder / str(number)).write_bytes(data)
+        return [(answer, str(folder / str(number))) for number, (answer, _) in enumerate(made)]
+
+    def _opened(self, subject: Subject) -> tuple[Worker, SourceName]:
+        worker, path = self._maker(subject), self._source_path(subject)
+        key = digest("index", path.partition(".")[0], self._packages(subject))
+        index = self._once(key, lambda: self._index(key, worker, path))
+        source = SourceName(path, subject.route, index)
+        worker.call(protocol.OpenSource(source))
+        return worker, source
+
+    def _index(self, key: str, worker: Worker, path: str) -> str:
+        folder = self._workspace.new_folder()
+
+        def write() -> dict[str, bytes]:
+            worker.call(protocol.WriteIndex(SourceName(path, "", str(folder))))
+            return {each.name: each.read_bytes() for each in folder.iterdir()}
+
+        for name, data in self._workspace.cache.remember(key, write).items():
+            (folder / name).write_bytes(data)
+        return str(folder)
+
+    def _maker(self, subject: Subject) -> Worker:
+        python, route = self.python_for(subject), subject.route
+        if python != self._workspace.options.python:
+            preload = (*ROUTES[self._ir][route].preload, *_WORKER_MODULES)
+            return self._workspace.pool.worker(Profile(python, Start(preload=preload)))
+        # A module takes PyTorch to export, by any route.
+        is_module = subject.origin is not None and not subject.origin.endswith(".onnx")
+        profile = tvm_profile(python, self._ir, "torch" if is_module else route)
+        return self._workspace.pool.worker(profile)
+
+    def _source_path(self, subject: Subject) -> str:
+        return subject.source or ROUTES[self._ir][subject.route].source
+
+    def _packages(self, subject: Subject) -> str:
+        def describe() -> str:
+            return digest(*self._maker(subject).call(protocol.DescribeInterpreter()).packages)
+
+        return self._once(("packages", self.python_for(subject)), describe)
+
+    def _key(self, subject: Subject) -> str:
+        return digest(self._source_path(subject), subject.route, self._packages(subject))
+
+    def _key_of(self, what: str, case: Case) -> str:
+        """By the whole file, as two recipes may give one model."""
+        return digest(what, self._key(case.subject), Path(case.file).read_bytes())
+
+
+def _opsets(subject: Subject, newest: int | None) -> Sequence[int]:
+    if newest is None or subject.is_model:
+        return subject.opsets
+    # None at all would mean any, so one that does not exist stands in.
+    return [each for each in subject.opsets or OPSETS if each <= newest] or [0]
+
+
+def _case_or_missing(
+    subject: Subject, answer: CaseInfo | str | Failure, file: str
+) -> Case | Missing:
+    if isinstance(answer, CaseInfo):
+        return Case(subject, file, answer)
+    return Missing(subject, answer) if isinstance(answer, str) else Missing(subject, None, answer)

@@ -1,0 +1,46 @@
+"""What the steps of one run share: the workers, a cache and a scratch folder."""
+
+from __future__ import annotations
+
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from reviewer.validation.execution.cache import Cache
+from reviewer.validation.execution.pool import Pool, default_jobs
+from reviewer.validation.execution.supervisor import Profile, Say, Worker, install_worker
+from reviewer.validation.options import Options
+
+
+class Workspace:
+    """`say` shows progress."""
+
+    def __init__(self, options: Options, say: Say, scratch: Path) -> None:
+        self.options = options
+        self.say = say
+        self.cache = Cache(scratch)
+        self.pool = Pool(options.jobs or default_jobs(), self._new_worker)
+        self._scratch = scratch
+        self.launcher = install_worker(self.new_folder())
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def _new_worker(self, profile: Profile) -> Worker:
+        return Worker(profile, self.launcher, self.new_folder(), self.options.timeout)
+
+
+@contextmanager
+def open_workspace(options: Options, say: Say) -> Iterator[Workspace]:
+    """Being told to end unwinds as Ctrl-C does, so that no worker or file is left."""
+    with ExitStack() as stack:
+        for each in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(each) != signal.SIG_IGN:
+                stack.callback(signal.signal, each, signal.signal(each, signal.default_int_handler))
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="reviewer-"))
+        workspace = Workspace(options, say, Path(scratch))
+        stack.callback(workspace.cache.trim)
+        stack.callback(workspace.pool.close)
+        yield workspace

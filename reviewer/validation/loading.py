@@ -1,0 +1,45 @@
+"""Checks that the files which a change can affect still load, though no case may need them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from reviewer.validation.change.operators import files_at_stake
+from reviewer.validation.change.versions import folder_of
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.report import REGRESSED, ModelResult
+from reviewer.worker.protocol import Failure
+
+_SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
+
+
+def files_that_no_longer_load(comparison: Comparison, route: str) -> list[ModelResult]:
+    """One for each cause. Called in a job, which uses the worker of `route`."""
+    change, base, executor = comparison.change, comparison.base, comparison.executor
+    if not change or not base or not change.files_with_new_code:
+        return []
+    at_stake = (each.relative_to(folder_of(change.head)) for each in files_at_stake(change))
+    names = sorted(change.head.files.keys() & {each.as_posix() for each in at_stake})
+    found: dict[str | None, ModelResult] = {}
+    for name, after in zip(names, executor.load_files(route, comparison.head, names), strict=True):
+        if after is None or after.frontend_line in found or _is_the_environment(after):
+            continue
+        (before,) = executor.load_files(route, base, [name])
+        is_new = before is None or (_is_syntax_error(after) and not _is_syntax_error(before))
+        if is_new and not comparison.skew(route).explains(after):
+            detail = f"It no longer loads: {after.message.rstrip('.')}."
+            file = after.frontend_line.rpartition(":")[0] if after.frontend_line else name
+            importer = Path(Path(file).parts[0]).stem
+            found[after.frontend_line] = ModelResult(
+                file, change.head.ir, importer, REGRESSED, detail, "load", after.frontend_line
+            )
+    return list(found.values())
+
+
+def _is_the_environment(failure: Failure) -> bool:
+    library = (failure.missing_module or "tvm").partition(".")[0]
+    return failure.is_shortage or library != "tvm"
+
+
+def _is_syntax_error(failure: Failure) -> bool:
+    return failure.message.startswith(_SYNTAX_ERRORS)

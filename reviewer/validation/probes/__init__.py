@@ -1,1 +1,0 @@
-"""Probes: one-operator models, generated for the converters that a change touches."""

@@ -1,0 +1,76 @@
+"""What a failure must pass before it counts: one trial may mislead. These are called in a job."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.plan import RUNS_PER_BATCH
+from reviewer.validation.symptoms import error_symptom, symptom_of
+from reviewer.validation.trial import Case, Slot, Subject, Trial
+from reviewer.validation.verdict import Finding, decisive, judge, worse_mismatches
+from reviewer.worker.protocol import CPU
+from reviewer.worker.routes import ROUTES
+
+# Unless the base ignored an input, it must have been wrong this many times as often as right.
+_ODDS_OF_LUCK = 3
+
+
+def recurs(comparison: Comparison, trial: Trial) -> bool:
+    """Retry a failure in a new process, and check that the base still does as it did."""
+    is_transient = trial.head.failure is not None and trial.head.failure.is_transient
+    if not trial.case.info.is_small and not is_transient:
+        return True  # It had its process to itself.
+    head, base = (
+        each and comparison.run_alone(trial.case, each, trial.target, use_cache=not is_transient)
+        for each in (comparison.head, comparison.base)
+    )
+    assert head
+    again = trial._replace(base=base, head=head)
+    return judge(again) is judge(trial) and symptom_of(again) == symptom_of(trial)
+
+
+def is_inherited(comparison: Comparison, trial: Trial) -> bool:
+    """Newly supported, it only gets as far as a crash that the base has on a simpler case."""
+    case, base = trial.case, comparison.base
+    if not (base and trial.before.is_refused and trial.head.failure and case.info.is_small):
+        return False
+    simpler = [] if case.subject.is_new else comparison.executor.sources.simpler(case)
+    outcomes = comparison.executor.execute(simpler, base, trial.target)
+    return symptom_of(trial) in (error_symptom(each) for each in outcomes if each.failure)
+
+
+def was_luck(comparison: Comparison, trial: Trial) -> bool:
+    """The base got this case right and the head refuses it. Did the base fail on its like?"""
+    assert comparison.base
+    alike = [
+        (each.case, each.before)
+        for each in _sample(comparison, trial.case.subject)
+        if each.head.is_refused and symptom_of(each) == symptom_of(trial)
+    ]
+    outcomes = comparison.executor.finish(alike[:RUNS_PER_BATCH], comparison.base, CPU)
+    if trial.before.ignores_an_input:
+        right = sum(each.has_passed and each.ignores_an_input for each in outcomes)
+        return sum(each.is_broken for each in outcomes) >= max(right, 1)
+    right = sum(each.has_passed for each in outcomes)
+    return sum(bool(each.clear_mismatches) for each in outcomes) >= _ODDS_OF_LUCK * max(right, 1)
+
+
+def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
+    """A partial fix moves the results that stay wrong, and some further off by chance."""
+    differing = [each for each in _sample(comparison, subject) if each.head.ir != each.before.ir]
+    votes: Counter[Finding] = Counter()
+    for trial in map(decisive, comparison.run(differing[:RUNS_PER_BATCH])):
+        finding = judge(trial)
+        is_nearer = finding is Finding.ALREADY_WRONG and worse_mismatches(trial.head, trial.before)
+        votes[Finding.IMPROVED if is_nearer else finding] += 1
+    return max(votes[Finding.WORSE] + votes[Finding.REGRESSED], 1) > votes[Finding.IMPROVED]
+
+
+def _sample(comparison: Comparison, subject: Subject) -> list[Trial]:
+    """The subject's first cases, imported. They are the same whichever batch or shard asks."""
+    count = RUNS_PER_BATCH * ROUTES[comparison.frontend.ir][subject.route].imports_per_run
+    made = comparison.cases([Slot(subject, n) for n in range(1 if subject.is_model else count)])
+    cases = {each.info.identity: each for each in made if isinstance(each, Case)}
+    trials = comparison.imported(list(cases.values()))
+    return [each for each in trials if not each.case.info.is_optional]

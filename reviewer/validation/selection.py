@@ -1,0 +1,56 @@
+"""Chooses which of a batch's imported cases are worth compiling. Pure."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Sequence
+
+from reviewer.validation.symptoms import error_symptom
+from reviewer.validation.trial import Trial
+
+# A feature counts this much while no chosen case has it, and little afterwards.
+_CHANGED_PLACE = 30
+_NEW_ERROR = 30
+_SUBJECT = 10
+_OTHER_PLACE = 1
+_TRAIT = 2
+_NEW_IR = 4
+
+
+def choose(
+    trials: Sequence[Trial], most: int, changed_places: Callable[[Trial], Collection[Hashable]]
+) -> list[Trial]:
+    """Those whose IR differs come first. Each is as unlike the earlier ones as can be."""
+    features = [_features(each, changed_places(each)) for each in trials]
+    # Most features are places that every case runs, which tell none apart.
+    holders = Counter(feature for each in features for feature in each)
+    features = [{f: w for f, w in each.items() if holders[f] < len(trials)} for each in features]
+    seen: Counter[Hashable] = Counter()
+
+    def worth(index: int) -> tuple[bool, float]:
+        novelty = sum(weight / (1 + seen[each]) ** 3 for each, weight in features[index].items())
+        return not trials[index].has_same_ir, novelty
+
+    left = list(range(len(trials)))
+    chosen: list[Trial] = []
+    while left and len(chosen) < most:
+        best = max(left, key=worth)
+        # The others can show only old bugs, which are worth less time.
+        if trials[best].has_same_ir and len(chosen) >= most / 2:
+            break
+        left.remove(best)
+        seen.update(features[best].keys())
+        chosen.append(trials[best])
+    return chosen
+
+
+def _features(trial: Trial, changed: Collection[Hashable]) -> dict[Hashable, int]:
+    case, base, head = trial.case, trial.before, trial.head
+    features: dict[Hashable, int] = {
+        (file, place): _OTHER_PLACE for file, places in head.coverage.items() for place in places
+    }
+    features |= {("changed", each): _CHANGED_PLACE for each in changed}
+    features |= {("trait", each): _TRAIT for each in case.info.traits}
+    features |= {case.subject: _SUBJECT, ("ir", base.ir, head.ir): _NEW_IR}
+    features |= {error_symptom(each): _NEW_ERROR for each in (base, head) if each.failure}
+    return features

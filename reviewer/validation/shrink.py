@@ -1,0 +1,44 @@
+"""Makes a failing case as small as it can be while it keeps its symptom."""
+
+from __future__ import annotations
+
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.symptoms import symptom_of
+from reviewer.validation.trial import Case, Trial
+from reviewer.validation.verdict import judge
+
+
+def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
+    """`tries` counts cases and not seconds, so that every machine reaches the same one."""
+    tried: set[str] = set()
+    position = 0
+    while len(tried) < tries:
+        simpler = comparison.executor.sources.simpler(failed.case)
+        # The steps before the last one that worked have failed once, so they wait their turn.
+        turns = [*range(position, len(simpler)), *range(min(position, len(simpler)))]
+        for position in turns:
+            case = simpler[position]
+            if case.info.identity in tried or len(tried) >= tries:
+                continue
+            tried.add(case.info.identity)
+            if smaller := _failing_alike(comparison, case, failed):
+                failed = smaller
+                break
+        else:
+            break
+    return failed
+
+
+def _failing_alike(comparison: Comparison, case: Case, known: Trial) -> Trial | None:
+    failure, hangs = known.head.failure, known.head.has_hung
+    is_at_import = failure is not None and failure.stage in ("load", "import")
+    target = None if is_at_import else known.target
+    head = comparison.run_alone(case, comparison.head, target, after_hang=hangs)
+    if not (head.is_broken or head.is_refused):
+        return None
+    base = comparison.base and comparison.run_alone(
+        case, comparison.base, known.target, after_hang=hangs
+    )
+    trial = Trial(case, base, head, known.target)
+    is_alike = judge(trial) is judge(known) and symptom_of(trial) == symptom_of(known)
+    return trial if is_alike and (trial.before.has_passed or not known.before.has_passed) else None

@@ -1,0 +1,51 @@
+"""Names the way in which a case fails, so that cases which fail alike can be grouped. Pure."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from reviewer.validation.trial import Trial
+from reviewer.validation.verdict import new_mismatches, worse_mismatches
+from reviewer.worker.protocol import Mismatch, Outcome
+
+_KINDS = ("wrong-shape", "wrong-values", "wrong-dtype")
+# Whatever tells one case from another: numbers, dtypes, and what is quoted or in brackets.
+_PARTICULAR = re.compile(r"""\[.*\]|\(.*\)|".*"|'.*'|[\w.-]*\d[\w.]*|\bbool\b""")
+_WORDS_COMPARED = 8
+
+
+class Symptom(NamedTuple):
+    kind: str
+    stage: str
+    frontend_line: str | None = None
+    error: str = ""
+
+
+def symptom_of(trial: Trial) -> Symptom:
+    """Of a case that fails at the head."""
+    if mismatch := worst_mismatch(trial):
+        return Symptom(mismatch.kind, "compare")
+    # One slip often gives several errors on its line, but an old line may hold several bugs.
+    return error_symptom(trial.head, is_detailed=trial.base is None)
+
+
+def error_symptom(outcome: Outcome, *, is_detailed: bool = False) -> Symptom:
+    failure = outcome.failure
+    assert failure
+    words = error_words(failure.message)
+    error = " ".join(words[:1] if failure.frontend_line and not is_detailed else words)
+    kind = "refused" if outcome.is_refused else "crash"
+    return Symptom(kind, failure.stage, failure.frontend_line, error)
+
+
+def worst_mismatch(trial: Trial) -> Mismatch | None:
+    """Of those that the change caused, if there are any."""
+    caused = new_mismatches(trial) or worse_mismatches(trial.before, trial.head)
+    found = caused or trial.head.clear_mismatches
+    return min(found, key=lambda each: _KINDS.index(each.kind), default=None)
+
+
+def error_words(message: str) -> list[str]:
+    """The first few that the same error would have for another case, from its type on."""
+    return _PARTICULAR.sub("", message).split()[:_WORDS_COMPARED]

@@ -1,0 +1,195 @@
+"""Groups the failed cases of operators by symptom, and describes each group by its smallest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from reviewer.engine.caches import digest
+from reviewer.validation import blame
+from reviewer.validation.batch import BatchResult, Judged
+from reviewer.validation.causes import cause_of, fault_of
+from reviewer.validation.change.versions import Version
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.execution.supervisor import WorkerError
+from reviewer.validation.naming import full_name
+from reviewer.validation.report import CaseFailure
+from reviewer.validation.shrink import shrink
+from reviewer.validation.symptoms import symptom_of, worst_mismatch
+from reviewer.validation.trial import Trial
+from reviewer.validation.verdict import PASSED, Finding, is_cut_short, judge, worse_mismatches
+from reviewer.worker.protocol import CPU, Reproducer
+
+_TRIES_FOR_A_REGRESSION = 30
+# An audit has hundreds of failures, each starting from the smallest of its kind.
+_TRIES_IN_AN_AUDIT = 12
+# An old failure beside a change is not shrunk.
+_MAX_OLD_SCRIPT = 8000
+
+
+@dataclass
+class Group:
+    """Cases with one symptom. `trial` is the plainest, and is of `first`, in `batch`."""
+
+    symptom: str
+    trial: Trial
+    first: Judged
+    batch: BatchResult
+    operators: list[str] = field(default_factory=list)
+
+    @property
+    def is_new(self) -> bool:
+        return self.first.finding is Finding.REGRESSED
+
+
+class Shrunk(NamedTuple):
+    trial: Trial
+    reproducer: Reproducer
+    is_right_on_cpu: bool
+
+
+class Triage:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._change = comparison.change
+        self._frontend = comparison.frontend
+
+    def groups(self, batches: Sequence[BatchResult]) -> list[Group]:
+        groups: dict[str, Group] = {}
+        failed = [(*each, batch) for batch in batches for each in self._failed(batch)]
+        for judged, trial, batch in sorted(failed, key=lambda each: each[0].rank):
+            name = self._name(trial, is_new=judged.finding is Finding.REGRESSED)
+            group = groups.setdefault(name, Group(name, trial, judged, batch))
+            group.operators.append(judged.subject.name)
+        return list(groups.values())
+
+    def shrunk(self, group: Group) -> Shrunk:
+        """Called in a job."""
+        comparison, trial = self._comparison, group.trial
+        if group.is_new:
+            trial = shrink(comparison, trial, _TRIES_FOR_A_REGRESSION)
+        elif not self._change and not trial.head.has_hung:
+            trial = shrink(comparison, trial, _TRIES_IN_AN_AUDIT)
+        ignored = []
+        if group.is_new:
+            worse = {each.where for each in worse_mismatches(trial.before, trial.head)}
+            ignored = [each.where for each in trial.before.mismatches if each.where not in worse]
+        reproducer = Reproducer("", "", "", "")
+        with suppress(WorkerError):  # The failure is worth more than its script.
+            reproducer = comparison.executor.sources.reproducer(trial, ignored)
+        on_cpu = trial.target != CPU and comparison.run_alone(trial.case, comparison.head, CPU)
+        return Shrunk(trial, reproducer, bool(on_cpu and on_cpu.has_passed))
+
+    def describe(self, group: Group, shrunk: Shrunk) -> CaseFailure:
+        trial, (script, summary, inputs, right), is_right_on_cpu = shrunk
+        subject, symptom, mismatch = trial.case.subject, symptom_of(trial), worst_mismatch(trial)
+        error = trial.head.failure.message if trial.head.failure else ""
+        failure = CaseFailure(
+            subject.name,
+            subject.route,
+            symptom.kind,
+            symptom.stage,
+            len(group.operators),
+            _detail(trial, is_new=group.is_new),
+            group.symptom,
+            model=summary,
+            inputs=mismatch.inputs if mismatch else inputs,
+            right=mismatch.right if mismatch else right,
+            wrong=mismatch.wrong if mismatch else error,
+            reproducer=script or None,
+            frontend_line=self.frontend_line(trial),
+            other_operators=sorted(set(group.operators) - {subject.name}),
+            rank=list(group.first.rank),
+            target=trial.target.name,
+            is_right_on_cpu=is_right_on_cpu,
+        )
+        if self._change is None:
+            return replace(
+                failure,
+                operator=full_name(subject.route, subject.name),
+                detail=mismatch.text if mismatch else error,
+                wrong=mismatch.wrong if mismatch else "",
+                fault=fault_of(trial.head),
+                cause=cause_of(subject, trial.head, self.version),
+            )
+        if not group.is_new:
+            return failure if len(script) <= _MAX_OLD_SCRIPT else replace(failure, reproducer=None)
+        passed = (each.trial for each in group.batch.judged if each.finding in PASSED)
+        passes = Counter(key for each in passed for key in blame.places_run(self._change, each))
+        line, is_deletion = blame.suspect(self._change, trial, failure.frontend_line, passes)
+        code = line and self._frontend.text_at(line)
+        return replace(failure, changed_line=line, changed_code=code, is_deletion=is_deletion)
+
+    def frontend_line(self, trial: Trial) -> str | None:
+        """Where the head's error came through. If that is shared code, the converter's line."""
+        comparison, failure, route = self._comparison, trial.head.failure, trial.case.subject.route
+        if failure is None or not (line := failure.frontend_line):
+            return None
+        is_ours = failure.starts_in_frontend or (self._change and self._change.has_written(line))
+        if is_ours or not blame.is_in_dispatch_code(self.version, route, line):
+            return line
+        executor = comparison.executor
+        with suppress(WorkerError):
+            returns = executor.workspace.pool.run(
+                lambda: executor.trace_returns(trial.case, comparison.head)
+            )
+            return blame.last_converter_line(self.version, route, returns) or line
+        return line
+
+    @cached_property
+    def version(self) -> Version:
+        return Version(self._frontend)
+
+    def _failed(self, batch: BatchResult) -> Iterator[tuple[Judged, Trial]]:
+        improved = batch.improved
+        for each in batch.judged:
+            subject, info = each.subject, each.trial.case.info
+            if subject.is_model or not each.is_relevant or each.finding is Finding.UNDECIDED:
+                continue
+            if each.finding is Finding.REGRESSED:
+                yield each, each.trial
+            elif self._change is None:
+                if each.finding is Finding.ALREADY_WRONG:
+                    yield each, each.trial
+            elif (subject.is_directly_changed or subject in improved) and not info.is_optional:
+                yield from [(each, e) for e in each.trials if _shows_old_failure(e)][:1]
+
+    def _name(self, trial: Trial, *, is_new: bool) -> str:
+        subject, symptom = trial.case.subject, symptom_of(trial)
+        target = [trial.target.name] if trial.target != CPU else []
+        if self._change is None:
+            return digest(subject.route, subject.name, *map(str, symptom), *target)[:16]
+        scope = f"old {subject.name}"
+        if is_new:
+            symptom, scope = blame.cause_of_regression(self._change, trial)
+        # By a line's text and not its number, which any later push may change.
+        line = self._frontend.text_at(symptom.frontend_line) if symptom.frontend_line else ""
+        parts = symptom.kind, symptom.stage, line, symptom.error, scope
+        return digest(subject.route, *parts, *target)[:16]
+
+
+def _shows_old_failure(trial: Trial) -> bool:
+    """A converter that misreads an operand often refuses what it was written to take."""
+    if trial.head.is_refused:
+        return judge(trial) is Finding.STILL_REFUSED
+    return trial.head.is_broken and trial.before.is_broken and not is_cut_short(trial)
+
+
+def _detail(trial: Trial, *, is_new: bool) -> str:
+    symptom, mismatch = symptom_of(trial), worst_mismatch(trial)
+    if mismatch:
+        what = mismatch.text
+    elif symptom.kind == "refused":
+        was_right = "a model that was converted rightly is now refused"
+        return was_right if is_new else "a valid model is refused as unsupported"
+    else:
+        what = f"it now fails at {symptom.stage}" if is_new else f"it fails at {symptom.stage}"
+    if is_new and judge(trial) is Finding.WORSE:
+        return f"{what}, which is clearly worse than what was wrong before"
+    if is_new and trial.before.is_refused and not trial.case.subject.is_new:
+        return f"{what}, where it was refused as unsupported"
+    return what

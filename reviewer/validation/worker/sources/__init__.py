@@ -1,1 +1,0 @@
-"""Where probes come from: a package for each framework, with one `Source` in it."""

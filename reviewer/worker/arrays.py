@@ -1,0 +1,56 @@
+"""Lists of arrays: out of what a model returns, on disk, and as text."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_SHOWN_VALUES = 12
+
+
+def flatten_outputs(value: Any) -> list[Any]:
+    for method in ("numpy", "asnumpy"):
+        if hasattr(type(value), method):
+            return [getattr(value, method)()]
+    if isinstance(value, (int, float)):
+        return [np.asarray(value)]
+    if type(value).__name__ in ("Shape", "ShapeTuple"):  # It stands for a tensor of sizes.
+        return [np.array(list(value), "int64")]
+    return [array for index in range(len(value)) for array in flatten_outputs(value[index])]
+
+
+def shown(arrays: list[Any]) -> str:
+    def one(array: Any) -> str:
+        first = array.ravel()[:_SHOWN_VALUES].tolist()
+        listed = ", ".join(f"{e:.6g}" if isinstance(e, float) else str(e) for e in first)
+        if array.size > _SHOWN_VALUES:
+            listed += ", ..."
+        return f"{array.dtype.name}[{','.join(map(str, array.shape))}] {{{listed}}}"
+
+    return ", ".join(map(one, arrays))
+
+
+def save_arrays(file: Path, arrays: list[Any]) -> None:
+    """NumPy forgets a dtype that it does not define, such as bfloat16, so the key holds that."""
+    named = {}
+    for index, array in enumerate(arrays):
+        if array.dtype.type.__module__ == "ml_dtypes":
+            named[f"arr_{index}:{array.dtype.name}"] = array.view(f"u{array.dtype.itemsize}")
+        else:
+            named[f"arr_{index}"] = array
+    np.savez(str(file), **named)
+
+
+def load_arrays(file: Path) -> list[Any]:
+    with np.load(str(file)) as archive:
+        return [_with_dtype(archive[key], key.partition(":")[2]) for key in archive.files]
+
+
+def _with_dtype(array: Any, name: str) -> Any:
+    if not name:
+        return array
+    import ml_dtypes
+
+    return array.view(getattr(ml_dtypes, name))

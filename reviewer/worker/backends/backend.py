@@ -1,0 +1,78 @@
+"""What the worker needs of one of TVM's IRs."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+
+if TYPE_CHECKING:
+    from ..cases.case import Case
+    from ..protocol import Target
+
+
+class Compiled(NamedTuple):
+    """It takes a case's inputs in `order`, or else as they come, and then its `weights`."""
+
+    executable: Any
+    order: list[int] | None
+    weights: list[Any]
+
+    def arguments(self, inputs: list[Any]) -> list[Any]:
+        ordered = inputs if self.order is None else [inputs[each] for each in self.order]
+        return [*ordered, *self.weights]
+
+
+class Backend(ABC):
+    """`converted` is what an importer returns.
+
+    An interpreter without this TVM may write the scripts, so TVM is imported only when used.
+    """
+
+    # Defines `arrays`, which turns a result into a flat list of NumPy's.
+    flattening_code: str
+
+    @abstractmethod
+    def importing_code(self, call: str, case: Case) -> str:
+        """Names what the importer's `call` returns, as `compiling_code` expects."""
+
+    @abstractmethod
+    def compiling_code(self, target: Target) -> str:
+        """Makes `executable`. `compile` runs this very text, so that a script cannot differ."""
+
+    @abstractmethod
+    def running_code(self, case: Case) -> tuple[str, str]:
+        """Statements that load `executable` on `device`, and a call of it on `inputs`."""
+
+    @abstractmethod
+    def identify(self, converted: Any) -> str:
+        """A hash that is the same in every process. Unlike printed IR, it sees constants."""
+
+    @abstractmethod
+    def count_operators(self, converted: Any) -> Counter[str]:
+        """By "name dtype"."""
+
+    @abstractmethod
+    def is_well_formed(self, converted: Any) -> bool: ...
+
+    @abstractmethod
+    def ignores_an_input(self, converted: Any, case: Case) -> bool: ...
+
+    @abstractmethod
+    def compile(self, converted: Any, case: Case, target: Target) -> Compiled: ...
+
+    @abstractmethod
+    def save(self, executable: Any, folder: Path) -> None:
+        """Its library is model.so."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> Any: ...
+
+    @abstractmethod
+    def start(self, compiled: Compiled, *, on_gpu: bool) -> Callable[[list[Any]], Any]:
+        """The model, as a function of its inputs."""
+
+    def _build(self, target: Target, **names: Any) -> Any:
+        exec(self.compiling_code(target), names)
+        return names["executable"]

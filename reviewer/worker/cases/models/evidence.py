@@ -1,0 +1,73 @@
+"""Whether a model's outputs can show anything, and which of them are only rounding noise."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from ...tolerance import relative_tolerance
+
+_NUDGES = 4
+
+
+class Reference(NamedTuple):
+    """One run of a model in its own framework. The last two are as in `Case`."""
+
+    names: list[str]
+    inputs: list[Any]
+    expected: list[Any]
+    narrowest: Sequence[str | None] = ()
+    detections: int = 0
+
+
+def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
+    """Agreement on an empty or a tied result would show nothing."""
+    if detections:
+        scores = outputs[1]
+        if scores.size == 0 or not scores.max() > 0:
+            return "it detects nothing"
+        if scores.size > 1 and len(np.unique(scores.round(6))) * 2 <= scores.size:
+            return "its scores are tied"
+    values = [each[np.isfinite(each)] for each in outputs]
+    if not any(len(np.unique(each)) > 1 or (each.size == 1 and each.item()) for each in values):
+        return "its outputs are empty, constant or not finite"
+    return None
+
+
+def right_outputs(reference: Callable[[list[Any]], list[Any]], inputs: list[Any]) -> list[Any]:
+    """What `reference` gives, with zeros for an output that is nothing but its own rounding.
+
+    Such an output is tiny, and changes wholly when the last bits of the inputs do. If they do not
+    move it at all, as with integer inputs, it must be as small as the other outputs' last bits.
+    """
+    outputs = reference(inputs)
+    tiny = [
+        index
+        for index, each in enumerate(outputs)
+        if 0 < _largest(each) < relative_tolerance(each.dtype, inputs)
+    ]
+    if not tiny:
+        return outputs
+    generator = np.random.RandomState(0)
+    nudged = [reference([_nudged(each, generator) for each in inputs]) for _ in range(_NUDGES)]
+    scale = min(max(map(_largest, outputs)), 1)
+    for index in tiny:
+        ours = outputs[index]
+        others = (each[index] for each in nudged if each[index].shape == ours.shape)
+        moved = max((_largest(ours - each) for each in others), default=0)
+        last_bits = scale * relative_tolerance(ours.dtype, inputs) / 100
+        if _largest(ours) <= (2 * moved or last_bits):
+            outputs[index] = np.zeros_like(ours)
+    return outputs
+
+
+def _largest(array: Any) -> float:
+    return float(np.abs(array).max(initial=0))
+
+
+def _nudged(array: Any, generator: Any) -> Any:
+    if array.dtype.kind != "f":
+        return array
+    steps = generator.randint(-2, 3, array.shape) * float(np.finfo(array.dtype).eps)
+    return np.asarray(array * (1 + steps), array.dtype)

@@ -1,0 +1,17 @@
+"""The source that the engine sees."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from ..case import Case, Source
+from .cases import draw_case
+from .simplifying import simpler
+
+
+class TfliteSource(Source):
+    def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
+        return draw_case(operator, number)
+
+    def simpler(self, case: Case) -> Iterator[Case]:
+        return simpler(case)

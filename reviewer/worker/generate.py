@@ -1,0 +1,78 @@
+"""Has a source make cases, and saves each in a file."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Iterator
+
+from .cases.case import Case, NoCases, Source
+from .cases.files import read_case, write_case
+from .errors import failure_of
+from .limits import enter, limit_memory
+from .protocol import CaseInfo, Failure, Generate, OpenSource, Simplify, SourceName, WriteIndex
+
+_SIMPLER_CASES = 24
+
+
+def write_index(request: WriteIndex) -> None:
+    _source_class(request.source).write_index(Path(request.source.index_folder))
+
+
+def open_source(request: OpenSource) -> None:
+    _source(request.source)
+
+
+def generate(request: Generate) -> Iterator[CaseInfo | str | Failure]:
+    source = _source(request.source)
+    if request.limit:
+        limit_memory()
+    for name, opsets, number, file in request.items:
+        enter("export", request.limit)
+        try:
+            yield _save(source.case(name, opsets, number), file)
+        except NoCases as reason:
+            yield str(reason)
+        except Exception as error:
+            yield failure_of(error)
+
+
+def simplify(request: Simplify) -> list[CaseInfo]:
+    limit_memory()
+    enter("export", request.limit)
+    simpler = _source(request.source).simpler(read_case(request.file, with_recipe=True))
+    numbered = enumerate(islice(simpler, _SIMPLER_CASES))
+    return [_save(case, f"{request.folder}/{number}") for number, case in numbered]
+
+
+@lru_cache(maxsize=None)
+def _source(name: SourceName) -> Source:
+    return _source_class(name)(name.route, Path(name.index_folder))
+
+
+def _source_class(name: SourceName) -> type[Source]:
+    package, _, attribute = name.path.rpartition(".")
+    module = importlib.import_module(f".cases.{package}", __package__)
+    found: type[Source] = getattr(module, attribute)
+    return found
+
+
+def _save(case: Case, file: str) -> CaseInfo:
+    write_case(case, file)
+    digest = hashlib.sha256(f"{case.code} {sorted(case.options.items())}".encode())
+    for example in case.examples:
+        for array in (*example.inputs, *example.expected):
+            digest.update(f"{array.dtype} {array.shape}".encode() + array.tobytes())
+    for data in case.files.values():
+        digest.update(data)
+    return CaseInfo(
+        digest.hexdigest()[:32],
+        sorted(case.traits),
+        case.size,
+        case.is_optional,
+        has_empty_input=not all(each.size for each in case.examples[0].inputs),
+        is_small=case.is_small,
+    )

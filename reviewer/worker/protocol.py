@@ -1,0 +1,433 @@
+"""The messages between the host and a worker. Both sides import this, and it imports no library."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from dataclasses import dataclass, field
+from typing import (
+    Any,
+    ClassVar,
+    Generic,
+    List,
+    Mapping,
+    NamedTuple,
+    Optional,
+    Sequence,
+    Tuple,
+    TypeVar,
+    Union,
+)
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+# An output's number, and "dtype" or "values".
+Aspect = Tuple[int, str]
+# The newest that Python 3.7 reads.
+PICKLE_PROTOCOL = 4
+
+
+class Target(NamedTuple):
+    """What a case is compiled for: a CUDA `architecture` such as "sm_90", or else the CPU.
+
+    Without a `device` it is only compiled. With `has_fallback_schedule` it is not compiled as TVM's
+    users do. `toolkit` is nvcc's version.
+    """
+
+    architecture: str | None = None
+    device: str | None = "CPU"
+    toolkit: str = ""
+    has_fallback_schedule: bool = False
+
+    @property
+    def name(self) -> str:
+        return "cuda" if self.architecture else "llvm"
+
+    @property
+    def is_gpu(self) -> bool:
+        return bool(self.architecture and self.device)
+
+
+CPU = Target()
+
+
+class ServedFrontend(NamedTuple):
+    """A copy of one version of a frontend, to load in place of the installed one."""
+
+    package: str
+    folder: str
+    instrumented: str
+    identity: str = ""
+    is_base: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error, or the end of a process, at the stage "load", "export", "import" and so on.
+
+    `frontend_line` is the innermost file:line of the frontend that it came through, and `origin`
+    the one that raised it, which may be in any part of TVM.
+
+    | `kind`      | Means                                                      |
+    |-------------|------------------------------------------------------------|
+    | error       | An exception                                               |
+    | raised      | The frontend's own `raise` or `assert`                     |
+    | unsupported | The same, in words that refuse the model                   |
+    | died        | The process ended, as by a segmentation fault              |
+    | memory      | It ran out of memory                                       |
+    | timeout     | It was stopped after `seconds`                             |
+    | unavailable | A disk or a GPU is full or busy                            |
+    """
+
+    stage: str
+    message: str
+    kind: str = "error"
+    frontend_line: str | None = None
+    missing_module: str | None = None
+    origin: str | None = None
+    seconds: float = 0
+
+    @property
+    def is_shortage(self) -> bool:
+        return self.kind in ("memory", "timeout", "unavailable")
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether the machine may have caused it, so that it may not happen again."""
+        return self.is_shortage or self.kind == "died"
+
+    @property
+    def starts_in_frontend(self) -> bool:
+        places = self.origin, self.frontend_line
+        return len({(each or "").rpartition("/")[2] for each in places}) == 1
+
+
+class Mismatch(NamedTuple):
+    """One output's wrong "values" or "dtype". `inputs`, `right` and `wrong` are arrays as text.
+
+    `share` of its values are wrong, the worst by `error`. One that `is_marginal` is so near the
+    tolerance that rounding may have tipped it over.
+    """
+
+    output: int
+    aspect: str
+    kind: str
+    text: str
+    inputs: str = ""
+    right: str = ""
+    wrong: str = ""
+    share: float = 1
+    error: float = 0
+    is_marginal: bool = False
+
+    @property
+    def where(self) -> Aspect:
+        return self.output, self.aspect
+
+
+class Results(NamedTuple):
+    """What a compiled case gave. Only a worker can open `outputs`.
+
+    `is_blank` says that a wrong output is empty, constant or not finite.
+    """
+
+    mismatches: Sequence[Mismatch] = ()
+    largest_error: float = 0
+    is_blank: bool = False
+    outputs: bytes = b""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How far one version of the frontend took one case, for one target.
+
+    `ir` is a hash, and `coverage` has the places that ran, by file. `operators` counts the IR's
+    calls. `is_well_formed` is false if it did not compile and TVM's own check rejects it.
+    """
+
+    ir: str | None = None
+    coverage: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    failure: Failure | None = None
+    is_compiled: bool = False
+    results: Results | None = None
+    is_well_formed: bool = True
+    ignores_an_input: bool = False
+    operators: Mapping[str, int] | None = None
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    megabytes: int = 0
+
+    @property
+    def mismatches(self) -> Sequence[Mismatch]:
+        return self.results.mismatches if self.results else ()
+
+    @property
+    def clear_mismatches(self) -> list[Mismatch]:
+        return [each for each in self.mismatches if not each.is_marginal]
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it went past importing, or never will."""
+        return self.is_compiled or self.failure is not None
+
+    @property
+    def has_passed(self) -> bool:
+        """Whether it did all that its target can show."""
+        return self.is_compiled and not self.failure and not self.mismatches
+
+    @property
+    def is_refused(self) -> bool:
+        failure = self.failure
+        return failure is not None and (failure.kind, failure.stage) == ("unsupported", "import")
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether it crashed or gave a wrong result."""
+        return bool(self.clear_mismatches or self.failure) and not self.is_refused
+
+    @property
+    def has_hung(self) -> bool:
+        return self.failure is not None and self.failure.kind == "timeout"
+
+
+class CaseInfo(NamedTuple):
+    """What the host knows of a case. `identity` is a digest of its model and its data."""
+
+    identity: str
+    traits: Sequence[str] = ()
+    size: int = 0
+    is_optional: bool = False
+    has_empty_input: bool = False
+    is_small: bool = True
+
+
+class Reproducer(NamedTuple):
+    script: str
+    summary: str
+    inputs: str
+    right: str
+
+
+class Interpreter(NamedTuple):
+    """`tvm` is the installed package's folder. `packages` are those that can change a case."""
+
+    tvm: str | None
+    packages: Sequence[str]
+
+
+class Installation(NamedTuple):
+    """`build` has everything about the installed TVM that can change a result."""
+
+    tvm: str
+    build: Sequence[str]
+    has_driver: bool
+
+
+class SourceName(NamedTuple):
+    """`path` is "package.Class" under `cases`, and `index_folder` is the one that it wrote."""
+
+    path: str
+    route: str
+    index_folder: str
+
+
+# What the host asks. A request's type argument is its answer's.
+
+
+class Request(Generic[Answer]):
+    # Most are done in a fork, so that they may crash and cannot affect each other.
+    runs_in_parent: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class ForEach(Request[Answer], Generic[Item, Answer]):
+    """Each item is answered in turn, so a crash costs only one. The worker may stop early."""
+
+    items: Sequence[Item]
+
+
+@dataclass(frozen=True)
+class Start(Request[None]):
+    """TVM is loaded without its `frontend`, so that each fork can load any version."""
+
+    runs_in_parent = True
+    frontend: str | None = None
+    preload: Sequence[str] = ()
+    blocked: Sequence[str] = ()
+
+
+class DescribeInterpreter(Request[Interpreter]):
+    pass
+
+
+class DescribeTvm(Request[Installation]):
+    pass
+
+
+class FindGpu(Request[Optional[Target]]):
+    runs_in_parent = True
+
+
+@dataclass(frozen=True)
+class TryNvcc(Request[str]):
+    architecture: str
+
+
+@dataclass(frozen=True)
+class ListOperators(Request[List[str]]):
+    ir: str
+    route: str
+
+
+@dataclass(frozen=True)
+class WriteIndex(Request[None]):
+    source: SourceName
+
+
+@dataclass(frozen=True)
+class OpenSource(Request[None]):
+    runs_in_parent = True
+    source: SourceName
+
+
+class Wanted(NamedTuple):
+    """The arguments of `Source.case`, and the file to save the case in."""
+
+    name: str
+    opsets: Sequence[int]
+    number: int
+    file: str
+
+
+@dataclass(frozen=True)
+class Generate(ForEach[Wanted, Union[CaseInfo, str]]):
+    """A string says why the source has no case at all of that name."""
+
+    source: SourceName
+    limit: float | None
+
+
+@dataclass(frozen=True)
+class Simplify(Request[List[CaseInfo]]):
+    """The simpler cases are saved in `folder`, each under its number."""
+
+    source: SourceName
+    file: str
+    folder: str
+    limit: float
+
+
+@dataclass(frozen=True)
+class LoadCases(ForEach[str, None]):
+    """Exports small cases once, for the forks of every version to inherit."""
+
+    runs_in_parent = True
+    ir: str
+    route: str
+    limit: float
+
+
+@dataclass(frozen=True)
+class LoadImporter(Request[Optional[int]]):
+    """The answer is the newest opset that it can read, if it may not read them all."""
+
+    ir: str
+    route: str
+    frontend: ServedFrontend
+
+
+@dataclass(frozen=True)
+class LoadFiles(ForEach[str, None]):
+    frontend: ServedFrontend
+
+
+class Job(NamedTuple):
+    """A case's file. It is compiled into the folder `artifact`, or else in memory."""
+
+    file: str
+    artifact: str | None = None
+
+
+@dataclass(frozen=True)
+class Execute(ForEach[Job, Outcome]):
+    """Without a `target` it only imports. `limits` has seconds by stage, for small cases."""
+
+    ir: str
+    route: str
+    frontend: ServedFrontend
+    target: Target | None
+    limits: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class RunOnGpu(Request[Results]):
+    """CUDA does not survive a fork, so the worker that takes these takes nothing else."""
+
+    runs_in_parent = True
+    artifact: str
+    limit: float | None
+
+
+@dataclass(frozen=True)
+class TraceReturns(Request[List[str]]):
+    """The frontend's lines that returned while it imported a case, as file:line, latest first."""
+
+    ir: str
+    route: str
+    frontend: ServedFrontend
+    file: str
+
+
+@dataclass(frozen=True)
+class CompareOutputs(ForEach[Tuple[str, bytes, bytes], bool]):
+    """Whether two `Results.outputs` of the case in a file agree with each other."""
+
+
+@dataclass(frozen=True)
+class WriteScript(Request[Reproducer]):
+    """`ignored` has what was wrong before the change, which the script must not check."""
+
+    ir: str
+    route: str
+    file: str
+    name: str
+    target: Target
+    ignored: Sequence[Aspect]
+    failure: Failure | None
+
+
+# What a worker tells, as it happens, so that a crash loses nothing that came before.
+
+
+class Stage(NamedTuple):
+    name: str
+
+
+class Reply(NamedTuple):
+    answer: Any
+
+
+class Finished(NamedTuple):
+    failure: Failure | None
+
+
+class Exited(NamedTuple):
+    """Ends every request. Without a `Finished` before it, the process died."""
+
+    status: int
+
+
+def encode(message: object) -> bytes:
+    return pickle.dumps(message, PICKLE_PROTOCOL)
+
+
+def decode(data: bytes) -> Any:
+    return _Unpickler(io.BytesIO(data)).load()
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        """This module has another name on each side, and no other's classes are sent."""
+        if module.rpartition(".")[2] != "protocol":
+            raise pickle.UnpicklingError(f"{module}.{name} is no part of the protocol")
+        return globals()[name]

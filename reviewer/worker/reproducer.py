@@ -1,0 +1,117 @@
+"""Writes a case as a test that needs only TVM and the model's own framework."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from typing import Any, Iterator, Sequence
+
+import numpy as np
+
+from .arrays import shown
+from .backends import BACKENDS
+from .cases.case import Case, Example
+from .cases.files import read_case
+from .protocol import Aspect, Reproducer, WriteScript
+from .routes import ROUTES
+from .tolerance import absolute_tolerance, relative_tolerance
+
+_WIDTH = 88
+_IMPORT = re.compile(r"(import|from) \S")
+_HANG_SECONDS = 60
+_TEMPLATE = """\
+{imports}
+
+
+def {name}():
+{body}
+
+
+if __name__ == "__main__":
+    {name}()
+"""
+
+
+def write_script(request: WriteScript) -> Reproducer:
+    case = read_case(request.file)
+    lines = "\n".join(_steps(request, case)).split("\n")
+    imports = {"import numpy as np", *filter(_IMPORT.match, lines)}
+    body = "\n".join(line for line in lines if not _IMPORT.match(line))
+    if "ml_dtypes." in body:
+        imports.add("import ml_dtypes")
+    words = re.findall(r"[a-z0-9]+", f"test {request.route} {request.name}".lower())
+    script = _TEMPLATE.format(
+        imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
+        name="_".join(words),
+        body=textwrap.indent(re.sub(r"\n{3,}", "\n\n", body.strip("\n")), "    "),
+    )
+    first = case.examples[0]
+    return Reproducer(script, case.summary, shown(first.inputs), shown(first.expected))
+
+
+def _steps(request: WriteScript, case: Case) -> Iterator[str]:
+    """Imports may stand anywhere, and are gathered afterwards."""
+    route, backend = ROUTES[request.ir][request.route], BACKENDS[request.ir]
+    failure, target = request.failure, request.target
+    hangs = failure is not None and failure.kind == "timeout"
+    yield backend.flattening_code
+    if hangs:
+        yield f"import faulthandler\nfaulthandler.dump_traceback_later({_HANG_SECONDS}, exit=True)"
+    yield case.code.strip("\n")
+    arguments = [*route.parameters, *(f"{name}={value!r}" for name, value in case.options.items())]
+    yield f"from {route.package} import {route.function}"
+    yield backend.importing_code(f"{route.function}({', '.join(arguments)})", case)
+    yield backend.compiling_code(target)
+    yield f"device = tvm.{'cuda' if target.architecture else 'cpu'}()"
+    if target.architecture and failure and failure.stage == "compile":
+        yield "if not device.exist:\n    return  # It compiles, and the rest needs a GPU."
+    starting, call = backend.running_code(case)
+    yield starting
+    for example in case.examples:
+        yield ""
+        yield from _checks(example, call, case.slack, request.ignored)
+    if hangs:
+        yield "faulthandler.cancel_dump_traceback_later()"
+
+
+def _checks(example: Example, call: str, slack: float, ignored: Sequence[Aspect]) -> Iterator[str]:
+    yield "inputs = ["
+    yield from (textwrap.indent(f"{_literal(each)},", "    ") for each in example.inputs)
+    yield "]"
+    yield f"outputs = arrays({call})"
+    yield f"assert len(outputs) == {len(example.expected)}, len(outputs)"
+    for number, right in enumerate(example.expected):
+        output = f"outputs[{number}]"
+        if (number, "values") not in ignored:
+            yield f"assert {output}.shape == {right.shape}, {output}.shape"
+            yield f"right = {_literal(right)}"
+            yield _comparison(output, right, relative_tolerance(right.dtype, example.inputs), slack)
+        if (number, "dtype") not in ignored:
+            yield f'assert {output}.dtype.name == "{right.dtype.name}", {output}.dtype'
+
+
+def _comparison(output: str, right: Any, tolerance: float, slack: float) -> str:
+    if not tolerance and not slack:
+        return f"np.testing.assert_array_equal({output}, right)"
+    widen = "" if right.dtype.kind in "fc" else '.astype("float64")'
+    limits = f"rtol={tolerance:g}, atol={absolute_tolerance(right, tolerance) + slack:.2g}"
+    return f"np.testing.assert_allclose({output}{widen}, right{widen}, {limits})"
+
+
+def _literal(array: Any) -> str:
+    is_numpys = array.dtype.type.__module__ == "numpy"
+    dtype = f'"{array.dtype.name}"' if is_numpys else f"ml_dtypes.{array.dtype.name}"
+    if not array.size:
+        return f"np.zeros({array.shape}, {dtype})"
+    text = np.array2string(
+        array if is_numpys else array.astype("float32"),
+        max_line_width=_WIDTH,
+        threshold=array.size,
+        separator=", ",
+        prefix=" " * 4,
+        formatter={"all": str},
+    )
+    text = re.sub(r"\n\n+", "\n", re.sub(r"\b(nan|inf)\b", r"np.\1", text))
+    if "\n" in text:
+        return f"np.array(\n    {text},\n    {dtype},\n)"
+    return f"np.array({text}, {dtype})"

@@ -1,0 +1,69 @@
+"""A way into a frontend: how a model is saved for an importer, and how that is called."""
+
+from __future__ import annotations
+
+import importlib
+import tempfile
+from abc import ABC, abstractmethod
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Iterable
+
+if TYPE_CHECKING:
+    from ..cases.case import Case
+    from ..cases.models.torch_model import TorchModel
+
+TORCH_MODULES = ("torch", "torchvision", "torch._dynamo")
+
+
+class Route(ABC):
+    """The host reads these attributes too, so a route imports its framework only when called."""
+
+    # The importer, and the names under which a case's code makes its arguments.
+    package: str
+    function: str
+    parameters: tuple[str, ...]
+    # What is worth importing once, before tasks are forked.
+    preload: tuple[str, ...]
+    # The class that generates its cases, as "package.Class" under `cases`.
+    source: str
+    # How many cases are imported for each that is compiled. It is less where importing is slow.
+    imports_per_run: int
+    # How many cases an audit gives an operator that was asked for by name.
+    cases_when_named: int
+
+    @abstractmethod
+    def framework_operators(self) -> Iterable[str]:
+        """All that the framework defines, spelled as a convert map's keys would be."""
+
+    def newest_opset(self) -> int | None:
+        """Of those that the importer's interpreter can read, if it may not read them all."""
+        return None
+
+    def load(self, case: Case) -> list[Any]:
+        """The importer's arguments for a case. Both versions of the frontend are given them."""
+        with tempfile.TemporaryDirectory() if case.files else nullcontext("") as folder:
+            for name, data in case.files.items():
+                Path(folder, name).write_bytes(data)
+            names: dict[str, Any] = {"__name__": "case", "folder": Path(folder)}
+            exec(case.code, names)
+        return [names[each] for each in self.parameters]
+
+    def importer(self) -> Any:
+        return getattr(importlib.import_module(self.package), self.function)
+
+
+class ModuleRoute(Route):
+    """One that a PyTorch module can take, and so the reference models."""
+
+    @abstractmethod
+    def save(self, model: TorchModel, names: list[str], folder: Path) -> None:
+        """Export a module whose inputs have these names."""
+
+    @abstractmethod
+    def loading_code(self, inputs: dict[str, Any]) -> str:
+        """The code of a case that holds what `save` left, and takes these arrays."""
+
+    def options(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """The importer's keyword arguments for such a case."""
+        return {}

@@ -1,0 +1,145 @@
+"""The routes that take a PyTorch module."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Iterable
+
+from .route import TORCH_MODULES, ModuleRoute
+
+if TYPE_CHECKING:
+    from ..cases.case import Case
+    from ..cases.models.torch_model import TorchModel
+
+# torchvision defines some of the operators that a saved model names.
+_IMPORTS = "import torch\nimport torchvision\n\n"
+
+
+class ExportedProgram(ModuleRoute):
+    package = "tvm.relax.frontend.torch"
+    function = "from_exported_program"
+    parameters = ("program",)
+    preload = TORCH_MODULES
+    source = "torch.TorchSource"
+    imports_per_run = 2
+    cases_when_named = 40
+
+    def framework_operators(self) -> Iterable[str]:
+        return (each if "." in each else f"{each}.default" for each in _aten_overloads())
+
+    def save(self, model: TorchModel, names: list[str], folder: Path) -> None:
+        import torch
+
+        shapes = dynamic_shapes(model)
+        program = torch.export.export(model.module, model.example, dynamic_shapes=shapes)
+        torch.export.save(program, folder / "model.pt2")
+
+    def loading_code(self, inputs: dict[str, Any]) -> str:
+        return f'{_IMPORTS}program = torch.export.load(folder / "model.pt2")\n'
+
+    def load(self, case: Case) -> list[Any]:
+        """Decomposing takes far longer than importing, so it is done once for both versions."""
+        (program,) = super().load(case)
+        if case.options.get("run_ep_decomposition", True):
+            _list_operators_once()
+            decompose = program.run_decompositions
+            usual = decompose()
+            program.run_decompositions = lambda *a, **k: decompose(*a, **k) if a or k else usual
+        return [program]
+
+
+class FxGraph(ModuleRoute):
+    package = "tvm.relax.frontend.torch"
+    function = "from_fx"
+    parameters = ("graph_module", "input_info")
+    preload = TORCH_MODULES
+    source = "torch.TorchSource"
+    imports_per_run = 4
+    cases_when_named = 60
+
+    def framework_operators(self) -> Iterable[str]:
+        import torch
+
+        modules = (f"nn.{each}" for each in dir(torch.nn) if each[0].isupper())
+        return [*modules, *(each.partition(".")[0] for each in _aten_overloads())]
+
+    def save(self, model: TorchModel, names: list[str], folder: Path) -> None:
+        import torch
+
+        # Tracing cannot tell how many values `*inputs` holds, so it is told.
+        inputs = (torch.fx.PH,) * len(names)
+        torch.save(torch.fx.symbolic_trace(model.module, inputs), folder / "model.pt")
+
+    def loading_code(self, inputs: dict[str, Any]) -> str:
+        return (
+            f'{_IMPORTS}graph_module = torch.load(folder / "model.pt", weights_only=False)\n'
+            f"input_info = {[(each.shape, each.dtype.name) for each in inputs.values()]}\n"
+        )
+
+
+class TorchScript(ModuleRoute):
+    package = "tvm.relay.frontend"
+    function = "from_pytorch"
+    parameters = ("script_module", "input_infos")
+    preload = TORCH_MODULES
+    source = "torch.TracedSource"
+    imports_per_run = 4
+    cases_when_named = 60
+
+    def framework_operators(self) -> Iterable[str]:
+        return (f"aten::{each.partition('.')[0]}" for each in _aten_overloads())
+
+    def load(self, case: Case) -> list[Any]:
+        """A small case's result is a newer PyTorch's, and holds only if this one's trace agrees."""
+        import torch
+
+        from ..arrays import flatten_outputs
+        from ..cases.case import NoOracle
+        from ..compare import compare
+
+        traced, _ = arguments = super().load(case)
+        for inputs, expected in case.examples if case.is_small else ():
+            with torch.no_grad():
+                outputs = flatten_outputs(traced(*map(torch.tensor, inputs)))
+            if compare(expected, outputs, 0, inputs).faults:
+                raise NoOracle("the two versions of PyTorch disagree")
+        return arguments
+
+    def save(self, model: TorchModel, names: list[str], folder: Path) -> None:
+        import torch
+
+        traced = torch.jit.trace(model.module, model.example, check_trace=False)
+        traced.save(str(folder / "model.pt"))
+
+    def loading_code(self, inputs: dict[str, Any]) -> str:
+        return (
+            f'{_IMPORTS}script_module = torch.jit.load(str(folder / "model.pt"))\n'
+            f"input_infos = {[(name, each.shape) for name, each in inputs.items()]}\n"
+        )
+
+
+def _aten_overloads() -> list[str]:
+    """Such as "div.Tensor", and "abs" for a default overload."""
+    import torch
+
+    names = (each.partition("::") for each in torch._C._dispatch_get_all_op_names())
+    return [name for library, _, name in names if library == "aten"]
+
+
+@lru_cache(maxsize=None)
+def _list_operators_once() -> None:
+    """PyTorch lists them 56 times a decomposition, lest any are new. No case defines one."""
+    from torch._export import utils
+
+    if hasattr(utils, "_materialize_cpp_cia_ops"):
+        utils._materialize_cpp_cia_ops = lru_cache(maxsize=None)(utils._materialize_cpp_cia_ops)
+
+
+def dynamic_shapes(model: TorchModel) -> Any:
+    import torch
+
+    if model.dynamic_axis is None:
+        return None
+    size = torch.export.Dim("size", min=4, max=64)
+    return (tuple({model.dynamic_axis: size} for _ in model.example),)
