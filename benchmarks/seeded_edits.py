@@ -35,7 +35,7 @@ def observe(depth: str) -> None:
     import tvm
     from tvm.relax.frontend.torch import from_exported_program
 
-    from reviewer.worker.cases.models import make
+    from reviewer.worker.cases.models.torch_export import make
 
     torch.manual_seed(0)
     with torch.no_grad():

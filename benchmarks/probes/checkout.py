@@ -1,14 +1,18 @@
-"""A repository that holds one frontend, in which `reviewer` is run as a user would run it."""
+"""A whole checkout of TVM, in which `reviewer` is run as a user would run it."""
 
+import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
 from reviewer.validation.report import Validation
+from reviewer.validation.saved import validation_from_json
 
 FRONTEND = Path("python/tvm/relax/frontend")
+_IDENTITY = "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"
 
 
 def installed_frontend() -> Path:
@@ -18,22 +22,34 @@ def installed_frontend() -> Path:
 
 
 class Checkout:
-    def __init__(self, root: Path, frontend: Path, *options: str) -> None:
+    def __init__(self, root: Path, *options: str) -> None:
         self.root = root
         self.frontend = root / FRONTEND
+        self.variables: Mapping[str, str] = {}
         self._options = options
-        self.replace_frontend(frontend)
-        identity = "-c user.name=benchmark -c user.email=benchmark@example.invalid"
-        commit = f"git init -q && git add . && git {identity} commit -qm base"
-        subprocess.run(commit, shell=True, cwd=root, check=True)
 
-    def replace_frontend(self, frontend: Path) -> None:
-        shutil.rmtree(self.frontend, ignore_errors=True)
-        shutil.copytree(frontend, self.frontend, ignore=shutil.ignore_patterns("__pycache__"))
+    @classmethod
+    def of_installed_tvm(cls, root: Path) -> "Checkout":
+        """With all of its Python."""
+        others = shutil.ignore_patterns("__pycache__", "lib", "src", "include", "3rdparty")
+        shutil.copytree(installed_frontend().parents[1], root / "python/tvm", ignore=others)
+        checkout = cls(root)
+        checkout.git("init", "--quiet")
+        checkout.commit()
+        return checkout
+
+    def git(self, *arguments: str) -> None:
+        subprocess.run(["git", *_IDENTITY, *arguments], cwd=self.root, check=True)
+
+    def commit(self) -> None:
+        self.git("add", ".")
+        self.git("commit", "--quiet", "--message=base")
 
     def validate(self, *options: str) -> Validation:
-        done = self._run("validate", "--model=changed", "--output-format=json", *options)
-        return Validation.from_json(done.stdout)
+        return self.report("--model=changed", *options)
+
+    def report(self, *options: str) -> Validation:
+        return validation_from_json(self.run("validate", "--output-format=json", *options).stdout)
 
     def regression_or_whole(self, *options: str) -> Validation:
         """A run regresses if any of its shards does, so the first is tried alone to save time."""
@@ -42,8 +58,9 @@ class Checkout:
 
     def passes(self, script: str) -> bool:
         (self.root / "script.py").write_text(script)
-        return self._run("reproduce", "script.py").returncode == 0
+        return self.run("reproduce", "script.py").returncode == 0
 
-    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         command = [sys.executable, "-m", "reviewer", *arguments, *self._options]
-        return subprocess.run(command, cwd=self.root, capture_output=True, check=False)
+        variables = {**os.environ, **self.variables}
+        return subprocess.run(command, cwd=self.root, env=variables, capture_output=True)

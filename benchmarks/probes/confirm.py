@@ -16,20 +16,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reviewer.toml import parse_toml
-from reviewer.validation.audit_report import AuditFailure, load_audits
+from reviewer.validation.audit_report import Audit
+from reviewer.validation.report import CaseFailure
+from reviewer.validation.saved import AUDIT, load_reports
 
 _FAILS_AS_REPORTED = 3
 _SECONDS = 120
 _CHECK = "InternalError: Check failed: "
 
 
-def name_in(patterns: Mapping[str, str], failure: AuditFailure) -> str | None:
+def name_in(patterns: Mapping[str, str], failure: CaseFailure) -> str | None:
     operator = re.sub(r"^aten\.(\w+).*", r"\1", failure.operator)
     text = f"{operator} by {failure.route}, {failure.kind}: {failure.model}: {failure.detail}"
     return next((name for name, each in patterns.items() if re.search(each, text)), None)
 
 
-def run_script(failure: AuditFailure) -> None:
+def run_script(failure: CaseFailure) -> None:
     """In a fork, as loading the frameworks takes ten times as long as a script."""
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
@@ -46,7 +48,7 @@ def run_script(failure: AuditFailure) -> None:
         sys.exit(_FAILS_AS_REPORTED if is_alike else 2)
 
 
-def is_confirmed(failure: AuditFailure) -> bool:
+def is_confirmed(failure: CaseFailure) -> bool:
     process = multiprocessing.get_context("fork").Process(target=run_script, args=[failure])
     process.start()
     process.join(_SECONDS)
@@ -58,7 +60,7 @@ def is_confirmed(failure: AuditFailure) -> bool:
     return status < 0 if "worker crashed" in failure.detail else status == _FAILS_AS_REPORTED
 
 
-def row(alike: Sequence[AuditFailure]) -> str:
+def row(alike: Sequence[CaseFailure]) -> str:
     first = alike[0]
     others = len({each.operator for each in alike}) - 1
     operator = f"`{first.operator}` by {first.route}" + f", and {others} more" * bool(others)
@@ -80,9 +82,9 @@ def main(*reports: str) -> None:
     for name in ("torch._dynamo", "torchvision", "tvm.relax.frontend.torch", "onnx", "tflite"):
         importlib.import_module(name)
     labels = parse_toml(Path(__file__).with_name("causes.toml").read_text())
-    bugs: dict[str, list[AuditFailure]] = {}
+    bugs: dict[str, list[CaseFailure]] = {}
     outcomes: Counter[str] = Counter()
-    for alike in load_audits(reports).by_cause():
+    for alike in Audit.of(load_reports(reports, AUDIT)).by_cause():
         name = name_in(labels["same"], alike[0]) or alike[0].cause
         if name_in(labels["limits"], alike[0]):
             outcomes["not counted"] += 1

@@ -22,7 +22,7 @@ from .mutations import HARMFUL, HARMLESS, Mutation, draw
 
 def verdict_of(mutation: Mutation, *, is_harmful: bool) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        checkout = Checkout(Path(folder), installed_frontend())
+        checkout = Checkout.of_installed_tvm(Path(folder))
         (checkout.frontend / mutation.file).write_bytes(mutation.data)
         report = (checkout.regression_or_whole if is_harmful else checkout.validate)("--jobs=1")
     verdict = report.verdict if report.compared else "not compared"

@@ -16,6 +16,7 @@ from reviewer.validation.report import Validation
 from .checkout import FRONTEND, Checkout
 
 LAST = "5d4dc87213"
+JOBS = (1, 2, 8)
 SINCE = "2026-07-05T00:00Z"
 
 
@@ -26,21 +27,21 @@ def commits(clone: str) -> dict[str, str]:
     return dict(line.split(" ", 1) for line in lines)
 
 
-def extracted(clone: str, commit: str, folder: Path) -> Path:
-    folder.mkdir()
-    archive = subprocess.check_output(["git", "-C", clone, "archive", commit, str(FRONTEND)])
-    subprocess.run(["tar", "-x", "-C", str(folder)], input=archive, check=True)
-    return folder / FRONTEND
-
-
-def validated(clone: str, python: str, commit: str, *, is_undone: bool) -> Validation:
+def validated(clone: str, python: str, commit: str, *, is_undone: bool) -> list[Validation]:
+    """An undoing is validated with each of `JOBS`, each time with an empty cache."""
     old, new = (commit, f"{commit}^") if is_undone else (f"{commit}^", commit)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        base = extracted(clone, old, folder / "old")
-        checkout = Checkout(folder / "checkout", base, f"--python={python}")
-        checkout.replace_frontend(extracted(clone, new, folder / "new"))
-        return checkout.regression_or_whole() if is_undone else checkout.validate()
+    with tempfile.TemporaryDirectory() as folder:
+        checkout = Checkout(Path(folder, "tvm"), f"--python={python}")
+        subprocess.run(["git", "clone", "-qn", "--shared", clone, checkout.root], check=True)
+        checkout.git("checkout", "--quiet", old)
+        checkout.git("restore", f"--source={new}", str(FRONTEND))
+        if not is_undone:
+            return [checkout.validate()]
+        reports = []
+        for jobs in JOBS:
+            checkout.variables = {"REVIEWER_CACHE_DIR": f"{folder}/cache-{jobs}"}
+            reports.append(checkout.validate(f"--jobs={jobs}"))
+        return reports
 
 
 def main(mode: str, clone: str, python: str, *only: str) -> None:
@@ -51,7 +52,10 @@ def main(mode: str, clone: str, python: str, *only: str) -> None:
     verdicts: Counter[str] = Counter()
     reached = 0
     for commit, title in chosen.items():
-        report = validated(clone, python, commit, is_undone=is_undone)
+        report, *others = validated(clone, python, commit, is_undone=is_undone)
+        if any(each != report for each in others):
+            verdicts["depends on the jobs"] += 1
+            print(f"{commit}: the report depends on the number of jobs")
         lines = {line for each in report.operators for line in each.changed_lines_run}
         verdicts[report.verdict] += 1
         reached += bool(lines)

@@ -8,7 +8,7 @@ No edit changes behaviour. Each failure is listed with whether its script fails 
 import tempfile
 from pathlib import Path
 
-from .checkout import Checkout, installed_frontend
+from .checkout import Checkout
 
 ONNX = "onnx/onnx_frontend.py"
 SHARED = "torch/base_fx_graph_translator.py"
@@ -32,7 +32,7 @@ BUGS = (
 def main() -> None:
     for bug, file, text, addition in BUGS:
         with tempfile.TemporaryDirectory() as folder:
-            checkout = Checkout(Path(folder), installed_frontend())
+            checkout = Checkout.of_installed_tvm(Path(folder))
             path = checkout.frontend / file
             path.write_text(path.read_text().replace(text, text + addition, 1))
             report = checkout.validate("--route=onnx" if file == ONNX else "--route=torch")

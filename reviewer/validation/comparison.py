@@ -17,8 +17,6 @@ from reviewer.validation.trial import Case, Missing, Slot, Trial
 from reviewer.worker.protocol import CPU, Failure, Outcome, ServedFrontend, Target
 from reviewer.worker.routes import ROUTES
 
-_LARGE_MODEL_BYTES = 1_000_000
-
 
 class Comparison:
     """An audit has no `change`, and so no base. The methods are called in a job."""
@@ -39,7 +37,6 @@ class Comparison:
 
     def cases(self, slots: Sequence[Slot]) -> list[Case | Missing]:
         route = slots[0].subject.route
-        self.executor.start(route)
         newest_opset = self._once(route, partial(self._load_importer, route))
         return self.executor.sources.cases(slots, newest_opset)
 
@@ -169,8 +166,8 @@ class Comparison:
         return trials
 
     def _all(self, tasks: Sequence[Callable[[], Any]], cases: Sequence[Case]) -> list[Any]:
-        """Side by side, if the cases take longer than another job's worker takes to start."""
-        if any(each.info.size > _LARGE_MODEL_BYTES for each in cases):
+        """Side by side for a model. Small cases stay with the worker that has loaded them."""
+        if not all(each.info.is_small for each in cases):
             return self.executor.workspace.pool.share(tasks)
         return [each() for each in tasks]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
+from heapq import heappop, heappush
 
 from reviewer.validation.symptoms import error_symptom
 from reviewer.validation.trial import Trial
@@ -27,18 +28,21 @@ def choose(
     features = [{f: w for f, w in each.items() if holders[f] < len(trials)} for each in features]
     seen: Counter[Hashable] = Counter()
 
-    def worth(index: int) -> tuple[bool, float]:
+    def cost(index: int) -> tuple[bool, float, int]:
         novelty = sum(weight / (1 + seen[each]) ** 3 for each, weight in features[index].items())
-        return not trials[index].has_same_ir, novelty
+        return trials[index].has_same_ir, -novelty, index
 
-    left = list(range(len(trials)))
+    left = sorted(map(cost, range(len(trials))))
     chosen: list[Trial] = []
     while left and len(chosen) < most:
-        best = max(left, key=worth)
+        has_same_ir, _, best = known = heappop(left)
+        # A choice only makes the others less novel, so a cost is updated when its turn comes.
+        if (current := cost(best)) != known:
+            heappush(left, current)
+            continue
         # The others can show only old bugs, which are worth less time.
-        if trials[best].has_same_ir and len(chosen) >= most / 2:
+        if has_same_ir and len(chosen) >= most / 2:
             break
-        left.remove(best)
         seen.update(features[best].keys())
         chosen.append(trials[best])
     return chosen

@@ -13,6 +13,7 @@ from reviewer.engine.caches import digest
 from reviewer.validation import blame
 from reviewer.validation.batch import BatchResult, Judged
 from reviewer.validation.causes import cause_of, fault_of
+from reviewer.validation.change.operators import versions_of
 from reviewer.validation.change.versions import Version
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.execution.supervisor import WorkerError
@@ -142,7 +143,7 @@ class Triage:
 
     @cached_property
     def version(self) -> Version:
-        return Version(self._frontend)
+        return versions_of(self._change)[1] if self._change else Version(self._frontend)
 
     def _failed(self, batch: BatchResult) -> Iterator[tuple[Judged, Trial]]:
         improved = batch.improved

@@ -14,19 +14,30 @@ class UserError(Exception):
     """What was asked cannot be done. The message is a sentence for the user."""
 
 
-def connect(connection: Any) -> None:
+def connect(to: Any) -> None:
     global _connection
-    _connection = connection
+    _connection = to
+
+
+def connection() -> Any:
+    return _connection
 
 
 def send(message: object) -> None:
     _connection.send_bytes(encode(message))
 
 
+def reset_stage() -> None:
+    """Every request starts at this stage."""
+    global _stage
+    _stage = "load"
+
+
 def begin_stage(name: str) -> None:
     global _stage
-    _stage = name
-    send(Stage(name))
+    if name != _stage:
+        _stage = name
+        send(Stage(name))
 
 
 def current_stage() -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import time
 import warnings
@@ -27,10 +28,13 @@ _LOADED_CASES = 120
 
 
 def load_cases(request: LoadCases) -> Iterator[None]:
+    misses = _loaded.cache_info().misses
     for file in request.items:
         enter("export", request.limit)
         _loaded(request.ir, request.route, file)
         yield None
+    if _loaded.cache_info().misses > misses:
+        gc.collect()  # What the new ones displaced has cycles, and would slow every fork.
 
 
 def load_importer(request: LoadImporter) -> int | None:
@@ -96,7 +100,8 @@ class _Execution:
     def outcome_of(self, job: Job, importer: Any) -> Outcome:
         request = self._request
         try:
-            with self._stage("export"):
+            # A small case is usually loaded before the fork, which is known to work.
+            with self._stage("import" if request.limits else "export"):
                 case, arguments = _loaded(request.ir, request.route, job.file)
             coverage.reset()
             with self._stage("import"):

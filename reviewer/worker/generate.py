@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import importlib
 from functools import lru_cache
@@ -38,6 +39,8 @@ def generate(request: Generate) -> Iterator[CaseInfo | str | Failure]:
             yield str(reason)
         except Exception as error:
             yield failure_of(error)
+        # A PyTorch case leaves classes behind, each of which slows every later trace.
+        gc.collect(0)
 
 
 def simplify(request: Simplify) -> list[CaseInfo]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import mmap
 import resource
 import signal
@@ -10,11 +11,15 @@ from pathlib import Path
 from . import channel
 
 _SPARE_BYTES = 1 << 30
+_LIBC = ctypes.CDLL(None)
+_M_PERTURB = -6
 
 
 def enter(stage: str, seconds: float | None) -> None:
     """The alarm has no handler, so it ends the process even inside compiled code."""
     channel.begin_stage(stage)
+    # New memory should not happen to hold zeros. Filling it would only slow the compiler down.
+    _LIBC.mallopt(_M_PERTURB, 0 if stage == "compile" else 165)
     signal.setitimer(signal.ITIMER_REAL, seconds or 0)
 
 

@@ -254,6 +254,24 @@ class Start(Request[None]):
     frontend: str | None = None
     preload: Sequence[str] = ()
     blocked: Sequence[str] = ()
+    # The IR of which it compiles a trifle, so that no fork pays for the first use of LLVM.
+    warms_up: str | None = None
+
+
+@dataclass(frozen=True)
+class Clone(Request[int]):
+    """A socket's descriptor follows it, which the clone serves. The answer is its process id."""
+
+    runs_in_parent = True
+    folder: str
+
+
+@dataclass(frozen=True)
+class WaitFor(Request[int]):
+    """The exit status of a clone."""
+
+    runs_in_parent = True
+    pid: int
 
 
 class DescribeInterpreter(Request[Interpreter]):

@@ -63,10 +63,10 @@ class Instrumented(NamedTuple):
         return max(around)[1] if around else None
 
 
-def instrument(source: Source, helper: str) -> Instrumented:
+def instrument(source: Source, tree: ast.Module, helper: str) -> Instrumented:
     """`helper` is the project's `try_infer_value`."""
     marker = _Marker(source, helper)
-    marker.block(source.parse().body, is_set_up=True)
+    marker.block(tree.body, is_set_up=True)
     return Instrumented(source.edited(marker.edits).text, marker.places)
 
 

@@ -93,7 +93,7 @@ class FrontendChange:
             if not any(each.file == name for each in self.touched):
                 yield name, range(1, 2), _HAS_NO_PLACE
             elif self.base.instrumented(name):
-                for line in _rebinding_lines(self.base.source(name), self.head.source(name)):
+                for line in _rebinding_lines(self.base.syntax(name), self.head.syntax(name)):
                     yield name, range(line, line + 1), _IS_REBOUND
 
     def inner_gaps(self, coverage: Coverage) -> Iterator[Missed]:
@@ -110,8 +110,7 @@ class FrontendChange:
 
     def _has_same_code(self, name: str) -> bool:
         try:
-            sources = (each.source(name) for each in (self.base, self.head))
-            return name.endswith(".py") and len(set(map(_dump, sources))) == 1
+            return name.endswith(".py") and _is_same(self.base.syntax(name), self.head.syntax(name))
         except (UnreadableSourceError, RecursionError):
             return False
 
@@ -149,7 +148,7 @@ def _places_on(lines: set[int], file: Instrumented | None) -> dict[int, Place]:
     return found
 
 
-def _rebinding_lines(base: Source, head: Source) -> set[int]:
+def _rebinding_lines(base: ast.Module, head: ast.Module) -> set[int]:
     """A new name shows in the code that uses it. An old name from a new origin does not."""
     before = {(name, origin) for name, origin, _ in _imports(base)}
     names = {name for name, _ in before}
@@ -160,23 +159,25 @@ def _rebinding_lines(base: Source, head: Source) -> set[int]:
     }
 
 
-def _imports(source: Source) -> Iterator[tuple[str, str, int]]:
-    for node in ast.walk(source.parse()):
+def _imports(tree: ast.Module) -> Iterator[tuple[str, str, int]]:
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             module = f"{node.level} {node.module}" if isinstance(node, ast.ImportFrom) else ""
             for each in node.names:
                 yield each.asname or each.name, f"{module} {each.name}", each.lineno
 
 
-def _dump(source: Source) -> str:
-    tree = source.parse()
-    for node in ast.walk(tree):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [each for each in body if not _is_bare_constant(each)]
-    return ast.dump(tree)
+def _is_same(old: object, new: object) -> bool:
+    """Of two syntax trees, but for docstrings and positions."""
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = ([e for e in each if not _is_bare_constant(e)] for each in (old, new))
+        return len(old) == len(new) and all(map(_is_same, old, new))
+    if isinstance(old, ast.AST) and type(old) is type(new):
+        return all(_is_same(getattr(old, e, None), getattr(new, e, None)) for e in old._fields)
+    return repr(old) == repr(new)
 
 
-def _is_bare_constant(node: ast.AST) -> bool:
+def _is_bare_constant(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -45,15 +47,21 @@ class FrontendPackage:
     def source(self, name: str) -> Source:
         return Source(self.folder / name, self.files.get(name, b""))
 
+    def syntax(self, name: str) -> ast.Module:
+        """It is shared, so it must not be edited."""
+        if name not in self._syntax:
+            self._syntax[name] = self.source(name).parse()
+        return self._syntax[name]
+
     def instrumented(self, name: str) -> Instrumented | None:
         """None for a file that is not Python, or that the worker will fail to load anyway."""
-        if name not in self._instrumented:
-            try:
-                found = instrument(self.source(name), self.helper) if name.endswith(".py") else None
-            except (UnreadableSourceError, RecursionError):
-                found = None
-            self._instrumented[name] = found
-        return self._instrumented[name]
+        if name not in self._instrumented and name.endswith(".py"):
+            self._instrumented[name] = None
+            with suppress(UnreadableSourceError, RecursionError):
+                self._instrumented[name] = instrument(
+                    self.source(name), self.syntax(name), self.helper
+                )
+        return self._instrumented.get(name)
 
     def text_at(self, place: str) -> str:
         """The line that `place` names as file:line, without its indentation."""
@@ -73,6 +81,10 @@ class FrontendPackage:
             _write(instrumented / name, text.encode())
         identity = digest(self.identity, *texts.values())
         return ServedFrontend(self.package, str(plain), str(instrumented), identity)
+
+    @cached_property
+    def _syntax(self) -> dict[str, ast.Module]:
+        return {}
 
     @cached_property
     def _instrumented(self) -> dict[str, Instrumented | None]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from reviewer.converters.importers import OPSETS, Importer
@@ -17,12 +18,16 @@ def affected_operators(change: FrontendChange) -> list[Subject]:
     """In sorted order."""
     if not change.files:
         return sorted(_indirect(Version(change.base).importers.values()))
-    among = files_at_stake(change)
-    if names := change.files_with_new_code:
-        base, head = Version(change.base, among), Version(change.head, among)
-        return _affected(base, head, names, as_written=False)
-    base, head = (Version(each, among, as_written=True) for each in (change.base, change.head))
-    return _affected(base, head, change.files, as_written=True)
+    names = change.files_with_new_code
+    return _affected(*versions_of(change), names or change.files, as_written=not names)
+
+
+@lru_cache(maxsize=2)
+def versions_of(change: FrontendChange) -> tuple[Version, Version]:
+    """The base and the head, with the importers that the change may affect."""
+    among, as_written = files_at_stake(change), not change.files_with_new_code
+    base, head = (Version(e, among, as_written=as_written) for e in (change.base, change.head))
+    return base, head
 
 
 def files_at_stake(change: FrontendChange) -> set[Path]:

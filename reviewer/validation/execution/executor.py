@@ -34,6 +34,8 @@ class Executor:
         self._ir = ir
         self._options = workspace.options
         self._once = Once()
+        # What each worker was last asked to load.
+        self._loaded: dict[Worker, dict[str, Failure | None]] = {}
         self.has_toolchain = False
 
     def toolchain(self, route: str) -> Toolchain:
@@ -45,10 +47,6 @@ class Executor:
         found = self._once("toolchain", find)
         self.has_toolchain = True
         return found
-
-    def start(self, route: str) -> None:
-        """So that this job's worker loads while it waits for another job."""
-        self._worker(route).start()
 
     def load_importer(self, route: str, frontend: ServedFrontend) -> int | Failure | None:
         """The newest opset that it can read, if it may not read them all."""
@@ -181,9 +179,11 @@ class Executor:
     def _load(self, worker: Worker, cases: Sequence[Case]) -> dict[str, Outcome]:
         """The outcomes, by file, of those that their own framework cannot export."""
         files, limit = [each.file for each in cases], self._limits(None, False)["export"]
-        route = cases[0].subject.route
-        request_for = partial(protocol.LoadCases, ir=self._ir, route=route, limit=limit)
-        failures = zip(files, worker.map(request_for, files), strict=True)
+        if not self._loaded.get(worker, {}).keys() >= {*files}:
+            route = cases[0].subject.route
+            request_for = partial(protocol.LoadCases, ir=self._ir, route=route, limit=limit)
+            self._loaded[worker] = dict(zip(files, worker.map(request_for, files), strict=True))
+        failures = ((each, self._loaded[worker][each]) for each in files)
         return {file: Outcome(failure=failure) for file, failure in failures if failure}
 
     def _run_on_gpu(

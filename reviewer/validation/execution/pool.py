@@ -14,7 +14,7 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any, TypeVar
 
-from reviewer.validation.execution.supervisor import Profile, Worker
+from reviewer.validation.execution.supervisor import Profile, Template, Worker
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,11 +33,15 @@ def default_jobs() -> int:
 
 
 class Pool:
-    def __init__(self, jobs: int, new_worker: Callable[[Profile], Worker]) -> None:
-        self._new_worker = new_worker
+    def __init__(
+        self, jobs: int, new_template: Callable[[Profile], Template], new_folder: Callable[[], Path]
+    ) -> None:
+        self._new_template = new_template
+        self._new_folder = new_folder
+        self._templates: dict[Profile, Template] = {}
         self._threads = ThreadPoolExecutor(jobs)
         self._groups: list[WorkerGroup] = [{} for _ in range(jobs)]
-        # The group that was used last has its workers loaded.
+        # The group that was used last has its workers started.
         self._idle: LifoQueue[WorkerGroup] = LifoQueue()
         for each in self._groups:
             self._idle.put(each)
@@ -48,7 +52,8 @@ class Pool:
         """Of the job that calls this."""
         group: WorkerGroup = self._current.group
         if profile not in group:
-            group[profile] = self._new_worker(profile)
+            template = self._templates.setdefault(profile, self._new_template(profile))
+            group[profile] = Worker(template, self._new_folder())
         if self._is_closed:
             raise CancelledError
         return group[profile]
@@ -91,14 +96,15 @@ class Pool:
     def close(self) -> None:
         """No worker remains."""
         self._is_closed = True
-        for each in self._workers():
+        for each in self._processes():
             each.cancel()
         self._threads.shutdown(cancel_futures=True)
-        for each in self._workers():
+        for each in self._processes():
             each.stop()
 
-    def _workers(self) -> list[Worker]:
-        return [worker for group in self._groups for worker in list(group.values())]
+    def _processes(self) -> list[Worker | Template]:
+        workers = [worker for group in self._groups for worker in list(group.values())]
+        return [*workers, *self._templates.values()]
 
     def _submit(self, work: Callable[[], R]) -> Future[R]:
         def as_job() -> R:

@@ -39,8 +39,9 @@ def tvm_profile(python: str, ir: str, route: str) -> Profile:
     libraries = ROUTES[ir][route].preload
     # TVM imports PyTorch if it can, which takes seconds and makes every fork slow.
     blocked = () if "torch" in libraries else ("torch",)
-    preload = (f"tvm.{ir}", *libraries, *_WORKER_MODULES)
-    return Profile(python, Start(f"tvm.{ir}.frontend", preload, blocked))
+    source = ROUTES[ir][route].source.partition(".")[0]
+    preload = (f"tvm.{ir}", *libraries, *_WORKER_MODULES, f".cases.{source}")
+    return Profile(python, Start(f"tvm.{ir}.frontend", preload, blocked, warms_up=ir))
 
 
 def generator_python(python: str, ir: str) -> str:

@@ -1,17 +1,18 @@
-"""Starts a worker, sends it requests, and turns a crash or a hang into a `Failure`."""
+"""Starts workers, sends them requests, and turns a crash or a hang into a `Failure`."""
 
 from __future__ import annotations
 
 import os
 import shutil
 import signal
-import socket
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
+from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from reviewer.errors import ReviewerError
 from reviewer.worker import protocol
 from reviewer.worker.protocol import (
     Answer,
+    Clone,
     Exited,
     Failure,
     Finished,
@@ -28,6 +30,7 @@ from reviewer.worker.protocol import (
     Request,
     Stage,
     Start,
+    WaitFor,
 )
 
 Say = Callable[[str], None]
@@ -49,8 +52,6 @@ _VARIABLES = {
     # One job is one core, and a fork keeps no threads.
     "OMP_NUM_THREADS": "1",
     "TVM_NUM_THREADS": "1",
-    # New memory should not happen to hold zeros.
-    "MALLOC_PERTURB_": "165",
 }
 # With the second, PyTorch counts GPUs without initialising CUDA.
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
@@ -78,52 +79,52 @@ def install_worker(folder: Path) -> Path:
     return folder / "run.py"
 
 
-class Worker:
-    """It starts when first needed, and again after it was stopped. `timeout` is for each stage."""
+class Template:
+    """A process that loads a profile's libraries once, and is cloned for each job.
+
+    It starts when first needed. `timeout` is for each stage.
+    """
 
     def __init__(self, profile: Profile, launcher: Path, folder: Path, timeout: float) -> None:
         self._profile = profile
         self._launcher = launcher
         self._folder = folder
         self._timeout = timeout
-        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
-        self._is_starting = self._is_cancelled = False
-        self._failed_starts: list[Failure] = []
+        self._lock = threading.Lock()
+        self._process: _Process | None = None
+        self._failures: list[Failure] = []
+        self._is_cancelled = self._is_loaded = False
 
-    def call(self, request: Request[Answer], on_stage: Say | None = None) -> Answer:
-        answers, failure = self._ask(request, on_stage)
-        if failure:
-            raise WorkerError(failure)
-        return answers[0]
+    def clone(self, folder: Path) -> _Process:
+        """A start that the machine may have spoiled gets one more try."""
+        failures = self._failures
+        with self._lock:
+            while not failures or (len(failures) == 1 and failures[0].is_transient):
+                try:
+                    return self._clone(self._process or self._start(), folder)
+                except WorkerError as error:
+                    failures.append(error.failure)
+                    self.stop()
+            raise WorkerError(failures[-1])
 
-    def map(
-        self,
-        request_for: Callable[[Sequence[Item]], ForEach[Item, Answer]],
-        items: Sequence[Item],
-        on_stage: Say | None = None,
-    ) -> Iterator[Answer | Failure]:
-        """A failure is blamed on the item in hand, or on all if it came while loading."""
-        while items:
-            answers, failure = self._ask(request_for(items), on_stage)
-            found: list[Answer | Failure] = [*answers]
-            if failure:
-                left = len(items) - len(answers)
-                found += [failure] * (left if failure.stage == "load" else min(left, 1))
-            yield from found
-            items = items[len(found) :]
+    def cancel(self) -> None:
+        """From any thread: stop it if it is loading. Once loaded, it must outlast its clones."""
+        self._is_cancelled = True
+        if not self._is_loaded and (process := self._process):
+            process.cancel()
 
-    def start(self) -> None:
-        """This does not wait for it to load."""
-        if self._running:
-            return
-        temporary = self._folder / "tmp"
-        temporary.mkdir(parents=True, exist_ok=True)
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()
+            self._process, self._is_loaded = None, False
+
+    def _start(self) -> _Process:
         python, start, sees_gpu = self._profile
-        variables = {**_VARIABLES, **({} if sees_gpu else _NO_GPU), "TMPDIR": str(temporary)}
-        ours, theirs = socket.socketpair()
-        with ours, theirs, (self._folder / "log").open("wb") as log:
+        variables = {**_VARIABLES, **({} if sees_gpu else _NO_GPU), "TMPDIR": str(self._folder)}
+        ours, theirs = Pipe()
+        with theirs, (self._folder / "log").open("wb") as log:
             try:
-                process = subprocess.Popen(
+                child = subprocess.Popen(
                     [python, self._launcher, "--serve"],
                     env={**os.environ, **variables},
                     stdin=theirs.fileno(),
@@ -133,63 +134,138 @@ class Worker:
                 )
             except OSError as error:
                 raise ReviewerError(f"{python} cannot be run: {error.strerror}") from None
-            self._running, self._is_starting = (process, Connection(ours.detach())), True
-        self._send(start)
+        self._process = process = _Process(child.pid, ours, child.wait, self._folder, self._timeout)
+        if self._is_cancelled:
+            process.cancel()
+        process.call(start)
+        self._is_loaded = True
+        return process
+
+    def _clone(self, template: _Process, folder: Path) -> _Process:
+        ours, theirs = Pipe()
+        with theirs:
+            pid = template.call(Clone(str(folder)), descriptor=theirs.fileno())
+
+        def wait() -> int:
+            with self._lock, suppress(WorkerError, CancelledError):
+                return template.call(WaitFor(pid))
+            return -signal.SIGKILL
+
+        return _Process(pid, ours, wait, folder, self._timeout)
+
+
+class Worker:
+    """A clone of `template`. It starts when first needed, and again after it was stopped."""
+
+    def __init__(self, template: Template, folder: Path) -> None:
+        self._template = template
+        self._folder = folder
+        self._process: _Process | None = None
+        self._is_cancelled = False
+
+    def call(self, request: Request[Answer], on_stage: Say | None = None) -> Answer:
+        return self._running().call(request, on_stage)
+
+    def map(
+        self,
+        request_for: Callable[[Sequence[Item]], ForEach[Item, Answer]],
+        items: Sequence[Item],
+        on_stage: Say | None = None,
+    ) -> Iterator[Answer | Failure]:
+        """A failure is blamed on the item in hand, or on all if it came while loading."""
+        while items:
+            answers, failure = self._running().ask(request_for(items), on_stage)
+            found: list[Answer | Failure] = [*answers]
+            if failure:
+                left = len(items) - len(answers)
+                found += [failure] * (left if failure.stage == "load" else min(left, 1))
+            yield from found
+            items = items[len(found) :]
 
     def cancel(self) -> None:
         """From any thread: make the request in progress, and every later one, raise."""
         self._is_cancelled = True
-        if running := self._running:
-            _kill(running[0])
+        if process := self._process:
+            process.cancel()
 
-    def stop(self) -> int:
-        """End the worker and all that it started, such as a compiler. Returns its status."""
-        if self._running is None:
-            return 0
-        (process, connection), self._running = self._running, None
-        _kill(process)
-        connection.close()
-        return process.wait()
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()
 
-    def _ask(
-        self, request: Request[Answer], on_stage: Say | None
+    def _running(self) -> _Process:
+        if self._process is None or self._process.status is not None:
+            self._process = self._template.clone(self._folder)
+        if self._is_cancelled:
+            raise CancelledError
+        return self._process
+
+
+class _Process:
+    """It leads a process group. `wait` gives its exit status, and its log is in `folder`."""
+
+    def __init__(
+        self,
+        pid: int,
+        connection: Connection,
+        wait: Callable[[], int],
+        folder: Path,
+        timeout: float,
+    ) -> None:
+        self.status: int | None = None
+        self._pid = pid
+        self._connection = connection
+        self._wait = wait
+        self._log = folder / "log"
+        self._timeout = timeout
+        self._is_cancelled = False
+
+    def call(
+        self, request: Request[Answer], on_stage: Say | None = None, descriptor: int | None = None
+    ) -> Answer:
+        answers, failure = self.ask(request, on_stage, descriptor)
+        if failure:
+            raise WorkerError(failure)
+        return answers[0]
+
+    def ask(
+        self, request: Request[Answer], on_stage: Say | None = None, descriptor: int | None = None
     ) -> tuple[list[Answer], Failure | None]:
         try:
-            if failure := self._wait_until_loaded():
-                return [], failure
-            self._send(request)
+            with suppress(OSError):  # Reading will find that it has died.
+                self._connection.send_bytes(protocol.encode(request))
+                if descriptor is not None:
+                    send_handle(self._connection, descriptor, self._pid)
             return self._receive(on_stage)
         except BaseException:
             self.stop()  # It would go on writing to folders that the callers now remove.
             raise
 
-    def _wait_until_loaded(self) -> Failure | None:
-        """A start that the machine may have spoiled gets one more try."""
-        failed = self._failed_starts
-        while not failed or (len(failed) == 1 and failed[0].is_transient):
-            self.start()
-            failure = self._receive(None)[1] if self._is_starting else None
-            self._is_starting = False
-            if failure is None:
-                return None
-            self.stop()
-            failed.append(failure)
-        return failed[-1]
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._kill()
 
-    def _send(self, request: Request[Any]) -> None:
-        assert self._running
-        with suppress(ConnectionError):  # Reading will find that it has died.
-            self._running[1].send_bytes(protocol.encode(request))
+    def stop(self) -> int:
+        """End it and all that it started, such as a compiler."""
+        if self.status is None:
+            self._kill()
+            self._connection.close()
+            self.status = self._wait()
+        return self.status
+
+    def _kill(self) -> None:
+        if self.status is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._pid, signal.SIGKILL)
 
     def _receive(self, on_stage: Say | None) -> tuple[list[Any], Failure | None]:
         answers: list[Any] = []
         failure: Failure | None = None
-        stage, began, is_finished = "load", time.monotonic(), False
+        stage, is_finished = "load", False
         while True:
-            match self._next_message(began + self._timeout):
+            began = time.monotonic()
+            match self._next_message():
                 case Stage(stage):
-                    began = time.monotonic()
-                    if on_stage and stage != "load":
+                    if on_stage:
                         on_stage(stage)
                 case Reply(answer):
                     answers.append(answer)
@@ -204,17 +280,13 @@ class Worker:
                     message = f"it took more than {self._timeout:g} s, and was stopped"
                     return answers, Failure(stage, message, "timeout", seconds=self._timeout)
 
-    def _next_message(self, deadline: float) -> object:
+    def _next_message(self) -> object:
         """None if the time is up."""
-        assert self._running
-        process, connection = self._running
         message = None
         try:
-            if not self._is_cancelled and connection.poll(max(deadline - time.monotonic(), 0)):
-                message = protocol.decode(connection.recv_bytes())
+            if self._connection.poll(self._timeout):
+                message = protocol.decode(self._connection.recv_bytes())
         except (EOFError, OSError):
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(5)  # Its own status says more than ours would.
             message = Exited(self.stop())
         if self._is_cancelled:
             raise CancelledError
@@ -227,11 +299,6 @@ class Worker:
             return Failure(stage, "it hung, and was stopped", "timeout", seconds=seconds)
         if status < 0:
             return Failure(stage, f"the worker crashed: {signal.strsignal(-status)}", "died")
-        last_words = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
+        last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
         message = f"the worker exited with status {status}. {last_words[:300]}"
         return Failure(stage, message.strip(), "died")
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)

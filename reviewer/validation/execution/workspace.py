@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reviewer.validation.execution.cache import Cache
 from reviewer.validation.execution.pool import Pool, default_jobs
-from reviewer.validation.execution.supervisor import Profile, Say, Worker, install_worker
+from reviewer.validation.execution.supervisor import Profile, Say, Template, install_worker
 from reviewer.validation.options import Options
 
 
@@ -21,15 +21,15 @@ class Workspace:
         self.options = options
         self.say = say
         self.cache = Cache(scratch)
-        self.pool = Pool(options.jobs or default_jobs(), self._new_worker)
+        self.pool = Pool(options.jobs or default_jobs(), self._new_template, self.new_folder)
         self._scratch = scratch
         self.launcher = install_worker(self.new_folder())
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
-    def _new_worker(self, profile: Profile) -> Worker:
-        return Worker(profile, self.launcher, self.new_folder(), self.options.timeout)
+    def _new_template(self, profile: Profile) -> Template:
+        return Template(profile, self.launcher, self.new_folder(), self.options.timeout)
 
 
 @contextmanager

@@ -73,6 +73,9 @@ class Backend(ABC):
     def start(self, compiled: Compiled, *, on_gpu: bool) -> Callable[[list[Any]], Any]:
         """The model, as a function of its inputs."""
 
+    def warm_up(self) -> None:  # noqa: B027 - only a saving
+        """Do what is slow the first time, for forks to inherit."""
+
     def _build(self, target: Target, **names: Any) -> Any:
         exec(self.compiling_code(target), names)
         return names["executable"]

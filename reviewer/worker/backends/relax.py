@@ -7,12 +7,12 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
 
+from ..protocol import CPU, Target
 from .backend import Backend, Compiled
 from .libraries import optional_libraries
 
 if TYPE_CHECKING:
     from ..cases.case import Case
-    from ..protocol import Target
 
 _PREPARING = """\
 import tvm
@@ -111,6 +111,15 @@ def arrays(value):
         module = converted.clone()
         module["main"] = main.without_attr("params")
         return Compiled(self._build(target, module=module), None, weights)
+
+    def warm_up(self) -> None:
+        from tvm import relax
+
+        tensor = getattr(relax, "TensorType", None) or relax.TensorStructInfo
+        builder, x = relax.BlockBuilder(), relax.Var("x", tensor([2], "float32"))
+        with builder.function("main", [x]):
+            builder.emit_func_output(builder.emit(relax.op.add(x, x)))
+        self.start(Compiled(self._build(CPU, module=builder.get()), None, []), on_gpu=False)
 
     def save(self, executable: Any, folder: Path) -> None:
         executable.export_library(str(folder / "model.so"))

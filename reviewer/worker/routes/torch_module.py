@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterable
+from typing import TYPE_CHECKING, Any, Callable, Iterable
 
 from .route import TORCH_MODULES, ModuleRoute
 
@@ -42,7 +42,7 @@ class ExportedProgram(ModuleRoute):
         """Decomposing takes far longer than importing, so it is done once for both versions."""
         (program,) = super().load(case)
         if case.options.get("run_ep_decomposition", True):
-            _list_operators_once()
+            _speed_up_decomposing()
             decompose = program.run_decompositions
             usual = decompose()
             program.run_decompositions = lambda *a, **k: decompose(*a, **k) if a or k else usual
@@ -128,12 +128,17 @@ def _aten_overloads() -> list[str]:
 
 
 @lru_cache(maxsize=None)
-def _list_operators_once() -> None:
-    """PyTorch lists them 56 times a decomposition, lest any are new. No case defines one."""
+def _speed_up_decomposing() -> None:
+    """Most of a small program's decomposition is spent on these, and none changes its result."""
+    from torch import _ops
     from torch._export import utils
 
-    if hasattr(utils, "_materialize_cpp_cia_ops"):
-        utils._materialize_cpp_cia_ops = lru_cache(maxsize=None)(utils._materialize_cpp_cia_ops)
+    # It goes through every operator many times over, lest any are new. No case defines one.
+    for name in ("_materialize_cpp_cia_ops", "_is_preservable_cia_op"):
+        if hasattr(utils, name):
+            setattr(utils, name, lru_cache(maxsize=None)(getattr(utils, name)))
+    # It evaluates an annotation for each of them, which only `typing` remembers.
+    _ops.Callable = Callable
 
 
 def dynamic_shapes(model: TorchModel) -> Any:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from random import Random
 from types import CodeType
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 import torch
@@ -183,10 +183,23 @@ def grown(recipe: Recipe) -> Recipe:
 
 
 def is_traceable(recipe: Recipe) -> bool:
+    return any(_records(recipe, trace) for trace in (_trace_plainly, torch.fx.Tracer().trace))
+
+
+def _trace_plainly(model: Any) -> Any:
+    """Ten times quicker, as it patches no class. It misses modules, constants and `math`."""
+    graph = torch.fx.Graph()
+    if not (model.state_dict() or [*model.children()]):
+        tracer = torch.fx.proxy.GraphAppendingTracer(graph)
+        count = model.forward.__code__.co_argcount - 1
+        model.forward(*(torch.fx.Proxy(graph.placeholder(f"x{n}"), tracer) for n in range(count)))
+    return graph
+
+
+def _records(recipe: Recipe, trace: Callable[[Any], Any]) -> bool:
     try:
         with _eager():
-            model = _model(recipe)
-            nodes = torch.fx.Tracer().trace(model).nodes
+            nodes = trace(_model(recipe)).nodes
     except NoOracle:
         return False
     if recipe.operator.startswith("nn."):
