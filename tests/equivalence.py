@@ -1,4 +1,4 @@
-"""Runs generated code before and after the safe fixes, to show that they keep its behaviour.
+"""Runs generated code before and after a rule's fixes, to show what they change.
 
 A test writes its files, then gives `compare` a function that calls into them:
 
@@ -111,13 +111,13 @@ class Comparison:
                     yield file, name, text, new.get(name, "")
 
 
-def compare(workspace, rules, probe, *, modules=lambda run: {}):
-    """Probe the workspace, apply the safe fixes of `rules`, and probe it again.
+def compare(workspace, rules, probe, *flags, modules=lambda run: {}):
+    """Probe the workspace, run `fix` with `rules` and `flags`, and probe it again.
 
     `probe(run)` returns a dictionary of outcomes. `modules(run)` gives stand-ins by import name.
     """
     old, before = _texts(workspace), execute(workspace, probe, modules)
-    workspace.fix("--select", rules)
+    workspace.fix("--select", rules, *flags)
     return Comparison(before, execute(workspace, probe, modules), old, _texts(workspace))
 
 

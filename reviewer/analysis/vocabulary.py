@@ -131,8 +131,6 @@ AFTER_OPERANDS = Words("attr attrs attributes input_types params")
 CONTEXT = Words("self cls bb builder block_builder ctx")
 # The first parameter of a pass or of an operator's hook, which is no converter.
 COMPILER_SUBJECT = Words("attrs call expr func mod")
-# The parameters, in order, of a converter that TVM's ONNX importer for Relax calls.
-RELAX_ONNX_PARAMETERS = ("bb", "inputs", "attr", "params")
 # The parameter of a helper that is the data, and not a weight.
 DATA = Words("x data tensor input input_tensor input_data")
 # A function that raises unless its argument passes a test.

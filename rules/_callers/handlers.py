@@ -44,20 +44,20 @@ def may_catch(module: Module, node: ast.AST, errors: Errors) -> bool:
     return False
 
 
-def reraises(handler: ast.ExceptHandler) -> bool:
+def _reraises(handler: ast.ExceptHandler) -> bool:
     """Whether every path through the handler raises the error that it caught."""
     ends_in_raise = isinstance(handler.body[-1], ast.Raise)
-    return ends_in_raise and always_raises(handler.body) and not raises_another(handler)
+    return ends_in_raise and always_raises(handler.body) and not _raises_another(handler)
 
 
-def raises_another(handler: ast.ExceptHandler) -> bool:
+def _raises_another(handler: ast.ExceptHandler) -> bool:
     """Whether the handler may raise something else than the error that it caught."""
     raised = (each.exc for each in walk_scope(*handler.body) if isinstance(each, ast.Raise))
     return any(e and not (isinstance(e, ast.Name) and e.id == handler.name) for e in raised)
 
 
 def _catches(handler: ast.ExceptHandler, errors: Errors, module: Module) -> bool:
-    if reraises(handler):
+    if _reraises(handler):
         return False
     return handler.type is None or _covers(handler.type, errors, module)
 

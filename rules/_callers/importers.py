@@ -7,27 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reviewer.analysis.files import TooWideError, import_stem, texts_with
-from reviewer.analysis.references import IMPORT_LINE
-from reviewer.api import Module, Project, per_module, per_project
+from reviewer.api import Module, Project, per_project
 
 _LOADERS = (
     *("import_module", "__import__", "from_file_location", "runpy"),
     *("sys.executable", '"python', "'python"),
 )
 _REFLECTION = ("getattr", "getmembers", "vars")
-
-
-@per_module
-def neighbours(module: Module) -> list[Module]:
-    """This file, those that import it from its folder or the one above, and those it builds on."""
-    project, folder = module.project, module.path.parent
-    words = {word for name in module.names.imports for word in name.split(".")}
-    paths = [each for each in project.children(folder) if each.stem in words]
-    paths += project.files_naming(folder, module.path.stem, IMPORT_LINE)
-    if folder != project.root:
-        paths += project.files_naming(folder.parent, folder.name, IMPORT_LINE)
-    others = (each for each in dict.fromkeys(paths) if each.suffix == ".py" and each != module.path)
-    return [module, *filter(None, map(project.module, others))]
 
 
 def possible_importers(module: Module, name: str) -> list[Path]:

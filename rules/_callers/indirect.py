@@ -8,7 +8,7 @@ from reviewer.api import Definition, Module, last_name, per_module
 
 
 @per_module
-def indirect_calls(module: Module) -> list[ast.Call]:
+def _indirect_calls(module: Module) -> list[ast.Call]:
     """The calls of something that is looked up at run time, such as `table[key](node)`."""
     return [each for each in module.syntax.nodes(ast.Call) if _is_looked_up(module, each.func)]
 
@@ -16,7 +16,7 @@ def indirect_calls(module: Module) -> list[ast.Call]:
 @per_module
 def unknown_callees(module: Module) -> list[ast.expr]:
     """What is called indirectly, or by `map` or `filter`, and cannot be traced by a name."""
-    callees = [each.func for each in indirect_calls(module)]
+    callees = [each.func for each in _indirect_calls(module)]
     mapped = (each.args[0] for each in module.names.calls("map", "filter") if each.args)
     callees += (each for each in mapped if _is_looked_up(module, each))
     return [each for each in callees if not _is_traceable(module, each)]

@@ -12,32 +12,17 @@ from reviewer.analysis.files import import_stem
 from reviewer.analysis.references import (
     attributes,
     imported_names,
-    outside_references,
     reached_from,
 )
 from reviewer.api import Definition, Function, Module, last_name, per_module
 
 from .._code import call_of
-from .importers import has_loader, neighbours, run_name
+from .importers import has_loader, run_name
 
 _DOTTED = re.compile(r"[\w./:-]+")
 _CODE = re.compile(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
 _DOCTEST = re.compile(r"(?m)^\s*(>>>|\.\.\.) .*")
 _TAKE_A_NAME = ("attrgetter", "getattr", "hasattr", "methodcaller")
-
-
-def mentions_of(
-    module: Module, function: Function, among: list[Module] | None = None
-) -> Iterator[tuple[Module, ast.expr]]:
-    """Each name or attribute that may stand for `function`, by default in its neighbours."""
-    name = function.name
-    yield from ((module, each) for each in module.names.reads(name, function))
-    if isinstance(module.names.scope(function), Function):
-        return
-    for user in among or neighbours(module):
-        if name in user.source.text:
-            find = attributes if user is module else outside_references
-            yield from ((user, each) for each in find(user, name))
 
 
 def attribute_reads(module: Module, name: str) -> list[ast.Attribute]:

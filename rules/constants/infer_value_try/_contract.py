@@ -13,8 +13,8 @@ from reviewer.api import Module, NoFix, per_node
 from ..._code import builtin_class
 from .._inference import Inferrer
 from .._resolver_signature import Signature, read_signature
-from .._symbolic import Run, UnknownCodeError
 from ._effects import needs_its_frame
+from ._symbolic import Run, UnknownCodeError
 
 
 class _Value(Enum):

@@ -68,19 +68,6 @@ def outcome(decision: Term, case: Computed) -> Outcome | None:
     return None
 
 
-def is_certain(test: Term, case: Computed) -> bool:
-    """Whether no comprehension around the test can pass a variable over."""
-    for around in test.module.syntax.ancestors(test.node):
-        for loop in getattr(around, "generators", ()):
-            items = loop.iter.elts if isinstance(loop.iter, ast.List | ast.Tuple) else []
-            is_filled = any(not isinstance(each, ast.Starred) for each in items)
-            if not is_filled or any(
-                verdict(test.at(e), case) is not Verdict.TRUE for e in loop.ifs
-            ):
-                return False
-    return True
-
-
 def _sets_default(statement: Term, taken: list[ast.stmt], case: Computed) -> bool:
     """Whether all that the branch does is to put a number in the operand's variable."""
     match taken:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 
 from reviewer.analysis.terms import Term
 from reviewer.api import (
     Fix,
     Module,
     NoFix,
-    guards,
     insert_above,
-    is_bound,
     last_name,
     only_value,
     operand,
@@ -23,16 +20,14 @@ from reviewer.api import (
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.values import some, values
 
-from ..._callers.catchers import catcher
+from ..._repairs import LETS_MODELS_THROUGH
 from .._computed import Computed
-from ._demands import LEAVES, Outcome, is_certain
-from ._lookup import PARAMETERS, RESOLVER
-from ._resolver_call import call_risk
+from ._demands import LEAVES, Outcome
+from ._resolver_call import PARAMETERS, RESOLVER, call_risk
 
 _RISKS = {
-    Outcome.REFUSED_BY_HELPER: "The helper that raises may be overridden or wrapped.",
     Outcome.DEFAULTED: "The model's value is used where a default was.",
-    Outcome.MAY_CRASH: "A path that worked with a variable now gets a constant.",
+    Outcome.MAY_CRASH: f"{LETS_MODELS_THROUGH} A path that worked with a variable gets a constant.",
 }
 
 
@@ -56,7 +51,7 @@ def resolve(tested: Term, names: list[Term], result: Outcome, case: Computed) ->
     if case.subject == (Kind.OPERAND, None):
         raise NoFix("The code does not show which operand this is.")
     assert isinstance(test, ast.Call)
-    doubt = call_risk(module, function, test)
+    doubt = call_risk(module, test)
     edits = []
     for subject in (each.node for each in names):
         if not isinstance(subject, ast.Name):
@@ -71,26 +66,8 @@ def resolve(tested: Term, names: list[Term], result: Outcome, case: Computed) ->
             raise NoFix("There is no place for a statement just before the test.")
         else:
             edits.append(insert_above(module, statement, [f"{subject.id} = {_call(subject.id)}"]))
-    title = f"Call `{RESOLVER}`"
-    if risk := doubt or _RISKS.get(result) or next(_risks(tested, names, case), None):
-        return Fix.unsafe(title, *edits, risk=risk)
-    return Fix.safe(title, *edits)
-
-
-def _risks(tested: Term, names: list[Term], case: Computed) -> Iterator[str]:
-    """How the fix may reach a model that did not fail for want of it."""
-    module, test = tested.module, tested.node
-    statement = module.syntax.statement(test)
-    if not is_certain(tested, case):
-        yield _RISKS[Outcome.MAY_CRASH]
-    # The call reads the variable first, where the test may not have read it at all.
-    conditions = guards(module, test, earlier_exits=False)
-    if any(module.syntax.statement(each.test) is statement for each in conditions):
-        for name in (each.code for each in names):
-            if not is_bound(module, name, statement):
-                yield f"`{name}` may have no value yet."
-    if where := catcher(module, test):
-        yield f"A handler around {where} may rely on the error."
+    risks = filter(None, [_RISKS.get(result, LETS_MODELS_THROUGH), doubt])
+    return Fix.unsafe(f"Call `{RESOLVER}`", *edits, risk=" ".join(risks))
 
 
 def _read_otherwise(module: Module, subject: ast.Name) -> ast.expr | None:

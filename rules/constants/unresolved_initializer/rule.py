@@ -19,7 +19,7 @@ from ..._context import converter_name
 from .._computed import VAR, Computed
 from ._demands import CONSTANT_CLASSES, decisions, outcome
 from ._fix import resolve, subjects
-from ._lookup import RESOLVER
+from ._resolver_call import RESOLVER
 
 _EXAMPLE = """
     from tvm import relax
@@ -63,12 +63,8 @@ def unresolved_initializer(test: ast.Call | ast.MatchClass, module: Module) -> I
     ## Fix
 
     The operand is passed through `get_constant`, which also fixes the parameter's value for later
-    nodes. That is safe where all of these are shown, and otherwise unsafe:
-
-    - The converter was bound to raise, and no caller in the files around it catches that.
-    - `get_constant` is one undecorated function that is sure to be defined by then. Its source
-      turns an initializer into a constant, returns any other operand as it is, and does no more.
-    - `params` is the dictionary, or the pair of them, that it looks in.
+    nodes. This is unsafe: a model that was refused goes on to code that never saw it, where an old
+    bug may give a wrong result. It assumes that `get_constant` and `params` are like TVM's.
 
     There is no fix where later code reads the operand by another name, or where `get_constant`
     plainly means something else.

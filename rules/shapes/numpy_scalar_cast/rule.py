@@ -14,20 +14,15 @@ from reviewer.api import (
     NoFix,
     frontend,
     insert,
-    per_module,
     rule,
 )
-from reviewer.converters.idioms import TO_ARRAY
 from reviewer.converters.narrowing import can_reach
 from reviewer.converters.signatures import contexts
 
-from ..._callers.catchers import catcher
-from ..._callers.importers import neighbours
 from ..._context import converter_name
-from ..._fstrings import ECHO_RISK, is_echoed
+from ..._repairs import LETS_MODELS_THROUGH
 from ._vectors import Vector, model_tensors, tensors_behind
 
-_TITLE = "Add `.item()`"
 # Their graphs give every scalar argument the rank 0.
 _TRUE_SCALARS = {Framework.PYTORCH, Framework.TENSORFLOW}
 
@@ -103,9 +98,8 @@ def numpy_scalar_cast(cast: ast.Call, module: Module) -> Iterator[Finding]:
     ## Fix
 
     The fix adds `.item()`, which gives the same number for one element of any rank. An array of
-    another size still fails, with `ValueError` in place of `TypeError`. So the fix is unsafe where
-    a handler of either, in the converter or in a caller, may get the error. It is also unsafe
-    where a class in the files around defines `numpy()` itself.
+    another size still fails, with `ValueError` in place of `TypeError`. The fix is unsafe: a model
+    that failed goes on to code that never saw it, where an old bug may give a wrong result.
     """
     for term in contexts(Term(module, cast)):
         tensors = tensors_behind(term.at(cast.args[0]))
@@ -130,25 +124,4 @@ def _add_item(module: Module, cast: ast.Call) -> Fix:
     if not isinstance(array, ast.Call | ast.Name | ast.Subscript):
         raise NoFix("The argument would need brackets of its own.")
     edit = insert(module, module.source.span(array).end, ".item()")
-    if risk := next(_risks(module, cast), None):
-        return Fix.unsafe(_TITLE, edit, risk=risk)
-    return Fix.safe(_TITLE, edit)
-
-
-def _risks(module: Module, cast: ast.Call) -> Iterator[str]:
-    if is_echoed(module, cast):
-        yield ECHO_RISK
-    if name := _own_reader(module):
-        yield f"A class here has a `{name}` of its own, which may not give an array."
-    # With more elements than one, or none, `.item()` raises ValueError in place of TypeError.
-    if where := catcher(module, cast, TypeError, ValueError):
-        yield f"A handler around {where} may rely on the TypeError, or take a ValueError."
-
-
-@per_module
-def _own_reader(module: Module) -> str | None:
-    for each in neighbours(module):
-        for method in each.syntax.nodes(ast.FunctionDef):
-            if method.name in TO_ARRAY and isinstance(each.syntax.parent(method), ast.ClassDef):
-                return method.name
-    return None
+    return Fix.unsafe("Add `.item()`", edit, risk=LETS_MODELS_THROUGH)

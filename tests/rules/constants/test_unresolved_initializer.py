@@ -21,8 +21,7 @@ REFUSAL = "if not isinstance(k, relax.Constant):\n    raise ValueError"
 def test_demand_for_a_constant(workspace, check, body, outcome):
     [finding] = check("unresolved-initializer", f"k = inputs[2]\n{body}")
     assert outcome in finding["message"]
-    was_bound_to_raise = outcome in ("is refused", "crashes")
-    assert finding["fix"]["safety"] == ("safe" if was_bound_to_raise else "unsafe")
+    assert finding["fix"]["safety"] == "unsafe"
     workspace.fix("--select", "unresolved-initializer", "--unsafe-fixes")
     assert "k = get_constant(inputs[2], params)" in workspace.read(PATH)
 
@@ -58,7 +57,7 @@ def test_frontend_without_a_resolver(check):
 def test_initializer_stays_a_parameter_on_paths_that_allow_it(workspace):
     above = "k = inputs[2]\nif y:\n    return k\n"
     workspace.write({PATH: converter(above + REFUSAL)})
-    workspace.fix("--select", "unresolved-initializer")
+    workspace.fix("--select", "unresolved-initializer", "--unsafe-fixes")
     assert workspace.read(PATH) == converter(f"{above}k = get_constant(k, params)\n{REFUSAL}")
 
 

@@ -1,8 +1,10 @@
-"""The fix of unresolved-initializer calls only a `get_constant` that is known to be the one."""
+"""The fix of unresolved-initializer heeds what `get_constant` means in the file."""
 
 from textwrap import indent
 
 import pytest
+
+from reviewer_rules._repairs import LETS_MODELS_THROUGH
 
 RULE = ("--select", "unresolved-initializer")
 IMPORT = "from .tools import get_constant"
@@ -48,25 +50,17 @@ def verdict(workspace, tools=PAIR, head=IMPORT, before="", tail="", template=CON
     files = {"__init__": "", "tools": tools, "exports": IMPORT, "converters": text}
     workspace.write({f"importer/{name}.py": each for name, each in files.items()})
     [finding] = workspace.findings(*RULE)
-    return (finding["fix"]["risk"] or "safe") if finding["fix"] else "no fix"
+    if finding["fix"] is None:
+        return "no fix"
+    return finding["fix"]["risk"].removeprefix(LETS_MODELS_THROUGH) or "no doubt"
 
 
 @pytest.mark.parametrize(
     ("tools", "words"),
     [
-        (PAIR, "safe"),
-        (TABLE, "safe"),
-        (
-            TABLE.replace("if not", "other = not").replace("Var):", "Var)\n    if other:"),
-            "safe",
-        ),
-        (PAIR.replace("relax.Var", "NAMED") + "NAMED = relax.Var", "safe"),
-        (PAIR.replace("relax.Var", "Var") + "Var = relax.Call", "may do more"),
-        (
-            PAIR.replace("relax.Var", "kind()") + "def kind():\n    return relax.Var",
-            "may do more",
-        ),
-        (PAIR.replace("params):", "params, strict=False):"), "safe"),
+        (PAIR, "no doubt"),
+        (TABLE, "no doubt"),
+        (PAIR.replace("params):", "params, strict=False):"), "no doubt"),
         ("def get_constant(operand, params):\n    return operand.data.numpy().tolist()", "no fix"),
         ("def get_constant(name, params):\n    return params[1][name]", "no fix"),
         (PAIR.replace("params):", "params, dtype):"), "no fix"),
@@ -74,16 +68,6 @@ def verdict(workspace, tools=PAIR, head=IMPORT, before="", tail="", template=CON
         (PAIR.replace("def ", "async def "), "no fix"),
         (PAIR.replace("return known", "yield known"), "no fix"),
         ("class get_constant: ...", "no fix"),
-        (PAIR.replace("(operand, params)", "(params, operand)"), "may do more"),
-        (PAIR.replace("return operand", "raise KeyError(operand)"), "may do more"),
-        (PAIR.replace("    return operand\n", ""), "may do more"),
-        (PAIR.replace("return known", "return array"), "may do more"),
-        (PAIR.replace("const(array)", "const(array, 'int32')"), "may do more"),
-        (PAIR.replace("_, array", "array, _"), "may do more"),
-        (PAIR.replace("nodes[", "weights["), "may do more"),
-        (PAIR.replace("isinstance(operand, relax.Var) and ", ""), "may do more"),
-        (PAIR.replace("    nodes,", "    SEEN.append(operand)\n    nodes,"), "may do more"),
-        (PAIR.replace("from tvm", "if TYPE_CHECKING:\n    from tvm"), "may do more"),
         (PAIR.replace("def ", "@cache\ndef "), "decorator"),
         (PAIR + "get_constant = traced(get_constant)", "replaced"),
         (PAIR + "globals()['get_constant'] = other", "replaced"),
@@ -105,9 +89,9 @@ def test_helper_with_another_meaning_is_never_called(workspace):
 @pytest.mark.parametrize(
     ("parts", "words"),
     [
-        ({"head": "from .exports import get_constant"}, "safe"),
-        ({"head": "from tvm.relax.frontend.onnx.onnx_frontend import get_constant"}, "safe"),
-        ({"head": "", "tail": PAIR}, "safe"),
+        ({"head": "from .exports import get_constant"}, "no doubt"),
+        ({"head": "from tvm.relax.frontend.onnx.onnx_frontend import get_constant"}, "reach"),
+        ({"head": "", "tail": PAIR}, "no doubt"),
         ({"head": "", "tail": f"Repeat._impl_v1(*WARM_UP)\n{PAIR}"}, "not be defined"),
         ({"head": f"if TYPE_CHECKING:\n    {IMPORT}"}, "not be defined"),
         ({"head": f"try:\n    {IMPORT}\nexcept ImportError:\n    get_constant = None"}, "replaced"),
@@ -124,34 +108,6 @@ def test_helper_with_another_meaning_is_never_called(workspace):
 )
 def test_how_the_helper_is_bound(workspace, parts, words):
     assert words in verdict(workspace, **parts)
-
-
-def dispatcher(params):
-    return f"def run(op, inputs, weights):\n    return TABLE[op](None, inputs, {{}}, {params})"
-
-
-@pytest.mark.parametrize(
-    ("tools", "parts", "is_safe"),
-    [
-        (PAIR, {"tail": dispatcher("[{}, weights]")}, True),
-        (PAIR, {"tail": dispatcher("dict(weights)")}, False),
-        (PAIR, {"tail": dispatcher("None")}, False),
-        (PAIR, {"tail": dispatcher("[{}, weights] if op else None")}, False),
-        (PAIR, {"tail": dispatcher("table()") + "\ndef table():\n    return {}"}, False),
-        (PAIR, {"tail": "def run(x):\n    Repeat._impl_v1(None, x, {}, params={})"}, False),
-        (PAIR, {"before": "scale = params['scale']"}, False),
-        (PAIR, {"before": "scale = params.get('scale')"}, False),
-        (PAIR, {"before": "params.pop()"}, False),
-        (PAIR, {"before": "weights = params[1]"}, True),
-        (TABLE, {"before": "weights = params[1]"}, False),
-        (TABLE, {"before": "scale = params['scale']"}, True),
-        (PAIR, {"template": CONVERTER.replace("bb, ", "")}, False),
-        (PAIR, {"template": CONVERTER.replace("params)", "params=None)")}, False),
-    ],
-)
-def test_what_params_holds(workspace, tools, parts, is_safe):
-    found = verdict(workspace, tools, **parts)
-    assert (found == "safe") if is_safe else ("may be something else" in found)
 
 
 def test_operand_of_an_outer_function_is_not_assigned_to(workspace):

@@ -16,22 +16,21 @@ CASES = 100
 HEAD = """\
 import contextlib, functools, io, sys
 from unittest import mock
-import pytest
 import tvm
 from effects import record
 """
+CANNOT_FAIL = ["print(x)", "print(type(x), f'{x!r}')", "from pprint import pprint\npprint(x)"]
 PLAIN = [
-    "print(x)",
+    *CANNOT_FAIL,
     "print('x is', x.shape)",
     "print(f'{x.shape} {x!r}')",
     "print(x.shape[0], type(x))",
-    "from pprint import pprint\npprint(x)",
     "import plugin\nprint(plugin)",
     "from plugin import table as t\nprint(t)",
     "breakpoint()",
     "import pdb; pdb.set_trace()",
 ]
-# With nothing to catch it, the error of one of these is a crash that the fix may end.
+# The fix may end the crash of one of these only in a test, and if nothing catches it.
 CRASHING = ["print(x.missing)", "print(x.empty[0])", "print(len(x.size))", "print(f'{x.shape:x}')"]
 ACTIVE = [
     "print(x.options['k'])",
@@ -140,7 +139,10 @@ CATCHING = [
     ("", "try:\n    OLD(x)\nexcept (LookupError, AttributeError, TypeError):\n    return 'caught'"),
     ("", "with contextlib.suppress(Exception):\n    return OLD(x)\nreturn 'caught'"),
     ("", "y = 'caught'\ntry:\n    y = OLD(x)\nfinally:\n    return y"),
-    ("", "with pytest.raises(Exception):\n    OLD(x)\n    raise KeyError(record('ran'))"),
+    (
+        "import pytest",
+        "with pytest.raises(Exception):\n    OLD(x)\n    raise KeyError(record('ran'))",
+    ),
     ("from tools import shield", "with shield():\n    return OLD(x)\nreturn 'caught'"),
     ("from tools import Shield", "with Shield():\n    return OLD(x)\nreturn 'caught'"),
     ("from tools import attempt", "return attempt(lambda: OLD(x))"),
@@ -204,8 +206,10 @@ class Counts(dict):
 def generate(chance, name):
     """The files of one case, the module that has `outermost`, and whether it is a plain one."""
     ending = chance.choice([CALLING, CALLING, CAPTURING, CATCHING])
-    leftovers = chance.choice([PLAIN, CRASHING if ending is CATCHING else PLAIN] * 2 + [ACTIVE])
     prefix = chance.choice(["", "test_"])
+    must_raise = ending is CATCHING or not prefix
+    plain = PLAIN if prefix else CANNOT_FAIL
+    leftovers = chance.choice([plain, CRASHING if must_raise else plain] * 2 + [PLAIN, ACTIVE])
     file, spelling, old = f"{prefix}{name}_first", "convert", "convert"
     if prefix and chance.random() < 0.5:
         spelling = old = "test_convert"
@@ -223,7 +227,7 @@ def generate(chance, name):
         old = f"step{index}" if index < len(links) else "outermost"
         files[file] += dedent(link).replace("OLD", spelling).replace("NEW", old) + "\n"
         spelling = old
-    return files, file, ending is CALLING and leftovers is PLAIN
+    return files, file, ending is CALLING and leftovers is plain
 
 
 @pytest.mark.parametrize("seed", [0])

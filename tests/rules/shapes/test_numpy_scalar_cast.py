@@ -1,5 +1,5 @@
 import pytest
-from snippets import ONNX, PATH, converter
+from snippets import PATH, converter
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from snippets import ONNX, PATH, converter
 )
 def test_scalar_cast_gets_item(workspace, body):
     workspace.write({PATH: converter(body.replace("@", ""))})
-    workspace.fix("--select", "numpy-scalar-cast")
+    workspace.fix("--select", "numpy-scalar-cast", "--unsafe-fixes")
     assert workspace.read(PATH) == converter(body.replace("@", ".item()"))
 
 
@@ -47,15 +47,3 @@ def test_scalar_cast_knows_inference_by_its_configured_name(workspace, check):
     assert check("numpy-scalar-cast", body) == []
     workspace.write({"pyproject.toml": "[tool.reviewer.resolver]\ninfer = 'evaluate'\n"})
     assert len(check("numpy-scalar-cast", body)) == 1
-
-
-def test_scalar_cast_is_unsafe_where_numpy_may_give_no_array(check):
-    template = ONNX + "\nclass Literal:\n    def numpy(self):\n        return 3\n"
-    [finding] = check("numpy-scalar-cast", "k = int(y.data.numpy())", template)
-    assert "of its own" in finding["fix"]["risk"]
-
-
-def test_scalar_cast_is_unsafe_under_an_unknown_decorator(check):
-    template = ONNX.replace("@classmethod", "@classmethod\n    @vendor.or_default")
-    [finding] = check("numpy-scalar-cast", "k = int(y.data.numpy())", template)
-    assert "handler" in finding["fix"]["risk"]

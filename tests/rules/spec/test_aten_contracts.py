@@ -180,8 +180,8 @@ def test_keyword_that_is_there(workspace, keys, body):
 @pytest.mark.parametrize(
     ("keys", "body", "safety"),
     [
-        ("gelu.default", "return node.kwargs['approximate']", "safe"),
-        ("unsqueeze", "return node.kwargs['dim']", "safe"),
+        ("gelu.default", "return node.kwargs['approximate']", "unsafe"),
+        ("unsqueeze", "return node.kwargs['dim']", "unsafe"),
         ("flip", "return node.kwargs['dims']", None),
         ("permute", "return node.kwargs['dims']", None),
         ("clamp", "low = node.kwargs['min']\nreturn x if low is None else f(x, low)", "unsafe"),
@@ -205,7 +205,7 @@ def test_fix_safety(workspace, keys, body, safety):
 
 def test_fixed_converter_finds_the_argument_wherever_it_is(workspace):
     workspace.write({"importer.py": importer("cat", "return 10 + node.kwargs['dim']")})
-    workspace.fix(*OPTIONAL)
+    workspace.fix(*OPTIONAL, "--unsafe-fixes")
     names = {}
     exec(workspace.read("importer.py").partition("\n")[2], names)
     calls = [(["x"], {}), (["x", 1], {}), (["x"], {"dim": 2})]
@@ -246,7 +246,7 @@ def test_a_folder_is_searched_for_importers_once(workspace, monkeypatch):
 )
 def test_position_is_read_unless_a_test_rules_it_out(workspace, check, reads_position):
     workspace.write({"a.py": importer("mean", f"{check}\nreturn node.kwargs['keepdim']")})
-    workspace.fix(*OPTIONAL)
+    workspace.fix(*OPTIONAL, "--unsafe-fixes")
     positional = "node.args[2] if len(node.args) > 2 else " * reads_position
     by_keyword = "node.kwargs.get('keepdim', node.kwargs.get('keepdims', False))"
     fixed = f"{check}\nreturn {positional}{by_keyword}"
@@ -259,7 +259,7 @@ def test_default_in_an_f_string_takes_the_free_quotes(workspace, outer, inner):
         return importer("gelu.default", f"return f{outer}{{{read.replace('|', inner)}}}{outer}")
 
     workspace.write({"a.py": converter("node.kwargs[|approximate|]")})
-    workspace.fix(*OPTIONAL)
+    workspace.fix(*OPTIONAL, "--unsafe-fixes")
     assert workspace.read("a.py") == converter("node.kwargs.get(|approximate|, |none|)")
 
 

@@ -1,6 +1,7 @@
-"""After a safe fix, a converter gives what it gave before, or what PyTorch gives, or still fails.
+"""After the fix, a converter gives what it gave before, or what PyTorch gives, or still fails.
 
-The nodes come from real `torch.fx` traces, and the converters compute with PyTorch.
+The nodes come from real `torch.fx` traces, and the converters compute with PyTorch. Operators
+for which the fix has a warning of its own are in test_kwarg_fix.py.
 """
 
 import random
@@ -25,34 +26,6 @@ OPERATORS = [
         "first.amax(1, got)",
         "torch.amax(x, 1{})",
         ["True", "keepdim=True", "keepdims=True"],
-    ),
-    (
-        "sum",
-        "keepdim",
-        "first.sum(node.args[1] if len(node.args) > 1 else node.kwargs.get('dim'), got)",
-        "torch.sum(x{})",
-        ["1", "1, True", "dim=1, keepdim=True", "axis=1", "1, keepdims=True"],
-    ),
-    (
-        "searchsorted",
-        "right",
-        "torch.searchsorted(first, first, right=got)",
-        "torch.searchsorted(x, x{})",
-        ["right=True", "side='right'"],
-    ),
-    (
-        "std",
-        "unbiased",
-        "first.std(unbiased=got)",
-        "torch.std(x{})",
-        ["unbiased=False", "correction=0"],
-    ),
-    (
-        "addcmul",
-        "value",
-        "torch.addcmul(first, env[node.args[-2]], env[node.args[-1]], value=got)",
-        "torch.addcmul(x{})",
-        ["x, y", "x, y, value=2", "2, x, y"],
     ),
     (
         "unsqueeze",
@@ -84,18 +57,8 @@ READS = [
     "given = list(node.args)\ndel given[1:]\nassert len(given) == 1\ngot = node.kwargs['{name}']",
     "count = len(node.args)\nif count > 1:\n    count = 1\n"
     "assert count == 1\ngot = node.kwargs['{name}']",
-    "print(f\"{{node.kwargs['{name}']=}}\")\ngot = node.kwargs['{name}']",
-    "try:\n    got = read_{n}(node)\nexcept KeyError:\n    return 'left to another converter'",
-]
-CALL = "return CONVERT_MAP[key](node, env)"
-DISPATCH = [
-    *[CALL] * 5,
-    f"try:\n    {CALL}\nexcept Exception:\n    record('failed')\n    raise",
-    f"try:\n    {CALL}\nexcept LookupError:\n    return 'unsupported'",
-    "convert = CONVERT_MAP.get(key)\nwith suppress(KeyError):\n    return convert(node, env)",
 ]
 FILE = """
-    from contextlib import suppress
     import torch
     from effects import record
 
@@ -109,7 +72,7 @@ FILE = """
     CONVERT_MAP = {{"{key}": convert_{n}}}
 
     def dispatch(key, node, env):
-    {dispatch}
+        return CONVERT_MAP[key](node, env)
 """
 COUNT = 150
 
@@ -118,9 +81,8 @@ def generate(chance, n):
     key, name, compute, call, arguments = chance.choice(OPERATORS)
     read = chance.choice(READS).format(name=name, n=n)
     helper = f"def read_{n}(node):\n    return node.kwargs['{name}']\n" if "read_" in read else ""
-    parts = {"read": read, "dispatch": chance.choice(DISPATCH)}
-    parts = {part: indent(text, "    ") for part, text in parts.items()}
-    text = dedent(FILE).format(n=n, key=key, compute=compute, helper=helper, **parts)
+    read = indent(read, "    ")
+    text = dedent(FILE).format(n=n, key=key, compute=compute, helper=helper, read=read)
     return text, key, [call.format(each and f", {each}") for each in ["", *arguments]]
 
 
@@ -144,7 +106,7 @@ def trace(call):
     return node, {first: x, second: x + 1}, expected
 
 
-def test_safe_fixes_agree_with_eager_pytorch(workspace, seed=0):
+def test_fixes_agree_with_eager_pytorch(workspace, seed=0):
     chance = random.Random(seed)
     cases = {f"case_{n}": generate(chance, n) for n in range(COUNT)}
     workspace.write({f"{name}.py": text for name, (text, _, _) in cases.items()})
@@ -164,9 +126,9 @@ def test_safe_fixes_agree_with_eager_pytorch(workspace, seed=0):
     def is_mended(key, before, after):
         return before.error is KeyError and after.result == traces[key[1]][2]
 
-    result = compare(workspace, "torch-optional-kwarg", probe)
+    result = compare(workspace, "torch-optional-kwarg", probe, "--unsafe-fixes")
 
     result.assert_same(allowed=is_mended)
-    assert len(result.changed_files()) > COUNT / 4
+    assert len(result.changed_files()) > COUNT / 2
     assert any("axis=" in call for _, call in result.differences())
     assert any("keepdims=" in call for _, call in result.differences())

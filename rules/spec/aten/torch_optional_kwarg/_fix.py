@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
+from itertools import islice
 
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.terms import Term
@@ -11,6 +13,7 @@ from reviewer.converters.kinds import Kind
 from reviewer.converters.narrowing import is_ruled_out
 from reviewer.converters.values import only, uses
 
+from ...._repairs import LETS_MODELS_THROUGH
 from .._conversions import Conversion
 from .._counts import Count
 from .._schemas import Target, positional_count
@@ -42,8 +45,8 @@ def read_as_passed(
         raise NoFix(f"A model may spread `{name}` over several positional arguments.")
     if name == "dtype" and all(each.name in _FLOAT_FACTORIES for each in targets):
         edit = _rewrite(module, place, position, "torch.get_default_dtype()")
-        risk = "The default dtype may have changed since the model was traced."
-        return Fix.unsafe(_TITLE, *_import_torch(module, place), edit, risk=risk)
+        doubts = ["The default dtype may have changed since the model was traced."]
+        return _fix(doubts, *_import_torch(module, place), edit)
     if default == "None" and not any(map(_tests_for_none, uses(Term(module, place)))):
         raise NoFix("The default is `None`, which needs a branch of its own here.")
     if name in _ENUMERATIONS and default not in (None, "None"):
@@ -53,10 +56,12 @@ def read_as_passed(
         raise NoFix(f"The operators that this converts disagree on the names of `{name}`.")
     edit = _rewrite(module, place, position, default, *aliases)
     if default is not None and (default == "None" or default.startswith(("[", "("))):
-        return Fix.unsafe(_TITLE, edit, risk=f"The code that follows may not expect `{default}`.")
-    if doubt := next(risks(module, place, name, conversions), None):
-        return Fix.unsafe(_TITLE, edit, risk=doubt)
-    return Fix.safe(_TITLE, edit)
+        return _fix([f"The code that follows may not expect `{default}`."], edit)
+    return _fix(islice(risks(module, place, name, conversions), 1), edit)
+
+
+def _fix(doubts: Iterable[str], *edits: Edit) -> Fix:
+    return Fix.unsafe(_TITLE, *edits, risk=" ".join([LETS_MODELS_THROUGH, *doubts]))
 
 
 def _is_plain(keywords: ast.expr) -> bool:

@@ -5,14 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from reviewer.analysis.terms import Term
 from reviewer.api import Module
 
-from ...._callers.catchers import catcher
-from ...._fstrings import ECHO_RISK, is_echoed
 from .._conversions import Conversion
 from .._schemas import Signature, Target
-from ._provenance import other_source_line
 
 # By operator and argument: another argument that takes its place when it is given.
 _OVERRIDES = {("searchsorted", "right"): "side"}
@@ -23,20 +19,14 @@ _IMPLIED = {"keepdim", "step"}
 def risks(
     module: Module, place: ast.Subscript, name: str, conversions: list[Conversion]
 ) -> Iterator[str]:
-    """A sentence for each reason, the cheapest to find first."""
+    """A sentence for each reason."""
     for each in conversions:
         yield from _in_pytorch(each.target, name)
         yield from _in_converter(each, name)
     if isinstance(module.syntax.parent(place), ast.Expr):
         yield "The value is not used, so the KeyError may be what the line is for."
-    if is_echoed(module, place):
-        yield ECHO_RISK
     if module.names.bindings("len", place):
         yield "`len` means something else here."
-    if line := other_source_line(Term(module, place.value), conversions):
-        yield f"Line {line} may bring another operator's arguments here."
-    if where := catcher(module, place, KeyError):
-        yield f"A handler around {where} may rely on the KeyError."
 
 
 def _in_pytorch(target: Target, name: str) -> Iterator[str]:

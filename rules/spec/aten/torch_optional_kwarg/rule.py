@@ -77,14 +77,13 @@ def torch_optional_kwarg(place: ast.AST, module: Module) -> Iterator[Finding]:
     `ones`, `eye` and the like it writes `torch.get_default_dtype()`, which is what `None` means
     there.
 
-    It is safe when the default is a number, a string or a boolean. It is unsafe where:
+    It is unsafe: a model that failed goes on to code that never saw it, where an old bug may give a
+    wrong result. The fix also warns where:
 
     - the default is `None` or a list, which the code that follows may not expect;
     - another argument overrides this one, as `side` does `right` in `searchsorted`;
     - another overload, method or function of that name lacks the argument, or has it elsewhere;
-    - the converter misses NumPy's name for another keyword, so the model would go on without it;
-    - the code also serves a node whose operator is not known;
-    - a caller in the files around it catches the `KeyError`.
+    - the converter misses NumPy's name for another keyword, so the model would go on without it.
 
     There is no fix where the default is `None` and the code never tests for it, where the
     converter's operators disagree on the position or the default, where the key or the keywords are
