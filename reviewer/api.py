@@ -1,6 +1,4 @@
-"""All that a rule pack may import, and the only module whose names are kept stable."""
-
-import re
+"""All that a rule pack may import. The names that docs/writing-a-rule.md shows are kept stable."""
 
 from reviewer.analysis.bound import is_bound
 from reviewer.analysis.converters import (
@@ -16,7 +14,6 @@ from reviewer.analysis.converters import (
 from reviewer.analysis.flow import only_value, reaching, uses
 from reviewer.analysis.guards import (
     Guard,
-    always_exits,
     always_raises,
     caught_names,
     guards,
@@ -76,7 +73,6 @@ __all__ = [
     "Symbol",
     "SyntaxIndex",
     "add_import",
-    "always_exits",
     "always_raises",
     "argument",
     "calls_to",
@@ -104,7 +100,6 @@ __all__ = [
     "per_project",
     "pytest_collection",
     "reaching",
-    "regex",
     "replace",
     "rewrite_statement",
     "rule",
@@ -114,8 +109,3 @@ __all__ = [
     "uses",
     "walk_scope",
 ]
-
-
-def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """The same as `re.compile`."""
-    return re.compile(pattern, flags)

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from reviewer.analysis.guards import always_exits
 from reviewer.analysis.project import Project
 from reviewer.api import (
     Module,
-    always_exits,
     always_raises,
     caught_names,
     guards,

@@ -71,7 +71,7 @@ def test_no_other_comment_takes_its_room(pull):
     assert len(pull.places) == 20
 
 
-@each_release
+@each_release("comments")
 def test_a_comment_from_a_release_stays_deleted_once_a_run_has_seen_it(pull, release):
     github, posted = pull.github, load(release, "comments")
     pull.open({}, posted["files"])
@@ -82,6 +82,20 @@ def test_a_comment_from_a_release_stays_deleted_once_a_run_has_seen_it(pull, rel
     github.comments.clear()
     pull.run()
     assert github.comments == []
+
+
+@each_release("ledger")
+@pytest.mark.parametrize("kept_in", ["summary", "review"])
+def test_the_ledger_of_a_release_keeps_its_comments_deleted(pull, release, kept_in):
+    github, posted = pull.github, load(release, "ledger")
+    pull.open({}, posted["files"])
+    if kept_in == "summary":
+        github.record(github.issue_comments, BOT, body=posted["summary"])
+    else:
+        github.record(github.reviews, BOT, state="COMMENTED", body=posted["review"])
+    assert pull.run().outputs["findings"] == "2"
+    assert github.comments == []
+    assert pull.summary.splitlines()[1] == posted[kept_in].splitlines()[1]
 
 
 @pytest.mark.parametrize("victim", ["comments", "issue_comments"])

@@ -1,11 +1,10 @@
-"""Stores a snapshot of the installed release.
+"""Stores samples of what the installed release writes.
 
-Usage, in tests/: PYTHONPATH=pulls python -m released.record NAME VALIDATE_REPORT...
+Usage, in tests/: PYTHONPATH=pulls python -m released.record RELEASE SAMPLE...
 """
 
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -71,19 +70,30 @@ def comments(scratch):
     return {"files": samples.PULL_REQUEST, **json.loads(without_port)}
 
 
-def record(name, *validate_reports):
-    with TemporaryDirectory() as scratch:
-        parts = {
-            "api": observing.public_names(),
-            "commands": observing.commands(),
-            "integrations": observing.integrations(),
-            **{each.__name__: each(scratch) for each in (settings, fingerprints, check, comments)},
-        }
-    (folder := FOLDER / name).mkdir()
-    for part, data in parts.items():
-        (folder / f"{part}.json").write_text(json.dumps(data, indent=1) + "\n")
-    for number, report in enumerate(validate_reports, 1):
-        shutil.copyfile(report, folder / f"validate-{number}.json")
+def ledger(scratch):
+    return {key: value for key, value in comments(scratch).items() if key != "inline"}
+
+
+def baseline(scratch):
+    workspace = project(scratch, samples.ACCEPTED)
+    count = len(workspace.findings())
+    workspace.run("baseline")
+    text = workspace.read("reviewer-baseline.txt")
+    return {"files": samples.ACCEPTED, "findings": count, "text": text}
+
+
+SAMPLES = {
+    each.__name__: each for each in (settings, fingerprints, check, comments, ledger, baseline)
+}
+
+
+def record(release, *names):
+    (folder := FOLDER / release).mkdir(exist_ok=True)
+    for name in names:
+        with TemporaryDirectory() as scratch:
+            text = json.dumps(SAMPLES[name](scratch), indent=1)
+        with (folder / f"{name}.json").open("x") as file:
+            file.write(f"{text}\n")
 
 
 if __name__ == "__main__":

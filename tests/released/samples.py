@@ -115,3 +115,8 @@ CHECKED = {
 }
 
 PULL_REQUEST = {"a.py": NOISY, "b.py": converter("exp", noisy=["exp"])}
+
+ACCEPTED = {
+    "twice.py": NOISY.replace("    return", "    print(data)\n    return"),
+    "a folder/é 100%.py": NARROW,
+}

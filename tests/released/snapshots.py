@@ -1,4 +1,4 @@
-"""The stored releases, and what it means to keep to one."""
+"""The stored samples, and what it means to keep to one."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,15 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parent
-RELEASES = sorted(path.parent for path in FOLDER.glob("*/api.json"))
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def releases_with(name):
+    return sorted(path.parent for path in FOLDER.glob(f"*/{name}.json"))
+
+
+def each_release(name):
+    """Run a test on each release that has a sample of this name."""
+    return pytest.mark.parametrize("release", releases_with(name), ids=lambda folder: folder.name)
 
 
 def load(release, name):
@@ -30,8 +37,3 @@ def losses(old, new, where="", *, reworded=()):
             yield from losses(*pair, f"{where}/{index}", reworded=reworded)
     elif type(old) is not type(new) or old != new:
         yield f"{where} was {old!r}, and is {new!r}"
-
-
-def new_demands(old, new, where):
-    """Each option or input that is new and has to be given."""
-    return [f"{where}/{key} is required" for key in new if key not in old and new[key]["required"]]

@@ -5,7 +5,7 @@ from fake_github import BOT
 from released.snapshots import each_release, load
 from scenario import Scenario
 
-pytestmark = each_release
+pytestmark = each_release("comments")
 
 
 @pytest.fixture

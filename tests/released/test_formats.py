@@ -5,14 +5,20 @@ import re
 
 import pytest
 from released import observing
-from released.snapshots import FOLDER, RELEASES, each_release, load, losses
+from released.snapshots import FOLDER, each_release, load, losses, releases_with
 from workspace import Workspace
 
-from reviewer.validation.saved import load_reports
-
 PROSE = ("message", "title", "risk", "why_no_fix", "text")
-SETTINGS = {f"{r.name}-{name}": c for r in RELEASES for name, c in load(r, "settings").items()}
-VALIDATIONS = {f"{p.parent.name}-{p.stem}": p for p in sorted(FOLDER.glob("*/validate-*.json"))}
+SETTINGS = {
+    f"{release.name}-{name}": sample
+    for release in releases_with("settings")
+    for name, sample in load(release, "settings").items()
+}
+
+
+def each_report(*commands):
+    paths = sorted(path for each in commands for path in FOLDER.glob(f"*/{each}-*.json"))
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -21,7 +27,7 @@ def test_settings_and_suppressions_have_the_same_effect(workspace, name):
     assert observing.effects_of_settings(workspace) == SETTINGS[name]["effects"]
 
 
-@each_release
+@each_release("settings")
 def test_no_stored_setting_can_be_left_out(workspace, release):
     sample = load(release, "settings")["reviewer.toml"]
     text = sample["files"]["reviewer.toml"]
@@ -33,7 +39,7 @@ def test_no_stored_setting_can_be_left_out(workspace, release):
     assert idle == []
 
 
-@each_release
+@each_release("fingerprints")
 def test_the_same_code_has_the_same_fingerprint(tmp_path, release):
     lost = []
     for number, sample in enumerate(load(release, "fingerprints")):
@@ -44,7 +50,7 @@ def test_the_same_code_has_the_same_fingerprint(tmp_path, release):
     assert lost == []
 
 
-@each_release
+@each_release("check")
 def test_the_report_of_check_keeps_its_keys_and_their_values(workspace, release):
     sample = load(release, "check")
     workspace.write(sample["files"])
@@ -53,7 +59,7 @@ def test_the_report_of_check_keeps_its_keys_and_their_values(workspace, release)
     assert list(losses(stored, today, reworded=PROSE)) == []
 
 
-@each_release
+@each_release("check")
 def test_an_edit_in_the_report_is_what_fix_writes(workspace, release):
     sample = load(release, "check")
     workspace.write(sample["files"])
@@ -69,19 +75,33 @@ def test_an_edit_in_the_report_is_what_fix_writes(workspace, release):
     assert workspace.read(edit["path"]) == above + edit["text"] + below
 
 
-@pytest.mark.parametrize("name", VALIDATIONS)
-def test_a_report_of_validate_opens_whole_and_is_written_with_the_same_keys(name):
-    path = VALIDATIONS[name]
-    written = json.loads(load_reports([str(path)]).to_json())
-    assert list(losses(json.loads(path.read_bytes()), written)) == []
+@each_release("baseline")
+def test_a_baseline_excuses_what_it_did_and_is_left_as_it_is(workspace, release):
+    sample = load(release, "baseline")
+    workspace.write({**sample["files"], "reviewer-baseline.txt": sample["text"]})
+    assert len(workspace.findings("--no-baseline")) == sample["findings"]
+    assert workspace.findings() == []
+    assert workspace.run("baseline").exit_code == 0
+    assert workspace.read("reviewer-baseline.txt") == sample["text"]
 
 
-@pytest.mark.parametrize("name", VALIDATIONS)
-def test_a_report_of_validate_reaches_the_summary(workspace, name):
-    workspace.commit({"a.py": ""})
-    path = VALIDATIONS[name]
-    result = workspace.run("pr", "--dry-run", "--base", "main", "--validation", str(path))
-    summary, stored = json.loads(result.stdout)["summary"], json.loads(path.read_bytes())
+@each_report("validate", "probe")
+def test_a_report_opens_whole_and_is_written_with_the_same_keys(workspace, path):
+    command = path.stem.partition("-")[0]
+    result = workspace.run(command, "--merge", str(path), "--output-format", "json")
+    assert list(losses(json.loads(path.read_bytes()), json.loads(result.stdout))) == []
+
+
+@each_report("validate")
+def test_a_report_of_validate_reaches_the_summary(workspace, path):
+    stored = json.loads(path.read_bytes())
+    head = workspace.commit({"a.py": ""})
+    if stored.get("commits"):  # A report for other commits is left out as stale.
+        stored["commits"] |= {"base": head, "head": head, "is_dirty": False}
+    report = workspace.root.with_name("report.json")
+    report.write_text(json.dumps(stored))
+    result = workspace.run("pr", "--dry-run", "--base", "main", "--validation", str(report))
+    summary = json.loads(result.stdout)["summary"]
     assert "cannot be read" not in summary
     for word in [stored["verdict"], *(each["model"] for each in stored["models"])]:
         assert word in summary

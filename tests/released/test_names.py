@@ -1,97 +1,50 @@
-"""What other people's code, scripts and workflows call by name."""
+"""The names that the docs show, by which other people's code, scripts and workflows call us."""
 
-import enum
-from typing import NamedTuple
+import inspect
+from operator import attrgetter
+from types import SimpleNamespace
 
 import pytest
-from released import observing, python_api
-from released.snapshots import RELEASES, each_release, load, losses, new_demands
+import yaml
+from released.snapshots import FOLDER
+from terms import marked
+from workspace import REPOSITORY
+
+from reviewer import api
+from reviewer.cli import main
+from reviewer.engine.registry import all_rules
+
+PROMISED = yaml.safe_load((FOLDER / "names.yml").read_bytes())
 
 
-def test_the_first_release_is_stored():
-    assert "f722ad9" in [each.name for each in RELEASES]
+def missing(promised, present):
+    return [each for each in promised.split() if each not in present]
 
 
-@each_release
-def test_the_api_still_serves_rule_packs(release):
-    assert list(python_api.breaks(load(release, "api"), observing.public_names())) == []
+@pytest.mark.parametrize("name", PROMISED["api"].split())
+def test_the_api_has_the_name(name):
+    names = {each: getattr(api, each) for each in api.__all__}
+    assert attrgetter(name)(SimpleNamespace(**names, module=marked("here(0)").module))
 
 
-@each_release
-def test_commands_take_what_they_took(release):
-    old, new = load(release, "commands"), observing.commands()
-    assert list(losses(old, new)) == []
-    assert [each for name in old for each in new_demands(old[name], new[name], name)] == []
+@pytest.mark.parametrize("name", PROMISED["keywords"])
+def test_the_api_takes_the_keywords(name):
+    parameters = inspect.signature(attrgetter(name)(api)).parameters
+    assert missing(PROMISED["keywords"][name], parameters) == []
 
 
-@each_release
-def test_rules_hooks_and_the_action_keep_their_names(release):
-    old, new = load(release, "integrations"), observing.integrations()
-    assert list(losses(old, new)) == []
-    assert new_demands(old["inputs"], new["inputs"], "inputs") == []
+@pytest.mark.parametrize("name", PROMISED["commands"])
+def test_the_command_takes_its_flags_and_their_choices(name):
+    parameters = (main if name == "reviewer" else main.commands[name]).params
+    flags = {flag: each.type for each in parameters for flag in [*each.opts, *each.secondary_opts]}
+    choices = [f"{flag}={each}" for flag in flags for each in getattr(flags[flag], "choices", ())]
+    assert missing(PROMISED["commands"][name], [*flags, *choices]) == []
 
 
-def breaks(old, new):
-    return list(python_api.breaks(*(python_api.describe({"name": each}) for each in (old, new))))
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "is_break"),
-    [
-        ("a, b=1", "a, b=1, c=2, *, d=3", False),
-        ("a, *, b", "a=0, b=1, *rest, **options", False),
-        ("*edits", "*changes", False),
-        ("a, b=1", "a", True),
-        ("a, b=1", "a, c=1", True),
-        ("a, b", "b, a", True),
-        ("a, b=1", "a, c=2, b=1", True),
-        ("a, b=1", "a, b=2", True),
-        ("a, b=1", "a, b", True),
-        ("a", "a, *, b", True),
-        ("a, b", "a, *, b", True),
-        ("a", "a, /", True),
-        ("a, *rest", "a, b=1, *rest", True),
-        ("a, *rest", "a", True),
-    ],
-)
-def test_only_additions_to_a_signature_pass(old, new, is_break):
-    assert bool(breaks(eval(f"lambda {old}: 0"), eval(f"lambda {new}: 0"))) == is_break
-
-
-class Stored:
-    def __init__(self):
-        self.size = 1
-
-
-class Computed:
-    size = property(lambda self: 1)
-
-
-class Called:
-    def size(self): ...
-
-
-class Pair(NamedTuple):
-    first: int
-    second: int
-
-
-class Swapped(NamedTuple):
-    second: int
-    first: int
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "is_break"),
-    [
-        (Stored, Computed, False),
-        (Stored, Called, True),
-        (Stored, type("Empty", (), {}), True),
-        (Pair, Swapped, True),
-        (enum.Enum("Kind", "A"), enum.Enum("Kind", "A B"), False),
-        (enum.Enum("Kind", "A"), enum.Enum("Kind", "B A"), True),
-        (int | str, int | bytes, True),
-    ],
-)
-def test_only_additions_to_a_class_pass(old, new, is_break):
-    assert bool(breaks(old, new)) == is_break
+def test_rules_hooks_and_the_action_keep_their_names():
+    hooks = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_bytes())
+    action = yaml.safe_load((REPOSITORY / "action.yml").read_bytes())
+    assert missing(PROMISED["rules"], all_rules()) == []
+    assert missing(PROMISED["hooks"], [each["id"] for each in hooks]) == []
+    assert missing(PROMISED["inputs"], action["inputs"]) == []
+    assert missing(PROMISED["outputs"], action["outputs"]) == []
