@@ -100,9 +100,17 @@ class Repository:
         names = self._records("diff", "--cached", "--name-only", "--no-renames", "-z", base, "--")
         return [self.root / name for name in names]
 
-    def tracked(self) -> list[str]:
-        """The names in the index."""
-        return self._records("ls-files", "-z")
+    def ignored(self) -> list[Path]:
+        """The ignored files and folders. None is tracked, or holds a file that is."""
+        options = "--others", "--ignored", "--exclude-standard", "--directory", "-z"
+        return [self.root / name for name in self._records("ls-files", *options)]
+
+    def ignores(self, path: Path) -> bool:
+        """Whether a pattern matches `path` or a folder above it, even if it is tracked."""
+        try:
+            return bool(self.run("check-ignore", "--no-index", "--", str(path)))
+        except GitError:  # It exits with 1 to say no.
+            return False
 
     def not_checked_out(self) -> list[Path]:
         """The files that a sparse checkout leaves out, and the submodules that are not set up."""

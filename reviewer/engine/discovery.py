@@ -74,19 +74,22 @@ def find_skipped(
 def _walk(
     top: Path, settings: Settings, into_repositories: bool, errors: list[FileError]
 ) -> Iterator[Path]:
-    pending = [(top, Ignores.above(top, settings.root))]
+    pending = [(top, Ignores.at(top, settings.root))]
     while pending:
-        folder, outer = pending.pop()
+        folder, ignores = pending.pop()
         try:
             with os.scandir(folder) as listing:
                 entries = list(listing)
         except OSError as error:
             errors.append(FileError(folder, f"it cannot be listed: {error.strerror}"))
             continue
-        is_repository = any(entry.name == ".git" for entry in entries)
-        if is_repository and folder != top and not into_repositories:
-            continue
-        ignores = Ignores(folder, outer, is_repository=is_repository, is_named=folder == top)
+        if folder != top:
+            if not any(entry.name == ".git" for entry in entries):
+                ignores = ignores.inside(folder)
+            elif into_repositories:
+                ignores = Ignores.at(folder, folder)
+            else:
+                continue
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".py")):

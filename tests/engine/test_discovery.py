@@ -1,4 +1,5 @@
 import json
+import os
 import random
 
 import pytest
@@ -78,11 +79,45 @@ def test_a_named_path_is_checked_even_if_git_ignores_it(repository, path, expect
     assert checked(repository, path) == expected
 
 
-def test_gitignore_applies_without_git_or_a_repository(workspace, monkeypatch):
-    workspace.write(dict.fromkeys(["x.py", "build/x.py", "src/x.py", "src/y.py"], b"\0"))
-    workspace.write({".gitignore": "build/\n", "src/.gitignore": "y.py\n"})
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_named_folder_that_is_ignored_is_searched_whole(workspace, is_tracked):
+    workspace.commit({"gen/a/x.py": b"\0"} if is_tracked else {})
+    workspace.write({".gitignore": "gen/\n", "gen/a/x.py": b"\0", "gen/a/y.py": b"\0"})
+    assert checked(workspace, "gen") == checked(workspace, "gen/a") == ["gen/a/x.py", "gen/a/y.py"]
+
+
+def test_a_named_folder_with_only_ignored_files_gives_none(repository):
+    repository.write({".gitignore": "*.py\n"})
+    assert checked(repository, "a", "b/a") == []
+
+
+def test_the_global_excludes_file_counts(repository, tmp_path, monkeypatch):
+    Workspace(tmp_path).write({"git/ignore": "y.py\n*/\n"})
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    assert checked(repository) == ["x.py"]
+
+
+@pytest.mark.parametrize("is_repository", [False, True])
+def test_gitignore_applies_without_git(workspace, monkeypatch, is_repository):
+    if is_repository:
+        workspace.commit()
+    names = ["x.py", "z.py", "build/x.py", "src/x.py", "src/y.py", "src/z.py", "src/w.py"]
+    workspace.write({**dict.fromkeys(names, b"\0"), "reviewer.toml": ""})
+    workspace.write({".gitignore": b"\xef\xbb\xbfbuild/\r\n\\\r\n[[]\r\n[z-a]\r\nz.py\r\nw.py"})
+    workspace.write({"src/.gitignore": "y.py\n!z.py\n"})
     monkeypatch.setenv("PATH", str(workspace.root))
-    assert checked(workspace) == ["src/x.py", "x.py"]
+    assert checked(workspace) == ["src/x.py", "src/z.py", "x.py"]
+    assert checked(workspace, "build", "src") == ["build/x.py", "src/x.py", "src/z.py"]
+
+
+def test_a_nested_clone_is_searched_unless_it_is_ignored(workspace):
+    workspace.commit({".gitignore": "x.py\nskipped\n"})
+    for name in ("deps/kept", "deps/skipped"):
+        clone = Workspace(workspace.root / name)
+        clone.write({"x.py": b"\0", "y.py": b"\0", ".gitignore": "y.py\n"})
+        clone.commit()
+    assert checked(workspace) == ["deps/kept/x.py"]
 
 
 def test_each_of_our_own_files_is_checked_once(workspace):
