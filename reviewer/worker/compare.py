@@ -35,6 +35,10 @@ class Comparison(NamedTuple):
     faults: list[Fault]
     error: float = 0.0
 
+    @property
+    def difference(self) -> str | None:
+        return self.faults[0].text if self.faults else None
+
 
 def compare(
     expected: list[Any],

@@ -11,8 +11,6 @@ from reviewer.api import Module, last_name, per_module
 from .._callers.handlers import may_catch
 from .._callers.reach import Reach, Site
 from .._code import callee_of
-from .._repairs import LETS_MODELS_THROUGH
-from .._tests import is_test_code
 from ._captures import document_running, is_captured
 from ._failures import doubtful_part, possible_errors
 from ._hooks import changes_state, hooks, may_add_a_key, may_raise
@@ -62,8 +60,6 @@ def _why_callers_notice(call: ast.Call, module: Module, is_debugger: bool) -> st
             return f"Its arguments may run `{method.name}` at {place}, which has effects."
         if may_raise(owner, method):
             errors.add(Exception)
-    if errors and not is_test_code(module):
-        return f"Its arguments may raise. {LETS_MODELS_THROUGH}"
     for site in sites if errors else ():
         if may_catch(site.module, site.node, errors):
             return f"The code at {_where(site)} may be waiting for its arguments to raise."

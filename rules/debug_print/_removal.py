@@ -10,7 +10,6 @@ from reviewer.analysis.references import imports_package
 from reviewer.api import Edit, Fix, Module, NoFix, delete_statement, is_caught, last_name, uses
 
 from .._code import names_in
-from .._repairs import LETS_MODELS_THROUGH
 from .._tests import is_test_code
 from ._calls import DEBUGGERS, called_name
 from ._effects import has_effects
@@ -83,8 +82,6 @@ def _risk(call: ast.Call, module: Module) -> str | None:
     if has_effects(call, module):
         return "Its arguments run code that may have effects."
     if called_name(call, module) in DEBUGGERS:
-        if not is_test_code(module):
-            return f"Without a terminal the debugger ends the run. {LETS_MODELS_THROUGH}"
         return why_noticed(call, module, is_debugger=True)
     if is_caught(module, call):
         return "The `try` around it may be waiting for its arguments to raise."

@@ -96,21 +96,18 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     as `import torchvision` has. There is no fix when nothing else reads a local variable, since
     the code that computes it may have to go too.
 
-    The fix is safe for a plain dump, or a test's debugger call, that no code in the project can
-    observe. Callers are followed through methods, tables, callbacks and other files. It is unsafe
-    when:
+    The fix is safe for a debugger call or a plain dump that no code in the project can observe.
+    Callers are followed through methods, tables, callbacks and other files. It is unsafe when:
 
     - a caller, a fixture or a doctest may capture the output, or replace `print` or the debugger
     - the arguments call something, use up an iterator, or run a property or special method that
       has effects, in a file that a caller is in or imports
     - they look up a key, divide, or read a name that may be unbound
     - they can raise, as an attribute can, and a caller may handle the error
-    - outside a test, they can raise or it is a debugger call, since a model that it stopped would
-      go on to code that never saw it
     - the callers span more than 60 files, or one of those does not parse
     - it is in a test that does not use TVM, or a comment would go with it
 
-    Code outside the project is taken not to read the output.
+    Code outside the project is taken not to read the output, nor to rely on a crash in it.
     """
     from ._output import is_leftover  # Most files have no print, and need not import this.
 

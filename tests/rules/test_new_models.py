@@ -16,8 +16,6 @@ STOPPED_BY = {
         "import torch\ndef convert(node):\n    return node.args[0], node.kwargs['dim']\n"
         "CONVERT_MAP = {'cat.default': convert}\n",
     ),
-    "a print": ("debug-print", converter("print(x.name_hint)\nx = x + y")),
-    "a debugger": ("debug-print", converter("breakpoint()")),
 }
 BAD_EXAMPLES = {
     f"{name}-{number}": (name, example)

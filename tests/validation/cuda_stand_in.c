@@ -23,6 +23,7 @@ enum Status {
   INITIALIZATION_ERROR = 3,
   NO_DEVICE = 100,
   INVALID_IMAGE = 200,
+  ILLEGAL_ADDRESS = 700,
 };
 
 static void record(const char *event) {
@@ -39,12 +40,14 @@ static void record(const char *event) {
 enum { COMPUTE_CAPABILITY_MAJOR = 75, COMPUTE_CAPABILITY_MINOR = 76 };
 
 static pid_t initialised_by;
+static bool has_faulted;
 
 static void record_fork(void) { record("forked after initialising"); }
 
 static enum Status initialise(void) {
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");
   if (visible && !*visible) return NO_DEVICE;
+  if (has_faulted) return ILLEGAL_ADDRESS;
   if (!initialised_by) {
     initialised_by = getpid();
     pthread_atfork(record_fork, NULL, NULL);
@@ -131,7 +134,7 @@ int cuModuleLoadData(const void **module, const void *image) {
 }
 
 int cuModuleGetFunction(void **kernel, void *module, const char *name) {
-  *kernel = module;
+  *kernel = strdup(name);
   return initialise();
 }
 
@@ -151,7 +154,14 @@ static bool is_within_limits(const struct Launch *launch) {
   return threads <= 1024 && launch->shared_bytes <= most.shared_bytes;
 }
 
+// A kernel with CUDA_STAND_IN_FAULTS_IN in its name makes a bad access, which spoils the process.
 int cuLaunchKernelEx(const struct Launch *launch, void *kernel, void **arguments, void **extra) {
+  const char *faulty = getenv("CUDA_STAND_IN_FAULTS_IN");
+  if (faulty && strstr(kernel, faulty)) {
+    has_faulted = true;
+    record("faulted");
+    return ILLEGAL_ADDRESS;
+  }
   enum Status status = is_within_limits(launch) ? initialise() : INVALID_VALUE;
   record(status == SUCCESS ? "launched" : "refused a launch");
   return status;

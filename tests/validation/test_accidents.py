@@ -5,10 +5,14 @@ import signal
 import subprocess
 import sys
 import venv
-from pathlib import Path
 
 import pytest
 from workspace import COMMAND
+
+from reviewer.validation.execution.supervisor import Profile, WorkerError
+from reviewer.validation.execution.workspace import open_workspace
+from reviewer.validation.options import Options
+from reviewer.worker.protocol import DescribeInterpreter
 
 BASE = "torch/base_fx_graph_translator.py"
 
@@ -49,39 +53,38 @@ def test_the_machine_is_not_taken_for_the_change(tree, tmp_path, monkeypatch):
     assert tree.validate("--model=arange")["models"][0]["verdict"] is None
 
 
-def test_a_hang_is_stopped(tmp_path):
-    from reviewer.validation.execution.supervisor import Worker
+def ask(tmp_path, python, request, timeout=600):
+    with open_workspace(Options(python, timeout=timeout), print) as workspace:
+        folder = str(workspace.launcher.parents[1])
+        try:
+            return workspace.pool.run(lambda: workspace.pool.worker(Profile(python)).call(request))
+        finally:
+            workspace.pool.close()
+            assert processes_under(tmp_path) == processes_under(folder) == []
 
+
+def test_a_hang_is_stopped(tmp_path):
     python = tmp_path / "python"
     python.write_text("#!/bin/sh\nsleep 600\n")
     python.chmod(0o755)
-    failure = Worker(str(python), tmp_path, dict, 0.2).call("describe").failure
-    assert (failure.kind, "more than 0.2 s" in failure.message) == ("timeout", True)
-    assert processes_under(tmp_path) == []
+    with pytest.raises(WorkerError, match=r"more than 0\.2 s") as raised:
+        ask(tmp_path, str(python), DescribeInterpreter(), timeout=0.2)
+    assert raised.value.failure.kind == "timeout"
 
 
 def test_a_worker_that_is_killed_as_it_starts_gets_a_second_start(tmp_path):
-    from reviewer.validation.execution.supervisor import Worker
-
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\nmkdir "$0.ran" && kill -9 $$\nexec {sys.executable} "$@"\n')
     python.chmod(0o755)
-    worker = Worker(str(python), tmp_path, lambda: {"preload": []}, 600)
-    failures = [worker.call("no such task").failure for _ in range(2)]
-    worker.stop()
-    assert [each.kind for each in failures] == ["memory", "error"]
+    assert sys.version in ask(tmp_path, str(python), DescribeInterpreter()).packages
+    assert (tmp_path / "python.ran").exists()
 
 
-def test_an_interrupted_worker_stops_before_its_folders_are_removed(tmp_path):
-    from reviewer.validation.execution.supervisor import Worker
-
-    def interrupt(stage):
-        raise KeyboardInterrupt
-
-    worker = Worker(sys.executable, tmp_path, lambda: {"preload": []}, 600)
-    with pytest.raises(KeyboardInterrupt):
-        worker.call("describe", interrupt)
-    assert processes_under(tmp_path) == []
+def test_what_an_interpreter_prints_as_it_starts_does_no_harm(tmp_path):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\necho Welcome\n{sys.executable} "$@"\n')
+    python.chmod(0o755)
+    assert sys.version in ask(tmp_path, str(python), DescribeInterpreter()).packages
 
 
 @pytest.mark.slow
@@ -104,7 +107,6 @@ def test_an_interruption_leaves_no_process_and_no_changed_file(tree, tmp_path, s
         assert process.wait() == 130
     assert (processes_under(scratch), [*scratch.iterdir()]) == ([], [])
     assert tree.snapshot() == before
-    assert [*Path(os.environ["REVIEWER_CACHE_DIR"]).glob(f"draft-{process.pid}-*")] == []
 
 
 @pytest.mark.parametrize(

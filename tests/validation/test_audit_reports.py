@@ -2,15 +2,16 @@
 
 import json
 
-from reviewer.validation.audit_report import Audit, AuditFailure, Counts
-from reviewer.validation.report import Shard
+from reviewer.validation.audit_report import Audit, Counts
+from reviewer.validation.report import CaseFailure, Shard
+from reviewer.validation.saved import audit_to_json
 
 
 def part(index, operator, kind=None, detail="it differs", cause="c"):
-    failure = AuditFailure(operator, "onnx", kind, "compare", 2, detail, f"a{index}", cause=cause)
+    failure = CaseFailure(operator, "onnx", kind, "compare", 2, detail, f"a{index}", cause=cause)
     counts = Counts(operator, "onnx", 5, 5 - 2 * bool(kind), 0, 2 * bool(kind))
     audit = Audit([counts], [failure] * bool(kind), "frontend", shard=Shard(index, 3, "run"))
-    return audit.to_json()
+    return audit_to_json(audit.as_validation())
 
 
 def merged(workspace, *arguments):

@@ -3,10 +3,8 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -18,18 +16,6 @@ BASE = "torch/base_fx_graph_translator.py"
 TOPK = "--model=topk", "--target=llvm"
 ADVICE = "install the apache-tvm release that the tree is based on"
 NEW_API = "\n\ndef only_in_the_tree():\n    return 1\n"
-
-
-@pytest.fixture
-def checkout(tree):
-    """With all of TVM's Python, and the libraries where a build leaves them."""
-    installed = Path(find_spec("tvm").origin).parent
-    others = shutil.ignore_patterns("__pycache__", "lib", "src", "include", "3rdparty")
-    shutil.copytree(installed, tree.root / "python/tvm", ignore=others, dirs_exist_ok=True)
-    (tree.root / "build").mkdir()
-    (tree.root / "build/lib").symlink_to(installed / "lib")
-    tree.commit({".gitignore": "build\n"})
-    return tree
 
 
 def add_api(checkout):

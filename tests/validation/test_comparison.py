@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from reviewer.worker.arrays import load_arrays, save_arrays
-from reviewer.worker.compare import compare, differing
 from reviewer.worker.cases.models.evidence import right_outputs, why_no_evidence
+from reviewer.worker.compare import compare
 
 NUMBERS = np.random.default_rng(0).standard_normal(64).astype("float32")
 
@@ -156,8 +156,8 @@ def test_noise_is_known_where_the_inputs_are_integers():
 def test_two_wrong_results_can_be_compared_with_each_other():
     boxes, *rest = detections()
     for wrong in ([boxes * np.nan, *rest], [boxes.ravel(), *rest], [boxes], []):
-        assert differing(wrong, wrong, 4, []) == []
-        assert (0, "values") in differing(wrong, detections(), 4, [])
+        assert compare(wrong, wrong, 4).faults == []
+        assert (0, "values") in [each[:2] for each in compare(wrong, detections(), 4).faults]
 
 
 def test_arrays_keep_their_dtypes_and_order_on_disk(tmp_path):

@@ -16,6 +16,14 @@ pytestmark = pytest.mark.slow
 
 BASE = "torch/base_fx_graph_translator.py"
 HARMLESS = "self.env[node.args[0]] = self.block_builder.emit(-(-self.env[node.args[0]]))"
+ONNX = "onnx/onnx_frontend.py"
+LEAKY = "        return relax.op.nn.leakyrelu(x, alpha)\n"
+LOG_SOFTMAX = "-1)\n        return relax.op.nn.log_softmax(inputs[0], axis=axis)\n"
+BY_LOG_SUM_EXP = """-1)
+        x = inputs[0]
+        top = relax.op.max(x, axis, keepdims=True)
+        return x - (relax.op.log(relax.op.sum(relax.op.exp(x - top), axis, keepdims=True)) + top)
+"""
 HAS_GPU = Path("/dev/nvidiactl").exists()
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA compiler")
 
@@ -30,6 +38,8 @@ def gpu_events(tmp_path, monkeypatch):
     monkeypatch.setenv("LD_PRELOAD", str(library))
     monkeypatch.setenv("CUDA_STAND_IN_LOG", str(log))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    # What a kernel gave is cached, and each test must see its own launches.
+    monkeypatch.setenv("TVM_TEST_NAME", tmp_path.name)
     log.touch()
 
     def take():
@@ -58,6 +68,7 @@ def test_a_detector_launches_its_kernels_and_so_does_what_is_kept(tree, gpu_even
     report = tree.validate("--require-gpu", "--model=mask-rcnn-small", f"--keep={kept}")
     (model,) = report["models"]
     assert (model["ran_on"], model["device"]) == ("sm_90", "Stand-in GPU"), model["detail"]
+    assert "TVM's own pipeline does not compile it" in model["detail"]
     events = gpu_events()
     assert events.keys() == {"initialised", "launched"} and events["launched"] > 100
 
@@ -72,11 +83,11 @@ def test_both_versions_run_though_the_frontend_asks_for_the_gpu_as_it_loads(tree
     tree.replace("__init__.py", "from . import nn\n", asks)
     tree.commit()
     tree.prepend(BASE, "_topk", HARMLESS)
-    result = tree.run("validate", "--model=topk")
+    result = tree.run("validate", "--model=topk", "--jobs=1")
     assert "It ran on Stand-in GPU (sm_90)" in result.stdout
     events = gpu_events()
-    # One process finds the GPU, and one runs each version.
-    assert (events.keys(), events["initialised"]) == ({"initialised", "launched"}, 3)
+    # One process finds the GPU, and runs both versions.
+    assert (events.keys(), events["initialised"]) == ({"initialised", "launched"}, 1)
     # Kernels that do nothing give both versions the same zeros.
     assert (result.exit_code, "nothing was validated" in result.stdout) == (2, True)
 
@@ -153,6 +164,47 @@ def test_without_a_gpu_cuda_is_compiled_and_not_called_run(tree, tmp_path, monke
     assert result.exit_code == 2
     assert "no device binary" in " ".join(result.stdout.split())
     assert "compiled for sm_90" not in result.stdout
+
+
+@needs_nvcc
+def test_an_edit_that_breaks_only_cuda(tree, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    tree.replace(ONNX, LOG_SOFTMAX, BY_LOG_SUM_EXP)
+    assert tree.validate("--model=changed", "--budget=4")["verdict"] == "equivalent"
+    model = tree.onnx_model("own", "(float[4, 5, 3] x) => (float[4, 5, 3] y) { y = LogSoftmax(x) }")
+    report = tree.validate("--model=changed", "--budget=4", model, "--target=cuda")
+    failure, own = report["failures"][0], report["models"][-1]
+    assert (failure["stage"], failure["target"], failure["is_right_on_cpu"]) == (
+        "compile",
+        "cuda",
+        True,
+    )
+    assert (own["verdict"], own["target"]) == ("regressed", "cuda")
+    assert "It is right on the CPU." in own["detail"]
+    tree.write({"script.py": failure["reproducer"]})
+    assert tree.spawn("reproduce", "script.py").returncode == 1
+    assert subprocess.run([sys.executable, "script.py"], cwd=tree.root).returncode == 0
+
+    probed = tree.run("probe", "LogSoftmax", "--cases=1", "--target=cuda")
+    assert probed.exit_code == 1 and "on CUDA only (the CPU is right)" in probed.stdout
+
+
+@needs_nvcc
+def test_probes_run_on_the_gpu_and_a_fault_there_costs_only_its_case(tree, gpu_events, monkeypatch):
+    monkeypatch.setenv("CUDA_STAND_IN_FAULTS_IN", "negative")
+    twice = "x = relax.op.negative(relax.op.negative(x))"
+    lines = 'if x.ty.dtype == "float16":', f"    {twice}", "x = relax.op.add(x, x) - x"
+    tree.replace(ONNX, LEAKY, "".join(f"        {each}\n" for each in lines) + LEAKY)
+    report = tree.validate("--model=changed", "--budget=4")
+    (failure,), (tally,) = report["failures"], report["operators"]
+    assert (failure["stage"], failure["target"], failure["is_right_on_cpu"]) == (
+        "run",
+        "cuda",
+        True,
+    )
+    assert "float16" in failure["inputs"] and "tvm.cuda()" in failure["reproducer"]
+    assert tally["gpu"] == "Stand-in GPU" and tally["ran_on_gpu"] == 4 - tally["regressed"] > 0
+    assert gpu_events().keys() == {"initialised", "launched", "faulted"}
 
 
 @pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")

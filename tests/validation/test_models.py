@@ -1,8 +1,8 @@
 import pytest
 
 from reviewer.validation import catalogue
-from reviewer.worker.compare import compare
 from reviewer.worker.cases.models.evidence import why_no_evidence
+from reviewer.worker.compare import compare
 
 
 @pytest.mark.slow
@@ -11,12 +11,12 @@ def test_a_static_detector_gives_stock_torchvisions_detections(name):
     torch = pytest.importorskip("torch")
     from torchvision.models.detection.roi_heads import paste_masks_in_image
 
-    from reviewer.worker.cases.models import detectors, static, subject
+    from reviewer.worker.cases.models import detectors, static, torch_model
 
     torch.manual_seed(0)
     with torch.no_grad():
         model, example, image = detectors.build(name)
-        stock, parts = subject.flatten(model(image))
+        stock, parts = torch_model.flatten(model(image))
         ours = list(static.forward_of(model, example)(image)[:parts])
     if parts == 4:
         ours[3] = paste_masks_in_image(ours[3], ours[0], image.shape[-2:])
@@ -27,12 +27,16 @@ def test_a_static_detector_gives_stock_torchvisions_detections(name):
 
 def test_the_listed_models_are_those_that_the_worker_makes(workspace):
     pytest.importorskip("torch")
-    from reviewer.worker.cases.models import detectors, probes
+    from reviewer.worker.cases.models import detectors, operators
 
     listed = {
         line.split()[0] for line in workspace.run("validate", "--list-models").stdout.splitlines()
     }
-    made = {*detectors.BUILDERS, *probes.PROBES, *(f"{each}-dynamic" for each in probes.PROBES)}
+    made = {
+        *detectors.BUILDERS,
+        *operators.FUNCTIONS,
+        *(f"{each}-dynamic" for each in operators.FUNCTIONS),
+    }
     assert listed == made | {catalogue.CHANGED, *catalogue.GROUPS}
 
 

@@ -7,7 +7,8 @@ from small_frontend import FILES
 
 from reviewer.validation.change.diff import FrontendChange
 from reviewer.validation.change.frontends import FrontendPackage
-from reviewer.validation.change.operators import Operator, affected_operators
+from reviewer.validation.change.operators import affected_operators
+from reviewer.validation.trial import Subject
 
 ONNX = {"Add", "Mul", "Clip", "Celu", "Relu", "If"}
 SPARE_ENTRY = ('"Add": Add,', '"Add": Add, "Spare": Spare,')
@@ -34,12 +35,14 @@ def affected(head, base=FILES, ir="relax"):
 def summary(operators):
     """Each placed operator with its opsets, then `route:*` if a route has unplaced ones."""
     words = []
-    for route, name, opsets, is_new, is_placed in operators:
-        if is_placed:
+    for route, name, opsets, is_new, is_directly_changed in operators:
+        if is_directly_changed:
             assert not opsets or opsets == tuple(range(opsets[0], opsets[-1] + 1))
             span = f"@{opsets[0]}-{opsets[-1]}" if opsets else ""
             words.append(f"{'+' * is_new}{'fx:' * (route == 'fx')}{name}{span}")
-    return " ".join(words + sorted({f"{each.route}:*" for each in operators if not each.is_placed}))
+    return " ".join(
+        words + sorted({f"{each.route}:*" for each in operators if not each.is_directly_changed})
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,12 +109,14 @@ def test_code_that_no_importer_reaches(old):
 
 def test_deletions():
     assert summary(affected(FILES, base=edited(*NEW_VERSION))) == "Clip@18-30"
-    assert affected(FILES, base=edited(*SPARE_ENTRY)) == [Operator("onnx", "Spare")]
+    assert affected(FILES, base=edited(*SPARE_ENTRY)) == [Subject("onnx", "Spare")]
 
 
 def test_shared_code_lists_every_operator_once():
     found = affected(edited("np.add", "np.subtract", edited("model.opset", "1")))
-    assert found == sorted(Operator("onnx", name, is_placed=name == "Add") for name in ONNX)
+    assert found == sorted(
+        Subject("onnx", name, is_directly_changed=name == "Add") for name in ONNX
+    )
 
 
 @pytest.mark.parametrize(
@@ -186,7 +191,7 @@ def test_converters_in_another_file():
 
 def test_tflite():
     assert affected(edited("op.lite", "op.other")) == [
-        Operator("tflite", e) for e in ("PAD", "PADV2")
+        Subject("tflite", e) for e in ("PAD", "PADV2")
     ]
 
 
@@ -209,7 +214,7 @@ def from_pytorch(graph):
     files = {**FILES, "pytorch.py": torchscript, "oneflow.py": other.replace("_since_", "_impl_v")}
     files = {name: text for name, text in files.items() if not name.startswith("torch/")}
     assert affected(edited("inputs.total", "inputs", files), files, "relay") == [
-        Operator("torch", "aten::add")
+        Subject("torch", "aten::add")
     ]
     head = edited("Mul(Widening, Binary)", "Mul(Binary)", files)
     assert summary(affected(head, files, "relay")) == "Mul"

@@ -129,7 +129,7 @@ def test_undoing_support_is_a_regression(tree):
     tree.replace(ONNX, '        "LeakyRelu": LeakyRelu,\n', "")
     (failure,) = tree.validate(*FEW)["failures"]
     assert (failure["operator"], failure["kind"]) == ("LeakyRelu", "refused")
-    assert failure["changed_line"]
+    assert failure["changed_line"] and failure["is_deletion"]
 
 
 @pytest.mark.parametrize(

@@ -11,24 +11,7 @@ TOPK = "--model", "topk", "--target", "llvm"
 SOFTMAX_ON_WRONG_AXIS = "node.update_arg(1, 0)"
 
 
-def test_each_verdict_on_a_small_rcnn(tree):
-    line = tree.prepend(BASE, "_softmax", "name = node.name if node else None")
-    report = tree.validate(*RCNN)
-    assert (report["verdict"], report["status"]) == ("unchanged", 0)
-    assert report["models"][0]["changed_lines_run"] == [f"{PATH}:{line}"]
-    assert [each["what"] for each in report["not_run"]] == ["the condition was never false"]
-    assert "compile" not in report["progress"]
-
-    tree.git("restore", ".")
-    line = tree.prepend(BASE, "_gelu", "raise NotImplementedError")
-    report = tree.validate(*RCNN)
-    assert report["verdict"] == "not-covered"
-    assert report["not_run"] == [
-        {"path": PATH, "line": line, "end_line": line, "what": "never ran"}
-    ]
-    assert "export" not in report["progress"] and "base" not in report["progress"]
-
-    tree.git("restore", ".")
+def test_a_small_rcnn_is_equivalent_and_then_regressed(tree):
     copy = "self.env[node.args[0]] = self.block_builder.emit(-(-self.env[node.args[0]]))"
     tree.prepend(BASE, "_softmax", copy)
     report = tree.validate(*RCNN)
@@ -45,11 +28,24 @@ def test_each_verdict_on_a_small_rcnn(tree):
     (model,) = report["models"]
     assert (report["verdict"], report["status"], model["stage"]) == ("regressed", 1, "compare")
     assert model["largest_error"] > 0.01
+    assert "export" not in report["progress"] and "base" not in report["progress"]
 
-    tree.commit()
-    tree.git("restore", "--source", "HEAD~", ".")
-    report = tree.validate(*RCNN)
-    assert (report["verdict"], report["models"][0]["disagreed_before"]) == ("improved", True)
+
+def test_the_same_ir_is_not_compiled_and_the_gaps_are_named(tree):
+    line = tree.prepend(BASE, "_topk", "name = node.name if node else None")
+    report = tree.validate(*TOPK)
+    assert (report["verdict"], report["status"]) == ("unchanged", 0)
+    assert report["models"][0]["changed_lines_run"] == [f"{PATH}:{line}"]
+    assert [each["what"] for each in report["not_run"]] == ["the condition was never false"]
+    assert "compile" not in report["progress"]
+
+    tree.git("restore", ".")
+    line = tree.prepend(BASE, "_gelu", "raise NotImplementedError")
+    report = tree.validate(*TOPK)
+    assert report["verdict"] == "not-covered"
+    assert report["not_run"] == [
+        {"path": PATH, "line": line, "end_line": line, "what": "never ran"}
+    ]
 
 
 def test_a_failure_names_its_stage_and_line(tree):

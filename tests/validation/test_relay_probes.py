@@ -19,10 +19,11 @@ needs_relay = pytest.mark.skipif(not PYTHON, reason="REVIEWER_ANY_RELAY_PYTHON i
 def test_an_onnx_case_needs_no_new_package_to_open(tmp_path):
     onnxruntime, np = map(pytest.importorskip, ("onnxruntime", "numpy"))
     from reviewer.worker.cases.files import read_case, write_case
+    from reviewer.worker.cases.onnx import SerializedOnnxSource
     from reviewer.worker.routes import ROUTES
 
     route, file = ROUTES["relay"]["onnx"], str(tmp_path / "case")
-    source = route.source_class()("onnx", tmp_path)
+    source = SerializedOnnxSource("onnx", tmp_path)
     for number in range(4):
         write_case(source.case("Gather", [11], number), file)
         operations = {each.name for each, *_ in pickletools.genops(Path(file).read_bytes())}
@@ -39,8 +40,8 @@ def test_an_onnx_case_needs_no_new_package_to_open(tmp_path):
 def test_a_trace_that_disagrees_with_the_right_result_is_dropped():
     np = pytest.importorskip("numpy")
     pytest.importorskip("torch")
-    from reviewer.worker.routes import ROUTES
     from reviewer.worker.cases.case import Case, Example, NoOracle
+    from reviewer.worker.routes import ROUTES
 
     code = (
         "import torch\nscript_module = torch.jit.trace(torch.neg, torch.ones(1))\ninput_infos = 1"

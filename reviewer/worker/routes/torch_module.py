@@ -102,8 +102,9 @@ class TorchScript(ModuleRoute):
         for inputs, expected in case.examples if case.is_small else ():
             with torch.no_grad():
                 outputs = flatten_outputs(traced(*map(torch.tensor, inputs)))
-            if compare(expected, outputs, 0, inputs).faults:
-                raise NoOracle("the two versions of PyTorch disagree")
+            difference = compare(expected, outputs, 0, inputs).difference
+            if difference:
+                raise NoOracle(f"the two versions of PyTorch disagree: {difference}")
         return arguments
 
     def save(self, model: TorchModel, names: list[str], folder: Path) -> None:

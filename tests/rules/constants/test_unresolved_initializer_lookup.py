@@ -3,7 +3,6 @@
 from textwrap import indent
 
 import pytest
-
 from reviewer_rules._repairs import LETS_MODELS_THROUGH
 
 RULE = ("--select", "unresolved-initializer")

@@ -185,12 +185,11 @@ def test_prints_in_tests(workspace, head, body, is_reported):
 @pytest.mark.parametrize(
     ("body", "safety"),
     [
-        ("print(x.shape[0] + 1, len(x), f'{x!r}', '{}'.format(x), x.keys())", "unsafe"),
-        ("print(x, type(x), f'{x!r}')", "safe"),
+        ("print(x.shape[0] + 1, len(x), f'{x!r}', '{}'.format(x), x.keys())", "safe"),
         ("print('Shape:', x)", "unsafe"),
         ("print('{} transpose pairs deleted'.format(len(x)))", "unsafe"),
         ("y = x + 1\nprint(y)\nreturn y", "safe"),
-        ("breakpoint()", "unsafe"),
+        ("breakpoint()", "safe"),
         ("print(x.pop())", "unsafe"),
         ("print(list(x))", "unsafe"),
         ("print(*x)", "unsafe"),

@@ -16,21 +16,22 @@ CASES = 100
 HEAD = """\
 import contextlib, functools, io, sys
 from unittest import mock
+import pytest
 import tvm
 from effects import record
 """
-CANNOT_FAIL = ["print(x)", "print(type(x), f'{x!r}')", "from pprint import pprint\npprint(x)"]
 PLAIN = [
-    *CANNOT_FAIL,
+    "print(x)",
     "print('x is', x.shape)",
     "print(f'{x.shape} {x!r}')",
     "print(x.shape[0], type(x))",
+    "from pprint import pprint\npprint(x)",
     "import plugin\nprint(plugin)",
     "from plugin import table as t\nprint(t)",
     "breakpoint()",
     "import pdb; pdb.set_trace()",
 ]
-# The fix may end the crash of one of these only in a test, and if nothing catches it.
+# With nothing to catch it, the error of one of these is a crash that the fix may end.
 CRASHING = ["print(x.missing)", "print(x.empty[0])", "print(len(x.size))", "print(f'{x.shape:x}')"]
 ACTIVE = [
     "print(x.options['k'])",
@@ -139,10 +140,7 @@ CATCHING = [
     ("", "try:\n    OLD(x)\nexcept (LookupError, AttributeError, TypeError):\n    return 'caught'"),
     ("", "with contextlib.suppress(Exception):\n    return OLD(x)\nreturn 'caught'"),
     ("", "y = 'caught'\ntry:\n    y = OLD(x)\nfinally:\n    return y"),
-    (
-        "import pytest",
-        "with pytest.raises(Exception):\n    OLD(x)\n    raise KeyError(record('ran'))",
-    ),
+    ("", "with pytest.raises(Exception):\n    OLD(x)\n    raise KeyError(record('ran'))"),
     ("from tools import shield", "with shield():\n    return OLD(x)\nreturn 'caught'"),
     ("from tools import Shield", "with Shield():\n    return OLD(x)\nreturn 'caught'"),
     ("from tools import attempt", "return attempt(lambda: OLD(x))"),
@@ -206,10 +204,8 @@ class Counts(dict):
 def generate(chance, name):
     """The files of one case, the module that has `outermost`, and whether it is a plain one."""
     ending = chance.choice([CALLING, CALLING, CAPTURING, CATCHING])
+    leftovers = chance.choice([PLAIN, CRASHING if ending is CATCHING else PLAIN] * 2 + [ACTIVE])
     prefix = chance.choice(["", "test_"])
-    must_raise = ending is CATCHING or not prefix
-    plain = PLAIN if prefix else CANNOT_FAIL
-    leftovers = chance.choice([plain, CRASHING if must_raise else plain] * 2 + [PLAIN, ACTIVE])
     file, spelling, old = f"{prefix}{name}_first", "convert", "convert"
     if prefix and chance.random() < 0.5:
         spelling = old = "test_convert"
@@ -227,7 +223,7 @@ def generate(chance, name):
         old = f"step{index}" if index < len(links) else "outermost"
         files[file] += dedent(link).replace("OLD", spelling).replace("NEW", old) + "\n"
         spelling = old
-    return files, file, ending is CALLING and leftovers is plain
+    return files, file, ending is CALLING and leftovers is PLAIN
 
 
 @pytest.mark.parametrize("seed", [0])

@@ -15,15 +15,6 @@ def fix_of(workspace, body, others=None, *, top="", below=""):
     return finding["fix"]
 
 
-def fix_in_tests(workspace, body, others=None):
-    """Only in tests can it be safe to delete a call that may raise."""
-    code = f"import tvm\ndef convert(x):\n{indent(body, '    ')}\n    assert x\n"
-    files = {LIBRARY: code, **(others or {})}
-    workspace.write({f"tests/{name}": text for name, text in files.items()})
-    [finding] = workspace.findings("--select", "debug-print", f"tests/{LIBRARY}")
-    return finding["fix"]
-
-
 def caller(body, head="def run(x):", top=""):
     return f"{USES}{top}{head}\n{indent(body, '    ')}\n"
 
@@ -190,8 +181,8 @@ CATCHERS = [
 
 @pytest.mark.parametrize("code", CATCHERS)
 def test_caught_error(workspace, code):
-    assert "waiting for" in fix_in_tests(workspace, "print(x.shape)", {CALLER: code})["risk"]
-    assert fix_in_tests(workspace, "print(x)")["safety"] == "safe"
+    assert "waiting for" in fix_of(workspace, "print(x.shape)", {CALLER: code})["risk"]
+    assert fix_of(workspace, "print(x)")["safety"] == "safe"
 
 
 @pytest.mark.parametrize(
@@ -207,7 +198,7 @@ def test_caught_error(workspace, code):
     ],
 )
 def test_arguments_that_fail_or_act_on_ordinary_values(workspace, body):
-    assert fix_in_tests(workspace, body)["safety"] == "unsafe"
+    assert fix_of(workspace, body)["safety"] == "unsafe"
 
 
 @pytest.mark.parametrize(
@@ -224,9 +215,9 @@ def test_arguments_that_fail_or_act_on_ordinary_values(workspace, body):
 )
 def test_value_that_changes_when_it_is_shown(workspace, shown, member):
     others = {"nodes.py": f"class Node:\n{indent(member, '    ')}\n"}
-    assert fix_in_tests(workspace, f"print({shown})", others)["safety"] == "safe"
+    assert fix_of(workspace, f"print({shown})", others)["safety"] == "safe"
     others[CALLER] = caller("convert(Node())", top="from nodes import Node\n")
-    assert fix_in_tests(workspace, f"print({shown})", others)["safety"] == "unsafe"
+    assert fix_of(workspace, f"print({shown})", others)["safety"] == "unsafe"
 
 
 def test_value_that_raises_when_it_is_shown(workspace):
@@ -237,9 +228,9 @@ def test_value_that_raises_when_it_is_shown(workspace):
 
 def test_debugger_whose_absence_a_caller_allows_for(workspace):
     body = "import ipdb; ipdb.set_trace()"
-    assert fix_in_tests(workspace, body)["safety"] == "safe"
+    assert fix_of(workspace, body)["safety"] == "safe"
     code = caller("try:\n    convert(x)\nexcept ImportError:\n    pass")
-    assert fix_in_tests(workspace, body, {CALLER: code})["safety"] == "unsafe"
+    assert fix_of(workspace, body, {CALLER: code})["safety"] == "unsafe"
 
 
 BYSTANDERS = [
@@ -259,4 +250,4 @@ BYSTANDERS = [
 @pytest.mark.parametrize("code", BYSTANDERS)
 def test_code_that_cannot_tell(workspace, code):
     body = "print(x.shape, f'{x.dtype}', x[1])\nx = x[1]"
-    assert fix_in_tests(workspace, body, {TEST: code})["safety"] == "safe"
+    assert fix_of(workspace, body, {TEST: code})["safety"] == "safe"

@@ -4,7 +4,6 @@ from textwrap import indent
 from types import SimpleNamespace
 
 import pytest
-
 from reviewer_rules._repairs import LETS_MODELS_THROUGH
 
 RULE = ("--select", "torch-optional-kwarg")

@@ -1,6 +1,5 @@
 import pytest
 from onnx_code import RELAX, RELAY, converter, messages, method
-
 from reviewer_rules.spec.onnx._harmless import HARMLESS
 from reviewer_rules.spec.onnx._schemas import _data, attribute_names, describe_opsets
 

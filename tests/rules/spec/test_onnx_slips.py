@@ -2,7 +2,6 @@
 
 import pytest
 from onnx_code import RELAX, RELAY, converter, messages, method
-
 from reviewer_rules.spec.onnx._schemas import operators
 from reviewer_rules.spec.onnx.onnx_unknown_operator import _LOOKALIKES, _is_meant
 

@@ -2,13 +2,17 @@
 
 import pytest
 
-from reviewer.validation.fit import is_misfit
 from reviewer.validation.change.frontends import FrontendPackage
-from reviewer.validation.outcomes import Failure
+from reviewer.validation.change.version_skew import VersionSkew
+from reviewer.worker.protocol import Failure
 
 INSTALLED = """
     class Var:
         struct_info = None
+        def __init__(self, label=None): ...
+    class DataflowVar(Var): ...
+    class GlobalVar:
+        label: str
     def total(x, axis=None): ...
     def running_total(x, dtype=None): ...
     def mean(x, axis=None): ...
@@ -16,6 +20,11 @@ INSTALLED = """
 IN_THE_TREE = """
     class Var:
         ty = None
+        label: str
+        def __init__(self, label=None): ...
+    class DataflowVar(Var): ...
+    class GlobalVar:
+        label: str
     def total(x, axis=None, dtype=None): ...
     def running_total(x, dtype=None): ...
     def mean(x: Var, axis=0): ...
@@ -34,6 +43,10 @@ IN_THE_TREE = """
         ("ModuleNotFoundError: No module named 'tvm.relax.nwe'", False),
         ("ModuleNotFoundError: No module named 'tvm.relax.frontend.own'", False),
         ("AttributeError: 'Var' object has no attribute 'ty'", True),
+        ("AttributeError: 'Var' object has no attribute 'label'", True),
+        ("AttributeError: 'DataflowVar' object has no attribute 'label'", True),
+        ("AttributeError: 'GlobalVar' object has no attribute 'label'", False),
+        ("AttributeError: 'Var' object has no attribute 'lable'", False),
         ("AttributeError: 'NoneType' object has no attribute 'ty'", False),
         ("TypeError: total() got an unexpected keyword argument 'dtype'", True),
         ("TypeError: total() takes from 1 to 2 positional arguments but 3 were given", True),
@@ -53,4 +66,6 @@ def test_an_error(workspace, message, is_of_another_tvm):
     )
     frontend = FrontendPackage("relax", workspace.root / "tvm/relax/frontend", {}, "")
     failure = Failure("import", message)
-    assert is_misfit(failure, frontend, workspace.root / "installed") == is_of_another_tvm
+    assert (
+        VersionSkew(frontend, workspace.root / "installed").explains(failure) == is_of_another_tvm
+    )

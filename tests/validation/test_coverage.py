@@ -9,11 +9,8 @@ from reviewer.findings import Position, Span
 from reviewer.validation.change.diff import Coverage, FrontendChange
 from reviewer.validation.change.frontends import FrontendPackage
 from reviewer.validation.merge import merge
-from reviewer.validation.options import Options
-from reviewer.validation.report import ModelResult, Validation
-from reviewer.validation.validate import Session
-from reviewer.validation.validator import Comparison
-from reviewer.worker import recording
+from reviewer.validation.report import Gap, ModelResult, Validation, in_order
+from reviewer.worker import coverage as recording
 
 HELPER = """
 def try_infer_value(value, on_success=int, on_failure=None):
@@ -230,12 +227,15 @@ def test_merged_jobs_have_the_gaps_of_one_job_with_all_their_models(arguments, g
     before = body("if x:", "    return 1", "return 0")
     after = before.replace("return 1", "return 2 if x > 5 else 1")
     change = FrontendChange(version(before), version(after))
-    session = Session(Path("/frontend"), "", Options("python"), None, print)
-    result = {"case": ModelResult("model", "relax", "torch", "unchanged", "")}
+    model = ModelResult("model", "relax", "torch", "unchanged", "")
 
     def job(*inputs):
-        comparison = Comparison(result, run(change.base, *inputs), run(change.head, *inputs))
-        return Validation.from_json(session.report([(change, comparison)]).to_json().encode())
+        ran = Coverage(run(change.base, *inputs), run(change.head, *inputs))
+        gaps, inner = (
+            in_order(Gap(file, lines[0], lines[-1], what) for file, lines, what in each)
+            for each in (change.gaps(ran), change.inner_gaps(ran))
+        )
+        return Validation([model], gaps, not_reached=inner)
 
     merged = merge([job(each) for each in arguments])
     assert [each.what for each in merged.not_run] == gaps
@@ -271,3 +271,38 @@ def test_awkward_syntax_keeps_its_meaning():
                 case _: return Box().size(), Box.__doc__, walk.__doc__, total
         """
     assert len(run(version(code), 1, 3)["a.py"]) > 15
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lines"),
+    [
+        pytest.param(
+            ["if x:", "    x = 1", "return x"],
+            ["if x:", "    x = 1", "else:", "    x = 2", "return x"],
+            [5],
+            id="not-the-else",
+        ),
+        pytest.param(
+            ["return max(", "    x,", "    1,", ")"],
+            ["return max(", "    x,", "    2,", ")"],
+            [4],
+            id="not-the-start-of-the-statement",
+        ),
+        pytest.param(
+            ["return (", "    1", "    if x else 2", ") + 1"],
+            ["return (", "    1", "    if not x else 2", ") + 1"],
+            [4],
+            id="not-the-arms-of-the-test",
+        ),
+        pytest.param(
+            [*["x = x"] * 300, "x += 1", "x = x", "x += 1"],
+            ["x -= 1", *["x = x"] * 300, "x += 2", "x = x", "x += 2"],
+            [2, 303, 305],
+            id="not-a-common-line-between-two-edits",
+        ),
+    ],
+)
+def test_the_lines_that_count_as_changed(before, after, lines):
+    change = FrontendChange(version(body(*before)), version(body(*after)))
+    ran = Coverage(run(change.base, 0, 1), run(change.head, 0, 1))
+    assert change.lines_run(ran) == {f"a.py:{each}" for each in lines}
