@@ -25,8 +25,7 @@ def files_that_no_longer_load(comparison: Comparison, route: str) -> list[ModelR
         if after is None or after.frontend_line in found or _is_the_environment(after):
             continue
         (before,) = executor.load_files(route, base, [name])
-        is_new = before is None or (_is_syntax_error(after) and not _is_syntax_error(before))
-        if is_new and not comparison.skew(route).explains(after):
+        if _is_new(before, after) and not comparison.skew(route).explains(after):
             detail = f"It no longer loads: {after.message.rstrip('.')}."
             file = after.frontend_line.rpartition(":")[0] if after.frontend_line else name
             importer = Path(Path(file).parts[0]).stem
@@ -34,6 +33,13 @@ def files_that_no_longer_load(comparison: Comparison, route: str) -> list[ModelR
                 file, change.head.ir, importer, REGRESSED, detail, "load", after.frontend_line
             )
     return list(found.values())
+
+
+def _is_new(before: Failure | None, after: Failure) -> bool:
+    if before is None or (_is_syntax_error(after) and not _is_syntax_error(before)):
+        return True
+    # The base got as far as a missing library. The head may only say so in its own words.
+    return bool(before.missing_module) and _is_the_environment(before) and after.kind == "error"
 
 
 def _is_the_environment(failure: Failure) -> bool:

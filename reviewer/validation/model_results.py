@@ -121,7 +121,8 @@ def _about_cuda(judged: Judged) -> Iterator[str]:
     trial = judged.trial
     on_cpu = [each for each in judged.trials if each.target == CPU]
     own = [e for e in judged.trials if e.target != CPU and not e.target.has_fallback_schedule]
-    if trial.target != CPU and trial.head.is_broken and on_cpu and on_cpu[0].head.has_passed:
+    fails_on_cuda = trial.target != CPU and trial.head.is_broken and not is_cut_short(trial)
+    if fails_on_cuda and on_cpu and on_cpu[0].head.has_passed:
         yield "It is right on the CPU."
     if not own or own[0] is trial or not (failure := own[0].head.failure):
         return

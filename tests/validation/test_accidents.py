@@ -50,6 +50,7 @@ def test_the_machine_is_not_taken_for_the_change(tree, tmp_path, monkeypatch):
     assert "`full` by torch was cut short" in report["problems"][0]
 
     monkeypatch.setenv("IS_FULL", "yes")  # The cache still says that the base passes.
+    tree.prepend(BASE, "_full", "pass")
     assert tree.validate("--model=arange")["models"][0]["verdict"] is None
 
 

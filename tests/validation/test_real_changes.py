@@ -159,14 +159,14 @@ def test_a_named_model_that_was_already_wrong(tree, fault):
 
 
 def test_a_partial_fix_says_what_is_still_wrong(tree):
-    untouched = 'if x.ty.dtype == "float64":', "    return x"
+    untouched = 'if x.ty.dtype == "float16":', "    return x"
     leaky_relu(tree, *untouched, "alpha += 1")
     tree.commit()
     leaky_relu(tree, *untouched, "alpha += 0")
     result = tree.run("validate", *FEW, "--reproducers=left")
     assert result.exit_code == 0 and "Verdict: improved" in result.stdout
     assert result.stdout.endswith("Some cases of `LeakyRelu` are still wrong.\n")
-    scripts = [each for each in (tree.root / "left").iterdir() if "double" in each.read_text()]
+    scripts = [each for each in (tree.root / "left").iterdir() if "float16" in each.read_text()]
     assert scripts and all(tree.spawn("reproduce", each).returncode == 1 for each in scripts)
 
 

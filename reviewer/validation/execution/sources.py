@@ -31,8 +31,9 @@ _SECONDS = 60.0
 # What forks would otherwise compile from source, each time.
 _WORKER_MODULES = (".execute", ".generate", ".reproducer")
 
-# What a source said of a slot, and the case's file if it made one.
+# What a source said of a slot, with the content or the name of the case's file.
 _Made = tuple[CaseInfo | str | Failure, bytes]
+_Saved = tuple[CaseInfo | str | Failure, str]
 
 
 def tvm_profile(python: str, ir: str, route: str) -> Profile:
@@ -72,7 +73,7 @@ class Sources:
             for subject, number in slots
         ]
         key = digest("cases", self._key(first), repr(wanted))
-        saved = self._once(key, lambda: self._saved(self._generated(key, first, wanted)))
+        saved = self._once(key, lambda: self._generated(key, first, wanted))
         return [
             _case_or_missing(slot.subject, *each) for slot, each in zip(slots, saved, strict=True)
         ]
@@ -106,30 +107,31 @@ class Sources:
 
     def _generated(
         self, key: str, subject: Subject, wanted: Sequence[tuple[str, Sequence[int], int]]
-    ) -> list[_Made]:
+    ) -> list[_Saved]:
         cache = self._workspace.cache
         if found := cache.get(key):
-            return list(found)
+            return self._saved(found)
         worker, source = self._opened(subject)
         folder, limit = self._workspace.new_folder(), None if subject.is_model else self._limit
         items = [Wanted(*each, str(folder / str(number))) for number, each in enumerate(wanted)]
         request_for = partial(protocol.Generate, source=source, limit=limit)
         answers = worker.map(request_for, items, progress_of(subject, self._workspace.say))
-        made: list[_Made] = []
-        for answer, file in zip(answers, (Path(each.file) for each in items), strict=True):
-            if isinstance(answer, Failure) and answer.stage == "load":
-                raise WorkerError(answer)
-            made.append((answer, file.read_bytes() if isinstance(answer, CaseInfo) else b""))
-            file.unlink(missing_ok=True)
+        saved = list(zip(answers, (each.file for each in items), strict=True))
+        failures = [each for each, _ in saved if isinstance(each, Failure)]
+        if failures and failures[0].stage == "load":
+            raise WorkerError(failures[0])
         # A model that cannot be exported may only lack a package.
-        failures = (each for each, _ in made if isinstance(each, Failure))
         if not subject.is_users_own and not any(
             subject.is_model or e.is_shortage for e in failures
         ):
+            made = [
+                (e, Path(file).read_bytes() if isinstance(e, CaseInfo) else b"")
+                for e, file in saved
+            ]
             cache.put(key, made, is_lasting=True)
-        return made
+        return saved
 
-    def _saved(self, made: Sequence[_Made]) -> list[tuple[CaseInfo | str | Failure, str]]:
+    def _saved(self, made: Sequence[_Made]) -> list[_Saved]:
         """In files that last for the run, whatever becomes of the cache."""
         folder = self._workspace.new_folder()
         for number, (_, data) in enumerate(made):

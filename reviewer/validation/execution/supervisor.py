@@ -72,9 +72,9 @@ class WorkerError(ReviewerError):
 
 
 def install_worker(folder: Path) -> Path:
-    """Copy the worker into `folder`, and return the script that starts it."""
+    """Copy the worker into `folder`, with any bytecode, and return the script that starts it."""
     shutil.rmtree(folder / _PACKAGE, ignore_errors=True)
-    shutil.copytree(WORKER_SOURCE, folder / _PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(WORKER_SOURCE, folder / _PACKAGE)
     (folder / "run.py").write_text(_LAUNCHER)
     return folder / "run.py"
 
