@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.plan import RUNS_PER_BATCH
@@ -12,6 +14,9 @@ from reviewer.validation.verdict import Finding, decisive, judge, worse_mismatch
 from reviewer.worker.protocol import CPU
 from reviewer.worker.routes import ROUTES
 
+# So many of a subject's cases decide, of those found among so many batches' worth.
+_VOTERS = 20
+_BATCHES_SEARCHED = 10
 # Unless the base ignored an input, it must have been wrong this many times as often as right.
 _ODDS_OF_LUCK = 3
 
@@ -43,12 +48,12 @@ def is_inherited(comparison: Comparison, trial: Trial) -> bool:
 def was_luck(comparison: Comparison, trial: Trial) -> bool:
     """The base got this case right and the head refuses it. Did the base fail on its like?"""
     assert comparison.base
-    alike = [
+    alike = (
         (each.case, each.before)
         for each in _sample(comparison, trial.case.subject)
         if each.head.is_refused and symptom_of(each) == symptom_of(trial)
-    ]
-    outcomes = comparison.executor.finish(alike[:RUNS_PER_BATCH], comparison.base, CPU)
+    )
+    outcomes = comparison.executor.finish([*islice(alike, _VOTERS)], comparison.base, CPU)
     if trial.before.ignores_an_input:
         right = sum(each.has_passed and each.ignores_an_input for each in outcomes)
         return sum(each.is_broken for each in outcomes) >= max(right, 1)
@@ -58,19 +63,21 @@ def was_luck(comparison: Comparison, trial: Trial) -> bool:
 
 def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
     """A partial fix moves the results that stay wrong, and some further off by chance."""
-    differing = [each for each in _sample(comparison, subject) if each.head.ir != each.before.ir]
+    differing = (each for each in _sample(comparison, subject) if each.head.ir != each.before.ir)
     votes: Counter[Finding] = Counter()
-    for trial in map(decisive, comparison.run(differing[:RUNS_PER_BATCH])):
+    for trial in map(decisive, comparison.run([*islice(differing, _VOTERS)])):
         finding = judge(trial)
         is_nearer = finding is Finding.ALREADY_WRONG and worse_mismatches(trial.head, trial.before)
         votes[Finding.IMPROVED if is_nearer else finding] += 1
     return max(votes[Finding.WORSE] + votes[Finding.REGRESSED], 1) > votes[Finding.IMPROVED]
 
 
-def _sample(comparison: Comparison, subject: Subject) -> list[Trial]:
+def _sample(comparison: Comparison, subject: Subject) -> Iterator[Trial]:
     """The subject's first cases, imported. They are the same whichever batch or shard asks."""
-    count = RUNS_PER_BATCH * ROUTES[comparison.frontend.ir][subject.route].imports_per_run
-    made = comparison.cases([Slot(subject, n) for n in range(1 if subject.is_model else count)])
-    cases = {each.info.identity: each for each in made if isinstance(each, Case)}
-    trials = comparison.imported(list(cases.values()))
-    return [each for each in trials if not each.case.info.is_optional]
+    size = RUNS_PER_BATCH * ROUTES[comparison.frontend.ir][subject.route].imports_per_run
+    starts = range(0, size * _BATCHES_SEARCHED, size)
+    for numbers in [range(1)] if subject.is_model else (range(e, e + size) for e in starts):
+        made = comparison.cases([Slot(subject, each) for each in numbers])
+        cases = {each.info.identity: each for each in made if isinstance(each, Case)}
+        trials = comparison.imported(list(cases.values()))
+        yield from (each for each in trials if not each.case.info.is_optional)

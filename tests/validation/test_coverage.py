@@ -306,3 +306,15 @@ def test_the_lines_that_count_as_changed(before, after, lines):
     change = FrontendChange(version(body(*before)), version(body(*after)))
     ran = Coverage(run(change.base, 0, 1), run(change.head, 0, 1))
     assert change.lines_run(ran) == {f"a.py:{each}" for each in lines}
+
+
+@pytest.mark.parametrize("is_added", [True, False])
+def test_a_copy_of_a_function_leaves_the_original_untouched(is_added):
+    def function(name, first):
+        return f"def {name}(x):\n    {first}\n    if x:\n        return 1\n    return 2\n"
+
+    rest = function("third", "x = 3") + body("return x")
+    one = function("first", "x = 1") + rest
+    two = function("first", "x = 1") + function("second", "x = 2") + rest
+    change = FrontendChange(*map(version, (one, two) if is_added else (two, one)))
+    assert {each.place.function for each in change.touched} == {"second"}

@@ -195,9 +195,39 @@ def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int],
     Either may be empty.
     """
     old_numbers, new_numbers = list(old), list(new)
+    old_texts, new_texts = list(old.values()), list(new.values())
     # Left to itself it would skip common lines such as `else:`, and so call some of them changed.
-    matcher = SequenceMatcher(None, list(old.values()), list(new.values()), autojunk=False)
-    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if kind != "equal":
-            start = new_numbers[min(new_start, len(new_numbers) - 1)] if new_numbers else 1
-            yield set(old_numbers[old_start:old_end]), set(new_numbers[new_start:new_end]), start
+    opcodes = SequenceMatcher(None, old_texts, new_texts, autojunk=False).get_opcodes()
+    equal = [0, *(each[2] - each[1] if each[0] == "equal" else 0 for each in opcodes), 0]
+    for index, (kind, old_start, old_end, new_start, new_end) in enumerate(opcodes):
+        if kind == "equal":
+            continue
+        room, shift = range(-equal[index], equal[index + 2] + 1), 0
+        if kind == "insert":
+            shift = _best_shift(new_texts, new_start, new_end, room)
+        elif kind == "delete":
+            shift = _best_shift(old_texts, old_start, old_end, room)
+        start = new_numbers[min(new_start + shift, len(new_numbers) - 1)] if new_numbers else 1
+        yield (
+            set(old_numbers[old_start + shift : old_end + shift]),
+            set(new_numbers[new_start + shift : new_end + shift]),
+            start,
+        )
+
+
+def _best_shift(texts: list[str], start: int, end: int, room: range) -> int:
+    """A block that repeats its neighbours' lines could stand in several places.
+
+    Like git, prefer the one whose edges are least indented, and then the last.
+    """
+    first = last = 0
+    while first - 1 in room and texts[start + first - 1] == texts[end + first - 1]:
+        first -= 1
+    while last + 1 in room and texts[start + last] == texts[end + last]:
+        last += 1
+
+    def depth(shift: int) -> int:
+        edges = texts[start + shift], "".join(texts[end + shift : end + shift + 1])
+        return sum(len(each) - len(each.lstrip()) for each in edges)
+
+    return min(range(last, first - 1, -1), key=depth)
