@@ -135,7 +135,9 @@ class Campaign:
     def _was_compared(self, judged: Judged) -> bool:
         if judged.subject.is_model:
             return model_result(judged, "").verdict is not None
-        return judged.is_relevant and judged.finding in COMPARED
+        # Refusing what was wrong is neither better nor worse, but its code did run.
+        is_refusal = judged.trial.head.is_refused and not judged.skew
+        return judged.is_relevant and (judged.finding in COMPARED or is_refusal)
 
     def _models(self) -> Iterator[ModelResult]:
         change, ir = self.comparison.change, self.comparison.frontend.ir

@@ -311,7 +311,7 @@ def test_the_lines_that_count_as_changed(before, after, lines):
 @pytest.mark.parametrize("is_added", [True, False])
 def test_a_copy_of_a_function_leaves_the_original_untouched(is_added):
     def function(name, first):
-        return f"def {name}(x):\n    {first}\n    if x:\n        return 1\n    return 2\n"
+        return f"@id\ndef {name}(x):\n    {first}\n    if x:\n        return 1\n    return 2\n\n"
 
     rest = function("third", "x = 3") + body("return x")
     one = function("first", "x = 1") + rest

@@ -204,9 +204,9 @@ def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int],
             continue
         room, shift = range(-equal[index], equal[index + 2] + 1), 0
         if kind == "insert":
-            shift = _best_shift(new_texts, new_start, new_end, room)
+            shift = _best_shift(new, new_start, new_end, room)
         elif kind == "delete":
-            shift = _best_shift(old_texts, old_start, old_end, room)
+            shift = _best_shift(old, old_start, old_end, room)
         start = new_numbers[min(new_start + shift, len(new_numbers) - 1)] if new_numbers else 1
         yield (
             set(old_numbers[old_start + shift : old_end + shift]),
@@ -215,19 +215,21 @@ def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int],
         )
 
 
-def _best_shift(texts: list[str], start: int, end: int, room: range) -> int:
+def _best_shift(lines: dict[int, str], start: int, end: int, room: range) -> int:
     """A block that repeats its neighbours' lines could stand in several places.
 
-    Like git, prefer the one whose edges are least indented, and then the last.
+    Like git, prefer the one whose edges are least indented, then one set off by blank lines.
     """
+    numbers, texts = list(lines), list(lines.values())
     first = last = 0
     while first - 1 in room and texts[start + first - 1] == texts[end + first - 1]:
         first -= 1
     while last + 1 in room and texts[start + last] == texts[end + last]:
         last += 1
 
-    def depth(shift: int) -> int:
-        edges = texts[start + shift], "".join(texts[end + shift : end + shift + 1])
-        return sum(len(each) - len(each.lstrip()) for each in edges)
+    def cost(shift: int) -> tuple[int, int]:
+        edges = [each for each in (start + shift, end + shift) if each < len(texts)]
+        depth = sum(len(texts[each]) - len(texts[each].lstrip()) for each in edges)
+        return depth, sum(numbers[each] - 1 in lines for each in edges)
 
-    return min(range(last, first - 1, -1), key=depth)
+    return min(range(last, first - 1, -1), key=cost)
