@@ -11,6 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from reviewer.engine.caches import cache_folder
 from reviewer.validation.report import Validation
 
 from .checkout import FRONTEND, Checkout
@@ -28,7 +29,7 @@ def commits(clone: str) -> dict[str, str]:
 
 
 def validated(clone: str, python: str, commit: str, *, is_undone: bool) -> list[Validation]:
-    """An undoing is validated with each of `JOBS`, each time with an empty cache."""
+    """An undoing is validated with each of `JOBS`, each of which has a cache of its own."""
     old, new = (commit, f"{commit}^") if is_undone else (f"{commit}^", commit)
     with tempfile.TemporaryDirectory() as folder:
         checkout = Checkout(Path(folder, "tvm"), f"--python={python}")
@@ -39,7 +40,7 @@ def validated(clone: str, python: str, commit: str, *, is_undone: bool) -> list[
             return [checkout.validate()]
         reports = []
         for jobs in JOBS:
-            checkout.variables = {"REVIEWER_CACHE_DIR": f"{folder}/cache-{jobs}"}
+            checkout.variables = {"REVIEWER_CACHE_DIR": str(cache_folder() / f"with-{jobs}-jobs")}
             reports.append(checkout.validate(f"--jobs={jobs}"))
         return reports
 

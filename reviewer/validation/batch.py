@@ -12,8 +12,8 @@ from reviewer.validation.plan import Batch
 from reviewer.validation.second_opinion import is_inherited, is_mostly_worse, recurs, was_luck
 from reviewer.validation.selection import choose
 from reviewer.validation.symptoms import symptom_of
-from reviewer.validation.trial import Case, Missing, Subject, Trial
-from reviewer.validation.verdict import AGAINST_THE_CHANGE, Finding, decisive, is_unexported, judge
+from reviewer.validation.trial import Missing, SavedCase, Subject, Trial
+from reviewer.validation.verdict import AGAINST_THE_CHANGE, Verdict, decisive, is_unexported, judge
 from reviewer.worker.protocol import Failure
 
 _FIRST_RUNS = 4
@@ -21,14 +21,14 @@ _CONFIRMATIONS = 3
 
 
 class Judged(NamedTuple):
-    """`trials` has one for each target, and `trial` is the one that gave the `finding`.
+    """`trials` has one for each target, and `trial` is the one that gave the `verdict`.
 
     A case `is_relevant` if it ran changed code, or came out otherwise than before.
     `position` is its batch's number and its own there. `skew` kept it from being compared.
     """
 
     trial: Trial
-    finding: Finding
+    verdict: Verdict
     trials: Sequence[Trial]
     is_relevant: bool
     position: tuple[int, int]
@@ -58,15 +58,15 @@ class BatchResult:
 
     @property
     def improved(self) -> set[Subject]:
-        return {each.subject for each in self.judged if each.finding is Finding.IMPROVED}
+        return {each.subject for each in self.judged if each.verdict is Verdict.IMPROVED}
 
 
 def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
     made = comparison.cases(batch.slots)
     takes_optional = comparison.executor.workspace.options.include_optional
-    cases: dict[str, Case] = {}
+    cases: dict[str, SavedCase] = {}
     skipped = []
-    for case in (each for each in made if isinstance(each, Case)):
+    for case in (each for each in made if isinstance(each, SavedCase)):
         if case.info.identity in cases or (case.info.is_optional and not takes_optional):
             skipped.append(case.subject)
         else:
@@ -78,17 +78,16 @@ def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
 
 
 def try_cases(
-    comparison: Comparison, cases: Sequence[Case], runs: int, number: int = 0
+    comparison: Comparison, cases: Sequence[SavedCase], runs: int, number: int = 0
 ) -> BatchResult:
     attempt = _Attempt(comparison, cases, number)
     attempt.run_most_telling(runs)
-    attempt.confirm_failures()
     attempt.find_what_is_still_wrong(runs)
     return attempt.result()
 
 
 class _Attempt:
-    def __init__(self, comparison: Comparison, cases: Sequence[Case], number: int) -> None:
+    def __init__(self, comparison: Comparison, cases: Sequence[SavedCase], number: int) -> None:
         self._comparison = comparison
         self._change = comparison.change
         self._notes: list[str] = []
@@ -99,25 +98,18 @@ class _Attempt:
 
     def run_most_telling(self, runs: int) -> None:
         wanted = [each.trial for each in self._judged.values() if self._is_worth_running(each)]
+        # These came of importing alone.
+        finished = [each for each in self._judged.values() if each.trial.is_finished]
         chosen = self._choose(wanted, runs) if self._change else wanted
         # After a regression the rest would most likely show it again, and keep the author waiting.
         size = (
             _FIRST_RUNS if self._change and not all(e.has_same_ir for e in chosen) else len(chosen)
         )
-        while chosen and not any(e.finding is Finding.REGRESSED for e in self._run(chosen[:size])):
-            chosen, size = chosen[size:], 2 * size
-
-    def confirm_failures(self) -> None:
-        """Each symptom is checked on its plainest cases, and the others follow those."""
-        alike: dict[object, list[Judged]] = {}
-        for each in sorted(self._judged.values(), key=lambda each: each.rank):
-            if self._change and each.finding in AGAINST_THE_CHANGE:
-                key = each.finding, each.trial.target, cause_of_regression(self._change, each.trial)
-                alike.setdefault(key, []).append(each)
-            elif not self._change and each.finding is Finding.ALREADY_WRONG:
-                alike.setdefault((each.trial.target, symptom_of(each.trial)), []).append(each)
-        for group in alike.values():
-            self._confirm(group)
+        while True:
+            self._confirm_failures([*finished, *self._run(chosen[:size])])
+            finished, chosen, size = [], chosen[size:], 2 * size
+            if not chosen or any(e.verdict is Verdict.REGRESSED for e in self._judged.values()):
+                return
 
     def find_what_is_still_wrong(self, runs: int) -> None:
         """The author of a fix wants to know what it leaves, though the change does not reach it."""
@@ -130,7 +122,7 @@ class _Attempt:
         unrun = [each for each in ours if each.has_same_ir and not each.is_finished]
         self._run(self._choose(unrun, runs))
         for file in (each.case.file for each in ours):
-            if self._judged[file].finding is Finding.ALREADY_WRONG:
+            if self._judged[file].verdict is Verdict.ALREADY_WRONG:
                 self._judged[file] = self._judged[file]._replace(is_relevant=True)
 
     def result(self) -> BatchResult:
@@ -153,11 +145,12 @@ class _Attempt:
         return subject.always_runs and (judged.is_relevant or subject.is_model)
 
     def _choose(self, trials: Sequence[Trial], runs: int) -> list[Trial]:
-        return choose(trials, runs, lambda each: places_run(self._change, each))
+        chosen = choose(trials, runs, lambda each: places_run(self._change, each))
+        # With the same IR it could show only an old failure, and an optional one is never reported.
+        return [e for e in chosen if not (e.has_same_ir and e.case.info.is_optional)]
 
     def _run(self, trials: Sequence[Trial]) -> list[Judged]:
-        after_hang = any(each.trial.head.has_hung for each in self._judged.values())
-        for ran in self._comparison.run(trials, after_hang=after_hang):
+        for ran in self._comparison.run(trials):
             known = self._judged[file := ran[0].case.file]
             self._judged[file] = self._judge(ran, known.is_relevant, known.position)
         return [self._judged[each.case.file] for each in trials]
@@ -165,24 +158,36 @@ class _Attempt:
     def _judge(self, trials: Sequence[Trial], relevant: bool, position: tuple[int, int]) -> Judged:
         trial = decisive(trials)
         skew = self._comparison.skew_in(trial) if relevant or trial.case.subject.is_model else None
-        finding = Finding.UNDECIDED if skew else judge(trial)
-        return Judged(trial, finding, trials, relevant, position, skew)
+        verdict = Verdict.UNDECIDED if skew else judge(trial)
+        return Judged(trial, verdict, trials, relevant, position, skew)
+
+    def _confirm_failures(self, judged: Sequence[Judged]) -> None:
+        """Each symptom is checked on its plainest cases, and the others follow those."""
+        alike: dict[object, list[Judged]] = {}
+        for each in sorted(judged, key=lambda each: each.rank):
+            if self._change and each.verdict in AGAINST_THE_CHANGE:
+                key = each.verdict, each.trial.target, cause_of_regression(self._change, each.trial)
+                alike.setdefault(key, []).append(each)
+            elif not self._change and each.verdict is Verdict.ALREADY_WRONG:
+                alike.setdefault((each.trial.target, symptom_of(each.trial)), []).append(each)
+        for group in alike.values():
+            self._confirm(group)
 
     def _confirm(self, group: list[Judged]) -> None:
-        comparison, finding = self._comparison, group[0].finding
+        comparison, verdict = self._comparison, group[0].verdict
         if is_inherited(comparison, group[0].trial):
-            self._settle(group, Finding.UNDECIDED)
+            self._settle(group, Verdict.UNDECIDED)
             return
         plainest = enumerate(group[:_CONFIRMATIONS])
         flaky = next((n for n, each in plainest if recurs(comparison, each.trial)), len(group))
-        self._settle(group[:flaky], Finding.UNDECIDED)
+        self._settle(group[:flaky], Verdict.UNDECIDED)
         group = group[flaky:]
-        if finding is Finding.WITHDRAWN:
+        if verdict is Verdict.WITHDRAWN:
             group = self._without_lucky(group)
-        elif finding is Finding.WORSE:
+        elif verdict is Verdict.WORSE:
             group = self._without_mostly_better(group)
-        if finding in AGAINST_THE_CHANGE:
-            self._settle(group, Finding.REGRESSED)
+        if verdict in AGAINST_THE_CHANGE:
+            self._settle(group, Verdict.REGRESSED)
 
     def _without_lucky(self, group: list[Judged]) -> list[Judged]:
         """It stops at the first case that really worked, since that settles the verdict."""
@@ -193,19 +198,19 @@ class _Attempt:
                 f" and got right only by luck: {first.head.failure.message.rstrip('.')}."
             )
             kind = _luck_key(first)
-            self._settle([e for e in group if _luck_key(e.trial) == kind], Finding.UNDECIDED)
+            self._settle([e for e in group if _luck_key(e.trial) == kind], Verdict.UNDECIDED)
             group = [each for each in group if _luck_key(each.trial) != kind]
         return group
 
     def _without_mostly_better(self, group: list[Judged]) -> list[Judged]:
         while group and not is_mostly_worse(self._comparison, subject := group[0].subject):
-            self._settle([each for each in group if each.subject == subject], Finding.ALREADY_WRONG)
+            self._settle([each for each in group if each.subject == subject], Verdict.ALREADY_WRONG)
             group = [each for each in group if each.subject != subject]
         return group
 
-    def _settle(self, group: Sequence[Judged], finding: Finding) -> None:
+    def _settle(self, group: Sequence[Judged], verdict: Verdict) -> None:
         for each in group:
-            self._judged[each.trial.case.file] = each._replace(finding=finding)
+            self._judged[each.trial.case.file] = each._replace(verdict=verdict)
 
 
 def _luck_key(trial: Trial) -> tuple[Subject, bool]:

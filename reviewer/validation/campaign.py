@@ -19,6 +19,7 @@ from reviewer.validation.loading import files_that_no_longer_load
 from reviewer.validation.model_results import model_result
 from reviewer.validation.plan import Batch
 from reviewer.validation.report import (
+    REGRESSED,
     CaseFailure,
     Gap,
     ModelResult,
@@ -28,8 +29,8 @@ from reviewer.validation.report import (
 )
 from reviewer.validation.tallying import tallies_of
 from reviewer.validation.triage import Triage
-from reviewer.validation.trial import Case, Missing
-from reviewer.validation.verdict import COMPARED, Finding, is_cut_short
+from reviewer.validation.trial import Missing, SavedCase
+from reviewer.validation.verdict import COMPARED, Verdict, is_cut_short
 
 R = TypeVar("R", ModelResult, CaseFailure, Tally)
 
@@ -46,7 +47,8 @@ class Campaign:
         self._prefix = f"{folder}/".removeprefix("./")
         self._workspace = comparison.executor.workspace
         self._triage = Triage(comparison)
-        self._route = "torch"
+        # Any whose worker is running anyway.
+        self._route = "onnx"
 
     def run(self, batches: Sequence[Batch]) -> None:
         # Models take longest, so they start first.
@@ -57,7 +59,7 @@ class Campaign:
         if self.comparison.change is None:
             _drop_repeats(self.batches)
 
-    def retry(self, cases: Sequence[Case]) -> None:
+    def retry(self, cases: Sequence[SavedCase]) -> None:
         """Only these cases, to see which of them regress."""
         lazy = (each._replace(subject=each.subject._replace(always_runs=False)) for each in cases)
         tasks = [partial(try_cases, self.comparison, [each], 1) for each in lazy]
@@ -67,7 +69,7 @@ class Campaign:
         """One for each symptom and each model."""
         models = (each for each in self._judged() if each.subject.is_model)
         probes = (each.first for each in self._triage.groups(self.batches))
-        return [each for each in (*probes, *models) if each.finding is Finding.REGRESSED]
+        return [each for each in (*probes, *models) if each.verdict is Verdict.REGRESSED]
 
     def coverage(self) -> Coverage:
         """Of the cases that could be compared."""
@@ -86,9 +88,9 @@ class Campaign:
         shrunk = self._workspace.pool.map(triage.shrunk, groups, progress)
         failures = [(e.is_new, triage.describe(e, s)) for e, s in zip(groups, shrunk, strict=True)]
         models = list(self._models())
-        lines = {each.frontend_line for each in models}
-        lines |= {each.frontend_line for is_new, each in failures if is_new}
-        models += [each for each in self.unloadable if each.frontend_line not in lines]
+        shown = {each.frontend_line for each in models if each.verdict == REGRESSED}
+        shown |= {each.frontend_line for is_new, each in failures if is_new}
+        models += [each for each in self.unloadable if each.frontend_line not in shown - {None}]
         coverage = self.coverage()
         return Validation(
             [self._with_paths(each) for each in models],
@@ -106,8 +108,7 @@ class Campaign:
         self, tasks: Sequence[Callable[[], BatchResult]], routes: Sequence[str]
     ) -> list[BatchResult]:
         pool = self._workspace.pool
-        # PyTorch's worker can load any file, but is slow to start for that alone.
-        self._route = "torch" if not routes or {"torch", "fx"} & {*routes} else routes[0]
+        self._route = routes[0] if routes else self._route
         self._workspace.say("loading TVM")
         results = pool.map(lambda task: task(), tasks, self._progress("batches", len(tasks)))
         if self._workspace.options.shard.index == 1:
@@ -137,7 +138,7 @@ class Campaign:
             return model_result(judged, "").verdict is not None
         # Refusing what was wrong is neither better nor worse, but its code did run.
         is_refusal = judged.trial.head.is_refused and not judged.skew
-        return judged.is_relevant and (judged.finding in COMPARED or is_refusal)
+        return judged.is_relevant and (judged.verdict in COMPARED or is_refusal)
 
     def _models(self) -> Iterator[ModelResult]:
         change, ir = self.comparison.change, self.comparison.frontend.ir
@@ -205,7 +206,7 @@ class Campaign:
 
 def _was_cut_short(judged: Judged) -> bool:
     failure, is_small = judged.trial.head.failure, judged.trial.case.info.is_small
-    is_unconfirmed = judged.finding is Finding.UNDECIDED and failure and failure.is_shortage
+    is_unconfirmed = judged.verdict is Verdict.UNDECIDED and failure and failure.is_shortage
     return any(map(is_cut_short, judged.trials)) or bool(is_unconfirmed and not is_small)
 
 

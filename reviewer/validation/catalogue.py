@@ -61,7 +61,7 @@ def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Sub
                 name,
                 source=f"models.source.{ir.title()}Models",
                 origin=origin,
-                always_runs=options.compiles_identical_ir or is_users_own or not files,
+                always_runs=options.compiles_identical_ir or name in options.models or not files,
                 is_named=name in options.models,
                 is_users_own=is_users_own,
             )

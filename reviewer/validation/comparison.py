@@ -13,7 +13,7 @@ from reviewer.validation.execution.executor import Executor
 from reviewer.validation.execution.pool import Once
 from reviewer.validation.execution.supervisor import WorkerError
 from reviewer.validation.execution.toolchain import cannot_load
-from reviewer.validation.trial import Case, Missing, Slot, Trial
+from reviewer.validation.trial import Missing, SavedCase, Slot, Trial
 from reviewer.worker.protocol import CPU, Failure, Outcome, ServedFrontend, Target
 from reviewer.worker.routes import ROUTES
 
@@ -35,12 +35,12 @@ class Comparison:
             self.base = change.base.copy_to(new_folder(), watched)._replace(is_base=True)
             _ = change.touched  # Python's parser is not safe for threads, so jobs find this ready.
 
-    def cases(self, slots: Sequence[Slot]) -> list[Case | Missing]:
+    def cases(self, slots: Sequence[Slot]) -> list[SavedCase | Missing]:
         route = slots[0].subject.route
         newest_opset = self._once(route, partial(self._load_importer, route))
         return self.executor.sources.cases(slots, newest_opset)
 
-    def imported(self, cases: Sequence[Case]) -> list[Trial]:
+    def imported(self, cases: Sequence[SavedCase]) -> list[Trial]:
         """An audit runs every case, so there importing is left to `run`."""
         if self.base is None:
             return [Trial(each, None, Outcome()) for each in cases]
@@ -48,37 +48,33 @@ class Comparison:
         tasks = [partial(self.executor.execute, cases, each, None) for each in versions]
         return [Trial(*each) for each in zip(cases, *self._all(tasks, cases), strict=True)]
 
-    def run(self, imported: Sequence[Trial], *, after_hang: bool = False) -> list[list[Trial]]:
+    def run(self, imported: Sequence[Trial]) -> list[list[Trial]]:
         """For each case, its trials: for the CPU, for CUDA, and for a fallback schedule.
 
-        With a GPU, the CPU is left out for a case that passes there.
+        The CPU is left out for a model that passes on a GPU, since it would take long.
         """
         if not imported:
             return []
         cuda = self.executor.toolchain(imported[0].case.subject.route).cuda
-        trials: dict[str, dict[Target, Trial]] = {each.case.file: {} for each in imported}
-
-        def run_for(wanted: dict[Target, list[Trial]]) -> None:
-            for each in self._run_for(wanted, after_hang):
-                trials[each.case.file][each.target] = each
-
         if cuda is None:
-            run_for({CPU: [*imported]})
-            return [[each[CPU]] for each in trials.values()]
-        fallback = cuda._replace(has_fallback_schedule=True)
+            return [[each] for each in self._run_for({CPU: [*imported]})]
         importable = [each for each in imported if not each.head.failure]
-        run_for({cuda: importable, CPU: [] if cuda.is_gpu else [*imported]})
-        run_for({fallback: [e for e in importable if _needs_fallback(trials[e.case.file][cuda])]})
-        if cuda.is_gpu:
-            passed = {
-                f for f, done in trials.items() if any(e.head.has_passed for e in done.values())
+        on_gpu_first = [e for e in importable if cuda.is_gpu and not e.case.info.is_small]
+        ran = self._run_for({cuda: importable, CPU: [e for e in imported if e not in on_gpu_first]})
+        on_cuda = {each.case.file: each for each in ran if each.target == cuda}
+        fallback = cuda._replace(has_fallback_schedule=True)
+        ran += self._run_for(
+            {
+                fallback: [each for each in importable if _needs_fallback(on_cuda[each.case.file])],
+                CPU: [each for each in on_gpu_first if not on_cuda[each.case.file].head.has_passed],
             }
-            run_for({CPU: [each for each in imported if each.case.file not in passed]})
-        return [[each[e] for e in (CPU, cuda, fallback) if e in each] for each in trials.values()]
+        )
+        ran.sort(key=lambda each: (CPU, cuda, fallback).index(each.target))
+        return [[trial for trial in ran if trial.case == each.case] for each in imported]
 
     def run_alone(
         self,
-        case: Case,
+        case: SavedCase,
         frontend: ServedFrontend,
         target: Target | None,
         *,
@@ -120,10 +116,10 @@ class Comparison:
             raise cannot_load(after, self.frontend.ir, self.executor.workspace.options.python)
         return before
 
-    def _run_for(self, wanted: dict[Target, list[Trial]], after_hang: bool) -> list[Trial]:
+    def _run_for(self, wanted: dict[Target, list[Trial]]) -> list[Trial]:
         wanted = {target: trials for target, trials in wanted.items() if trials}
         tasks = [
-            partial(run, trials, target, after_hang)
+            partial(run, trials, target)
             for target, trials in wanted.items()
             for run in (self._run_head, self._run_base)
         ]
@@ -136,21 +132,19 @@ class Comparison:
         ]
         return self._with_outputs_compared(ran)
 
-    def _run_head(self, trials: Sequence[Trial], target: Target, after_hang: bool) -> list[Outcome]:
+    def _run_head(self, trials: Sequence[Trial], target: Target) -> list[Outcome]:
         if self.base is None:
             cases = [each.case for each in trials]
-            return self.executor.execute(cases, self.head, target, after_hang=after_hang)
+            return self.executor.execute(cases, self.head, target)
         imported = [(each.case, each.head) for each in trials]
-        return self.executor.finish(imported, self.head, target, after_hang=after_hang)
+        return self.executor.finish(imported, self.head, target)
 
-    def _run_base(
-        self, trials: Sequence[Trial], target: Target, after_hang: bool
-    ) -> list[Outcome | None]:
+    def _run_base(self, trials: Sequence[Trial], target: Target) -> list[Outcome | None]:
         """Where the IR is the same, the head's outcome is the base's too."""
         if self.base is None:
             return [None] * len(trials)
         imported = [(each.case, each.before) for each in trials if not each.has_same_ir]
-        ran = iter(self.executor.finish(imported, self.base, target, after_hang=after_hang))
+        ran = iter(self.executor.finish(imported, self.base, target))
         return [each.base if each.has_same_ir else next(ran) for each in trials]
 
     def _with_outputs_compared(self, trials: list[Trial]) -> list[Trial]:
@@ -165,7 +159,7 @@ class Comparison:
                 trials[number] = trials[number]._replace(has_same_outputs=answer)
         return trials
 
-    def _all(self, tasks: Sequence[Callable[[], Any]], cases: Sequence[Case]) -> list[Any]:
+    def _all(self, tasks: Sequence[Callable[[], Any]], cases: Sequence[SavedCase]) -> list[Any]:
         """Side by side for a model. Small cases stay with the worker that has loaded them."""
         if not all(each.info.is_small for each in cases):
             return self.executor.workspace.pool.share(tasks)

@@ -17,7 +17,7 @@ from reviewer.validation.execution.workspace import open_workspace
 from reviewer.validation.model_results import model_result
 from reviewer.validation.options import Options
 from reviewer.validation.report import ModelResult, Validation
-from reviewer.validation.trial import Case
+from reviewer.validation.trial import SavedCase
 from reviewer.validation.validate import Validator
 
 RunFixer = Callable[[Collection[FixKey] | None], Fixer]
@@ -41,7 +41,7 @@ class _Regression(NamedTuple):
     """Of the frontend in `folder`. One without a `case` is a file that no longer loads."""
 
     folder: Path
-    case: Case | None
+    case: SavedCase | None
     result: ModelResult
 
 

@@ -20,9 +20,14 @@ def files_that_no_longer_load(comparison: Comparison, route: str) -> list[ModelR
         return []
     at_stake = (each.relative_to(folder_of(change.head)) for each in files_at_stake(change))
     names = sorted(change.head.files.keys() & {each.as_posix() for each in at_stake})
+    failures = executor.load_files(route, comparison.head, names)
+    # Only PyTorch's own worker has it, and that is slow to start.
+    if any(each and each.missing_module == "torch" for each in failures):
+        route = "torch"
+        failures = executor.load_files(route, comparison.head, names)
     found: dict[str | None, ModelResult] = {}
-    for name, after in zip(names, executor.load_files(route, comparison.head, names), strict=True):
-        if after is None or after.frontend_line in found or _is_the_environment(after):
+    for name, after in zip(names, failures, strict=True):
+        if after is None or after.frontend_line in found or after.is_shortage:
             continue
         (before,) = executor.load_files(route, base, [name])
         if _is_new(before, after) and not comparison.skew(route).explains(after):
@@ -39,12 +44,11 @@ def _is_new(before: Failure | None, after: Failure) -> bool:
     if before is None or (_is_syntax_error(after) and not _is_syntax_error(before)):
         return True
     # The base got as far as a missing library. The head may only say so in its own words.
-    return bool(before.missing_module) and _is_the_environment(before) and after.kind == "error"
+    return _lacks_library(before) and not _lacks_library(after) and after.kind == "error"
 
 
-def _is_the_environment(failure: Failure) -> bool:
-    library = (failure.missing_module or "tvm").partition(".")[0]
-    return failure.is_shortage or library != "tvm"
+def _lacks_library(failure: Failure) -> bool:
+    return (failure.missing_module or "tvm").partition(".")[0] != "tvm"
 
 
 def _is_syntax_error(failure: Failure) -> bool:

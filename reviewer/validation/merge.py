@@ -122,8 +122,8 @@ def _by_symptom(failures: Sequence[CaseFailure]) -> list[CaseFailure]:
     return merged
 
 
-def _operator(tally: Tally) -> tuple[str, str]:
-    return tally.route, tally.operator
+def _operator(tally: Tally) -> tuple[str, str, str]:
+    return tally.route, tally.operator, tally.ir
 
 
 def _distinct(items: Iterable[T]) -> list[T]:

@@ -16,7 +16,7 @@ from reviewer.validation.report import (
 )
 from reviewer.validation.symptoms import worst_mismatch
 from reviewer.validation.trial import Trial
-from reviewer.validation.verdict import Finding, is_cut_short, judge
+from reviewer.validation.verdict import Verdict, is_cut_short, judge
 from reviewer.worker.protocol import CPU, Outcome
 
 
@@ -50,20 +50,21 @@ def model_result(judged: Judged, ir: str) -> ModelResult:
 
 def _verdict(judged: Judged) -> str | None:
     trial, results = judged.trial, judged.trial.head.results
-    is_still_wrong = judged.finding is Finding.ALREADY_WRONG and results is not None
-    if judged.finding is Finding.UNCHANGED or (is_still_wrong and trial.has_same_ir):
+    is_still_wrong = judged.verdict is Verdict.ALREADY_WRONG and results is not None
+    if judged.verdict is Verdict.UNCHANGED or (is_still_wrong and trial.has_same_ir):
         return UNCHANGED if judged.is_relevant else NOT_COVERED
     if is_still_wrong and trial.has_same_outputs and results and not results.is_blank:
         return EQUIVALENT
     verdicts = (REGRESSED, IMPROVED, EQUIVALENT)
-    return judged.finding.value if judged.finding.value in verdicts else None
+    return judged.verdict.value if judged.verdict.value in verdicts else None
 
 
 def _is_wrong(judged: Judged) -> bool:
-    head = judged.trial.head
-    return (
-        (head.is_broken or head.is_refused) and not judged.skew and not is_cut_short(judged.trial)
-    )
+    """What TVM's own pipeline cannot compile for CUDA is said apart, if the model is right."""
+    crashes = (each for each in judged.trials if each.head.is_compiled and each.head.failure)
+    trial = next(crashes, judged.trial)
+    is_wrong = trial.head.is_broken or trial.head.is_refused
+    return is_wrong and not judged.skew and not is_cut_short(trial)
 
 
 def _sentences(judged: Judged, verdict: str | None) -> Iterator[str]:
@@ -98,7 +99,7 @@ def _of_regression(trial: Trial) -> Iterator[str]:
     yield f"On CUDA it now {what}." if trial.target != CPU else f"It now {what}."
     if trial.before.is_refused:
         yield "Before, it was refused as unsupported."
-    elif judge(trial) is Finding.WORSE:
+    elif judge(trial) is Verdict.WORSE:
         yield f"That is clearly worse than before, when it {_trouble(trial.before, past=True)}."
 
 

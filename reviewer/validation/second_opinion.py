@@ -6,11 +6,18 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from reviewer.validation.change.frontends import FrontendPackage
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.plan import RUNS_PER_BATCH
-from reviewer.validation.symptoms import error_symptom, symptom_of
-from reviewer.validation.trial import Case, Slot, Subject, Trial
-from reviewer.validation.verdict import Finding, decisive, judge, worse_mismatches
+from reviewer.validation.symptoms import Symptom, error_symptom, symptom_of
+from reviewer.validation.trial import SavedCase, Slot, Subject, Trial
+from reviewer.validation.verdict import (
+    AGAINST_THE_CHANGE,
+    Verdict,
+    decisive,
+    judge,
+    worse_mismatches,
+)
 from reviewer.worker.protocol import CPU
 from reviewer.worker.routes import ROUTES
 
@@ -32,17 +39,21 @@ def recurs(comparison: Comparison, trial: Trial) -> bool:
     )
     assert head
     again = trial._replace(base=base, head=head)
+    if base:  # A bad access may crash one time, and give wrong values the next.
+        return judge(again) in AGAINST_THE_CHANGE
     return judge(again) is judge(trial) and symptom_of(again) == symptom_of(trial)
 
 
 def is_inherited(comparison: Comparison, trial: Trial) -> bool:
     """Newly supported, it only gets as far as a crash that the base has on a simpler case."""
-    case, base = trial.case, comparison.base
-    if not (base and trial.before.is_refused and trial.head.failure and case.info.is_small):
+    case, base, change = trial.case, comparison.base, comparison.change
+    is_newly_supported = trial.before.is_refused and trial.head.failure
+    if not (base and change and is_newly_supported and case.info.is_small):
         return False
     simpler = [] if case.subject.is_new else comparison.executor.sources.simpler(case)
     outcomes = comparison.executor.execute(simpler, base, trial.target)
-    return symptom_of(trial) in (error_symptom(each) for each in outcomes if each.failure)
+    old = (_by_text(error_symptom(each), change.base) for each in outcomes if each.failure)
+    return _by_text(symptom_of(trial), change.head) in old
 
 
 def was_luck(comparison: Comparison, trial: Trial) -> bool:
@@ -64,12 +75,18 @@ def was_luck(comparison: Comparison, trial: Trial) -> bool:
 def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
     """A partial fix moves the results that stay wrong, and some further off by chance."""
     differing = (each for each in _sample(comparison, subject) if each.head.ir != each.before.ir)
-    votes: Counter[Finding] = Counter()
+    votes: Counter[Verdict] = Counter()
     for trial in map(decisive, comparison.run([*islice(differing, _VOTERS)])):
-        finding = judge(trial)
-        is_nearer = finding is Finding.ALREADY_WRONG and worse_mismatches(trial.head, trial.before)
-        votes[Finding.IMPROVED if is_nearer else finding] += 1
-    return max(votes[Finding.WORSE] + votes[Finding.REGRESSED], 1) > votes[Finding.IMPROVED]
+        verdict = judge(trial)
+        is_nearer = verdict is Verdict.ALREADY_WRONG and worse_mismatches(trial.head, trial.before)
+        votes[Verdict.IMPROVED if is_nearer else verdict] += 1
+    return max(votes[Verdict.WORSE] + votes[Verdict.REGRESSED], 1) > votes[Verdict.IMPROVED]
+
+
+def _by_text(symptom: Symptom, frontend: FrontendPackage) -> Symptom:
+    """A line has another number in each version."""
+    line = symptom.frontend_line
+    return symptom._replace(frontend_line=line and frontend.text_at(line))
 
 
 def _sample(comparison: Comparison, subject: Subject) -> Iterator[Trial]:
@@ -78,6 +95,6 @@ def _sample(comparison: Comparison, subject: Subject) -> Iterator[Trial]:
     starts = range(0, size * _BATCHES_SEARCHED, size)
     for numbers in [range(1)] if subject.is_model else (range(e, e + size) for e in starts):
         made = comparison.cases([Slot(subject, each) for each in numbers])
-        cases = {each.info.identity: each for each in made if isinstance(each, Case)}
+        cases = {each.info.identity: each for each in made if isinstance(each, SavedCase)}
         trials = comparison.imported(list(cases.values()))
         yield from (each for each in trials if not each.case.info.is_optional)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.symptoms import symptom_of
-from reviewer.validation.trial import Case, Trial
+from reviewer.validation.trial import SavedCase, Trial
 from reviewer.validation.verdict import judge
 
 
@@ -29,16 +29,14 @@ def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
     return failed
 
 
-def _failing_alike(comparison: Comparison, case: Case, known: Trial) -> Trial | None:
+def _failing_alike(comparison: Comparison, case: SavedCase, known: Trial) -> Trial | None:
     failure, hangs = known.head.failure, known.head.has_hung
     is_at_import = failure is not None and failure.stage in ("load", "import")
     target = None if is_at_import else known.target
     head = comparison.run_alone(case, comparison.head, target, after_hang=hangs)
     if not (head.is_broken or head.is_refused):
         return None
-    base = comparison.base and comparison.run_alone(
-        case, comparison.base, known.target, after_hang=hangs
-    )
+    base = comparison.base and comparison.run_alone(case, comparison.base, known.target)
     trial = Trial(case, base, head, known.target)
     is_alike = judge(trial) is judge(known) and symptom_of(trial) == symptom_of(known)
     return trial if is_alike and (trial.before.has_passed or not known.before.has_passed) else None

@@ -47,14 +47,14 @@ def _tally(
     lines: set[str] = set()
     for each in relevant:
         trial = each.trial
-        counts[each.finding.value] += 1
+        counts[each.verdict.value] += 1
         counts["with_new_ir"] += bool(change and trial.head.ir and not trial.has_same_ir)
         counts["compiled"] += any(e.ir and e.is_finished for e in (trial.before, trial.head))
         counts["ran_on_gpu"] += any(e.ran_on_gpu for e in each.trials)
         counts["compiled_for_cuda"] += any(
             e.target.architecture and e.head.is_compiled for e in each.trials
         )
-        if change and each.finding in COMPARED:
+        if change and each.verdict in COMPARED:
             lines |= change.lines_run(coverage_of(trial))
     cuda = next((e.target for each in judged for e in each.trials if e.target.architecture), None)
     return Tally(

@@ -22,7 +22,7 @@ from reviewer.validation.report import CaseFailure
 from reviewer.validation.shrink import shrink
 from reviewer.validation.symptoms import symptom_of, worst_mismatch
 from reviewer.validation.trial import Trial
-from reviewer.validation.verdict import PASSED, Finding, is_cut_short, judge, worse_mismatches
+from reviewer.validation.verdict import PASSED, Verdict, is_cut_short, judge, worse_mismatches
 from reviewer.worker.protocol import CPU, Reproducer
 
 _TRIES_FOR_A_REGRESSION = 30
@@ -44,7 +44,7 @@ class Group:
 
     @property
     def is_new(self) -> bool:
-        return self.first.finding is Finding.REGRESSED
+        return self.first.verdict is Verdict.REGRESSED
 
 
 class Shrunk(NamedTuple):
@@ -63,7 +63,7 @@ class Triage:
         groups: dict[str, Group] = {}
         failed = [(*each, batch) for batch in batches for each in self._failed(batch)]
         for judged, trial, batch in sorted(failed, key=lambda each: each[0].rank):
-            name = self._name(trial, is_new=judged.finding is Finding.REGRESSED)
+            name = self._name(trial, is_new=judged.verdict is Verdict.REGRESSED)
             group = groups.setdefault(name, Group(name, trial, judged, batch))
             group.operators.append(judged.subject.name)
         return list(groups.values())
@@ -119,7 +119,7 @@ class Triage:
             )
         if not group.is_new:
             return failure if len(script) <= _MAX_OLD_SCRIPT else replace(failure, reproducer=None)
-        passed = (each.trial for each in group.batch.judged if each.finding in PASSED)
+        passed = (each.trial for each in group.batch.judged if each.verdict in PASSED)
         passes = Counter(key for each in passed for key in blame.places_run(self._change, each))
         line, is_deletion = blame.suspect(self._change, trial, failure.frontend_line, passes)
         code = line and self._frontend.text_at(line)
@@ -149,12 +149,12 @@ class Triage:
         improved = batch.improved
         for each in batch.judged:
             subject, info = each.subject, each.trial.case.info
-            if subject.is_model or not each.is_relevant or each.finding is Finding.UNDECIDED:
+            if subject.is_model or not each.is_relevant or each.verdict is Verdict.UNDECIDED:
                 continue
-            if each.finding is Finding.REGRESSED:
+            if each.verdict is Verdict.REGRESSED:
                 yield each, each.trial
             elif self._change is None:
-                if each.finding is Finding.ALREADY_WRONG:
+                if each.verdict is Verdict.ALREADY_WRONG:
                     yield each, each.trial
             elif (subject.is_directly_changed or subject in improved) and not info.is_optional:
                 yield from [(each, e) for e in each.trials if _shows_old_failure(e)][:1]
@@ -176,8 +176,8 @@ class Triage:
 def _shows_old_failure(trial: Trial) -> bool:
     """A converter that misreads an operand often refuses what it was written to take."""
     if trial.head.is_refused:
-        return judge(trial) is Finding.STILL_REFUSED
-    return trial.head.is_broken and trial.before.is_broken and not is_cut_short(trial)
+        return judge(trial) is Verdict.STILL_REFUSED
+    return trial.head.is_broken and not trial.before.has_passed and not is_cut_short(trial)
 
 
 def _detail(trial: Trial, *, is_new: bool) -> str:
@@ -189,7 +189,7 @@ def _detail(trial: Trial, *, is_new: bool) -> str:
         return was_right if is_new else "a valid model is refused as unsupported"
     else:
         what = f"it now fails at {symptom.stage}" if is_new else f"it fails at {symptom.stage}"
-    if is_new and judge(trial) is Finding.WORSE:
+    if is_new and judge(trial) is Verdict.WORSE:
         return f"{what}, which is clearly worse than what was wrong before"
     if is_new and trial.before.is_refused and not trial.case.subject.is_new:
         return f"{what}, where it was refused as unsupported"

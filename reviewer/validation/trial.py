@@ -40,7 +40,7 @@ class Slot(NamedTuple):
     number: int
 
 
-class Case(NamedTuple):
+class SavedCase(NamedTuple):
     """The worker's `Case` is in `file`."""
 
     subject: Subject
@@ -62,7 +62,7 @@ class Trial(NamedTuple):
     `has_same_outputs` is found out only where the head disagrees with the reference.
     """
 
-    case: Case
+    case: SavedCase
     base: Outcome | None
     head: Outcome
     target: Target = CPU

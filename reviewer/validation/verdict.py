@@ -14,7 +14,7 @@ _ERROR_GROWTH = 10
 _SHARE_GROWTH = 4
 
 
-class Finding(Enum):
+class Verdict(Enum):
     """The values are the fields of a `Tally`. `WORSE` and `WITHDRAWN` need a second opinion."""
 
     REGRESSED = "regressed"
@@ -29,51 +29,57 @@ class Finding(Enum):
     LEFT_OUT = "left_out"
 
 
-AGAINST_THE_CHANGE = (Finding.REGRESSED, Finding.WORSE, Finding.WITHDRAWN)
+AGAINST_THE_CHANGE = (Verdict.REGRESSED, Verdict.WORSE, Verdict.WITHDRAWN)
 # These show something about the code that they ran.
-PASSED = (Finding.IMPROVED, Finding.EQUIVALENT, Finding.UNCHANGED, Finding.STILL_REFUSED)
-COMPARED = (Finding.REGRESSED, *PASSED)
+PASSED = (Verdict.IMPROVED, Verdict.EQUIVALENT, Verdict.UNCHANGED, Verdict.STILL_REFUSED)
+COMPARED = (Verdict.REGRESSED, *PASSED)
 
 
-def judge(trial: Trial) -> Finding:
+def judge(trial: Trial) -> Verdict:
     base, head = trial.before, trial.head
     if is_cut_short(trial) or is_unexported(trial):
-        return Finding.UNDECIDED
+        return Verdict.UNDECIDED
     if base is head:
         return _of_one_version(trial)
     if not trial.is_finished:
-        return Finding.LEFT_OUT
+        return Verdict.LEFT_OUT
     if head.has_passed:
-        return Finding.IMPROVED if base.is_broken or base.is_refused else Finding.EQUIVALENT
+        return Verdict.IMPROVED if base.is_broken or base.is_refused else Verdict.EQUIVALENT
     if head.is_refused:
         return _of_refusal(trial)
     if not head.is_broken:
         return _of_marginal_result(trial)
     if base.has_passed:
-        return Finding.REGRESSED
+        return Verdict.REGRESSED
     if base.is_refused:
-        return Finding.UNDECIDED if trial.case.info.is_optional else Finding.REGRESSED
+        return Verdict.UNDECIDED if trial.case.info.is_optional else Verdict.REGRESSED
     return _of_two_faults(trial)
 
 
 def decisive(trials: Sequence[Trial]) -> Trial:
     """Of one case's trials, the CPU's first, the one that gives its verdict."""
-    # A fallback schedule is not what users compile with, so it counts only for its numbers.
-    counted = [
-        each
-        for each in trials
-        if not each.target.has_fallback_schedule or (each.target.is_gpu and each.head.is_compiled)
-    ]
-    findings = [judge(each) for each in counted]
+    counted = list(filter(_counts, trials))
+    verdicts = [judge(each) for each in counted]
     for wanted in AGAINST_THE_CHANGE:
-        if wanted in findings:
-            return counted[findings.index(wanted)]
+        if wanted in verdicts:
+            return counted[verdicts.index(wanted)]
     if trials[0].base is None:
         return next((each for each in counted if each.head.is_broken), counted[-1])
-    if on_gpu := [e for e in counted if e.ran_on_gpu or (e.target.is_gpu and is_cut_short(e))]:
-        return on_gpu[0]
-    mends_cuda = findings[0] is Finding.EQUIVALENT and findings[-1] is Finding.IMPROVED
-    return counted[-1 if mends_cuda else 0]
+    if Verdict.IMPROVED in verdicts and {*verdicts} <= {Verdict.IMPROVED, Verdict.EQUIVALENT}:
+        counted = [
+            e for e, found in zip(counted, verdicts, strict=True) if found is Verdict.IMPROVED
+        ]
+    on_gpu = (e for e in counted if e.ran_on_gpu or (e.target.is_gpu and is_cut_short(e)))
+    return next(on_gpu, counted[0])
+
+
+def _counts(trial: Trial) -> bool:
+    if trial.target.has_fallback_schedule:
+        # It is not what users compile with, so it counts only for its numbers.
+        return trial.target.is_gpu and trial.head.is_compiled
+    # A new converter that is right is not blamed for a kernel that TVM cannot schedule.
+    is_uncompiled = trial.head.failure is not None and trial.head.failure.stage == "compile"
+    return not (trial.target.architecture and is_uncompiled and trial.before.is_refused)
 
 
 def is_cut_short(trial: Trial) -> bool:
@@ -111,50 +117,51 @@ def worse_mismatches(base: Outcome, head: Outcome) -> list[Mismatch]:
 
 
 def _is_worse(old: Mismatch, new: Mismatch) -> bool:
-    has_larger_error = new.error > old.error and new.error >= _ERROR_GROWTH * old.error
+    errors = (old.error, new.error), (old.finite_error, new.finite_error)
+    has_larger_error = any(0 < before < after >= _ERROR_GROWTH * before for before, after in errors)
     has_larger_share = new.share > old.share and new.share >= _SHARE_GROWTH * old.share
     return has_larger_error or (has_larger_share and new.error >= old.error)
 
 
-def _of_one_version(trial: Trial) -> Finding:
+def _of_one_version(trial: Trial) -> Verdict:
     head = trial.head
     if head.is_refused:
-        return Finding.STILL_REFUSED
+        return Verdict.STILL_REFUSED
     if head.is_broken:
-        return Finding.ALREADY_WRONG
-    return Finding.UNCHANGED if trial.has_same_ir or head.has_passed else Finding.UNDECIDED
+        return Verdict.ALREADY_WRONG
+    return Verdict.UNCHANGED if trial.has_same_ir or head.has_passed else Verdict.UNDECIDED
 
 
-def _of_refusal(trial: Trial) -> Finding:
+def _of_refusal(trial: Trial) -> Verdict:
     if trial.before.has_passed:
-        return Finding.WITHDRAWN
+        return Verdict.WITHDRAWN
     if trial.case.subject.is_new:
-        return Finding.IMPROVED
-    return Finding.STILL_REFUSED if trial.before.is_refused else Finding.UNDECIDED
+        return Verdict.IMPROVED
+    return Verdict.STILL_REFUSED if trial.before.is_refused else Verdict.UNDECIDED
 
 
-def _of_marginal_result(trial: Trial) -> Finding:
-    return Finding.EQUIVALENT if trial.has_same_outputs else Finding.UNDECIDED
+def _of_marginal_result(trial: Trial) -> Verdict:
+    return Verdict.EQUIVALENT if trial.has_same_outputs else Verdict.UNDECIDED
 
 
-def _of_two_faults(trial: Trial) -> Finding:
+def _of_two_faults(trial: Trial) -> Verdict:
     """The head is broken, and the base was broken or marginal."""
     base, head = trial.before, trial.head
     if base.results and head.results and new_mismatches(trial):
-        return Finding.REGRESSED
+        return Verdict.REGRESSED
     if not base.is_broken:
         is_clear = head.failure or worse_mismatches(base, head)
-        return Finding.REGRESSED if is_clear else Finding.UNDECIDED
+        return Verdict.REGRESSED if is_clear else Verdict.UNDECIDED
     if head.failure and head.failure.stage == "load":
-        return Finding.REGRESSED
+        return Verdict.REGRESSED
     if _has_grown_worse(base, head) and not trial.case.info.is_optional:
-        return Finding.WORSE
+        return Verdict.WORSE
     aspects = [{each.aspect for each in one.clear_mismatches} for one in (base, head)]
     has_mended_values = "values" in aspects[0] and aspects[1] == {"dtype"}
     old = {each.where for each in base.mismatches}
     if has_mended_values and old.issuperset(each.where for each in head.mismatches):
-        return Finding.IMPROVED
-    return Finding.ALREADY_WRONG
+        return Verdict.IMPROVED
+    return Verdict.ALREADY_WRONG
 
 
 def _has_grown_worse(base: Outcome, head: Outcome) -> bool:

@@ -31,6 +31,7 @@ def save(folder: Path, ir: str, compiled: Compiled, case: Case, target: Target) 
     manifest = {
         "ir": ir,
         "target": target.architecture or "llvm",
+        "has_fallback_schedule": target.has_fallback_schedule,
         "order": compiled.order,
         "examples": len(case.examples),
         **{name: getattr(case, name) for name in _CASE_FIELDS},
@@ -78,6 +79,8 @@ def _run_kept(artifact: Path) -> tuple[int, str]:
             if gpu is None:
                 return 2, "not run, as TVM finds no GPU or cannot load its CUDA library"
             device = str(gpu.device)
+            if _manifest(artifact).get("has_fallback_schedule"):
+                device += ", with a fallback schedule"
         results = run(artifact)
     except Exception as error:  # The other models may still run.
         return 2, f"not run: {summary(error)}"

@@ -20,16 +20,17 @@ _PARTS = ("boxes", "scores", "labels", "masks")
 class Fault(NamedTuple):
     """One output's wrong "dtype" or "values".
 
-    `distance` is the share of wrong values and the largest error. A wrong shape is the furthest.
+    `distance` has the share of wrong values, the largest error, and the largest finite one among
+    them. A wrong shape is the furthest.
     """
 
     output: int
     aspect: str
     text: str
-    distance: tuple[float, float] = (np.inf, np.inf)
+    distance: tuple[float, float, float] = (np.inf, np.inf, 0.0)
 
 
-class Comparison(NamedTuple):
+class Differences(NamedTuple):
     """`error` is the largest finite one, whether it is allowed or not."""
 
     faults: list[Fault]
@@ -48,7 +49,7 @@ def compare(
     margin: float = 1,
     slack: float = 0,
     narrowest: Sequence[str | None] = (),
-) -> Comparison:
+) -> Differences:
     """The dtypes of the `inputs`, and each output's `narrowest` float, bound the precision.
 
     `slack` is an error that any element may have besides, and `margin` scales the whole tolerance.
@@ -56,7 +57,7 @@ def compare(
     if len(expected) != len(actual):
         text = f"it has {len(actual)} outputs, not {len(expected)}"
         aspects = product(range(max(len(expected), len(actual))), ("values", "dtype"))
-        return Comparison([Fault(number, aspect, text) for number, aspect in aspects])
+        return Differences([Fault(number, aspect, text) for number, aspect in aspects])
     names = [*_PARTS[:detections], *(f"output {n}" for n in range(detections, len(expected)))]
     tolerances = [
         margin * relative_tolerance(want.dtype, inputs, dtype)
@@ -73,8 +74,8 @@ def compare(
     for number, name, want, got, *_ in outputs:
         if want.dtype != got.dtype:
             text = f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}"
-            faults.append(Fault(number, "dtype", text, (1.0, 0.0)))
-    return Comparison(faults, max((each.error for each in parts), default=0.0))
+            faults.append(Fault(number, "dtype", text, (1.0, 0.0, 0.0)))
+    return Differences(faults, max((each.error for each in parts), default=0.0))
 
 
 class _Output(NamedTuple):
@@ -101,12 +102,12 @@ def _can_be_matched(parts: list[Any]) -> bool:
     return has_shapes and is_aligned and bool(np.isfinite(boxes).all())
 
 
-def _compare_detections(outputs: list[_Output]) -> list[Comparison]:
+def _compare_detections(outputs: list[_Output]) -> list[Differences]:
     boxes = outputs[0]
     for each in outputs:
         shape = boxes.actual.shape[:1] + each.expected.shape[1:]
         if each.actual.ndim != each.expected.ndim or each.actual.shape != shape:
-            return [Comparison([Fault(e.number, "values", each.wrong_shape()) for e in outputs])]
+            return [Differences([Fault(e.number, "values", each.wrong_shape()) for e in outputs])]
     pairs = _match([each.expected for each in outputs], [each.actual for each in outputs])
     left, right = [index for index, _ in pairs], [index for _, index in pairs]
     parts = [_compare_values(each.rows(left, right)) for each in outputs]
@@ -121,8 +122,8 @@ def _compare_detections(outputs: list[_Output]) -> list[Comparison]:
     faults = []
     for output, part in zip(outputs, parts):
         wrong = 1 - matched + sum(matched * each.distance[0] for each in part.faults)
-        faults.append(Fault(output.number, "values", text, (wrong, np.inf)))
-    return [Comparison(faults, max(error, *(each.error for each in parts)))]
+        faults.append(Fault(output.number, "values", text, (float(wrong), np.inf, 0.0)))
+    return [Differences(faults, max(error, *(each.error for each in parts)))]
 
 
 def _match(expected: list[Any], actual: list[Any]) -> list[tuple[int, int]]:
@@ -143,21 +144,23 @@ def _match(expected: list[Any], actual: list[Any]) -> list[tuple[int, int]]:
     return list(pairs.items())
 
 
-def _compare_values(output: _Output) -> Comparison:
+def _compare_values(output: _Output) -> Differences:
     number, name, expected, actual, tolerance, slack = output
     if expected.shape != actual.shape:
-        return Comparison([Fault(number, "values", output.wrong_shape())])
+        return Differences([Fault(number, "values", output.wrong_shape())])
     errors = _errors(expected.ravel(), actual.ravel())
     is_finite = np.isfinite(errors)
     allowed = allowed_errors(_widened(expected.ravel()), tolerance) + slack
-    wrong = int((~(errors <= allowed)).sum())
+    is_wrong = ~(errors <= allowed)
+    wrong = int(is_wrong.sum())
     error = float(errors[is_finite].max(initial=0))
     if not wrong:
-        return Comparison([], error)
+        return Differences([], error)
     kind = "differ" if is_finite.all() else "differ or are not finite"
     text = f"{wrong} of {errors.size} values of {name} {kind}"
-    distance = wrong / errors.size, error if is_finite.all() else np.inf
-    return Comparison([Fault(number, "values", text, distance)], error)
+    finite = float(errors[is_wrong & is_finite].max(initial=0))
+    distance = wrong / errors.size, finite if is_finite.all() else np.inf, finite
+    return Differences([Fault(number, "values", text, distance)], error)
 
 
 def _errors(expected: Any, actual: Any) -> Any:

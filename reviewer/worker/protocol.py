@@ -106,8 +106,9 @@ class Failure:
 class Mismatch(NamedTuple):
     """One output's wrong "values" or "dtype". `inputs`, `right` and `wrong` are arrays as text.
 
-    `share` of its values are wrong, the worst by `error`. One that `is_marginal` is so near the
-    tolerance that rounding may have tipped it over.
+    `share` of its values are wrong, the worst by `error`, which may be infinite, and the worst
+    of the others by `finite_error`. One that `is_marginal` is so near the tolerance that rounding
+    may have tipped it over.
     """
 
     output: int
@@ -119,6 +120,7 @@ class Mismatch(NamedTuple):
     wrong: str = ""
     share: float = 1
     error: float = 0
+    finite_error: float = 0
     is_marginal: bool = False
 
     @property

@@ -9,7 +9,7 @@ from .arrays import flatten_outputs, shown
 from .cases.case import Case, Example
 from .cases.files import packed, read_case, unpacked
 from .cases.models.evidence import why_no_evidence
-from .compare import Comparison, Fault, compare
+from .compare import Differences, Fault, compare
 from .protocol import PICKLE_PROTOCOL, Aspect, CompareOutputs, Mismatch, Results
 
 # A result is wrong only this far outside the tolerance, so that rounding cannot tip a verdict.
@@ -49,7 +49,7 @@ def compare_outputs(request: CompareOutputs) -> Iterator[bool]:
         )
 
 
-def _compare(case: Case, example: Example, outputs: list[Any], margin: float = 1) -> Comparison:
+def _compare(case: Case, example: Example, outputs: list[Any], margin: float = 1) -> Differences:
     inputs, expected = example
     return compare(expected, outputs, case.detections, inputs, margin, case.slack, case.narrowest)
 
@@ -60,6 +60,5 @@ def _mismatch(fault: Fault, example: Example, outputs: list[Any]) -> Mismatch:
         right, wrong = [right[fault.output]], [wrong[fault.output]]
     has_shape = [each.shape for each in right] == [each.shape for each in wrong]
     kind = f"wrong-{fault.aspect}" if has_shape else "wrong-shape"
-    share, error = map(float, fault.distance)
     texts = shown(example.inputs), shown(right), shown(wrong)
-    return Mismatch(fault.output, fault.aspect, kind, fault.text, *texts, share, error)
+    return Mismatch(fault.output, fault.aspect, kind, fault.text, *texts, *fault.distance)

@@ -27,6 +27,7 @@ commands:
     --timeout --validation
   probe:
     --route=torch --route=onnx --route=fx --route=tflite --cases --include-optional --target=auto
+    --target=cuda --require-gpu --arch
     --target=llvm --python --frontend --ir=relax --ir=relay --jobs --shard --merge --reproducers
     --output-format=full --output-format=json --output-format=markdown
   reproduce: --python --frontend

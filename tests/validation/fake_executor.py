@@ -15,7 +15,7 @@ from reviewer.validation.execution.workspace import open_workspace
 from reviewer.validation.merge import in_report_order
 from reviewer.validation.options import Options
 from reviewer.validation.plan import every_case
-from reviewer.validation.trial import Case, Subject
+from reviewer.validation.trial import SavedCase, Subject
 from reviewer.worker.cases import case
 from reviewer.worker.protocol import CaseInfo, Failure, Outcome, Reproducer
 from reviewer.worker.results import assess
@@ -50,7 +50,7 @@ class FakeExecutor:
     def cases(self, slots, newest_opset):
         is_optional = self._fields.get("is_optional", False)
         return [
-            Case(
+            SavedCase(
                 each, str(n), CaseInfo(str(n), is_optional=is_optional, is_small=not each.is_model)
             )
             for each, n in slots

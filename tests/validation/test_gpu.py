@@ -86,8 +86,8 @@ def test_both_versions_run_though_the_frontend_asks_for_the_gpu_as_it_loads(tree
     result = tree.run("validate", "--model=topk", "--jobs=1")
     assert "It ran on Stand-in GPU (sm_90)" in result.stdout
     events = gpu_events()
-    # One process finds the GPU, and runs both versions.
-    assert (events.keys(), events["initialised"]) == ({"initialised", "launched"}, 1)
+    # One process finds the GPU and runs the head. As that is wrong, another runs the base.
+    assert (events.keys(), events["initialised"]) == ({"initialised", "launched"}, 2)
     # Kernels that do nothing give both versions the same zeros.
     assert (result.exit_code, "nothing was validated" in result.stdout) == (2, True)
 

@@ -8,6 +8,7 @@ from reviewer.worker.protocol import CPU, Failure, Target
 
 HALF = np.arange(8) < 4
 INDICES = RIGHT[1]
+NAN = np.where(X == 1, np.nan, X)
 STATES = {
     "right": RIGHT,
     "near": [X + 2e-4, INDICES],
@@ -98,6 +99,7 @@ def test_the_same_ir_is_never_a_regression(state):
         pytest.param([X + (X == 1), INDICES], [X + 1, INDICES], "regressed", id="many-more"),
         pytest.param([X + 1, INDICES], [X * np.nan, INDICES], "regressed", id="nan"),
         pytest.param([X * np.nan, INDICES], [X + 1, INDICES], "already_wrong", id="no-longer-nan"),
+        pytest.param([NAN + 1, INDICES], [NAN + 100, INDICES], "regressed", id="beside-a-nan"),
         pytest.param([X + 1, INDICES], [X[:4], INDICES], "regressed", id="shape"),
         pytest.param([X[:4], INDICES], [X + 1, INDICES], "already_wrong", id="shape-mended"),
         pytest.param([X + 1, INDICES], [X, INDICES + 1], "regressed", id="one-for-another"),
@@ -160,6 +162,31 @@ def test_refusing_what_was_right_by_luck_is_a_note(wrong_of_ten, ignores_an_inpu
     assert (found.verdict != "regressed", "by luck" in " ".join(found.notes)) == (is_luck, is_luck)
 
 
+@pytest.mark.parametrize("cuda", [GPU, NO_GPU])
+def test_a_right_new_converter_is_not_blamed_for_what_tvm_cannot_schedule(cuda):
+    def behave(is_base, number, target):
+        return STATES["refuse" if is_base else "build" if target == cuda else "right"]
+
+    found = report(OPERATOR, behave, cuda=cuda)
+    assert (found.verdict, [each.target for each in found.old_failures]) == ("improved", ["cuda"])
+
+
+def test_a_gpu_does_not_hide_that_a_probe_breaks_on_the_cpu():
+    def behave(is_base, number, target):
+        return STATES["build" if target == CPU and not is_base else "right"]
+
+    assert [each.target for each in report(OPERATOR, behave, cuda=GPU).failures] == ["llvm"]
+
+
+def test_a_batch_goes_on_after_a_failure_that_does_not_recur():
+    first = iter([RIGHT, STATES["build"], RIGHT])
+
+    def behave(is_base, number, target):
+        return RIGHT if is_base or 0 < number < 6 else STATES["wrong"] if number else next(first)
+
+    assert [each.kind for each in report(OPERATOR, behave, 20).failures] == ["wrong-values"]
+
+
 def test_a_failure_that_does_not_recur_is_no_regression():
     heads = iter([RIGHT, STATES["wrong"], RIGHT])
     found = report(OPERATOR, lambda is_base, *_: RIGHT if is_base else next(heads))
@@ -174,7 +201,8 @@ def test_a_failure_that_does_not_recur_is_no_regression():
         (NO_GPU, "right wrong", "right build", "", "regressed", "llvm", "CPU"),
         (NO_GPU, "right right", "build right", "", "improved", "cuda", "CPU"),
         (NO_GPU, "right right", "build build", "right build", "equivalent", "llvm", "CPU"),
-        (GPU, "", "right right", "", "equivalent", "cuda", "A GPU"),
+        (GPU, "right right", "right right", "", "equivalent", "cuda", "A GPU"),
+        (GPU, "right build", "build build", "right right", "regressed", "llvm", "A GPU"),
         (GPU, "right right", "right wrong", "", "regressed", "cuda", "A GPU"),
         (GPU, "right right", "right segv", "", "regressed", "cuda", "CPU"),
         (GPU, "right wrong", "right wrong", "", "regressed", "llvm", "CPU"),
@@ -186,7 +214,7 @@ def test_a_failure_that_does_not_recur_is_no_regression():
     ],
 )
 def test_targets(cuda, on_cpu, on_cuda, on_fallback, expected, target, device):
-    """Each has the base's state and the head's. An empty one must not be needed."""
+    """Each has the base's state and the head's. No fallback is needed where none is given."""
 
     def behave(is_base, number, target):
         if target is None:

@@ -5,7 +5,7 @@ import pytest
 from reviewer.validation.plan import within_budget
 from reviewer.validation.selection import choose
 from reviewer.validation.symptoms import error_symptom
-from reviewer.validation.trial import Case, Subject, Trial
+from reviewer.validation.trial import SavedCase, Subject, Trial
 from reviewer.worker.protocol import CaseInfo, Failure, Outcome
 
 
@@ -20,7 +20,7 @@ def test_errors_that_differ_only_in_their_particulars_are_one_symptom():
 
 def test_a_changed_line_that_only_one_case_runs_is_chosen():
     def trial(name, ir, *places):
-        case = Case(Subject("onnx", "Op"), name, CaseInfo(name))
+        case = SavedCase(Subject("onnx", "Op"), name, CaseInfo(name))
         return Trial(case, Outcome("old"), Outcome(ir, coverage={"f": places}))
 
     trials = [trial("same IR", "old", 1, 2, 3), *(trial(f"{n}", f"ir{n}", 1) for n in range(50))]

@@ -125,12 +125,18 @@ def test_a_model_that_cannot_be_read_is_no_pass(tree, content, cause):
     assert report["status"] == 2 and "mine.onnx" in problem and cause in problem
 
 
-@pytest.mark.parametrize("line", ["def broken(:", "from ..common import no_such_helper"])
-def test_an_importer_that_no_case_needs_must_still_load(tree, line):
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("stablehlo/stablehlo_translator.py", "def broken(:"),
+        ("stablehlo/stablehlo_translator.py", "from ..common import no_such_helper"),
+        ("torch/dynamo.py", "import numpyy"),
+    ],
+)
+def test_an_importer_that_no_case_needs_must_still_load(tree, file, line):
     leaky_relu(tree, "alpha *= 1")
-    file = "stablehlo/stablehlo_translator.py"
     tree.replace(file, "import tvm\n", f"import tvm\n{line}\n")
-    report = tree.validate("--model=changed", "--budget=1")
+    report = tree.validate("--model=changed", "--budget=1", "--route=onnx")
     broken = report["models"][-1]
     assert (report["verdict"], report["status"], broken["stage"]) == ("regressed", 1, "load")
     assert text_at(tree, broken["frontend_line"]) == line

@@ -31,13 +31,13 @@ def test_a_small_rcnn_is_equivalent_and_then_regressed(tree):
     assert "export" not in report["progress"] and "base" not in report["progress"]
 
 
-def test_the_same_ir_is_not_compiled_and_the_gaps_are_named(tree):
+def test_with_the_same_ir_the_gaps_are_named(tree):
     line = tree.prepend(BASE, "_topk", "name = node.name if node else None")
     report = tree.validate(*TOPK)
     assert (report["verdict"], report["status"]) == ("unchanged", 0)
     assert report["models"][0]["changed_lines_run"] == [f"{PATH}:{line}"]
     assert [each["what"] for each in report["not_run"]] == ["the condition was never false"]
-    assert "compile" not in report["progress"]
+    assert "base: compile" not in report["progress"]
 
     tree.git("restore", ".")
     line = tree.prepend(BASE, "_gelu", "raise NotImplementedError")

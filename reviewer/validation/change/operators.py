@@ -16,8 +16,6 @@ from reviewer.validation.trial import Subject
 
 def affected_operators(change: FrontendChange) -> list[Subject]:
     """In sorted order."""
-    if not change.files:
-        return sorted(_indirect(Version(change.base).importers.values()))
     names = change.files_with_new_code
     return _affected(*versions_of(change), names or change.files, as_written=not names)
 

@@ -15,7 +15,7 @@ from reviewer.validation.execution.sources import Sources, progress_of, tvm_prof
 from reviewer.validation.execution.supervisor import Profile, Say, Worker, WorkerError
 from reviewer.validation.execution.toolchain import Toolchain, find_toolchain
 from reviewer.validation.execution.workspace import Workspace
-from reviewer.validation.trial import Case, Trial
+from reviewer.validation.trial import SavedCase, Trial
 from reviewer.worker import protocol
 from reviewer.worker.protocol import Failure, Job, Outcome, ServedFrontend, Target
 
@@ -62,7 +62,7 @@ class Executor:
 
     def execute(
         self,
-        cases: Sequence[Case],
+        cases: Sequence[SavedCase],
         frontend: ServedFrontend,
         target: Target | None,
         *,
@@ -81,11 +81,9 @@ class Executor:
 
     def finish(
         self,
-        imported: Sequence[tuple[Case, Outcome]],
+        imported: Sequence[tuple[SavedCase, Outcome]],
         frontend: ServedFrontend,
         target: Target,
-        *,
-        after_hang: bool = False,
     ) -> list[Outcome]:
         """Compiles and runs those that imported. What an IR does is cached, whoever made it."""
         outcomes = {case.file: outcome for case, outcome in imported}
@@ -96,7 +94,7 @@ class Executor:
             for case, _ in imported
             if case.file in keys and (not found[case.file] or self._keeps(case, frontend))
         ]
-        for case, ran in zip(new, self._execute(new, frontend, target, after_hang), strict=True):
+        for case, ran in zip(new, self._execute(new, frontend, target, False), strict=True):
             found[case.file] = ran = replace(ran, coverage={})
             if ran.ir == outcomes[case.file].ir:
                 self._store(keys[case.file], ran, case, [ran], target)
@@ -115,7 +113,7 @@ class Executor:
         worker = self._worker(trials[0].case.subject.route)
         return [each is True for each in worker.map(protocol.CompareOutputs, items)]
 
-    def trace_returns(self, case: Case, frontend: ServedFrontend) -> list[str]:
+    def trace_returns(self, case: SavedCase, frontend: ServedFrontend) -> list[str]:
         request = protocol.TraceReturns(self._ir, case.subject.route, frontend, case.file)
         key = digest("returns", frontend.identity, self._key([case], None))
         if (found := self.workspace.cache.get(key)) is None:
@@ -125,7 +123,7 @@ class Executor:
 
     def _execute(
         self,
-        cases: Sequence[Case],
+        cases: Sequence[SavedCase],
         frontend: ServedFrontend,
         target: Target | None,
         after_hang: bool,
@@ -141,7 +139,7 @@ class Executor:
 
     def _attempt(
         self,
-        cases: Sequence[Case],
+        cases: Sequence[SavedCase],
         frontend: ServedFrontend,
         target: Target | None,
         after_hang: bool,
@@ -176,7 +174,7 @@ class Executor:
             outcomes[job.file] = outcome
         return [outcomes[each.file] for each in cases]
 
-    def _load(self, worker: Worker, cases: Sequence[Case]) -> dict[str, Outcome]:
+    def _load(self, worker: Worker, cases: Sequence[SavedCase]) -> dict[str, Outcome]:
         """The outcomes, by file, of those that their own framework cannot export."""
         files, limit = [each.file for each in cases], self._limits(None, False)["export"]
         if not self._loaded.get(worker, {}).keys() >= {*files}:
@@ -195,13 +193,16 @@ class Executor:
         except WorkerError as error:
             worker.stop()  # A bad access spoils the whole of CUDA's context.
             return replace(compiled, failure=replace(error.failure, stage="run"))
-        return replace(compiled, results=results)
+        outcome = replace(compiled, results=results)
+        if outcome.is_broken:
+            worker.stop()  # A kernel that went wrong may have written anywhere.
+        return outcome
 
     def _store(
         self,
         key: str,
         value: object,
-        case: Case,
+        case: SavedCase,
         outcomes: Sequence[Outcome],
         target: Target | None,
     ) -> None:
@@ -214,11 +215,11 @@ class Executor:
         is_lasting = not case.subject.is_users_own and not may_be_mended
         self.workspace.cache.put(key, value, is_lasting=is_lasting)
 
-    def _key(self, cases: Sequence[Case], target: Target | None) -> str:
+    def _key(self, cases: Sequence[SavedCase], target: Target | None) -> str:
         route, identities = cases[0].subject.route, (each.info.identity for each in cases)
         return digest(route, self.toolchain(route).build, repr(target), *identities)
 
-    def _keeps(self, case: Case, frontend: ServedFrontend) -> bool:
+    def _keeps(self, case: SavedCase, frontend: ServedFrontend) -> bool:
         return bool(self._options.keep) and case.subject.is_model and not frontend.is_base
 
     def _limits(self, target: Target | None, after_hang: bool) -> dict[str, float]:
@@ -229,7 +230,9 @@ class Executor:
         divisor = _TIMEOUT_DIVISOR_AFTER_HANG if after_hang else 1
         return {name: min(each / divisor, self._options.timeout) for name, each in seconds.items()}
 
-    def _progress(self, case: Case, frontend: ServedFrontend, target: Target | None) -> Say | None:
+    def _progress(
+        self, case: SavedCase, frontend: ServedFrontend, target: Target | None
+    ) -> Say | None:
         parts = [frontend.is_base and "base", target and target.architecture]
         prefix = "".join(f"{each}: " for each in parts if each)
         say = progress_of(case.subject, self.workspace.say, prefix)

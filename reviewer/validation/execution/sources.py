@@ -13,7 +13,7 @@ from reviewer.engine.caches import digest
 from reviewer.validation.execution.pool import Once
 from reviewer.validation.execution.supervisor import Profile, Say, Worker, WorkerError
 from reviewer.validation.execution.workspace import Workspace
-from reviewer.validation.trial import Case, Missing, Slot, Subject, Trial
+from reviewer.validation.trial import Missing, SavedCase, Slot, Subject, Trial
 from reviewer.worker import protocol
 from reviewer.worker.protocol import (
     Aspect,
@@ -65,7 +65,7 @@ class Sources:
         self._once = Once()
         self._limit = min(_SECONDS, workspace.options.timeout)
 
-    def cases(self, slots: Sequence[Slot], newest_opset: int | None) -> list[Case | Missing]:
+    def cases(self, slots: Sequence[Slot], newest_opset: int | None) -> list[SavedCase | Missing]:
         """One for each slot. Their subjects have one route and one source."""
         first = slots[0].subject
         wanted = [
@@ -78,7 +78,7 @@ class Sources:
             _case_or_missing(slot.subject, *each) for slot, each in zip(slots, saved, strict=True)
         ]
 
-    def simpler(self, case: Case) -> list[Case]:
+    def simpler(self, case: SavedCase) -> list[SavedCase]:
         def simplify() -> list[_Made]:
             folder = self._workspace.new_folder()
             worker, source = self._opened(case.subject)
@@ -90,7 +90,7 @@ class Sources:
         except WorkerError:  # The case is worth showing as it is.
             return []
         found = (_case_or_missing(case.subject, *each) for each in self._saved(made))
-        return [each for each in found if isinstance(each, Case)]
+        return [each for each in found if isinstance(each, SavedCase)]
 
     def reproducer(self, trial: Trial, ignored: Sequence[Aspect]) -> Reproducer:
         subject, file, _ = trial.case
@@ -179,7 +179,7 @@ class Sources:
     def _key(self, subject: Subject) -> str:
         return digest(self._source_path(subject), subject.route, self._packages(subject))
 
-    def _key_of(self, what: str, case: Case) -> str:
+    def _key_of(self, what: str, case: SavedCase) -> str:
         """By the whole file, as two recipes may give one model."""
         return digest(what, self._key(case.subject), Path(case.file).read_bytes())
 
@@ -193,7 +193,7 @@ def _opsets(subject: Subject, newest: int | None) -> Sequence[int]:
 
 def _case_or_missing(
     subject: Subject, answer: CaseInfo | str | Failure, file: str
-) -> Case | Missing:
+) -> SavedCase | Missing:
     if isinstance(answer, CaseInfo):
-        return Case(subject, file, answer)
+        return SavedCase(subject, file, answer)
     return Missing(subject, answer) if isinstance(answer, str) else Missing(subject, None, answer)

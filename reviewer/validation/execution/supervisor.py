@@ -52,6 +52,9 @@ _VARIABLES = {
     # One job is one core, and a fork keeps no threads.
     "OMP_NUM_THREADS": "1",
     "TVM_NUM_THREADS": "1",
+    # Each case would otherwise hand its memory back, and the next one fault it in again.
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
 }
 # With the second, PyTorch counts GPUs without initialising CUDA.
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
