@@ -1,1 +1,1 @@
-"""Private. What can be known of code without running it; rules get it from `reviewer.api`."""
+"""What can be known of code without running it; rules get it from `reviewer.api`."""

@@ -1,1 +1,1 @@
-"""Private. Finds files, runs rules on them, and applies their fixes."""
+"""Finds files, runs rules on them, and applies their fixes."""

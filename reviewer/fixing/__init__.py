@@ -1,1 +1,1 @@
-"""Private. Builds edits, and writes them safely."""
+"""Builds edits, and writes them safely."""

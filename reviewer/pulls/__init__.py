@@ -1,1 +1,1 @@
-"""Private. The pull-request bot: assess a change, plan a review, post it."""
+"""The pull-request bot: assess a change, plan a review, post it."""

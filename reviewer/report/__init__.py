@@ -1,1 +1,1 @@
-"""Private. One module for each way to show a report."""
+"""One module for each way to show a report."""

@@ -102,9 +102,8 @@ class _Attempt:
         finished = [each for each in self._judged.values() if each.trial.is_finished]
         chosen = self._choose(wanted, runs) if self._change else wanted
         # After a regression the rest would most likely show it again, and keep the author waiting.
-        size = (
-            _FIRST_RUNS if self._change and not all(e.has_same_ir for e in chosen) else len(chosen)
-        )
+        may_regress = self._change and not all(each.has_same_ir for each in chosen)
+        size = _FIRST_RUNS if may_regress else len(chosen)
         while True:
             self._confirm_failures([*finished, *self._run(chosen[:size])])
             finished, chosen, size = [], chosen[size:], 2 * size

@@ -230,7 +230,7 @@ class ComparedCommits:
             raise ValueError("not a commit's hash")
 
     def __str__(self) -> str:
-        edits = " with uncommitted edits" * self.is_dirty
+        edits = " with uncommitted edits" if self.is_dirty else ""
         return f"from `{self.base[:12]}` to `{self.head[:12]}`{edits}"
 
 

@@ -136,6 +136,6 @@ def _unseen(repository: Repository, base: str, changes: Sequence[FrontendChange]
         and "__pycache__" not in path.parts
     ]
     if names:
-        more = f" and {len(names) - _NAMED_FILES} more" * (len(names) > _NAMED_FILES)
+        more = f" and {len(names) - _NAMED_FILES} more" if len(names) > _NAMED_FILES else ""
         listed = ", ".join(f"`{name}`" for name in names[:_NAMED_FILES])
         yield f"Changes outside the frontend were not compared: {listed}{more}."
