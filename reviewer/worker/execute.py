@@ -55,6 +55,8 @@ def execute(request: Execute) -> Iterator[Outcome]:
         # A kernel that went wrong may have written anywhere.
         if "run" in outcome.seconds and outcome.is_broken:
             return
+        if outcome.failure and outcome.failure.kind == "memory":
+            return
 
 
 def trace_returns(request: TraceReturns) -> list[str]:

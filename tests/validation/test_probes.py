@@ -162,12 +162,20 @@ def test_new_support_is_not_blamed_for_an_old_crash_that_it_reaches(tree):
     assert failure["detail"].endswith("where it was refused as unsupported")
 
 
-@pytest.mark.parametrize("fault", ["__import__('os').abort()", "while True: pass"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "__import__('os').abort()",
+        "while True: pass",
+        "[(__import__('time').sleep(0.02), bytes(1 << 23)) for _ in iter(int, 1)]",
+    ],
+)
 def test_a_case_that_dies_or_hangs_costs_only_itself(tree, fault):
     in_leaky_relu(tree, 'if x.ty.dtype == "float16":', f"    {fault}")
     report = tree.validate(*FEW, "--timeout=15")
     (failure,), (tally,) = report["failures"], report["operators"]
     assert (failure["kind"], failure["stage"], report["problems"]) == ("crash", "import", [])
+    assert ("hung" in failure["wrong"] or "15 s" in failure["wrong"]) != ("abort" in fault)
     assert "float16" in failure["inputs"] and tally["unchanged"] > tally["regressed"]
 
 

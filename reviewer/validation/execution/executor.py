@@ -12,7 +12,7 @@ from reviewer.engine.caches import digest
 from reviewer.validation.execution import kept
 from reviewer.validation.execution.pool import Once
 from reviewer.validation.execution.sources import Sources, progress_of, tvm_profile
-from reviewer.validation.execution.supervisor import Profile, Say, Worker, WorkerError
+from reviewer.validation.execution.supervisor import HUNG, Profile, Say, Worker, WorkerError
 from reviewer.validation.execution.toolchain import Toolchain, find_toolchain
 from reviewer.validation.execution.workspace import Workspace
 from reviewer.validation.trial import SavedCase, Trial
@@ -23,6 +23,7 @@ from reviewer.worker.protocol import Failure, Job, Outcome, ServedFrontend, Targ
 _SECONDS = {"export": 60.0, "import": 20.0, "compile": 60.0, "run": 20.0}
 _CUDA_COMPILE_SECONDS = 400.0
 _TIMEOUT_DIVISOR_AFTER_HANG = 40
+_SECONDS_OF_A_RUNAWAY = 1
 
 
 class Executor:
@@ -163,6 +164,7 @@ class Executor:
 
         for job, answer in zip(jobs, worker.map(request_for, jobs, on_stage), strict=True):
             outcome = answer if isinstance(answer, Outcome) else Outcome(failure=answer)
+            outcome = _with_runaway_as_hang(outcome) if info.is_small else outcome
             if job.artifact and target:
                 if outcome.is_compiled and target.is_gpu:
                     limit = self._limits(target, False)["run"] if info.is_small else None
@@ -246,3 +248,12 @@ class Executor:
     def _gpu_worker(self) -> Worker:
         start = protocol.Start(f"tvm.{self._ir}.frontend", ("tvm",), ("torch",))
         return self.workspace.pool.worker(Profile(self._options.python, start, sees_gpu=True))
+
+
+def _with_runaway_as_hang(outcome: Outcome) -> Outcome:
+    """An endless loop may run out of time or of memory first, as the machine's load has it."""
+    failure = outcome.failure
+    if failure is None or failure.kind != "memory":
+        return outcome
+    is_runaway = outcome.seconds.get(failure.stage, 0) > _SECONDS_OF_A_RUNAWAY
+    return Outcome(failure=Failure(failure.stage, HUNG, "timeout")) if is_runaway else outcome

@@ -35,6 +35,7 @@ from reviewer.worker.protocol import (
 
 Say = Callable[[str], None]
 
+HUNG = "it hung, and was stopped"
 WORKER_SOURCE = Path(protocol.__file__).parent
 _PACKAGE = "tvm_reviewer_worker"
 _LAUNCHER = f'''"""Runs the compiled models beside this file, and checks their outputs."""
@@ -299,7 +300,7 @@ class _Process:
         if status == -signal.SIGKILL:
             return Failure(stage, "the worker was killed, probably for want of memory", "memory")
         if status == -signal.SIGALRM:
-            return Failure(stage, "it hung, and was stopped", "timeout", seconds=seconds)
+            return Failure(stage, HUNG, "timeout", seconds=seconds)
         if status < 0:
             return Failure(stage, f"the worker crashed: {signal.strsignal(-status)}", "died")
         last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
