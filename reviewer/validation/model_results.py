@@ -26,8 +26,8 @@ def model_result(judged: Judged, ir: str) -> ModelResult:
     verdict = _verdict(judged)
     stage = "compare" if verdict == REGRESSED else None
     compiled_only = (e.target for e in judged.trials if e.head.is_compiled and not e.target.device)
-    # A trial that only compiled has no numbers.
-    ran = trial if head.results else next((e for e in judged.trials if e.head.results), None)
+    # The CPU's trial comes first, and a GPU's says more.
+    ran = next((each for each in reversed(judged.trials) if each.head.results), None)
     return ModelResult(
         subject.name,
         ir,

@@ -205,7 +205,7 @@ def test_a_failure_that_does_not_recur_is_no_regression():
         (GPU, "right build", "build build", "right right", "regressed", "llvm", "A GPU"),
         (GPU, "right right", "right wrong", "", "regressed", "cuda", "A GPU"),
         (GPU, "right right", "right segv", "", "regressed", "cuda", "CPU"),
-        (GPU, "right wrong", "right wrong", "", "regressed", "llvm", "CPU"),
+        (GPU, "right wrong", "right wrong", "", "regressed", "llvm", "A GPU"),
         (GPU, "right right", "right build", "", "regressed", "cuda", "CPU"),
         (GPU, "right right", "build build", "right right", "equivalent", "cuda", "A GPU"),
         (GPU, "right right", "build build", "right wrong", "regressed", "cuda", "A GPU"),
