@@ -81,7 +81,7 @@ def _routes_of(name: str, options: Options, files: Collection[str]) -> Sequence[
     if name.endswith(".onnx"):
         return ["onnx"]
     if not (routes := options.routes):
-        return _routes_through(files)
+        return routes_through(files)
     # The fixed models have control flow that `torch.fx` cannot trace.
     open_to_it = MODULE_ROUTES["relax"].keys() - ({"fx"} if name in _FIXED else set())
     suited = [each for each in routes if each in open_to_it]
@@ -91,7 +91,7 @@ def _routes_of(name: str, options: Options, files: Collection[str]) -> Sequence[
     return suited
 
 
-def _routes_through(files: Collection[str]) -> list[str]:
+def routes_through(files: Collection[str]) -> list[str]:
     """For these changed files of a frontend. Shared code is on both routes."""
     tops = {Path(Path(name).parts[0]).stem for name in files}
     is_shared = any(top.startswith("_") or "common" in top for top in tops)
