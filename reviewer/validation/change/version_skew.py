@@ -53,10 +53,9 @@ class VersionSkew:
 
     def may_explain(self, before: Failure | None, after: Failure | None) -> bool:
         """Whether both versions lack one name, in a repository that holds only the frontend."""
-        is_alike = before and after and before.message == after.message
-        return bool(after and is_alike and _search(_MISSING_FROM_MODULE, after.message)) and (
-            not self._ours
-        )
+        if not before or not after or before.message != after.message:
+            return False
+        return _search(_MISSING_FROM_MODULE, after.message) is not None and not self._ours
 
     def _explains_message(self, message: str) -> bool:
         if found := _search(_MISSING_FROM_MODULE, message):

@@ -13,7 +13,7 @@ from reviewer.validation.execution.supervisor import WORKER_SOURCE
 
 T = TypeVar("T")
 
-# The six detectors take about 1.3 GB by both routes.
+# Most of it is for the detectors' weights, which are saved once for each route.
 MAX_BYTES = 2_000_000_000
 
 
@@ -32,10 +32,9 @@ class Cache:
         store = self._lasting if is_lasting else self._temporary
         store.put(digest(key, _worker_digest()), value)
 
-    def remember(self, key: str, compute: Callable[[], T]) -> T:
-        """For a value that always lasts."""
+    def remember(self, key: str, compute: Callable[[], T], *, is_lasting: bool = True) -> T:
         if (found := self.get(key)) is None:
-            self.put(key, [value := compute()], is_lasting=True)
+            self.put(key, [value := compute()], is_lasting=is_lasting)
             return value
         kept: T = found[0]
         return kept

@@ -117,10 +117,8 @@ class Executor:
     def trace_returns(self, case: SavedCase, frontend: ServedFrontend) -> list[str]:
         request = protocol.TraceReturns(self._ir, case.subject.route, frontend, case.file)
         key = digest("returns", frontend.identity, self._key([case], None))
-        if (found := self.workspace.cache.get(key)) is None:
-            found = self._worker(case.subject.route).call(request)
-            self.workspace.cache.put(key, found, is_lasting=not case.subject.is_users_own)
-        return list(found)
+        trace = partial(self._worker(case.subject.route).call, request)
+        return self.workspace.cache.remember(key, trace, is_lasting=not case.subject.is_users_own)
 
     def _execute(
         self,
