@@ -12,7 +12,7 @@ from reviewer.cli import options, terminal
 from reviewer.errors import ReviewerError
 
 _FOR_PEOPLE = ("full", "concise")
-_SHOWING_FIXES = ("full", "json", "sarif")
+_SHOWING_FIXES = ("full", "json", "sarif", "junit")
 
 
 @click.command()
@@ -33,7 +33,7 @@ _SHOWING_FIXES = ("full", "json", "sarif")
 @click.option("--statistics", is_flag=True, help="Show only how many findings each rule has.")
 @click.option(
     "--output-format",
-    type=click.Choice(["full", "concise", "json", "github", "sarif"]),
+    type=click.Choice(["full", "concise", "json", "github", "sarif", "junit"]),
     default="full",
     show_default=True,
 )

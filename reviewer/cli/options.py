@@ -83,7 +83,7 @@ merge = click.option(
 )
 report_format = click.option(
     "--output-format",
-    type=click.Choice(["full", "json", "markdown"]),
+    type=click.Choice(["full", "json", "markdown", "junit"]),
     default="full",
     show_default=True,
 )
@@ -116,9 +116,7 @@ _TARGET = [
         "--arch",
         "architecture",
         metavar="SM",
-        default="sm_90",
-        show_default=True,
-        help="What to compile for when there is no GPU to ask.",
+        help="What to compile CUDA for.  [default: the GPU that is there, or else sm_90]",
     ),
     click.option("--require-gpu", is_flag=True, help="Fail unless cases run on a GPU."),
 ]

@@ -52,6 +52,7 @@ def probe(
     that the frontend converts are run. Outside a checkout, it is the installed TVM's frontend.
     """
     from reviewer.report.audit import render_markdown, render_text
+    from reviewer.report.junit_validation import render_audit
     from reviewer.validation.audit_report import Audit
     from reviewer.validation.saved import AUDIT, audit_to_json, load_reports
 
@@ -68,6 +69,9 @@ def probe(
     files = scripts.write(audit.failures, reproducers, by_default=is_for_people and not merge)
     if is_for_people:
         text = render_text(audit, scripts.commands(files, choices, is_installed=audit.is_installed))
+    elif output_format == "junit":
+        terminal.show_in_log(render_text(audit, {}))
+        text = render_audit(run)
     else:
         text = audit_to_json(run) if output_format == "json" else render_markdown(audit)
     click.echo(text, nl=False)

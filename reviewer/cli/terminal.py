@@ -69,6 +69,13 @@ def show_error(message: str) -> None:
     click.echo(defused(printable(f"error: {message}")), err=True)
 
 
+def show_in_log(report: str) -> None:
+    """Beside a report for a program, which goes to a file."""
+    from reviewer.report.github import defused
+
+    click.echo(defused(report), nl=False, err=True)
+
+
 def say_waiting() -> None:
     click.echo("Waiting for another `reviewer fix` or `reviewer baseline` to finish.", err=True)
 

@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--base", metavar="REV", default="HEAD", show_default=True, help="The old version.")
+@click.option(
+    "--base",
+    metavar="REV",
+    default="HEAD",
+    show_default=True,
+    help="The old version. A branch stands for its merge base with HEAD.",
+)
 @options.validation
 @click.option(
     "--always-compile", is_flag=True, help="Compile and run even where the IR is identical."
@@ -45,6 +51,7 @@ def validate(
 
     By default these are probes generated for the converters that changed, and reference models.
     """
+    from reviewer.report.junit_validation import render_validation
     from reviewer.report.validation import render_markdown, render_text
     from reviewer.validation import catalogue
     from reviewer.validation.saved import load_reports, validation_to_json
@@ -60,6 +67,9 @@ def validate(
     files = scripts.write(failures, reproducers, by_default=is_for_people and not merge)
     if is_for_people:
         text = render_text(validation, scripts.commands(files, choices))
+    elif output_format == "junit":
+        terminal.show_in_log(render_text(validation))
+        text = render_validation(validation)
     else:
         text = (validation_to_json if output_format == "json" else render_markdown)(validation)
     click.echo(text, nl=False)

@@ -93,7 +93,7 @@ def _headline(failure: CaseFailure) -> str:
     return f"{name_of(failure)}: {what} ({count(failure.cases, 'case')})."
 
 
-def _rows(failure: CaseFailure) -> list[tuple[str, str]]:
+def rows_of(failure: CaseFailure) -> list[tuple[str, str]]:
     rows = [
         *evidence(failure),
         ("error", failure.detail if failure.kind == "crash" else ""),
@@ -109,7 +109,7 @@ def _fault(failure: CaseFailure) -> str:
 def _text_failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) -> Iterator[str]:
     first, *others = alike
     yield wrapped(_headline(first), "")
-    rows = [*_rows(first), ("fault", _fault(first)), ("script", commands.get(first.symptom, ""))]
+    rows = [*rows_of(first), ("fault", _fault(first)), ("script", commands.get(first.symptom, ""))]
     yield from (printable(f"  {label:<8} {text}") for label, text in rows if text)
     for each in others:
         yield wrapped(f"Also {_headline(each)}", "  ")
@@ -118,7 +118,7 @@ def _text_failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) ->
 
 def _markdown_failures(alike: Sequence[CaseFailure]) -> str:
     first, *others = alike
-    items = [f"{label}: {code(text)}" for label, text in _rows(first)]
+    items = [f"{label}: {code(text)}" for label, text in rows_of(first)]
     items.append(f"fault: {_fault(first)}")
     if names := list(dict.fromkeys(f"`{each.operator}` by {each.route}" for each in others)):
         items.append(prose(f"also: {listed(names, _NAMED_OPERATORS)}"))

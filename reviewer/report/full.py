@@ -22,11 +22,14 @@ _WIDTH = 100
 
 def render(report: Report) -> str:
     """In colour, which `click.echo` takes out where it is not wanted."""
-    lines: list[str] = []
+    return "".join(blocks(report))
+
+
+def blocks(report: Report) -> Iterator[str]:
+    """One for each finding."""
     for path, diagnostics in groupby(report.diagnostics, key=lambda diagnostic: diagnostic.path):
         code = _lines(report, path)
-        lines += (line for diagnostic in diagnostics for line in _block(diagnostic, code))
-    return "".join(f"{line}\n" for line in lines)
+        yield from ("".join(f"{line}\n" for line in _block(each, code)) for each in diagnostics)
 
 
 def _lines(report: Report, path: Path) -> list[str]:

@@ -32,6 +32,7 @@ _MAX_LINES_NAMED = 3
 _MAX_OPERATORS_NAMED = 8
 _MAX_OLD_FAILURES = 3
 _OLD_FAILURES = "Already wrong before this change, and not counted against it"
+NOT_RUN = "Changed code that no model ran"
 _MEANINGS = {
     REGRESSED: "a model newly fails or disagrees",
     IMPROVED: "a model that failed or disagreed now agrees",
@@ -51,9 +52,8 @@ def render_text(validation: Validation, commands: Mapping[str, str] | None = Non
         ]
     if old := _old_failures(validation):
         lines += ["", f"{_OLD_FAILURES}:", *(wrapped(each, "  ") for each in old)]
-    if validation.not_run and validation.compared:
-        lines += ["", "Changed code that no model ran:"]
-        lines += [printable(f"  {_place(gap)}: {gap.what}") for gap in _joined(validation.not_run)]
+    if gaps := not_run(validation):
+        lines += ["", f"{NOT_RUN}:", *(printable(f"  {each}") for each in gaps)]
     conclusion = " ".join(_conclusion(validation))
     closing = [*validation.notes, *validation.problems, conclusion, *_still_wrong(validation)]
     return "\n".join([*lines, *[""] * bool(lines), *(wrapped(each, "") for each in closing)]) + "\n"
@@ -74,7 +74,7 @@ def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
     if old := _old_failures(validation):
         parts.append(folded(_OLD_FAILURES, bullets([prose(each) for each in old], room // 16)))
     if gaps and validation.compared:
-        parts.append(folded("Changed code that no model ran", bullets(gaps, room // 5)))
+        parts.append(folded(NOT_RUN, bullets(gaps, room // 5)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -86,7 +86,7 @@ def render_fixes(result: ValidatedFixes) -> str:
         )
         sentences = (
             wrapped(each, "  ")
-            for each in _sentences(replace(model, frontend_line=None, changed_lines_run=()))
+            for each in sentences_of(replace(model, frontend_line=None, changed_lines_run=()))
         )
         parts.append("\n".join([printable(heading), *sentences]) + "\n")
     if result.unexercised:
@@ -115,19 +115,23 @@ def _failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) -> Iter
 
 
 def _evidence(failure: CaseFailure, commands: Mapping[str, str]) -> Iterator[str]:
-    rows = [
-        *_changed(failure),
-        ("raised", failure.frontend_line != failure.changed_line and failure.frontend_line),
-        *evidence(failure),
-        ("script", commands.get(failure.symptom)),
-    ]
-    return (printable(f"  {label:<8} {text}") for label, text in rows if text)
+    labelled = [*rows_of(failure), ("script", commands.get(failure.symptom))]
+    return (printable(f"  {label:<8} {text}") for label, text in labelled if text)
 
 
-def _changed(failure: CaseFailure) -> list[tuple[str, str | None]]:
+def rows_of(failure: CaseFailure) -> list[tuple[str, str]]:
+    """Where it comes from, and its smallest case, with a label for each."""
+    places = [("changed", failure.changed_line), ("", failure.changed_code)]
     if failure.is_deletion:
-        return [("deleted", f"above {failure.changed_line}")]
-    return [("changed", failure.changed_line), ("", failure.changed_code)]
+        places = [("deleted", f"above {failure.changed_line}")]
+    if failure.frontend_line != failure.changed_line:
+        places.append(("raised", failure.frontend_line))
+    return [(label, text) for label, text in (*places, *evidence(failure)) if text]
+
+
+def not_run(validation: Validation) -> list[str]:
+    gaps = _joined(validation.not_run) if validation.compared else ()
+    return [f"{_place(gap)}: {gap.what}" for gap in gaps]
 
 
 def _markdown_failures(validation: Validation, room: int) -> list[str]:
@@ -202,7 +206,7 @@ def _groups(validation: Validation) -> Iterator[tuple[str, str, list[str]]]:
     alike: dict[tuple[str | None, tuple[str, ...]], list[str]] = {}
     for each in validation.models:
         if each.cases is None:
-            alike.setdefault((each.verdict, tuple(_sentences(each))), []).append(_name(each))
+            alike.setdefault((each.verdict, tuple(sentences_of(each))), []).append(_name(each))
     fixed = [(verdict, ", ".join(names), [*said]) for (verdict, said), names in alike.items()]
     entries = sorted([*_probed(validation), *fixed], key=lambda each: rank[each[0]])
     return ((verdict or "not compared", names, said) for verdict, names, said in entries)
@@ -241,7 +245,7 @@ def _name(model: ModelResult) -> str:
     return f"{model.model} ({model.route})"
 
 
-def _sentences(model: ModelResult) -> Iterator[str]:
+def sentences_of(model: ModelResult) -> Iterator[str]:
     yield model.detail
     if model.frontend_line:
         yield f"It was raised through `{model.frontend_line}`."

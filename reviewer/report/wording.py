@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from reviewer.engine.baseline_update import Update
 
 _NAMED_PATHS = 3
-# Control characters can act as terminal commands. The others reorder text or break the line.
-_UNPRINTABLE = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters can act as terminal commands. The others reorder text or break the line,
+# or XML cannot hold them.
+_UNPRINTABLE = re.compile(
+    "[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def relative(path: Path) -> str:
@@ -31,6 +34,13 @@ def relative(path: Path) -> str:
 def printable(text: str) -> str:
     """`text` with each unprintable character replaced, so it is one line of the same length."""
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def escaped(text: str) -> str:
+    """`text` with its lines kept, and each unprintable character written as Python would."""
+    return "\n".join(
+        _UNPRINTABLE.sub(lambda e: ascii(e[0])[1:-1], each) for each in text.split("\n")
+    )
 
 
 def location(diagnostic: Diagnostic) -> str:

@@ -74,6 +74,8 @@ def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
     result = try_cases(comparison, list(cases.values()), batch.runs, batch.number)
     result.missing += [each for each in made if isinstance(each, Missing)]
     result.skipped += skipped
+    if result.missing and not result.judged and not batch.subject.is_model:
+        comparison.executor.sources.self_test(batch.subject)
     return result
 
 

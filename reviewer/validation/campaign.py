@@ -29,8 +29,9 @@ from reviewer.validation.report import (
 )
 from reviewer.validation.tallying import tallies_of
 from reviewer.validation.triage import Triage
-from reviewer.validation.trial import Missing, SavedCase
+from reviewer.validation.trial import Missing, SavedCase, Subject
 from reviewer.validation.verdict import COMPARED, Verdict, is_cut_short
+from reviewer.worker.protocol import Failure
 
 R = TypeVar("R", ModelResult, CaseFailure, Tally)
 
@@ -126,7 +127,7 @@ class Campaign:
                 raise
             if subject.is_model:
                 return BatchResult(missing=[Missing(subject, None, error.failure)])
-            cause = explain(error.failure, self.comparison.executor.sources.python_for(subject))
+            cause = self.comparison.executor.sources.explain(subject, error.failure)
             problem = f"No probe could be generated for the {subject.route} route: {cause}"
             return BatchResult(problems=[problem])
 
@@ -143,7 +144,7 @@ class Campaign:
     def _models(self) -> Iterator[ModelResult]:
         change, ir = self.comparison.change, self.comparison.frontend.ir
         for batch in self.batches:
-            for subject, _, failure in batch.missing:
+            for subject, _, failure, _ in batch.missing:
                 if subject.is_model and failure:
                     cause = explain(failure, self._workspace.options.python)
                     detail = f"It could not be exported: {cause}"
@@ -172,16 +173,32 @@ class Campaign:
         python = self._workspace.options.python
         for batch in self.batches:
             yield from batch.problems
-            for subject, _, failure in batch.missing:
+            for subject, _, failure, _ in batch.missing:
                 if subject.is_model and failure and (subject.is_named or failure.is_transient):
                     cause = explain(failure, python)
                     yield f"`{subject.name}` by {subject.route} could not be exported: {cause}"
+        yield from self._generator_errors()
         for each in filter(_was_cut_short, self._judged()):
             subject = each.subject
             what = f"`{subject.name}` by {subject.route} was" if subject.is_model else "Probes were"
             yield f"{what} cut short, perhaps for want of time, memory or disk."
         if skew := next((each.skew for each in self._judged() if each.skew), None):
             yield f"Some cases were not compared: {skew_error(skew, python)}."
+
+    def _generator_errors(self) -> Iterator[str]:
+        """One for each line that raised."""
+        alike: dict[object, list[tuple[Subject, Failure]]] = {}
+        for batch in self.batches:
+            for subject, _, failure, has_raised in batch.missing:
+                if has_raised and failure and not subject.is_model:
+                    alike.setdefault((subject.route, failure.origin), []).append((subject, failure))
+        for group in alike.values():
+            (subject, failure), others = group[0], len({each for each, _ in group}) - 1
+            names = f"`{subject.name}` and {others} more" if others else f"`{subject.name}`"
+            yield (
+                f"Generating probes of {names} by {subject.route} failed at `{failure.origin}`:"
+                f" {self.comparison.executor.sources.explain(subject, failure)}"
+            )
 
     def _progress(self, what: str, total: int) -> Callable[[int], None]:
         """In few enough steps for a log."""

@@ -18,7 +18,7 @@ class Options:
     routes: tuple[str, ...] = ()
     frontend: Path | None = None
     target: str = "auto"
-    architecture: str = "sm_90"
+    architecture: str | None = None
     require_gpu: bool = False
     always_compile: bool = False
     keep: Path | None = None

@@ -27,13 +27,17 @@ def tallies_of(
             judged[each.subject].append(each)
         for subject in batch.skipped:
             others[subject]["skipped"] += 1
-        for subject, reason, _ in batch.missing:
-            others[subject]["without_oracle"] += reason is None
-            if reason:
+        for subject, reason, failure, has_raised in batch.missing:
+            others[subject]["without_oracle"] += not (reason or has_raised)
+            if failure and (has_raised or failure.is_transient):
+                reasons[subject] = f"generating one failed ({failure.message})"
+            elif reason:
                 reasons[subject] = reason
     return [
         replace(
-            _tally(each, judged[each], others[each], change), ir=ir, why_no_cases=reasons.get(each)
+            _tally(each, judged[each], others[each], change),
+            ir=ir,
+            why_no_cases=None if judged[each] else reasons.get(each),
         )
         for each in sorted(e for e in {*judged, *others} if not e.is_model)
     ]

@@ -49,11 +49,15 @@ class SavedCase(NamedTuple):
 
 
 class Missing(NamedTuple):
-    """A slot without a case. `reason` is given if its subject has none at all."""
+    """A slot without a case. `reason` is given if its subject has none at all.
+
+    `has_raised` says that `failure` is the source's own error, and not the want of an oracle.
+    """
 
     subject: Subject
     reason: str | None = None
     failure: Failure | None = None
+    has_raised: bool = False
 
 
 class Trial(NamedTuple):

@@ -16,6 +16,7 @@ from reviewer.git import Repository
 from reviewer.trees import CommitTree, DiskTree, Tree
 from reviewer.validation.campaign import Campaign
 from reviewer.validation.catalogue import choose_models, probed_routes
+from reviewer.validation.change.commits import old_version
 from reviewer.validation.change.diff import FrontendChange
 from reviewer.validation.change.frontends import FrontendPackage, find_frontends
 from reviewer.validation.change.operators import affected_operators
@@ -98,13 +99,13 @@ class Validator:
 
 def validate_working_tree(base: str, options: Options, say: Say) -> Validation:
     repository, disk = Repository.around(Path.cwd()), DiskTree()
-    commit = repository.commit(base)
+    commit, note = old_version(repository, base)
     helper = load_settings(find_root([Path.cwd()], disk), disk).resolver.helper
     with open_workspace(options, say) as workspace:
         validator = Validator(repository.root, helper, workspace)
         changes = validator.changes(CommitTree(repository, commit), disk)
         chosen = [each for each in changes if each.files]
-        notes = list(_unseen(repository, commit, changes))
+        notes = [*filter(None, [note]), *_unseen(repository, commit, changes)]
         if not chosen:
             if not (options.models or options.compiles_identical_ir):
                 problem = f"No frontend differs from {base}; name another commit with --base."

@@ -23,8 +23,10 @@ from .protocol import (
 )
 from .routes import ROUTES
 
-_PACKAGES = (
-    r"(ai_edge_litert|apache_tvm\w*|numpy|onnx\w*|protobuf|tflite|torch|torchvision)-.*-info"
+# The name of a folder of metadata, as pip, uv or `setup.py install` leaves it.
+_PACKAGE = re.compile(
+    r"(ai_edge_litert|apache_tvm\w*|flatbuffers|ml_dtypes|numpy|onnx\w*|protobuf|tflite|torch"
+    r"|torchvision)-([^-]+)(-.*)?\.(dist-info|egg-info|egg)"
 )
 
 
@@ -63,5 +65,5 @@ def list_operators(request: ListOperators) -> list[str]:
 def _packages() -> list[str]:
     """Read from folder names: Python 3.7 has no importlib.metadata, and importing is slow."""
     names = (e.name for folder in filter(os.path.isdir, sys.path) for e in Path(folder).iterdir())
-    found = (each for each in names if re.fullmatch(_PACKAGES, each))
+    found = {f"{each[1]} {each[2]}" for each in map(_PACKAGE.fullmatch, names) if each}
     return sorted([sys.version, platform.machine(), *found])

@@ -5,16 +5,26 @@ from __future__ import annotations
 import gc
 import hashlib
 import importlib
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Iterator
 
-from .cases.case import Case, NoCases, Source
+from .cases.case import Case, NoCases, NoOracle, Source
 from .cases.files import read_case, write_case
 from .errors import failure_of
 from .limits import enter, limit_memory
-from .protocol import CaseInfo, Failure, Generate, OpenSource, Simplify, SourceName, WriteIndex
+from .protocol import (
+    CaseInfo,
+    Failure,
+    Generate,
+    OpenSource,
+    SelfTest,
+    Simplify,
+    SourceName,
+    WriteIndex,
+)
 
 _SIMPLER_CASES = 24
 
@@ -27,6 +37,11 @@ def open_source(request: OpenSource) -> None:
     _source(request.source)
 
 
+def self_test(request: SelfTest) -> None:
+    enter("export", request.limit)
+    _source(request.source).self_test()
+
+
 def generate(request: Generate) -> Iterator[CaseInfo | str | Failure]:
     source = _source(request.source)
     if request.limit:
@@ -37,6 +52,8 @@ def generate(request: Generate) -> Iterator[CaseInfo | str | Failure]:
             yield _save(source.case(name, opsets, number), file)
         except NoCases as reason:
             yield str(reason)
+        except NoOracle as error:
+            yield replace(failure_of(error), kind="no-oracle")
         except Exception as error:
             yield failure_of(error)
         # A PyTorch case leaves classes behind, each of which slows every later trace.

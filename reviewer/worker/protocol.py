@@ -78,6 +78,7 @@ class Failure:
     | memory      | It ran out of memory                                       |
     | timeout     | It was stopped after `seconds`                             |
     | unavailable | A disk or a GPU is full or busy                            |
+    | no-oracle   | A source found no case with a result to trust              |
     """
 
     stage: str
@@ -211,7 +212,7 @@ class Reproducer(NamedTuple):
 
 
 class Interpreter(NamedTuple):
-    """`tvm` is the installed package's folder. `packages` are those that can change a case."""
+    """`tvm` is the installed package's folder. `packages` can change a case: "onnx 1.20.1"."""
 
     tvm: str | None
     packages: Sequence[str]
@@ -308,6 +309,12 @@ class WriteIndex(Request[None]):
 class OpenSource(Request[None]):
     runs_in_parent = True
     source: SourceName
+
+
+@dataclass(frozen=True)
+class SelfTest(Request[None]):
+    source: SourceName
+    limit: float
 
 
 class Wanted(NamedTuple):

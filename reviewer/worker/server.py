@@ -47,6 +47,7 @@ _HANDLERS = {
     protocol.ListOperators: "environment.list_operators",
     protocol.WriteIndex: "generate.write_index",
     protocol.OpenSource: "generate.open_source",
+    protocol.SelfTest: "generate.self_test",
     protocol.Generate: "generate.generate",
     protocol.Simplify: "generate.simplify",
     protocol.LoadCases: "execute.load_cases",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from reviewer.converters.importers import OPSETS
 from reviewer.engine.caches import digest
 from reviewer.validation.execution.pool import Once
 from reviewer.validation.execution.supervisor import Profile, Say, Worker, WorkerError
+from reviewer.validation.execution.toolchain import explain
 from reviewer.validation.execution.workspace import Workspace
 from reviewer.validation.trial import Missing, SavedCase, Slot, Subject, Trial
 from reviewer.worker import protocol
@@ -78,6 +80,26 @@ class Sources:
             _case_or_missing(slot.subject, *each) for slot, each in zip(slots, saved, strict=True)
         ]
 
+    def self_test(self, subject: Subject) -> None:
+        """A source that rejects every case looks like one whose operators have no oracle."""
+
+        def test() -> None:
+            worker, source = self._opened(subject)
+            worker.call(protocol.SelfTest(source, self._limit))
+
+        self._once(("self-test", self._key(subject)), test)
+
+    def explain(self, subject: Subject, failure: Failure) -> str:
+        """Why cases could not be made, with the versions that may be the cause."""
+        text = explain(failure, self.python_for(subject))
+        if failure.missing_module:
+            return text
+        with suppress(WorkerError):
+            packages, names = self._packages(subject), ROUTES[self._ir][subject.route].distributions
+            if versions := [e for name in names for e in packages if e.startswith(f"{name} ")]:
+                text += f" Installed: {', '.join(versions)}."
+        return text
+
     def simpler(self, case: SavedCase) -> list[SavedCase]:
         def simplify() -> list[_Made]:
             folder = self._workspace.new_folder()
@@ -120,10 +142,9 @@ class Sources:
         failures = [each for each, _ in saved if isinstance(each, Failure)]
         if failures and failures[0].stage == "load":
             raise WorkerError(failures[0])
-        # A model that cannot be exported may only lack a package.
-        if not subject.is_users_own and not any(
-            subject.is_model or e.is_shortage for e in failures
-        ):
+        # An error, or a batch without any case, may end when the user mends their environment.
+        is_sound = not any(_is_raised(each) or each.is_shortage for each in failures)
+        if is_sound and not subject.is_users_own and any(isinstance(e, CaseInfo) for e, _ in saved):
             made = [
                 (e, Path(file).read_bytes() if isinstance(e, CaseInfo) else b"")
                 for e, file in saved
@@ -140,7 +161,7 @@ class Sources:
 
     def _opened(self, subject: Subject) -> tuple[Worker, SourceName]:
         worker, path = self._maker(subject), self._source_path(subject)
-        key = digest("index", path.partition(".")[0], self._packages(subject))
+        key = digest("index", path.partition(".")[0], *self._packages(subject))
         index = self._once(key, lambda: self._index(key, worker, path))
         source = SourceName(path, subject.route, index)
         worker.call(protocol.OpenSource(source))
@@ -170,14 +191,14 @@ class Sources:
     def _source_path(self, subject: Subject) -> str:
         return subject.source or ROUTES[self._ir][subject.route].source
 
-    def _packages(self, subject: Subject) -> str:
-        def describe() -> str:
-            return digest(*self._maker(subject).call(protocol.DescribeInterpreter()).packages)
+    def _packages(self, subject: Subject) -> Sequence[str]:
+        def describe() -> Sequence[str]:
+            return self._maker(subject).call(protocol.DescribeInterpreter()).packages
 
         return self._once(("packages", self.python_for(subject)), describe)
 
     def _key(self, subject: Subject) -> str:
-        return digest(self._source_path(subject), subject.route, self._packages(subject))
+        return digest(self._source_path(subject), subject.route, *self._packages(subject))
 
     def _key_of(self, what: str, case: SavedCase) -> str:
         """By the whole file, as two recipes may give one model."""
@@ -196,4 +217,11 @@ def _case_or_missing(
 ) -> SavedCase | Missing:
     if isinstance(answer, CaseInfo):
         return SavedCase(subject, file, answer)
-    return Missing(subject, answer) if isinstance(answer, str) else Missing(subject, None, answer)
+    if isinstance(answer, str):
+        return Missing(subject, answer)
+    return Missing(subject, None, answer, has_raised=_is_raised(answer))
+
+
+def _is_raised(failure: Failure) -> bool:
+    """A process that dies or hangs does so in the oracle's native code."""
+    return failure.kind == "error"

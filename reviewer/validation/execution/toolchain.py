@@ -12,6 +12,7 @@ from reviewer.validation.execution.supervisor import Worker, WorkerError
 from reviewer.validation.options import Options
 from reviewer.worker.protocol import DescribeTvm, Failure, FindGpu, Target, TryNvcc
 
+_ARCHITECTURE_WITHOUT_GPU = "sm_90"
 _EXTRA = "install the extra, `pip install 'tvm-reviewer[validate]'`"
 _PACKAGES_OF_THE_EXTRA = (
     "ai_edge_litert",
@@ -53,7 +54,7 @@ def find_toolchain(worker: Worker, gpu_worker: Worker, ir: str, options: Options
             raise ReviewerError("--require-gpu was given, and TVM finds no GPU to run on")
         if not gpu and not options.demands_cuda:
             return toolchain
-        cuda = gpu or Target(options.architecture, device=None)
+        cuda = _cuda_target(gpu, options)
         toolkit = worker.call(TryNvcc(str(cuda.architecture)))
         return toolchain._replace(cuda=cuda._replace(toolkit=toolkit))
     except WorkerError as error:
@@ -61,6 +62,18 @@ def find_toolchain(worker: Worker, gpu_worker: Worker, ir: str, options: Options
             raise
         note = f"The GPU was not used, and models are compared on llvm: {error}."
         return toolchain._replace(note=note)
+
+
+def _cuda_target(gpu: Target | None, options: Options) -> Target:
+    """Code for another architecture than the GPU's is only compiled."""
+    if gpu and options.architecture in (None, gpu.architecture):
+        return gpu
+    if gpu and options.require_gpu:
+        raise ReviewerError(
+            f"--require-gpu was given, and the GPU is an {gpu.architecture}, which cannot run what"
+            f" --arch {options.architecture} compiles; leave out --arch"
+        )
+    return Target(options.architecture or _ARCHITECTURE_WITHOUT_GPU, device=None)
 
 
 def explain(failure: Failure, python: str) -> str:

@@ -67,6 +67,9 @@ class Source(ABC):
     def write_index(folder: Path) -> None:
         """Save what is slow to find out. It is cached until a package's version changes."""
 
+    def self_test(self) -> None:  # noqa: B027 - a model's own error is always reported
+        """Make the plainest case. An error means that the installed framework does not fit."""
+
     @abstractmethod
     def case(self, name: str, opsets: Sequence[int], number: int) -> Case:
         """There is one for every `number` from 0, and the first few differ as much as they can.

@@ -21,6 +21,7 @@ class _Onnx(ModuleRoute):
     function = "from_onnx"
     parameters = ("model",)
     preload = ("onnx",)
+    distributions = ("onnx", "onnxruntime", "numpy")
     imports_per_run = 6
     cases_when_named = 100
 

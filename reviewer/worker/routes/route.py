@@ -27,6 +27,8 @@ class Route(ABC):
     preload: tuple[str, ...]
     # The class that generates its cases, as "package.Class" under `cases`.
     source: str
+    # The distributions that its cases depend on. A report of an error gives their versions.
+    distributions: tuple[str, ...]
     # How many cases are imported for each that is compiled. It is less where importing is slow.
     imports_per_run: int
     # How many cases an audit gives an operator that was asked for by name.

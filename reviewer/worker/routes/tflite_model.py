@@ -11,8 +11,9 @@ class RelaxTflite(Route):
     package = "tvm.relax.frontend.tflite"
     function = "from_tflite"
     parameters = ("model",)
-    preload = ("tflite", "ai_edge_litert.schema_py_generated")
+    preload = ("tflite", "tflite.Model", "ai_edge_litert.schema_py_generated")
     source = "tflite.TfliteSource"
+    distributions = ("tflite", "ai_edge_litert", "flatbuffers", "numpy")
     imports_per_run = 6
     cases_when_named = 100
 

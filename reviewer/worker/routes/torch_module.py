@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # torchvision defines some of the operators that a saved model names.
 _IMPORTS = "import torch\nimport torchvision\n\n"
+_DISTRIBUTIONS = ("torch", "torchvision", "numpy")
 
 
 class ExportedProgram(ModuleRoute):
@@ -21,6 +22,7 @@ class ExportedProgram(ModuleRoute):
     function = "from_exported_program"
     parameters = ("program",)
     preload = TORCH_MODULES
+    distributions = _DISTRIBUTIONS
     source = "torch.TorchSource"
     imports_per_run = 2
     cases_when_named = 40
@@ -54,6 +56,7 @@ class FxGraph(ModuleRoute):
     function = "from_fx"
     parameters = ("graph_module", "input_info")
     preload = TORCH_MODULES
+    distributions = _DISTRIBUTIONS
     source = "torch.TorchSource"
     imports_per_run = 4
     cases_when_named = 60
@@ -83,6 +86,7 @@ class TorchScript(ModuleRoute):
     function = "from_pytorch"
     parameters = ("script_module", "input_infos")
     preload = TORCH_MODULES
+    distributions = _DISTRIBUTIONS
     source = "torch.TracedSource"
     imports_per_run = 4
     cases_when_named = 60

@@ -73,11 +73,13 @@ def schema_at(operator: str, opset: int) -> Schema | None:
         found = _microsoft_schemas().get(operator) if opset >= 7 else None
     if found is None or found.deprecated:
         return None
+    # A formal's own `types` cannot be read in every release of onnx.
+    types = {each.type_param_str: each.allowed_type_strs for each in found.type_constraints}
     return Schema(
         found.domain,
         found.since_version,
-        {each.name: _formal(each) for each in found.inputs},
-        [_formal(each) for each in found.outputs],
+        {each.name: _formal(each, types) for each in found.inputs},
+        [_formal(each, types) for each in found.outputs],
         {name: _attribute(each) for name, each in sorted(found.attributes.items())},
         found.doc or "",
     )
@@ -117,12 +119,13 @@ def _microsoft_schemas() -> dict[str, Any]:
     return {each.name: each for each in schemas if each.domain == MICROSOFT}
 
 
-def _formal(found: Any) -> Formal:
-    types = frozenset(found.types)
+def _formal(found: Any, constraints: dict[str, list[str]]) -> Formal:
+    variable = found.type_str if hasattr(found, "type_str") else found.typeStr
+    types = frozenset(constraints.get(variable, [variable]))
     names = {each.rstrip(")").rpartition("(")[2] for each in types}
     return Formal(
         found.name,
-        found.type_str if hasattr(found, "type_str") else found.typeStr,
+        variable,
         types,
         tuple(dtype for dtype, name in TYPE_NAMES.items() if name in names),
         found.option.name == "Optional",

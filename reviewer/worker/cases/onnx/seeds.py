@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import pkgutil
+import re
 import runpy
 import warnings
 from functools import lru_cache
+from pathlib import Path
 from random import Random
 from typing import Any
 from unittest import mock
@@ -26,7 +27,7 @@ _TESTS = "onnx.backend.test.case.node"
 
 @lru_cache(maxsize=None)
 def tested_nodes(operator: str) -> tuple[Recipe, ...]:
-    """Only this operator's module is run, since running them all takes ten seconds."""
+    """Only this operator's modules are run, since running them all takes ten seconds."""
     package = importlib.import_module(_TESTS)
     found: list[Recipe | None] = []
 
@@ -41,10 +42,12 @@ def tested_nodes(operator: str) -> tuple[Recipe, ...]:
     pools = mock.patch("onnx.reference.ops.op_pool_common.pool", create=True)
     with mock.patch.object(package, "expect", record), pools, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for module in pkgutil.iter_modules(package.__path__):
-            if module.name.replace("_", "") in (operator.lower(), operator.lower() + "op"):
+        for file in sorted(Path(package.__path__[0]).glob("*.py")):
+            # Releases shorten the names in different ways, such as `instancenorm`.
+            is_alike = file.stem.replace("_", "").startswith(operator.lower()[:4])
+            if is_alike and re.search(rf"\b{operator}\b".encode(), file.read_bytes()):
                 np.random.seed(0)
-                runpy.run_module(f"{_TESTS}.{module.name}")
+                runpy.run_module(f"{_TESTS}.{file.stem}")
     np.random.set_state(state)
     return tuple(each for each in found if each)
 

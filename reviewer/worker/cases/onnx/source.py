@@ -11,10 +11,14 @@ from .cases import MISFITS, make_case
 from .describing import size
 from .drawing import draw_case
 from .schemas import known_opsets
+from .seeds import tested_nodes
 from .simplifying import steps
 
 
 class OnnxSource(Source):
+    def self_test(self) -> None:
+        make_case(tested_nodes("Neg")[0])  # A draw would take any error for an invalid node.
+
     def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
         known = known_opsets(operator)
         if not known:

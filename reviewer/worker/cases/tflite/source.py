@@ -10,6 +10,9 @@ from .simplifying import simpler
 
 
 class TfliteSource(Source):
+    def self_test(self) -> None:
+        draw_case("NEG", 0)
+
     def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
         return draw_case(operator, number)
 

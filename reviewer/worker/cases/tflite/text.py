@@ -18,11 +18,12 @@ STYLES = ("plain",) * 9 + ("empty quantization tables",) * 3 + ("no names", "8-b
 # The code is later indented into a function.
 _WIDTH = 92
 _LAST_SHORT_CODE = 127
+# PyPI's `tflite` also has the class as `tflite.Model`, but flatc's bare output does not.
 _HEAD = """\
 import flatbuffers
 import numpy as np
-import tflite
 from ai_edge_litert import schema_py_generated as schema
+from tflite.Model import Model
 
 buffers = [schema.BufferT()]
 
@@ -45,7 +46,7 @@ _TAIL = """\
 builder = flatbuffers.Builder()
 builder.Finish(schema.ModelT(3, codes, {subgraphs}, buffers=buffers).Pack(builder), b"TFL3")
 content = bytes(builder.Output())
-model = tflite.Model.GetRootAs(content)
+model = Model.GetRootAs(content)
 """
 
 

@@ -26,6 +26,9 @@ class TorchSource(Source):
     def write_index(folder: Path) -> None:
         write(folder)
 
+    def self_test(self) -> None:
+        exec(self.case(self._plain_operator(), (), 0).code, {"__name__": "case"})
+
     def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
         if operator not in self._drawers:
             self._drawers[operator] = self._drawer(operator)
@@ -42,6 +45,9 @@ class TorchSource(Source):
     def _drawer(self, operator: str) -> Drawer:
         return Drawer(self._samples, self.route, operator)
 
+    def _plain_operator(self) -> str:
+        return "neg" if self.route == "fx" else "neg.default"
+
 
 class TracedSource(TorchSource):
     """For `torch.jit.trace`. It has the calls of "fx", whose public spellings change least."""
@@ -57,6 +63,9 @@ class TracedSource(TorchSource):
         if library not in ("aten", "torchvision"):
             raise NoCases("it is not an operator that a model calls on plain tensors")
         return Drawer(self._samples, "fx", name, ("symbolic", "from shape", "dynamo", "option"))
+
+    def _plain_operator(self) -> str:
+        return "aten::neg"
 
 
 def _traced(case: Case) -> Case:

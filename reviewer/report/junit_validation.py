@@ -1,0 +1,90 @@
+"""A validation or an audit as JUnit tests. One fails or errs exactly if the command does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from reviewer.report import audit as audit_words
+from reviewer.report import validation as words
+from reviewer.report.failures import headline
+from reviewer.report.junit import Result, Test, document
+from reviewer.validation.audit_report import Audit, Counts
+from reviewer.validation.report import (
+    NOT_COVERED,
+    REGRESSED,
+    CaseFailure,
+    ModelResult,
+    Validation,
+)
+
+
+def render_validation(validation: Validation) -> str:
+    old: Result = "failure" if validation.has_no_change else "skipped"
+    tests = [_failure(each, "failure", words.rows_of(each)) for each in validation.failures]
+    tests += [_failure(each, old, words.rows_of(each)) for each in validation.old_failures]
+    shown = _operators(validation.failures)
+    for each in validation.models:
+        if each.cases is None or (each.route, each.model) not in shown:
+            tests.append(_model(each, validation))
+    if gaps := words.not_run(validation):
+        tests.append(Test("summary", "coverage", "skipped", words.NOT_RUN, "\n".join(gaps)))
+    tests += _problems(validation, tests)
+    return document("reviewer.validate", tests, words.render_text(validation))
+
+
+def render_audit(run: Validation) -> str:
+    audit = Audit.of(run)
+    tests = [_failure(each, "failure", audit_words.rows_of(each)) for each in audit.failures]
+    shown = _operators(audit.failures)
+    tests += [
+        _operator(each) for each in audit.operators if (each.route, each.operator) not in shown
+    ]
+    tests += _problems(run, tests)
+    return document("reviewer.probe", tests, audit_words.render_text(audit, {}))
+
+
+def _operators(failures: Sequence[CaseFailure]) -> set[tuple[str, str]]:
+    return {(e.route, name) for e in failures for name in (e.operator, *e.other_operators)}
+
+
+def _failure(failure: CaseFailure, result: Result, rows: Sequence[tuple[str, str]]) -> Test:
+    """The symptom is in its name, so that it is the same test from one build to the next."""
+    message = ("Already wrong: " if result == "skipped" else "") + headline(failure)
+    parts = [message, "\n".join(f"{label:<8} {text}" for label, text in rows)]
+    if failure.reproducer:
+        parts += [
+            "Save this script, and run it with `reviewer reproduce FILE`:",
+            failure.reproducer,
+        ]
+    name = f"{failure.operator} {failure.kind} {failure.symptom[:6]}"
+    return Test(failure.route, name, result, message, "\n\n".join(parts))
+
+
+def _model(model: ModelResult, validation: Validation) -> Test:
+    result: Result = "passed"
+    if model.verdict == REGRESSED or (model.is_wrong and validation.has_no_change):
+        result = "failure"
+    elif model.verdict in (None, NOT_COVERED) or model.is_wrong:
+        result = "skipped"
+    verdict = model.verdict or "not compared"
+    sentences = words.sentences_of(model) if model.cases is None else [model.detail]
+    text = "\n".join([f"{verdict}:", *sentences])
+    return Test(model.route, model.model, result, f"{verdict}: {model.detail}", text)
+
+
+def _operator(counts: Counts) -> Test:
+    result: Result = "passed" if counts.agree and not counts.failed else "skipped"
+    message = counts.why_no_cases or (
+        f"{counts.agree} agree, {counts.refused} refused and {counts.failed} failed."
+    )
+    text = "\n".join([message, *counts.refusals])
+    return Test(counts.route, counts.operator, result, message, text)
+
+
+def _problems(run: Validation, tests: Sequence[Test]) -> Iterator[Test]:
+    for number, each in enumerate(run.problems, 1):
+        yield Test("summary", f"problem {number}", "error", each)
+    if run.exit_status == 2 and not run.problems:
+        yield Test("summary", "problem 1", "error", "Nothing could be compared.")
+    elif not (tests or run.problems):
+        yield Test("summary", "shard", "skipped", "This shard had nothing to do.")
