@@ -42,6 +42,15 @@ def with_plain_step(workflow):
     return above + step
 
 
+def project_copy(folder):
+    """A repository to install from, with what is not committed here yet."""
+    folder.mkdir()
+    subprocess.run(["cp", "-r", *_PROJECT, folder], cwd=REPOSITORY, check=True)
+    project = Workspace(folder)
+    project.commit({".gitignore": "__pycache__\n"})
+    return project
+
+
 class Act:
     """`python` is what the stand-in for setup-python gives. With None it fails."""
 
@@ -50,10 +59,7 @@ class Act:
         self.python = sys.executable
         self.artifacts = folder / "artifacts"
         self.artifacts.mkdir(parents=True)
-        self._project = Workspace(folder / "project")
-        self._project.root.mkdir()
-        subprocess.run(["cp", "-r", *_PROJECT, self._project.root], cwd=REPOSITORY, check=True)
-        self._project.commit({".gitignore": "__pycache__\n"})
+        self._project = project_copy(folder / "project")
 
     def run(self, workflow, on="pull_request"):
         """The result has `returncode`, and the log in `stdout`."""

@@ -65,7 +65,8 @@ class Scenario:
     def event(self, name="pull_request"):
         head = self.github.head
         if name != "workflow_run":
-            return {"number": 1, "pull_request": {"number": 1, "head": {"sha": head}}}
+            ends = {"head": {"sha": head}, "base": {"ref": "main"}}
+            return {"number": 1, "pull_request": {"number": 1, **ends}}
         run = {"event": "pull_request", "head_sha": head, "head_branch": "topic"}
         source = {"full_name": self.github.head_repository}
         return {"workflow_run": {**run, "head_repository": source, "pull_requests": []}}
@@ -77,7 +78,8 @@ class Scenario:
             self.origin.git("merge", "--quiet", "--no-ff", "--no-edit", "refs/pull/1/head")
         clone = Workspace(Path(tempfile.mkdtemp(dir=self._folder)))
         clone.git("init", "--quiet")
-        clone.git("fetch", "--quiet", *["--depth=1"] * shallow, self.origin.root.as_uri(), "HEAD")
+        wanted = ["--depth=1"] if shallow else ["main:refs/remotes/origin/main"]
+        clone.git("fetch", "--quiet", self.origin.root.as_uri(), "HEAD", *wanted)
         clone.git("checkout", "--quiet", "FETCH_HEAD")
         clone.git("remote", "add", "origin", f"{self.github.url}/{REPOSITORY}")
         self.origin.git("switch", "--quiet", "topic")

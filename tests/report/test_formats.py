@@ -88,7 +88,7 @@ def test_statistics_put_the_commonest_first(workspace, finding):
     assert result.stdout == "    2  unused-suppression\n    1  debug-print\n"
 
 
-@pytest.mark.parametrize("form", ["full", "concise", "json", "github", "sarif"])
+@pytest.mark.parametrize("form", ["full", "concise", "json", "github", "sarif", "junit"])
 @pytest.mark.parametrize(("code", "status"), [("x = 1", 0), (CODE, 1), (b"\0", 2)], ids="012")
 def test_every_format_has_the_same_exit_status(workspace, form, code, status):
     workspace.write({"a.py": code})

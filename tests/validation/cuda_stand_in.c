@@ -68,11 +68,13 @@ int cudaGetDevice(int *device) {
 
 int cudaSetDevice(int device) { return initialise(); }
 
-// It is an sm_90. The other attributes that TVM asks for are limits on threads.
+// It is an sm_90 by default. The other attributes that TVM asks for are limits on threads.
 int cudaDeviceGetAttribute(int *value, int attribute, int device) {
+  const char *named = getenv("CUDA_STAND_IN_CAPABILITY");
+  int capability = named ? atoi(named) : 90;
   *value = 1024;
-  if (attribute == COMPUTE_CAPABILITY_MAJOR) *value = 9;
-  if (attribute == COMPUTE_CAPABILITY_MINOR) *value = 0;
+  if (attribute == COMPUTE_CAPABILITY_MAJOR) *value = capability / 10;
+  if (attribute == COMPUTE_CAPABILITY_MINOR) *value = capability % 10;
   return initialise();
 }
 

@@ -56,6 +56,9 @@ class FakeExecutor:
             for each, n in slots
         ]
 
+    def self_test(self, subject):
+        pass
+
     def simpler(self, case):
         return []
 

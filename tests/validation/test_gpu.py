@@ -167,6 +167,19 @@ def test_without_a_gpu_cuda_is_compiled_and_not_called_run(tree, tmp_path, monke
 
 
 @needs_nvcc
+def test_the_architecture_is_the_gpus_unless_another_is_named(tree, gpu_events, monkeypatch):
+    def places(*options):
+        (model,) = tree.validate("--model=slice", "--target=cuda", *options)["models"]
+        return model["compiled_only_for"], model["ran_on"]
+
+    monkeypatch.setenv("CUDA_STAND_IN_CAPABILITY", "75")
+    assert places() == places("--arch=sm_75") == (None, "sm_75")
+    assert places("--arch=sm_90") == ("sm_90", "llvm")
+    refused = tree.run("validate", "--model=slice", "--require-gpu", "--arch=sm_90")
+    assert (refused.exit_code, "the GPU is an sm_75" in refused.stderr) == (2, True)
+
+
+@needs_nvcc
 def test_an_edit_that_breaks_only_cuda(tree, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     tree.replace(ONNX, LOG_SOFTMAX, BY_LOG_SUM_EXP)

@@ -57,8 +57,8 @@ def act(pull, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("workflow", [AFTER_BUILD, ON_WHEEL], ids=["build", "wheel"])
 def test_a_regression_gets_from_validation_to_a_comment(act, pull, workflow):
-    few = "--base HEAD^ --model changed --budget 20"
-    workflow = workflow.replace(" --model all", "").replace("--base HEAD^", few)
+    few = "--model changed --budget 20 --base"
+    workflow = workflow.replace(" --model all", "").replace("--base", few)
     validation = act.run(workflow.replace("[1, 2, 3, 4]", "[1]").replace("SHARD/4", "SHARD/1"))
     review = act.run(with_plain_step(BOT), "workflow_run")
     assert [path for path, _ in pull.places] == [FILE], validation.stdout + review.stdout

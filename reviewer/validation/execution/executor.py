@@ -212,6 +212,8 @@ class Executor:
         # A library on disk takes a linker, which the user may yet install.
         needs_tools = target is not None and bool(target.architecture or not case.info.is_small)
         may_be_mended = needs_tools and any(each.stage != "import" for each in failures)
+        # A framework that can export no case at all is broken.
+        may_be_mended |= all(each.failure and each.failure.stage == "export" for each in outcomes)
         is_lasting = not case.subject.is_users_own and not may_be_mended
         self.workspace.cache.put(key, value, is_lasting=is_lasting)
 

@@ -1,0 +1,136 @@
+"""Probes with packages that differ from the newest: they run, or the report says why not."""
+
+import json
+import shutil
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+ONNX = "onnx/onnx_frontend.py"
+LEAKY = "        return relax.op.nn.leakyrelu(x, alpha)\n"
+# It changes a module of the worker's interpreter as soon as that has loaded.
+SITE = """
+import importlib.abc, importlib.machinery, os, sys
+
+def fail(*arguments, **keywords):
+    raise TypeError("it takes other arguments")
+
+class Finder(importlib.abc.MetaPathFinder):
+    def find_spec(self, name, path, target=None):
+        if name == {name!r}:
+            spec = importlib.machinery.PathFinder.find_spec(name, path)
+            load = spec.loader.exec_module
+            def run(module):
+                load(module)
+                {edit}
+            spec.loader.exec_module = run
+            return spec
+
+sys.meta_path.insert(0, Finder())
+"""
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder that comes first on the workers' path."""
+    (folder := tmp_path / "site").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
+    return folder
+
+
+@pytest.fixture
+def patch(site):
+    def write(name, edit):
+        (site / "sitecustomize.py").write_text(SITE.format(name=name, edit=edit))
+
+    return write
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("REVIEWER_CACHE_DIR", str(tmp_path / "cache"))
+
+
+def probe(tree, *arguments):
+    result = tree.run("probe", "--cases=3", "--output-format=json", *arguments)
+    return json.loads(result.stdout) | {"status": result.exit_code}
+
+
+def test_an_onnx_whose_formals_cannot_tell_their_types(tree, patch, own_cache):
+    patch("onnx.defs", "module.OpSchema.FormalParameter.types = property(fail)")
+    report = probe(tree, "Relu")
+    assert (report["status"], report["operators"][0]["agree"]) == (0, 3)
+
+
+def test_a_tflite_that_is_only_what_flatc_writes(tree, site, own_cache):
+    shutil.copytree(Path(find_spec("tflite").origin).parent, site / "tflite")
+    (site / "tflite/__init__.py").write_text("")
+    report = probe(tree, "ABS")
+    assert report["problems"] == [] and report["operators"][0]["agree"]
+
+
+@pytest.mark.parametrize(
+    ("module", "edit", "cause"),
+    [
+        ("onnx.defs", "module.get_schema = fail", "TypeError: it takes other arguments"),
+        # A draw takes the next two for an invalid node.
+        ("onnx.parser", "module.parse_model = fail", "TypeError: it takes other arguments"),
+        ("onnxruntime", "module.InferenceSession = fail", "ONNX Runtime: it takes other arguments"),
+        ("onnxruntime", "module.InferenceSession = lambda *_, **k: os.abort()", "worker crashed"),
+    ],
+)
+def test_a_generator_that_fails_is_a_problem_until_it_is_mended(
+    tree, site, patch, own_cache, module, edit, cause
+):
+    patch(module, edit)
+    tree.replace(ONNX, LEAKY, f"        alpha *= 1\n{LEAKY}")
+    arguments = "--model=changed", "--budget=1"
+    report = tree.validate(*arguments)
+    (problem,) = report["problems"]
+    assert report["status"] == 2 and cause in problem
+    assert f"onnx {version('onnx')}, onnxruntime {version('onnxruntime')}" in problem
+
+    (site / "sitecustomize.py").unlink()
+    report = tree.validate(*arguments)
+    assert (report["status"], report["verdict"]) == (0, "unchanged")
+
+
+def test_an_error_for_one_operator_is_not_hidden_by_the_others(tree, site, patch, own_cache):
+    only_abs = "lambda name, *rest, has=module.has: fail() if name == 'Abs' else has(name, *rest)"
+    patch("onnx.defs", f"module.has = {only_abs}")
+    report = probe(tree, "Abs", "Relu")
+    (problem,), (broken, sound) = report["problems"], report["operators"]
+    assert (report["status"], sound["agree"]) == (2, 3)
+    assert "TypeError" in problem and "TypeError" in broken["why_no_cases"]
+    assert "`Abs` by onnx" in problem and f"onnx {version('onnx')}" in problem
+
+
+def test_a_case_without_an_oracle_is_no_problem(tree, patch, own_cache):
+    rejecting = (
+        "lambda model, *rest, real=module.InferenceSession, **options:"
+        " fail() if b'Abs' in model else real(model, *rest, **options)"
+    )
+    patch("onnxruntime", f"module.InferenceSession = {rejecting}")
+    report = probe(tree, "Abs", "Relu")
+    assert (report["status"], report["problems"]) == (0, [])
+    assert [each["agree"] for each in report["operators"]] == [0, 3]
+
+
+def test_a_pytorch_that_can_export_no_case(tree, site, patch):
+    patch("torch.export", "module.export = fail")
+    (problem,) = probe(tree, "aten.neg")["problems"]
+    assert "TypeError" in problem and f"torch {version('torch')}" in problem
+
+    (site / "sitecustomize.py").unlink()
+    assert probe(tree, "aten.neg")["operators"][0]["agree"]
+
+
+def test_a_litert_that_rejects_every_model(tree, patch, own_cache):
+    rejecting = "lambda **_: int('a newer schema')"
+    patch("ai_edge_litert.interpreter", f"module.Interpreter = {rejecting}")
+    (problem,) = probe(tree, "ABS")["problems"]
+    assert "a newer schema" in problem and f"tflite {version('tflite')}" in problem
