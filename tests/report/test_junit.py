@@ -65,9 +65,9 @@ def merged(workspace, command, **report):
 
 
 def test_each_finding_and_each_unreadable_file_is_a_test(workspace):
-    workspace.write({"a<b>.py": NOISY.format("<i>&\x1b"), "b.py": b"\0", "c.py": ""})
+    workspace.write({"<b>/a.py": NOISY.format("<i>&\x1b"), "b.py": b"\0", "c.py": ""})
     tests = run(workspace, "check")
-    finding = "reviewer.check.debug-print: a<b>.py:3:5"
+    finding = "reviewer.check.debug-print: <b>/a.py:3:5"
     assert kinds(tests) == {"reviewer.check.files: b.py": "Error", finding: "Failure"}
     assert '3 |     print(x, "<i>&' in tests[finding].text and "fix: " in tests[finding].text
 

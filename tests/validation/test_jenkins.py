@@ -43,7 +43,7 @@ def build(checkout, image, tmp_path):
     step = STEP.replace("git+https://github.com/OWNER/tvm-reviewer@COMMIT", source)
     step = step.replace(" --base", " --model changed --budget 20 --base")
 
-    def run():
+    def run(*, is_shallow=False):
         checkout.git("switch", "--quiet", "--create", "topic")
         checkout.commit()
         checkout.git("switch", "--quiet", "main")
@@ -53,6 +53,9 @@ def build(checkout, image, tmp_path):
         checkout.git("clone", "-q", "--single-branch", "--branch=topic", ".", str(job.root))
         job.git("fetch", "--quiet", "origin", "main")
         job.git("merge", "--quiet", "--no-edit", "FETCH_HEAD")
+        if is_shallow:
+            job.git("push", "--quiet", "origin", "HEAD:refs/heads/merged")
+            job.git("fetch", "--quiet", "--depth=1", checkout.root.as_uri(), "merged")
         (job.root / "build").mkdir()
         (job.root / "build/lib").symlink_to(checkout.root / "build/lib")
         job.write({REPORT: "An earlier build's."})
@@ -91,7 +94,8 @@ def test_a_harmless_edit_passes(checkout, build):
     assert [each.name for each in cases_in(report) if each.is_passed] == ["LeakyRelu"]
 
 
-def test_a_change_elsewhere_is_not_validated(checkout, build):
+@pytest.mark.parametrize("is_shallow", [False, True])
+def test_a_change_elsewhere_is_not_validated(checkout, build, is_shallow):
     checkout.write({"README": "More.\n"})
-    done, report = build()
+    done, report = build(is_shallow=is_shallow)
     assert (done.returncode, done.stdout, report.exists()) == (0, "No frontend changed.\n", False)
