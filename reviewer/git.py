@@ -76,10 +76,11 @@ class Repository:
                 f"`{first}` and `{second}` have no common ancestor{self._shallow_hint()}"
             ) from None
 
-    def blobs(self, commit: str) -> dict[str, str]:
-        """The object id of each regular file, by path. Symlinks and submodules are left out."""
+    def blobs(self, commit: str, *, of_links: bool = False) -> dict[str, str]:
+        """The object id of each regular file, or else of each symbolic link, by path."""
+        mode = "120" if of_links else "100"
         entries = (e.split("\t", 1) for e in self._records("ls-tree", "-r", "-z", commit))
-        return {path: facts.split()[2] for facts, path in entries if facts.startswith("100")}
+        return {path: facts.split()[2] for facts, path in entries if facts.startswith(mode)}
 
     def read_blob(self, id_: str, at_most: int | None = None) -> bytes:
         """Raises OverflowError, from its size alone, if it has more bytes than `at_most`."""

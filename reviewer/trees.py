@@ -18,6 +18,10 @@ MAX_FILE_BYTES = 6_000_000
 INSTALL_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+# Linux's limits on the links in one path, and on the length of a link's target.
+_MAX_LINKS, _MAX_TARGET_BYTES = 40, 4096
+# A search through two links to the folder above them doubles with each link that it follows.
+_MAX_LINKS_TO_LIST = 4
 
 
 class Tree(Protocol):
@@ -62,15 +66,21 @@ class DiskTree:
 
 
 class CommitTree:
-    """A commit's regular files, read from git's objects without a checkout."""
+    """A commit's files, read from git's objects without a checkout.
+
+    A symbolic link is followed within the commit. One that leaves it leads to nothing.
+    """
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self._repository = repository
         # By text, as thousands of Path objects would take longer to make than a small review.
-        root = posixpath.join(repository.root.as_posix(), "")
+        self._root = repository.root.as_posix()
+        self._prefix = root = posixpath.join(self._root, "")
         self._blobs = {root + name: id_ for name, id_ in repository.blobs(commit).items()}
+        links = repository.blobs(commit, of_links=True)
+        self._links = {root + name: id_ for name, id_ in links.items()}
         self._children: defaultdict[str, set[str]] = defaultdict(set)
-        for path in self._blobs:
+        for path in (*self._blobs, *self._links):
             while len(path) > len(root):
                 path, name = posixpath.split(path)
                 if name in self._children[path]:
@@ -78,22 +88,59 @@ class CommitTree:
                 self._children[path].add(name)
 
     def read(self, path: Path) -> bytes:
-        if not self.is_file(path):
+        if not (blob := self._blobs.get(self._follow(path.as_posix()))):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         try:
-            return self._repository.read_blob(self._blobs[path.as_posix()], MAX_FILE_BYTES)
+            return self._repository.read_blob(blob, MAX_FILE_BYTES)
         except OverflowError:
             raise _too_large() from None
 
     def is_file(self, path: Path) -> bool:
-        return path.as_posix() in self._blobs
+        return self._follow(path.as_posix()) in self._blobs
 
     def children(self, folder: Path) -> list[Path]:
-        return [folder / name for name in sorted(self._children.get(folder.as_posix(), ()))]
+        names = self._children.get(self._follow(folder.as_posix(), _MAX_LINKS_TO_LIST), ())
+        return [folder / name for name in sorted(names)]
 
     def python_files(self, top: Path) -> list[Path]:
-        files = (Path(name) for name in self._blobs if name.endswith(".py"))
-        return [file for file in files if _is_searched(file, top)]
+        files = (Path(name) for name in (*self._blobs, *self._links) if name.endswith(".py"))
+        return [file for file in files if _is_searched(file, top) and self.is_file(file)]
+
+    def resolve(self, path: Path) -> Path:
+        """The file or folder that `path` leads to, or `path` itself if there is none."""
+        return Path(self._follow(path.as_posix()) or path)
+
+    def links(self) -> dict[Path, Path]:
+        """Each link that leads to a file or a folder, and where."""
+        return {Path(link): Path(end) for link in self._links if (end := self._follow(link))}
+
+    def _follow(self, path: str, links_left: int = _MAX_LINKS) -> str:
+        """The same file or folder by a path without links, or "" if there is none."""
+        if path in self._blobs or path in self._children:
+            return path
+        if not (self._links and path.startswith(self._prefix)):
+            return ""
+        here, pending = self._root, path.removeprefix(self._prefix).split("/")
+        while pending:
+            name = pending.pop(0)
+            if here not in self._children or (name == ".." and here == self._root):
+                return ""
+            if name == "..":
+                here = posixpath.dirname(here)
+            elif blob := self._links.get(posixpath.join(here, name)):
+                if not (links_left and (target := self._relative_target(blob))):
+                    return ""
+                pending, links_left = target.split("/") + pending, links_left - 1
+            elif name not in ("", "."):
+                here = posixpath.join(here, name)
+        return here if here in self._blobs or here in self._children else ""
+
+    def _relative_target(self, blob: str) -> str | None:
+        try:
+            target = self._repository.read_blob(blob, _MAX_TARGET_BYTES)
+        except OverflowError:
+            return None
+        return None if target.startswith(b"/") else target.decode(errors="surrogateescape")
 
 
 class RewoundTree:
@@ -104,7 +151,9 @@ class RewoundTree:
 
     def __init__(self, commit: CommitTree, changed: Iterable[Path]) -> None:
         self._commit = commit
-        self._changed = {each for path in changed for each in (path, *path.parents)}
+        self._changed = set(changed)
+        self._changed_links = set(filter(os.path.islink, self._changed))
+        self._changed.update([folder for path in self._changed for folder in path.parents])
 
     def read(self, path: Path) -> bytes:
         tree, path = self._locate(path)
@@ -121,13 +170,24 @@ class RewoundTree:
         return self._joined(self._commit.python_files(top), DiskTree().python_files(top))
 
     def _joined(self, committed: list[Path], on_disk: list[Path]) -> list[Path]:
-        return sorted(set(on_disk).difference(self._changed).union(committed))
+        others = set(on_disk).difference(committed)
+        return sorted([*committed, *(e for e in others if not self._has_changed(e))])
 
     def _locate(self, path: Path) -> tuple[Tree, Path]:
-        target = path if self._commit.is_file(path) else Path(os.path.realpath(path))
-        if self._commit.is_file(target) or not self._changed.isdisjoint([path, target]):
+        if self._commit.is_file(path) or self._has_changed(path):
+            return self._commit, path
+        # A link that the commit cannot follow, such as an absolute one, may lead back into it.
+        target = Path(os.path.realpath(path))
+        if self._commit.is_file(target) or target in self._changed:
             return self._commit, target
         return DiskTree(), path
+
+    def _has_changed(self, path: Path) -> bool:
+        return (
+            path in self._changed
+            or self._commit.resolve(path.parent) / path.name in self._changed
+            or not self._changed_links.isdisjoint(path.parents)
+        )
 
 
 class OverlayTree:
@@ -150,6 +210,11 @@ class OverlayTree:
     def python_files(self, top: Path) -> list[Path]:
         added = (file for file in self._files if _is_searched(file, top))
         return sorted({*self._below.python_files(top), *added})
+
+
+def real_path(tree: Tree, path: Path) -> Path:
+    """`path` with the links resolved that `tree` has."""
+    return tree.resolve(path) if isinstance(tree, CommitTree) else Path(os.path.realpath(path))
 
 
 def is_foreign(folder: Path) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -23,7 +22,7 @@ from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Diagnostic
 from reviewer.git import Repository
 from reviewer.source import Source
-from reviewer.trees import CommitTree, RewoundTree, Tree
+from reviewer.trees import CommitTree, RewoundTree, Tree, real_path
 
 
 class BaseRevision:
@@ -52,11 +51,11 @@ class BaseRevision:
         """Those of `job`'s findings that the base had neither in their file nor elsewhere."""
         found = [diagnostic for result in results for diagnostic in result.diagnostics]
         self._take_unaffected(results, job)
-        matcher = Matcher(lambda path: self._tree.read(self._target(path)), job.tree)
+        matcher = Matcher(lambda path: self._tree.read(self._target(path, job)), job.tree)
         new = matcher.unmatched(found, self._copies_of(found, {each.path for each in found}, job))
         if not new:
             return []
-        changed = (p for p in self._changed if p.suffix == ".py" and not job.settings.excludes(p))
+        changed = (path for path in self._changed if self._is_counted(path, job))
         copies = count_copies(found)
         now = {result.path: copies[result.path] for result in results if not result.errors}
         moved = departed(self._copies_of(new, changed, job), now, job)
@@ -91,7 +90,7 @@ class BaseRevision:
     def _copies_of(self, like: Collection[Diagnostic], paths: Iterable[Path], job: Job) -> Copies:
         """What the base had of these findings. A missing or broken file counts as having none."""
         rules = {diagnostic.rule for diagnostic in like}
-        targets = {path: self._target(path) for path in paths}
+        targets = {path: self._target(path, job) for path in paths}
         if due := {path for path in targets.values() if rules - self._rules_run[path]}:
             for result in check_for(
                 rules, replace(job, tree=self._as_it_was), filter(self._tree.is_file, due)
@@ -100,11 +99,15 @@ class BaseRevision:
                 self._rules_run[result.path] |= rules
         return copies_like(like, {path: self._copies[target] for path, target in targets.items()})
 
-    def _target(self, path: Path) -> Path:
-        """A commit's tree has no links, so one on the disk is compared with what it leads to."""
-        if self._head or self._tree.is_file(path):
-            return path
-        return Path(os.path.realpath(path))
+    def _target(self, path: Path, job: Job) -> Path:
+        """A new link is compared with what it leads to."""
+        return path if self._tree.is_file(path) else real_path(job.tree, path)
+
+    def _is_counted(self, path: Path, job: Job) -> bool:
+        """A link to a Python file had no findings of its own."""
+        target = self._tree.resolve(path)
+        is_own = target == path or target.suffix != ".py"
+        return path.suffix == ".py" and is_own and not job.settings.excludes(path)
 
 
 def _parses(tree: Tree, path: Path) -> bool:

@@ -26,7 +26,7 @@ from reviewer.engine.registry import is_built_in
 from reviewer.engine.top_level import Statement, edited_names, relying_on, statements
 from reviewer.errors import UnreadableSourceError
 from reviewer.source import Source
-from reviewer.trees import Tree
+from reviewer.trees import CommitTree, Tree
 
 # A change that passes through this many modules will reach most, so the search gives up.
 _MAX_MODULES = 16
@@ -41,9 +41,18 @@ class _EverythingError(Exception):
     """The change may alter any file's findings."""
 
 
-def dependents(changed: Collection[Path], old: Tree, job: Job, top: Path) -> set[Path]:
+def dependents(
+    changed: Collection[Path], old: CommitTree, new: CommitTree, job: Job, top: Path
+) -> set[Path]:
     """`changed`, and the Python files in `top` that may depend on how they differ from `old`."""
-    search = _Search(old, job, top)
+    links = {*old.links().items(), *new.links().items()}
+    changed = {*changed} | {
+        link
+        for link, target in links
+        if target in changed or old.resolve(link) != new.resolve(link)
+    }
+    folders = {each for pair in links for each in pair if old.children(each) or new.children(each)}
+    search = _Search(old, job, top, folders)
     if not all(map(is_built_in, job.rules)):  # A pack's rule may read any file.
         return set(search.files)
     try:
@@ -54,10 +63,11 @@ def dependents(changed: Collection[Path], old: Tree, job: Job, top: Path) -> set
 
 
 class _Search:
-    def __init__(self, old: Tree, job: Job, top: Path) -> None:
+    def __init__(self, old: Tree, job: Job, top: Path, linked_folders: Collection[Path]) -> None:
         self.files = job.tree.python_files(top)
         self.found: set[Path] = set()
         self._old, self._new = old, job.tree
+        self._linked_folders = linked_folders
         self._project = Project(job.settings, job.tree)
         self._old_project = Project(job.settings, old)
         self._used: set[Path] = set()
@@ -77,6 +87,7 @@ class _Search:
             self._follow(*self._pending.pop())
 
     def _take_change(self, path: Path) -> None:
+        self._require_one_name(path)
         came_or_went = self._old.is_file(path) != self._new.is_file(path)
         if came_or_went and self._changes_layout(path):
             raise _EverythingError
@@ -101,6 +112,11 @@ class _Search:
             if (is_beside or import_stem(each) in named) and self._has_tests(each):
                 self.found.add(each)
 
+    def _require_one_name(self, path: Path) -> None:
+        """What is in a linked folder has other paths, and so other names to be imported by."""
+        if any(map(path.is_relative_to, self._linked_folders)):
+            raise _EverythingError
+
     def _changes_layout(self, path: Path) -> bool:
         """Whether a file that came or went may change what an import or `testpaths` means."""
         is_folder_kept = self._old.children(path.parent) and self._new.children(path.parent)
@@ -115,6 +131,7 @@ class _Search:
     def _add(self, path: Path, names: set[str]) -> None:
         """The file is affected, through these names."""
         self.found.add(path)
+        self._require_one_name(path)
         # Relay's hooks lead to one another, and a `tvm` with no names switches the API rules off.
         if holds_hooks(path) or (path.match("tvm/__init__.py") and names):
             raise _EverythingError

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from reviewer.engine.gitignore import Ignores
 from reviewer.findings import FileError
 from reviewer.settings import Settings
-from reviewer.trees import DiskTree, is_foreign
+from reviewer.trees import CommitTree, DiskTree, is_foreign
 
 
 class Skipped(NamedTuple):
@@ -43,13 +43,19 @@ def find_files(
             found += _walk(path, settings, into_repositories, errors)
         elif not settings.excludes(path):
             found.append(path)
-    links = dict.fromkeys(filter(os.path.islink, found))
-    by_target = {path: path for path in found if path not in links}
-    for link in links:
-        by_target.setdefault(Path(os.path.realpath(link)), link)
-    # `fix` must not edit an excluded file through a link.
-    kept = (path for target, path in by_target.items() if not settings.excludes(target))
-    return sorted(kept), errors
+    links = {link: Path(os.path.realpath(link)) for link in filter(os.path.islink, found)}
+    return _each_once(found, links, settings), errors
+
+
+def find_committed(paths: Sequence[Path], tree: CommitTree, settings: Settings) -> list[Path]:
+    """The same in a commit, where a path that it lacks gives no file."""
+    found = [
+        file
+        for path in paths
+        for file in ([path] if tree.is_file(path) else tree.python_files(tree.resolve(path)))
+        if not settings.excludes(file)
+    ]
+    return _each_once(found, {file: tree.resolve(file) for file in found}, settings)
 
 
 def find_skipped(
@@ -69,6 +75,17 @@ def find_skipped(
             yield Skipped(path, settings.origin)
         elif is_folder and files:
             yield Skipped(path, None)
+
+
+def _each_once(
+    found: Sequence[Path], targets: Mapping[Path, Path], settings: Settings
+) -> list[Path]:
+    """A file goes by its own path if that was found, and otherwise by its first link."""
+    by_target = {path: path for path in found if targets.get(path, path) == path}
+    for link in sorted(targets):
+        by_target.setdefault(targets[link], link)
+    # `fix` must not edit an excluded file through a link.
+    return sorted(path for target, path in by_target.items() if not settings.excludes(target))
 
 
 def _walk(

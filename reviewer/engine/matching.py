@@ -13,7 +13,7 @@ from typing import NamedTuple
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.runner import check_files
 from reviewer.findings import Diagnostic
-from reviewer.trees import Tree
+from reviewer.trees import Tree, real_path
 
 
 class Identity(NamedTuple):
@@ -57,7 +57,8 @@ def check_for(rules: Iterable[str], job: Job, paths: Iterable[Path]) -> list[Fil
 
 def departed(known: Copies, now: Copies, job: Job) -> Copies:
     """The known findings that have left their file. Files that `now` lacks are checked."""
-    unseen = known.keys() - now.keys()
+    # What a link has is counted in the file that it leads to.
+    unseen = {path for path in known.keys() - now.keys() if real_path(job.tree, path) not in now}
     results = check_for((each.rule for path in unseen for each in known[path]), job, unseen)
     found = {**now, **count_copies(d for result in results for d in result.diagnostics)}
     # A deleted file has lost its findings, but a broken one may still hold them.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from reviewer.pulls.remedies import Remedies
 from reviewer.pulls.scope import Commits, Scope, review_of
 from reviewer.pulls.unchecked import already_broken
 from reviewer.source import sharing_syntax_trees
+from reviewer.trees import real_path
 
 if TYPE_CHECKING:
     from reviewer.validation.report import Validation
@@ -36,6 +38,9 @@ def assess(
     report = review.check()
     changes = repository.changed_files(commits.merge_base, commits.head)
 
+    # A file may have been checked by the name of a link, but its lines are in the real one.
+    real = partial(real_path, report.tree)
+
     def hunks_of(path: Path) -> list[Hunk]:
         # Python ends a line at a lone CR and git does not, so their numbers would differ.
         if path not in changes or _LONE_CARRIAGE_RETURN.search(report.tree.read(path)):
@@ -43,15 +48,15 @@ def assess(
         return parse_hunks(repository.patch(changes[path]))
 
     def name(path: Path) -> str:
-        return path.relative_to(repository.root).as_posix()
+        return real(path).relative_to(repository.root).as_posix()
 
-    hunks = {path: hunks_of(path) for path in {each.path for each in report.diagnostics}}
+    hunks = {path: hunks_of(real(path)) for path in {each.path for each in report.diagnostics}}
     remarks = [_remark(each, name(each.path), hunks[each.path]) for each in report.diagnostics]
     remarks.sort(key=lambda remark: not remark.is_error)
     remedies = Remedies(review.job, repository.root)
     for index in [i for i, remark in enumerate(remarks) if remark.lines][:_MAX_REMEDIES]:
         remarks[index] = remedies.add_to(remarks[index], hunks[remarks[index].diagnostic.path])
-    errors = [each for each in report.errors if each.path in changes]
+    errors = [(real(path), cause) for path, cause in report.errors if real(path) in changes]
     excused = already_broken(repository, commits.merge_base, {p: changes[p] for p, _ in errors})
     arguments = scope.arguments(repository.root)
     regressions = locate(validation.failures if validation else (), repository, changes)

@@ -12,6 +12,7 @@ from reviewer.engine.base_revision import BaseRevision
 from reviewer.engine.checker import Job
 from reviewer.engine.config import find_root, load_settings
 from reviewer.engine.dependents import dependents
+from reviewer.engine.discovery import find_committed
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.review import Review
 from reviewer.errors import ReviewerError
@@ -56,7 +57,7 @@ def review_of(repository: Repository, commits: Commits, scope: Scope) -> Review:
     settings = load_settings(find_root(named, base), base)
     job = Job(settings, head, choose_rules(settings, scope.select, scope.ignore), with_fixes=True)
     changed = repository.changed_paths(commits.merge_base, commits.head)
-    affected = dependents(changed, CommitTree(repository, commits.merge_base), job, repository.root)
-    found = {file for top in named for file in head.python_files(top)}
-    files = [file for file in sorted(found & affected) if not settings.excludes(file)]
+    old = CommitTree(repository, commits.merge_base)
+    affected = dependents(changed, old, head, job, repository.root)
+    files = [file for file in find_committed(named, head, settings) if file in affected]
     return Review(job, files, BaseRevision(repository, commits.merge_base, commits.head))

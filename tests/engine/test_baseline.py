@@ -339,3 +339,11 @@ def test_entries_of_files_that_are_not_checked_out_stay(workspace):
     workspace.git("sparse-checkout", "set", "--skip-checks", "src", "sub")
     accept(workspace, {"src/a.py": ""})
     assert paths(workspace) == ["lib/b.py", "sub/c.py"]
+
+
+def test_an_entry_follows_a_file_that_moves_and_leaves_a_link(workspace):
+    workspace.commit({"a.py": OLD})
+    workspace.run("baseline")
+    (workspace.root / "a.py").rename(workspace.root / "b.py")
+    (workspace.root / "a.py").symlink_to("b.py")
+    assert workspace.findings() == []

@@ -184,3 +184,17 @@ def test_the_fingerprint_recipe_never_changes(workspace):
     """Posted comments hold fingerprints, so a new recipe would post them all again."""
     workspace.write({"a.py": OLD})
     assert [each["fingerprint"] for each in workspace.findings()] == ["96736055bc7802b6"]
+
+
+def test_what_a_linked_folder_gains_was_not_there_before(workspace):
+    (workspace.root / "tests").mkdir()
+    (workspace.root / "lib").symlink_to("one")
+    user = "from lib.extra import *\ndef test_it(size):\n    assert size\n"
+    workspace.commit({"one/__init__.py": "", "two/extra.py": "", "tests/test_a.py": user})
+    assert workspace.findings() == []
+    workspace.write({"one/extra.py": ""})
+    assert new_findings(workspace) == ["tests/test_a.py:2"]
+    (workspace.root / "one/extra.py").unlink()
+    (workspace.root / "lib").unlink()
+    (workspace.root / "lib").symlink_to("two")
+    assert new_findings(workspace) == ["tests/test_a.py:2"]
