@@ -6,7 +6,7 @@ import os
 import subprocess
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -26,6 +26,12 @@ class FileChange(NamedTuple):
 
     old: str | None
     new: str
+
+
+class FileVersion(NamedTuple):
+    commit: str
+    path: Path
+    blob: str
 
 
 @dataclass(frozen=True)
@@ -133,15 +139,15 @@ class Repository:
 
     def changed_files(self, base: str, head: str) -> dict[Path, FileChange]:
         """The regular files at `head` that are new, edited or renamed since `base`."""
-        records = iter(self._records("diff-tree", "-r", "-z", "--find-renames", base, head))
-        changes = {}
-        for record in records:
-            old_mode, new_mode, old, new, status = record.removeprefix(":").split()
-            names = [next(records) for _ in range(1 + status.startswith("R"))]
-            if new_mode.startswith("100"):
-                was_file = old_mode.startswith("100")
-                changes[self.root / names[-1]] = FileChange(old if was_file else None, new)
-        return changes
+        return {path: change for _, path, change in self._changes(base, head)}
+
+    def previous_versions(self, commit: str, path: Path) -> Iterator[FileVersion]:
+        """The file in each parent of the commit that last changed it, through a rename."""
+        last = self.run("rev-list", "-1", commit, "--", f":(literal){path}").decode().strip()
+        for parent in self.run("rev-parse", f"{last or commit}^@").decode().split():
+            for old_path, new_path, change in self._changes(parent, last or commit):
+                if new_path == path and change.old:
+                    yield FileVersion(parent, old_path, change.old)
 
     def renames(self, base: str, pattern: str) -> dict[Path, Path]:
         """The working tree's path for each matching file that has been renamed since `base`."""
@@ -178,6 +184,16 @@ class Repository:
     def is_partial(self) -> bool:
         option = "--type=bool", "--default=false", "remote.origin.promisor"
         return self.run("config", *option).strip() == b"true"
+
+    def _changes(self, base: str, head: str) -> Iterator[tuple[Path, Path, FileChange]]:
+        """Each with its old path and its new one."""
+        records = iter(self._records("diff-tree", "-r", "-z", "--find-renames", base, head))
+        for record in records:
+            old_mode, new_mode, old, new, status = record.removeprefix(":").split()
+            paths = [self.root / next(records) for _ in range(1 + status.startswith("R"))]
+            if new_mode.startswith("100"):
+                was_file = old_mode.startswith("100")
+                yield paths[0], paths[-1], FileChange(old if was_file else None, new)
 
     def _records(self, *arguments: str) -> list[str]:
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]

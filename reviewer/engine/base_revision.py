@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from reviewer.engine.checker import FileResult, Job
+from reviewer.engine.last_parsed import is_broken, last_parsed
 from reviewer.engine.matching import (
     Copies,
     Identity,
@@ -18,11 +19,9 @@ from reviewer.engine.matching import (
     count_copies,
     departed,
 )
-from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Diagnostic
 from reviewer.git import Repository
-from reviewer.source import Source
-from reviewer.trees import CommitTree, RewoundTree, Tree, real_path
+from reviewer.trees import CommitTree, OverlayTree, RewoundTree, Tree, real_path
 
 
 class BaseRevision:
@@ -46,24 +45,22 @@ class BaseRevision:
         self._untracked = untracked
         self._copies: defaultdict[Path, Counter[Identity]] = defaultdict(Counter)
         self._rules_run: defaultdict[Path, set[str]] = defaultdict(set)
+        self._mended: list[Tree] | None = None  # Looked for only once a finding seems new.
 
     def new_among(self, results: Collection[FileResult], job: Job) -> list[Diagnostic]:
         """Those of `job`'s findings that the base had neither in their file nor elsewhere."""
-        found = [diagnostic for result in results for diagnostic in result.diagnostics]
         self._take_unaffected(results, job)
-        matcher = Matcher(lambda path: self._tree.read(self._target(path, job)), job.tree)
-        new = matcher.unmatched(found, self._copies_of(found, {each.path for each in found}, job))
-        if not new:
-            return []
-        changed = (path for path in self._changed if self._is_counted(path, job))
-        copies = count_copies(found)
-        now = {result.path: copies[result.path] for result in results if not result.errors}
-        moved = departed(self._copies_of(new, changed, job), now, job)
-        return matcher.unmatched(new, moved, in_any_file=True)
+        new = self._unmatched(results, job)
+        if new and self._mended is None:
+            self._mended = self._before_breaking(job)
+            if self._mended:
+                self._rules_run.clear()
+                return self._unmatched(results, job)
+        return new
 
     def is_still_broken(self, path: Path, now: Tree) -> bool:
         """Whether the file is in both versions, and parses in neither."""
-        return all(tree.is_file(path) and not _parses(tree, path) for tree in (self._tree, now))
+        return is_broken(self._tree, path) and is_broken(now, path)
 
     @cached_property
     def _tree(self) -> CommitTree:
@@ -76,6 +73,41 @@ class BaseRevision:
     @cached_property
     def _as_it_was(self) -> Tree:
         return self._tree if self._head else RewoundTree(self._tree, self._changed)
+
+    @property
+    def _versions(self) -> list[Tree]:
+        """What any of these had is old."""
+        return [*(self._mended or ()), self._as_it_was]
+
+    def _unmatched(self, results: Collection[FileResult], job: Job) -> list[Diagnostic]:
+        found = [diagnostic for result in results for diagnostic in result.diagnostics]
+        matcher = Matcher(lambda path: self._versions[0].read(self._target(path, job)), job.tree)
+        new = matcher.unmatched(found, self._copies_of(found, {each.path for each in found}, job))
+        if not new:
+            return []
+        changed = (path for path in self._changed if self._is_counted(path, job))
+        copies = count_copies(found)
+        now = {result.path: copies[result.path] for result in results if not result.errors}
+        moved = departed(self._copies_of(new, changed, job), now, job)
+        return matcher.unmatched(new, moved, in_any_file=True)
+
+    def _before_breaking(self, job: Job) -> list[Tree]:
+        """The base, with each broken file that the change mends or moves as it last parsed."""
+        changed = set(self._changed)
+        changed |= {link for link, target in self._tree.links().items() if target in changed}
+        history = {
+            path: versions
+            for path in changed
+            if path.suffix == ".py" or path in self._copies  # A hook also gets scripts.
+            if is_broken(self._tree, path) and not is_broken(job.tree, path)
+            if (versions := last_parsed(self._repository, self._commit, self._tree.resolve(path)))
+        }
+        return [
+            OverlayTree(
+                self._as_it_was, {path: each[side % len(each)] for path, each in history.items()}
+            )
+            for side in range(max(map(len, history.values()), default=0))
+        ]
 
     def _take_unaffected(self, results: Iterable[FileResult], job: Job) -> None:
         """A result that read nothing that has changed is the base's too."""
@@ -92,11 +124,11 @@ class BaseRevision:
         rules = {diagnostic.rule for diagnostic in like}
         targets = {path: self._target(path, job) for path in paths}
         if due := {path for path in targets.values() if rules - self._rules_run[path]}:
-            for result in check_for(
-                rules, replace(job, tree=self._as_it_was), filter(self._tree.is_file, due)
-            ):
-                self._copies[result.path] |= Counter(map(Identity.of, result.diagnostics))
-                self._rules_run[result.path] |= rules
+            files = list(filter(self._tree.is_file, due))
+            for tree in self._versions:
+                for result in check_for(rules, replace(job, tree=tree), files):
+                    self._copies[result.path] |= Counter(map(Identity.of, result.diagnostics))
+                    self._rules_run[result.path] |= rules
         return copies_like(like, {path: self._copies[target] for path, target in targets.items()})
 
     def _target(self, path: Path, job: Job) -> Path:
@@ -108,11 +140,3 @@ class BaseRevision:
         target = self._tree.resolve(path)
         is_own = target == path or target.suffix != ".py"
         return path.suffix == ".py" and is_own and not job.settings.excludes(path)
-
-
-def _parses(tree: Tree, path: Path) -> bool:
-    try:
-        Source(path, tree.read(path)).parse()
-    except (UnreadableSourceError, OSError):
-        return False
-    return True

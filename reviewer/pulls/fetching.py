@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 from base64 import b64encode
+from contextlib import suppress
 from pathlib import Path
 
 from reviewer.git import GitError, Repository
 from reviewer.pulls.event import Event
 from reviewer.pulls.remote import PullRequest
 from reviewer.pulls.scope import Commits
+from reviewer.pulls.unchecked import mends_a_file
+
+# How much more history a shallow clone gets, to find the last version of a broken file that parsed.
+_DEEPEN = "--deepen=50"
 
 
 def job_clone() -> Repository:
@@ -28,17 +33,22 @@ def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Co
     if repository.is_shallow():  # git cannot find a merge base there, or finds a wrong one.
         commits = Commits(pull.base, pull.merge_base(pull.base), pull.head)
         _fetch(repository, event, *commits, options=["--depth=1"])
+        if mends_a_file(repository, commits.merge_base, commits.head):
+            with suppress(GitError):  # Without the history, the file's old findings are new.
+                _fetch(repository, event, commits.merge_base, options=[_DEEPEN], again=True)
         return commits
     _fetch(repository, event, pull.base, pull.head, options=[])
     return Commits(pull.base, repository.merge_base(pull.base, pull.head), pull.head)
 
 
-def _fetch(repository: Repository, event: Event, *commits: str, options: list[str]) -> None:
+def _fetch(
+    repository: Repository, event: Event, *commits: str, options: list[str], again: bool = False
+) -> None:
     """The base repository serves the commits of forks too."""
     missing = list(dict.fromkeys(commits))
     if repository.is_partial():  # git would ask for each file on its own, and without the token.
         options = [*options, "--refetch", "--no-filter", "--no-auto-gc"]
-    else:
+    elif not again:
         missing = [each for each in missing if not repository.has_commit(each)]
     if not missing:
         return

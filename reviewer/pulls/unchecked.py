@@ -1,14 +1,12 @@
-"""Tells a file that a change breaks from one that could not be checked before it either."""
+"""Tells a file that a change breaks or mends from one that is broken before and after it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
 
-from reviewer.errors import UnreadableSourceError
+from reviewer.engine.last_parsed import blob_parses
 from reviewer.git import FileChange, Repository
-from reviewer.source import Source
-from reviewer.trees import MAX_FILE_BYTES
 
 
 def already_broken(
@@ -19,16 +17,18 @@ def already_broken(
         return set()
     # A template that is renamed to `.py` was not broken before.
     python = {blob for name, blob in repository.blobs(merge_base).items() if name.endswith(".py")}
-
-    def parses(path: Path, blob: str) -> bool:
-        try:
-            Source(path, repository.read_blob(blob, MAX_FILE_BYTES)).parse()
-        except (UnreadableSourceError, OverflowError):
-            return False
-        return True
-
     return {
         path
         for path, each in changes.items()
-        if each.old in python and not (parses(path, each.old) or parses(path, each.new))
+        if each.old in python
+        and not any(blob_parses(repository, blob, path) for blob in (each.old, each.new))
     }
+
+
+def mends_a_file(repository: Repository, merge_base: str, head: str) -> bool:
+    """Whether a Python file parses only in its new version."""
+    return any(
+        not blob_parses(repository, old, path) and blob_parses(repository, new, path)
+        for path, (old, new) in repository.changed_files(merge_base, head).items()
+        if old and path.suffix == ".py"
+    )
