@@ -6,7 +6,7 @@ import os
 import subprocess
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -82,6 +82,14 @@ class Repository:
                 f"`{first}` and `{second}` have no common ancestor{self._shallow_hint()}"
             ) from None
 
+    def fork_points(self, head: str, others: Sequence[str]) -> list[str]:
+        """The newest commits that `head` shares with any of `others`, which `rev-list` reads."""
+        listed = self.run("rev-list", "--boundary", head, "--not", *others, "--").decode().split()
+        if not listed:
+            return [head]
+        shared = [each.removeprefix("-") for each in listed if each.startswith("-")]
+        return self.run("merge-base", "--independent", *shared).decode().split() if shared else []
+
     def blobs(self, commit: str, *, of_links: bool = False) -> dict[str, str]:
         """The object id of each regular file, or else of each symbolic link, by path."""
         mode = "120" if of_links else "100"
@@ -106,6 +114,9 @@ class Repository:
         """Files that differ between `base` and the index."""
         names = self._records("diff", "--cached", "--name-only", "--no-renames", "-z", base, "--")
         return [self.root / name for name in names]
+
+    def tracked(self) -> list[Path]:
+        return [self.root / name for name in self._records("ls-files", "-z")]
 
     def ignored(self) -> list[Path]:
         """The ignored files and folders. None is tracked, or holds a file that is."""
@@ -143,27 +154,28 @@ class Repository:
 
     def previous_versions(self, commit: str, path: Path) -> Iterator[FileVersion]:
         """The file in each parent of the commit that last changed it, through a rename."""
-        last = self.run("rev-list", "-1", commit, "--", f":(literal){path}").decode().strip()
-        for parent in self.run("rev-parse", f"{last or commit}^@").decode().split():
-            for old_path, new_path, change in self._changes(parent, last or commit):
+        last = self.last_change(path, commit)
+        for parent in self.run("rev-parse", f"{last}^@").decode().split():
+            for old_path, new_path, change in self._changes(parent, last):
                 if new_path == path and change.old:
                     yield FileVersion(parent, old_path, change.old)
 
-    def renames(self, base: str, pattern: str) -> dict[Path, Path]:
-        """The working tree's path for each matching file that has been renamed since `base`."""
+    def renames(self, base: str, pattern: str, head: str | None = None) -> dict[Path, Path]:
+        """The path in `head`, or on disk, of each matching file that was renamed since `base`."""
         options = "--name-status", "--find-renames", "--diff-filter=R", "-z"
-        records = self._records("diff", *options, base, "--", pattern)
+        records = self._records("diff", *options, base, *filter(None, [head]), "--", pattern)
         pairs = zip(records[1::3], records[2::3], strict=True)
         return {self.root / old: self.root / new for old, new in pairs}
 
-    def last_change(self, path: Path) -> str:
-        """The last commit that changed `path`, or HEAD if it has a change that is not committed."""
+    def last_change(self, path: Path, head: str | None = None) -> str:
+        """The last commit that changed `path`. With no `head`, an uncommitted change is HEAD's."""
         only = "--", f":(literal){path}"
         status = "status", "--porcelain", "--untracked-files", "--ignored", *only
         # An editor asks at any moment, and must not hold the index's lock against the user.
-        if self.run(*status, environment={"GIT_OPTIONAL_LOCKS": "0"}):
+        if not head and self.run(*status, environment={"GIT_OPTIONAL_LOCKS": "0"}):
             return self.commit("HEAD")
-        return self.run("rev-list", "-1", "HEAD", *only).decode().strip() or self.commit("HEAD")
+        head = head or "HEAD"
+        return self.run("rev-list", "-1", head, *only).decode().strip() or self.commit(head)
 
     def read_file(self, commit: str, path: Path) -> bytes:
         name = Path(os.path.relpath(path, self.root)).as_posix()

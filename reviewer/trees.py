@@ -147,10 +147,14 @@ class RewoundTree:
     """The disk, with what has `changed` since a commit put back.
 
     What a commit cannot hold, such as a submodule's files, is then the same before and after.
+    A commit that `is_checked_out` is read from the disk, whose line endings `fix` must keep.
     """
 
-    def __init__(self, commit: CommitTree, changed: Iterable[Path]) -> None:
+    def __init__(
+        self, commit: CommitTree, changed: Iterable[Path], *, is_checked_out: bool = False
+    ) -> None:
         self._commit = commit
+        self._is_checked_out = is_checked_out
         self._changed = set(changed)
         self._changed_links = set(filter(os.path.islink, self._changed))
         self._changed.update([folder for path in self._changed for folder in path.parents])
@@ -169,12 +173,19 @@ class RewoundTree:
     def python_files(self, top: Path) -> list[Path]:
         return self._joined(self._commit.python_files(top), DiskTree().python_files(top))
 
+    def resolve(self, path: Path) -> Path:
+        return self._commit.resolve(path)
+
     def _joined(self, committed: list[Path], on_disk: list[Path]) -> list[Path]:
         others = set(on_disk).difference(committed)
         return sorted([*committed, *(e for e in others if not self._has_changed(e))])
 
     def _locate(self, path: Path) -> tuple[Tree, Path]:
-        if self._commit.is_file(path) or self._has_changed(path):
+        if self._commit.is_file(path):
+            target = self.resolve(path)
+            is_same = self._is_checked_out and target not in self._changed
+            return DiskTree() if is_same and DiskTree().is_file(target) else self._commit, target
+        if self._has_changed(path):
             return self._commit, path
         # A link that the commit cannot follow, such as an absolute one, may lead back into it.
         target = Path(os.path.realpath(path))
@@ -188,6 +199,9 @@ class RewoundTree:
             or self._commit.resolve(path.parent) / path.name in self._changed
             or not self._changed_links.isdisjoint(path.parents)
         )
+
+
+Committed = CommitTree | RewoundTree
 
 
 class OverlayTree:
@@ -214,7 +228,7 @@ class OverlayTree:
 
 def real_path(tree: Tree, path: Path) -> Path:
     """`path` with the links resolved that `tree` has."""
-    return tree.resolve(path) if isinstance(tree, CommitTree) else Path(os.path.realpath(path))
+    return tree.resolve(path) if isinstance(tree, Committed) else Path(os.path.realpath(path))
 
 
 def is_foreign(folder: Path) -> bool:

@@ -66,6 +66,8 @@ def fix(
         use_cache=not no_cache,
         use_baseline=not no_baseline,
     )
+    if not (review.is_on_disk and review.named):
+        sys.exit(_only_check(review, beside_patch=diff))
 
     def run_fixer(
         only: Collection[FixKey] | None = None, progress: Progress | None = None
@@ -90,6 +92,21 @@ def fix(
     terminal.show_errors(report)
     click.echo(fix_summary(report, len(fixer.applied), len(changes), written=not diff), err=diff)
     sys.exit(max(report.exit_status(), status, int(diff and bool(changes))))
+
+
+def _only_check(review: Review, *, beside_patch: bool) -> int:
+    """For a hook that has no file, or whose files are not those on disk."""
+    from reviewer.report.wording import summary
+
+    report = review.check()
+    if not beside_patch:
+        terminal.show_findings(report)
+    terminal.show_errors(report)
+    click.echo(summary(report), err=beside_patch)
+    if report.diagnostics:
+        cause = "the commit is not checked out, or its files have been edited since"
+        click.echo(f"Nothing was fixed: {cause}.", err=beside_patch)
+    return report.exit_status()
 
 
 def _validated(

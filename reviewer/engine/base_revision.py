@@ -28,7 +28,7 @@ class BaseRevision:
     """The findings at `commit`, worked out for the files and rules that matter, when needed.
 
     Without a `head`, the change is the working tree's, and `untracked` says whether such files are
-    part of it.
+    part of it. With one, `beside_disk` says that its tree is a RewoundTree, so the base's is too.
     """
 
     def __init__(
@@ -38,11 +38,13 @@ class BaseRevision:
         head: str | None = None,
         *,
         untracked: bool = True,
+        beside_disk: bool = False,
     ) -> None:
         self._repository = repository
         self._commit = commit
         self._head = head
         self._untracked = untracked
+        self._beside_disk = beside_disk
         self._copies: defaultdict[Path, Counter[Identity]] = defaultdict(Counter)
         self._rules_run: defaultdict[Path, set[str]] = defaultdict(set)
         self._mended: list[Tree] | None = None  # Looked for only once a finding seems new.
@@ -72,6 +74,8 @@ class BaseRevision:
 
     @cached_property
     def _as_it_was(self) -> Tree:
+        if self._beside_disk:
+            return RewoundTree(self._tree, self._repository.changed_paths(self._commit))
         return self._tree if self._head else RewoundTree(self._tree, self._changed)
 
     @property

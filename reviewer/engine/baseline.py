@@ -19,22 +19,23 @@ from reviewer.trees import Tree
 
 @dataclass(frozen=True)
 class Baseline:
-    """`data` is the file as it was read; None if there is none."""
+    """`data` is the file as it was read; None if there is none. `head` is its commit, if any."""
 
     file: Path
     entries: Copies
     data: bytes | None
+    head: str | None = None
 
     @classmethod
-    def load(cls, settings: Settings, tree: Tree) -> Baseline:
+    def load(cls, settings: Settings, tree: Tree, head: str | None = None) -> Baseline:
         file = settings.root / FILE_NAME
         try:
             data = tree.read(file)
         except OSError as error:
-            if isinstance(error, FileNotFoundError) and not file.is_symlink():
+            if isinstance(error, FileNotFoundError) and (head or not file.is_symlink()):
                 return cls(file, {}, None)
             raise ReviewerError(f"{file} cannot be read: {error.strerror}") from None
-        return cls(file, parse(data, file), data)
+        return cls(file, parse(data, file), data, head)
 
     def unaccepted(
         self, diagnostics: Sequence[Diagnostic], job: Job, new: Sequence[Diagnostic] | None = None
@@ -43,7 +44,7 @@ class Baseline:
 
         `new` has those that a base revision lacked, and limits the result to them.
         """
-        history = BaselineHistory(self.file)
+        history = BaselineHistory(self.file, self.head)
         entries = copies_like(diagnostics if new is None else new, self.entries)
         if not all(map(job.tree.is_file, entries)):
             entries = renamed(entries, history.renames)

@@ -9,16 +9,20 @@ from reviewer.git import GitError, Repository
 
 
 class BaselineHistory:
-    """The files as they were when `file` was last committed. Git is run only when asked."""
+    """The files as they were when `file` was last committed. Git is run only when asked.
 
-    def __init__(self, file: Path) -> None:
+    `head` is the commit under review, if that is not the working tree.
+    """
+
+    def __init__(self, file: Path, head: str | None = None) -> None:
         self._file = file
+        self._head = head
 
     @cached_property
     def renames(self) -> dict[Path, Path]:
         """Today's path of each Python file that has been renamed since."""
         try:
-            return self._repository.renames(self._commit, "*.py")
+            return self._repository.renames(self._commit, "*.py", self._head)
         except GitError:
             return {}
 
@@ -39,8 +43,8 @@ class BaselineHistory:
 
     @cached_property
     def _repository(self) -> Repository:
-        return Repository.around(self._file.parent)
+        return Repository.around(Path.cwd() if self._head else self._file.parent)
 
     @cached_property
     def _commit(self) -> str:
-        return self._repository.last_change(self._file)
+        return self._repository.last_change(self._file, self._head)

@@ -13,7 +13,7 @@ from reviewer.errors import ReviewerError, did_you_mean
 from reviewer.settings import Patterns, ResolverNames, Settings
 from reviewer.source import with_plain_breaks
 from reviewer.toml import parse_toml
-from reviewer.trees import CommitTree, Tree
+from reviewer.trees import Committed, Tree
 
 _ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg")
 _KEYS = (
@@ -126,7 +126,7 @@ def _marked_folder(start: Path, tree: Tree) -> Path | None:
 def _own_table(folder: Path, tree: Tree) -> _Table | None:
     file = folder / "reviewer.toml"
     # To pass over a broken link would be to lose `exclude`, and let `fix` edit those files.
-    if tree.is_file(file) or (not isinstance(tree, CommitTree) and os.path.lexists(file)):
+    if tree.is_file(file) or (not isinstance(tree, Committed) and os.path.lexists(file)):
         return _parse(_read(file, tree), file)
     if tree.is_file(file := folder / "pyproject.toml"):
         data = _read(file, tree)

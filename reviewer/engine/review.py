@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +12,14 @@ from reviewer.engine.base_revision import BaseRevision
 from reviewer.engine.baseline import Baseline
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.config import find_root, load_settings
-from reviewer.engine.discovery import Skipped, absolute, find_files, find_skipped
-from reviewer.engine.hook import hook_bases
+from reviewer.engine.discovery import Skipped, absolute, find_committed, find_files, find_skipped
+from reviewer.engine.hook import PUSHED_FILES, Push, commit_bases
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.runner import Progress, check_files
 from reviewer.engine.suppressions import UNUSED_SUPPRESSION
 from reviewer.findings import Diagnostic, FileError, is_failing
 from reviewer.git import Repository
+from reviewer.settings import Settings
 from reviewer.trees import DiskTree, OverlayTree, Tree
 
 
@@ -47,7 +49,8 @@ class Review(NamedTuple):
     """The files to check, the rules to run, and what makes a finding not worth reporting.
 
     `merged` has the other parents when `base` is the first parent of a merge. `named` has the
-    paths that led to `files`, and `skipped` those of them that led to none.
+    paths that led to `files`, and `skipped` those of them that led to none. `is_on_disk` is false
+    if `files` are a pushed commit's, and the disk has other versions.
     """
 
     job: Job
@@ -59,6 +62,7 @@ class Review(NamedTuple):
     named: Sequence[Path] = ()
     skipped: Sequence[Skipped] = ()
     in_hook: bool = False
+    is_on_disk: bool = True
 
     @classmethod
     def of_working_tree(
@@ -74,20 +78,29 @@ class Review(NamedTuple):
         use_baseline: bool = False,
         content: bytes | None = None,
     ) -> Review:
-        """`content` stands in for what the paths hold."""
-        named = [absolute(path) for path in paths or ["."]]
-        tree: Tree = DiskTree()
+        """`content` stands in for what the paths hold. A hook on a push gets the pushed commit."""
+        is_hook = in_hook or PUSHED_FILES in paths
+        push = Push.from_environment() if is_hook and content is None else None
+        named = _named(paths or ["."], push)
+        tree: Tree = push.tree if push else DiskTree()
+        if not named:  # The hooks always run, and often have nothing to do.
+            return cls(Job(Settings(Path.cwd()), tree, ()), [])
         settings = load_settings(find_root(named, tree), tree)
         rules = choose_rules(settings, select, ignore)
-        baseline = Baseline.load(settings, tree) if use_baseline else None
+        head = push.head if push else None
+        baseline = Baseline.load(settings, tree, head) if use_baseline else None
         if content is not None:
             tree = OverlayTree(tree, dict.fromkeys(named, content))
-        bases = _bases(settings.root, named, since, in_hook)
-        files, errors = find_files(named, settings, into_repositories=not bases)
+        bases = _bases(settings.root, named, since, in_hook, push)
         job = Job(settings, tree, rules, with_fixes, use_cache)
-        skipped = list(find_skipped(named, files, settings))
         base = bases[0] if bases else None
-        return cls(job, files, base, errors, baseline, bases[1:], named, skipped, in_hook)
+        review = cls(job, [], base, (), baseline, bases[1:], named, in_hook=in_hook)
+        if push:
+            files = find_committed(named, push.commit, settings)
+            return review._replace(files=files, is_on_disk=push.is_on_disk(files))
+        files, errors = find_files(named, settings, into_repositories=not bases)
+        skipped = list(find_skipped(named, files, settings))
+        return review._replace(files=files, discovery_errors=errors, skipped=skipped)
 
     @property
     def drops_findings(self) -> bool:
@@ -131,14 +144,28 @@ class Review(NamedTuple):
         )
 
 
+def _named(paths: Sequence[str], push: Push | None) -> list[Path]:
+    given = [path for path in paths if path != PUSHED_FILES]
+    if not push:
+        return list(map(absolute, given))
+    # Not resolved, as the links on disk may be another branch's.
+    named = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100
+    return named + push.unnamed_files() if PUSHED_FILES in paths else named
+
+
 def _bases(
-    root: Path, named: Sequence[Path], since: str | None, in_hook: bool
+    root: Path, named: Sequence[Path], since: str | None, in_hook: bool, push: Push | None
 ) -> list[BaseRevision]:
     if since is None and not in_hook:
         return []
+    if push:
+        commits = push.bases if since is None else [push.repository.merge_base(since, push.head)]
+        return [
+            BaseRevision(push.repository, each, push.head, beside_disk=True) for each in commits
+        ]
     repository = Repository.around(root)
     if since is None:
-        commits = hook_bases(repository, named)
+        commits = commit_bases(repository, named)
     elif since == "HEAD" and not repository.has_commit(since):  # The first commit is all new.
         commits = []
     else:
