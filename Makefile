@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= dev,validate
+LOWEST_TESTS := $(patsubst %,tests/validation/test_%.py,jenkins models other_packages probes)
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-lowest lint docs
 
 demo: $(VENV)/.has-base
 	@cd fixtures/demo && { $(BIN)/reviewer check; test $$? -eq 1; }
@@ -12,6 +13,14 @@ demo: $(VENV)/.has-base
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Probes and models, with each package of the extra `validate` at the lowest version that it admits.
+test-lowest: export VIRTUAL_ENV := $(VENV)-lowest
+test-lowest:
+	uv venv --clear --python $(PYTHON) $(VIRTUAL_ENV)
+	uv pip install --resolution lowest-direct --editable '.[validate]'
+	uv pip install 'click>=8.2' hypothesis junitparser pytest pytest-xdist pyyaml
+	$(VIRTUAL_ENV)/bin/pytest --numprocesses auto $(LOWEST_TESTS)
 
 lint: $(VENV)/.has-$(EXTRAS)
 	$(BIN)/ruff check

@@ -21,6 +21,7 @@ _SHOWING_FIXES = ("full", "json", "sarif", "junit")
 @options.ignore
 @options.since
 @options.pre_commit
+@options.hook
 @options.no_baseline
 @options.no_cache
 @options.fail_on
@@ -42,7 +43,8 @@ def check(
     select: Sequence[str] | None,
     ignore: Sequence[str] | None,
     since: str | None,
-    in_hook: bool,
+    only_new: bool,
+    is_hook: bool,
     no_baseline: bool,
     no_cache: bool,
     fail_on: str,
@@ -58,7 +60,7 @@ def check(
     if statistics and output_format not in _FOR_PEOPLE:
         raise click.UsageError(f"--statistics does not go with --output-format {output_format}")
     form = "statistics" if statistics else output_format
-    if in_hook:
+    if only_new:
         options.forbid(["since"], "does not go with --pre-commit")
     content = None
     if stdin_filename is not None or "-" in paths:
@@ -72,7 +74,8 @@ def check(
         select=select,
         ignore=ignore or (),
         since=since,
-        in_hook=in_hook,
+        only_new=only_new,
+        is_hook=is_hook,
         with_fixes=form in _SHOWING_FIXES,
         use_cache=not no_cache,
         use_baseline=not no_baseline,

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @options.ignore
 @options.since
 @options.pre_commit
+@options.hook
 @options.no_baseline
 @options.no_cache
 @click.option("--diff", is_flag=True, help="Print the changes as a patch, and write nothing.")
@@ -37,7 +38,8 @@ def fix(
     select: Sequence[str] | None,
     ignore: Sequence[str] | None,
     since: str | None,
-    in_hook: bool,
+    only_new: bool,
+    is_hook: bool,
     no_baseline: bool,
     no_cache: bool,
     diff: bool,
@@ -55,14 +57,15 @@ def fix(
 
     if not validate:
         options.forbid(choices, "goes with --validate")
-    if in_hook:
+    if only_new:
         options.forbid(["since"], "does not go with --pre-commit")
     review = Review.of_working_tree(
         paths,
         select=select,
         ignore=ignore or (),
         since=since,
-        in_hook=in_hook,
+        only_new=only_new,
+        is_hook=is_hook,
         use_cache=not no_cache,
         use_baseline=not no_baseline,
     )

@@ -39,10 +39,12 @@ since = click.option(
 )
 pre_commit = click.option(
     "--pre-commit",
-    "in_hook",
+    "only_new",
     is_flag=True,
     help="For a hook: only findings that the commit, or pre-commit's --from-ref range, adds.",
 )
+# For the entries of .pre-commit-hooks.yaml, which say why.
+hook = click.option("--hook", "is_hook", is_flag=True, hidden=True)
 no_baseline = click.option(
     "--no-baseline", is_flag=True, help="Include the findings that the baseline accepts."
 )

@@ -11,9 +11,6 @@ from pathlib import Path
 from reviewer.git import Repository
 from reviewer.trees import CommitTree, RewoundTree
 
-# pre-commit names only files that are on disk. Among a hook's paths, this stands for the others.
-PUSHED_FILES = ":pushed"
-
 
 @dataclass(frozen=True)
 class Push:

@@ -13,7 +13,7 @@ from reviewer.engine.baseline import Baseline
 from reviewer.engine.checker import FileResult, Job
 from reviewer.engine.config import find_root, load_settings
 from reviewer.engine.discovery import Skipped, absolute, find_committed, find_files, find_skipped
-from reviewer.engine.hook import PUSHED_FILES, Push, commit_bases
+from reviewer.engine.hook import Push, commit_bases
 from reviewer.engine.registry import choose_rules
 from reviewer.engine.runner import Progress, check_files
 from reviewer.engine.suppressions import UNUSED_SUPPRESSION
@@ -61,7 +61,7 @@ class Review(NamedTuple):
     merged: Sequence[BaseRevision] = ()
     named: Sequence[Path] = ()
     skipped: Sequence[Skipped] = ()
-    in_hook: bool = False
+    only_new: bool = False
     is_on_disk: bool = True
 
     @classmethod
@@ -72,16 +72,19 @@ class Review(NamedTuple):
         select: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         since: str | None = None,
-        in_hook: bool = False,
+        only_new: bool = False,
+        is_hook: bool = False,
         with_fixes: bool = False,
         use_cache: bool = False,
         use_baseline: bool = False,
         content: bytes | None = None,
     ) -> Review:
-        """`content` stands in for what the paths hold. A hook on a push gets the pushed commit."""
-        is_hook = in_hook or PUSHED_FILES in paths
-        push = Push.from_environment() if is_hook and content is None else None
-        named = _named(paths or ["."], push)
+        """`content` stands in for what the paths hold. A hook on a push gets the pushed commit.
+
+        `only_new` is `--pre-commit`. With `is_hook`, pre-commit chose the paths, perhaps none.
+        """
+        push = Push.from_environment() if (only_new or is_hook) and content is None else None
+        named = _named(paths, push, is_hook)
         tree: Tree = push.tree if push else DiskTree()
         if not named:  # The hooks always run, and often have nothing to do.
             return cls(Job(Settings(Path.cwd()), tree, ()), [])
@@ -91,10 +94,10 @@ class Review(NamedTuple):
         baseline = Baseline.load(settings, tree, head) if use_baseline else None
         if content is not None:
             tree = OverlayTree(tree, dict.fromkeys(named, content))
-        bases = _bases(settings.root, named, since, in_hook, push)
+        bases = _bases(settings.root, named, since, only_new, push)
         job = Job(settings, tree, rules, with_fixes, use_cache)
         base = bases[0] if bases else None
-        review = cls(job, [], base, (), baseline, bases[1:], named, in_hook=in_hook)
+        review = cls(job, [], base, (), baseline, bases[1:], named, only_new=only_new)
         if push:
             files = find_committed(named, push.commit, settings)
             return review._replace(files=files, is_on_disk=push.is_on_disk(files))
@@ -124,7 +127,7 @@ class Review(NamedTuple):
         left = self.baseline.unaccepted(found, job, new) if self.baseline else candidates
         errors = [*self.discovery_errors, *(e for result in results for e in result.errors)]
         accepted = len(candidates) - len(left)
-        parents = [self.base, *self.merged] if self.base and self.in_hook else []
+        parents = [self.base, *self.merged] if self.base and self.only_new else []
         excused = {p for p, _ in errors if any(e.is_still_broken(p, job.tree) for e in parents)}
         return Report(left, errors, len(self.files), job.tree, accepted, self.skipped, excused)
 
@@ -144,19 +147,19 @@ class Review(NamedTuple):
         )
 
 
-def _named(paths: Sequence[str], push: Push | None) -> list[Path]:
-    given = [path for path in paths if path != PUSHED_FILES]
+def _named(paths: Sequence[str], push: Push | None, is_hook: bool) -> list[Path]:
+    given = paths if is_hook else paths or ["."]
     if not push:
         return list(map(absolute, given))
     # Not resolved, as the links on disk may be another branch's.
     named = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100
-    return named + push.unnamed_files() if PUSHED_FILES in paths else named
+    return named + push.unnamed_files() if is_hook else named
 
 
 def _bases(
-    root: Path, named: Sequence[Path], since: str | None, in_hook: bool, push: Push | None
+    root: Path, named: Sequence[Path], since: str | None, only_new: bool, push: Push | None
 ) -> list[BaseRevision]:
-    if since is None and not in_hook:
+    if since is None and not only_new:
         return []
     if push:
         commits = push.bases if since is None else [push.repository.merge_base(since, push.head)]
@@ -170,4 +173,4 @@ def _bases(
         commits = []
     else:
         commits = [repository.merge_base(since, "HEAD")]
-    return [BaseRevision(repository, commit, untracked=not in_hook) for commit in commits]
+    return [BaseRevision(repository, commit, untracked=not only_new) for commit in commits]
