@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= dev,validate
-LOWEST_TESTS := $(patsubst %,tests/validation/test_%.py,jenkins models other_packages probes)
+LOWEST_TESTS := jenkins models onnx_source other_packages probes tflite_source torch_source
 BIN := $(abspath $(VENV))/bin
 
 .PHONY: demo test test-lowest lint docs
@@ -19,8 +19,8 @@ test-lowest: export VIRTUAL_ENV := $(VENV)-lowest
 test-lowest:
 	uv venv --clear --python $(PYTHON) $(VIRTUAL_ENV)
 	uv pip install --resolution lowest-direct --editable '.[validate]'
-	uv pip install 'click>=8.2' hypothesis junitparser pytest pytest-xdist pyyaml
-	$(VIRTUAL_ENV)/bin/pytest --numprocesses auto $(LOWEST_TESTS)
+	uv pip install 'click>=8.2' hypothesis junitparser pytest pytest-xdist
+	$(VIRTUAL_ENV)/bin/pytest --numprocesses auto $(LOWEST_TESTS:%=tests/validation/test_%.py)
 
 lint: $(VENV)/.has-$(EXTRAS)
 	$(BIN)/ruff check
