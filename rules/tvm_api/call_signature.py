@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from reviewer.api import Example, Finding, Module, Severity, rule
 
 from ._examples import TVM
-from ._portability import allows_for_failure
-from ._references import references
-from ._signatures import signature
+from ._references import failures
 
 
 @rule(
     "call-signature",
-    on=lambda module: references(module).calls,
+    on=lambda module: failures(module).calls,
     severity=Severity.ERROR,
     bad=[
         Example(
@@ -48,7 +46,8 @@ def call_signature(call: ast.Call, module: Module) -> Iterator[Finding]:
     reaches the call gets a `TypeError`.
 
     The rule reports an unknown keyword, too many positional arguments, a parameter that is given
-    twice, and a required one that is left out. It finds TVM's source as `unknown-api` does.
+    twice, and a required one that is left out. It finds TVM's source as `unknown-api` does, and
+    leaves alone the same files that are for another TVM.
 
     It does not report:
 
@@ -56,14 +55,9 @@ def call_signature(call: ast.Call, module: Module) -> Iterator[Finding]:
     - a missing argument that `*args` or `**kwargs` may supply;
     - code under a `hasattr` or version test, or whose error is caught.
     """
-    dotted, definition = references(module).calls[call]
-    parameters = signature(definition)
-    misfit = parameters and parameters.misfit(call)
-    if not misfit or module.names.qualified(call.func) != dotted:
-        return
-    if not allows_for_failure(module, call, TypeError):
-        yield Finding(
-            call,
-            f"`{module.code(call.func)}` {misfit}, so a model that gets here raises TypeError. "
-            f"Its parameters are `{parameters}`.",
-        )
+    _, misfit, parameters = failures(module).calls[call]
+    yield Finding(
+        call,
+        f"`{module.code(call.func)}` {misfit}, so a model that gets here raises TypeError. "
+        f"Its parameters are `{parameters}`.",
+    )

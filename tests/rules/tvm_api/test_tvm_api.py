@@ -225,10 +225,56 @@ class TestInstalled:
         assert "in the installed TVM" in unknown["message"]
         assert call["rule"] == "call-signature"
 
-    @pytest.mark.parametrize("sign", ["from tvm import relay", "tvm.tir.IntImm('int64', 1)"])
+    @pytest.mark.parametrize(
+        "sign",
+        [
+            "from tvm import relay",
+            "tvm.tir.IntImm('int64', 1)",
+            "isinstance(x, relax.Literal)",
+            "relax.expr.deep_equal(x, x)",
+            "y: relax.Literal = x",
+            "relax.op.newer(x)",
+            "relax.op.astype(x)",
+        ],
+    )
     def test_code_for_another_version_is_left_alone(self, workspace, sign):
         workspace.write({"converter.py": converter(f"{sign}\nrelax.op.gone(x)\nrelax.op.clip(x)")})
         assert workspace.findings(*SELECT, "converter.py") == []
+
+    @pytest.mark.parametrize("name", ["op.clpi", "op.gone", "Vra", "var", "consts", "cast"])
+    def test_a_slip_is_reported_wherever_it_was_copied(self, workspace, name):
+        workspace.write({"converter.py": converter(f"relax.{name}(x)\n" * 9)})
+        assert len(workspace.findings(*SELECT, "converter.py")) == 9
+
+    @pytest.mark.parametrize(
+        "other",
+        [
+            "if hasattr(relax, 'Literal'):\n    relax.Literal(x)",
+            "relax.Literal = print\nrelax.Literal(x)",
+            "if HAS_THEM:\n    relax.op.clip(), relax.op.astype(), relax.op.newer()",
+        ],
+    )
+    def test_a_failure_that_the_code_allows_for_hides_no_slip(self, workspace, other):
+        workspace.write({"converter.py": converter(f"relax.op.gone(x)\n{other}")})
+        [finding] = workspace.findings(*SELECT, "converter.py")
+        assert "`relax.op.gone`" in finding["message"]
+
+    @pytest.mark.parametrize("how", [[], ["old.py", "new.py"], ["--since=HEAD"], ["--pre-commit"]])
+    def test_each_file_is_judged_by_itself_however_it_is_checked(self, workspace, how):
+        def reported():
+            return [each["path"] for each in workspace.findings(*SELECT, *how)]
+
+        workspace.commit({".gitignore": "environment\n"})
+        slip = "relax.op.clpi(x)"
+        workspace.write({"old.py": converter(f"relax.Literal\n{slip}"), "new.py": converter(slip)})
+        workspace.git("add", ".")
+        assert reported() == reported() == ["new.py"]
+        workspace.write({"environment/tvm/relax/Literal.py": ""})
+        assert reported() == ["new.py", "old.py"]
+
+    def test_a_checkouts_own_tvm_is_evidence_however_ill_it_fits(self, workspace):
+        body = "relax.Literal\nrelax.op.gone(x)\nrelax.op.newer(x)\nrelax.op.clip(x)"
+        assert len(messages(workspace, converter(body))) == 4
 
     def test_a_file_over_the_size_limit_may_hold_any_name(self, workspace):
         workspace.write({"converter.py": converter("relax.op.gone(x)")})

@@ -1,0 +1,39 @@
+"""Whether a file was written for another TVM than the installed one, which is then no evidence.
+
+Code fits the TVM that its author ran it on, but for slips. So it is for another one if something
+fails that is no slip, or more fails than slips would explain. Each file is judged by itself, and
+gets the same answer whichever others are checked with it.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Set
+
+from reviewer.analysis.typos import is_typo
+
+from ._package import Missing, Package
+from ._suggestions import meant_by
+
+_OPERATOR_PACKAGES = ("tvm.relax.op.", "tvm.relay.op.")
+_MAX_GUESSES = 2
+
+
+def cannot_load(missing: Mapping[ast.AST, Missing]) -> bool:
+    """Whether an import would fail, or a whole subpackage such as `tvm.relay` is not there."""
+    return any(isinstance(node, ast.alias) or each.owner == "tvm" for node, each in missing.items())
+
+
+def is_beyond_slips(package: Package, missing: Set[Missing], miscalled: Set[str]) -> bool:
+    """Names count once, since one slip may be copied to any number of places."""
+    unexplained = {(each.owner, each.name) for each in missing if not _is_misspelt(package, each)}
+    # Authors guess at operators and their parameters. Types and utilities are what releases move.
+    if not all(f"{owner}.".startswith(_OPERATOR_PACKAGES) for owner, _ in unexplained):
+        return True
+    return len(unexplained) + len(miscalled) > _MAX_GUESSES
+
+
+def _is_misspelt(package: Package, missing: Missing) -> bool:
+    typed, known = missing.name.lower(), map(str.lower, package.names(missing.owner))
+    is_one_letter_off = any(typed == each or is_typo(typed, each) for each in known)
+    return is_one_letter_off or meant_by(package, missing) is not None
