@@ -14,6 +14,7 @@ from reviewer.pulls.assess import assess
 from reviewer.pulls.model import Assessment, Conversation
 from reviewer.pulls.plan import Plan, make_plan
 from reviewer.pulls.scope import Commits, Scope
+from reviewer.pulls.sites import with_sites
 
 
 def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Assessment:
@@ -33,7 +34,7 @@ def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Asse
         from reviewer.pulls.reports import validation_of
 
         validation = validation_of(commits, reports, merge_base_with)
-    assessment = assess(repository, commits, scope, validation)
+    assessment = with_sites(assess(repository, commits, scope, validation), repository)
     _print(make_plan(assessment, Conversation()))
     return assessment
 
@@ -56,7 +57,7 @@ def review_event(
         pull = PullRequest(Client(event.api_url, event.token, timeout), event)
         commits = fetch_commits(repository, pull, event)
         validation = validation_of(commits, reports, pull.merge_base_with) if reports else None
-        assessment = assess(repository, commits, scope, validation)
+        assessment = with_sites(assess(repository, commits, scope, validation), repository)
         url = f"{event.server_url}/{event.repository}"
         assessment = replace(assessment, repository_url=url)
         if dry_run:

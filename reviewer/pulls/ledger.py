@@ -1,23 +1,41 @@
 """The bot's record of the comments that it has posted and not retired.
 
 GitHub keeps no trace of a deleted comment, so one that is in the ledger and not on the pull request
-was deleted by a person. The ledger is the hidden second line of the summary. Each review has a copy
-too, since a review is posted in one request with its comments and cannot be deleted.
+was deleted by a person. The ledger is the hidden second and third line of the summary. Each review
+has a copy too, since a review is posted in one request with its comments and cannot be deleted.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from dataclasses import dataclass, field
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
 from reviewer.pulls.markers import MAX_FAILURES, Subject, digest
 
 _MAX_BYTES = 20_000
 # Markdown shows nothing for the definition of a link.
-_LINE = re.compile(r"[^\n]*\n\[tvm-reviewer:1 ledger\]: # \(([0-9]{1,9})([^\n]*)\)")
+_LINES = re.compile(
+    r"[^\n]*\n\[tvm-reviewer:1 ledger\]: # \(([0-9]{1,9})([^\n]*)\)"
+    r"(?:\n\[tvm-reviewer:1 sites\]: # \(([^\n]*)\))?"
+)
+_SITE = re.compile(r"([0-9a-f]*):([0-9a-f]*)")
 _ENTRY = re.compile(r" ([fr]):([0-9a-f]+):([0-9a-f]+):([0-9]{1,9}):([0-9a-f]+(?:,[0-9a-f]+)*)")
+
+
+@dataclass(frozen=True)
+class Site:
+    """Digests of a finding's function and code. Those of all the file's `scopes` are not stored."""
+
+    scope: str
+    code: str
+    scopes: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def may_be_renamed(self, earlier: Site) -> bool:
+        """Whether it is the same code, and the function that it was in is gone."""
+        return self.code == earlier.code and earlier.scope not in self.scopes
 
 
 class Entry(NamedTuple):
@@ -31,11 +49,14 @@ class Entry(NamedTuple):
     file: str
     line: int
     fingerprints: frozenset[str]
+    site: Site | None = None
 
     @classmethod
-    def of(cls, origin: str, subject: Subject, path: str | None, line: int) -> Entry:
+    def of(
+        cls, origin: str, subject: Subject, path: str | None, line: int, site: Site | None
+    ) -> Entry:
         file = digest(f"{subject.rule} {path}")[:8]
-        return cls(origin, subject.rule is None, file, line, subject.fingerprints)
+        return cls(origin, subject.rule is None, file, line, subject.fingerprints, site)
 
     def __str__(self) -> str:
         fingerprints = ",".join(sorted(self.fingerprints)[:MAX_FAILURES])
@@ -52,12 +73,14 @@ class Ledger(NamedTuple):
     @classmethod
     def latest(cls, bodies: Iterable[str]) -> Ledger:
         """Of copies that cover the same reviews, the first."""
-        line = max(filter(None, map(_LINE.match, bodies)), key=lambda m: int(m[1]), default=None)
+        line = max(filter(None, map(_LINES.match, bodies)), key=lambda m: int(m[1]), default=None)
         if line is None:
             return cls()
+        listed = (Site(*each) if all(each) else None for each in _SITE.findall(line[3] or ""))
+        sites = chain(listed, repeat(None))  # Earlier releases wrote none.
         entries = [
-            Entry(origin, kind == "r", file, int(number), frozenset(fingerprints.split(",")))
-            for kind, origin, file, number, fingerprints in _ENTRY.findall(line[2])
+            Entry(origin, kind == "r", file, int(number), frozenset(prints.split(",")), next(sites))
+            for kind, origin, file, number, prints in _ENTRY.findall(line[2])
         ]
         return cls(int(line[1]), entries)
 
@@ -65,18 +88,26 @@ class Ledger(NamedTuple):
         """The hidden start of a body. If the ledger is too long, its last entries are dropped."""
         if not (self.reviews or self.entries):
             return marker
-        words = [f" {each}" for each in self.entries]
-        sizes = accumulate(map(len, words))
-        kept = "".join(word for word, size in zip(words, sizes, strict=True) if size <= _MAX_BYTES)
-        return f"{marker}\n[tvm-reviewer:1 ledger]: # ({self.reviews}{kept})"
+        sizes = accumulate(len(f" {each}") for each in self.entries)
+        kept = [each for each, size in zip(self.entries, sizes, strict=True) if size <= _MAX_BYTES]
+        words = " ".join(map(str, [self.reviews, *kept]))
+        sites = " ".join(f"{e.site.scope}:{e.site.code}" if e.site else ":" for e in kept)
+        third = f"\n[tvm-reviewer:1 sites]: # ({sites})" if any(e.site for e in kept) else ""
+        return f"{marker}\n[tvm-reviewer:1 ledger]: # ({words}){third}"
 
-    def without(self, present: Iterable[Entry]) -> list[Entry]:
-        """Comments on one line may share an origin, and are then told apart by fingerprint."""
-        missing = list(self.entries)
+    def look_up(self, present: Iterable[Entry]) -> tuple[list[Site | None], list[Entry]]:
+        """The site of each comment that is present, and the entries of those that are not.
+
+        Comments on one line may share an origin, and are then told apart by fingerprint.
+        """
+        sites, missing = [], list(self.entries)
         for entry in present:
-            if alike := [each for each in missing if each.origin == entry.origin]:
-                missing.remove(max(alike, key=lambda e: len(e.fingerprints & entry.fingerprints)))
-        return missing
+            alike = [each for each in missing if each.origin == entry.origin]
+            own = max(alike, key=lambda e: len(e.fingerprints & entry.fingerprints), default=None)
+            sites.append(own.site if own else None)
+            if own:
+                missing.remove(own)
+        return sites, missing
 
 
 def origin_of(subject: Subject, commit: str, path: str | None, line: int) -> str:

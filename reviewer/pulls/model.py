@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from reviewer.findings import Diagnostic, Severity, is_failing
-from reviewer.pulls.ledger import Entry, Ledger
+from reviewer.pulls.ledger import Entry, Ledger, Site
 from reviewer.pulls.markers import Subject, fingerprint
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Remark:
     why_it_matters: str
     lines: range | None = None
     remedy: Suggestion | Patch | None = None
+    site: Site | None = None
 
     @property
     def is_error(self) -> bool:
@@ -61,6 +62,7 @@ class Regression:
     failures: Sequence[CaseFailure]
     path: str | None = None
     lines: range | None = None
+    site: Site | None = None
 
     @property
     def extent(self) -> set[int]:
@@ -75,7 +77,7 @@ Topic = Remark | Regression
 
 
 def entry_of(topic: Topic, origin: str) -> Entry:
-    return Entry.of(origin, topic.subject, topic.path, max(topic.extent, default=0))
+    return Entry.of(origin, topic.subject, topic.path, max(topic.extent, default=0), topic.site)
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,11 @@ class InlineComment(NamedTuple):
     body: str
     is_answered: bool
     origin: str
+    site: Site | None = None
 
     @property
     def entry(self) -> Entry:
-        return Entry.of(self.origin, self.subject, self.path, max(self.lines or [0]))
+        return Entry.of(self.origin, self.subject, self.path, max(self.lines or [0]), self.site)
 
     def is_beside(self, topic: Topic) -> bool:
         is_alike = (self.path, self.subject.rule) == (topic.path, topic.subject.rule)

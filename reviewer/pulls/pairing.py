@@ -27,14 +27,16 @@ class Pairing(NamedTuple):
 def pair_up(topics: Sequence[Topic], conversation: Conversation) -> Pairing:
     """Regressions that share a comment, or would be posted on one line, become one topic."""
     comments = sorted(conversation.inline, key=lambda each: not each.is_answered)
-    deleted = conversation.ledger.without(each.entry for each in comments)
+    sites, deleted = conversation.ledger.look_up(each.entry for each in comments)
+    comments = [each._replace(site=site) for each, site in zip(comments, sites, strict=True)]
     findings = [each for each in topics if isinstance(each, Remark)]
+    symptoms = {one for e in topics if isinstance(e, Regression) for one in e.subject.fingerprints}
     claims = []
     for posted in comments:
         # GitHub may move a comment to a line that looks like its own, and has another finding.
-        is_beside = any(map(posted.is_beside, findings))
-        is_pinned = is_beside and not posted.is_answered
-        claims.append(_Claim(posted.entry, {posted.entry.line}, is_beside, is_pinned))
+        is_pinned = any(map(posted.is_beside, findings)) and not posted.is_answered
+        takes_more = posted.is_regression and not symptoms.isdisjoint(posted.subject.fingerprints)
+        claims.append(_Claim(posted.entry, {posted.entry.line}, is_pinned, takes_more))
     claims += [_Claim(each, {each.line}) for each in deleted]
     paired = _matches([_Claim(entry_of(each, ""), each.extent) for each in topics], claims)
     groups: dict[tuple[int | None, Hashable], list[Topic]] = {}
@@ -80,13 +82,14 @@ def _joined(group: Sequence[Topic]) -> Topic:
 class _Claim(NamedTuple):
     """A topic or a comment. `lines` is where it is, or where a deleted comment last was.
 
-    A comment that `is_beside` a finding stands for it if it can, and if `is_pinned` for no other.
+    A comment that `is_pinned` stands for no finding on another line. One that `takes_more` is on a
+    regression that still fails, and shows any other of its line too.
     """
 
     entry: Entry
     lines: Set[int]
-    is_beside: bool = False
     is_pinned: bool = False
+    takes_more: bool = False
 
 
 def _same_kind(topic: _Claim, posted: _Claim) -> bool:
@@ -105,19 +108,25 @@ def _same_spot(topic: _Claim, posted: _Claim) -> bool:
     return not topic.lines.isdisjoint(posted.lines)
 
 
-def _is_beside(topic: _Claim, posted: _Claim) -> bool:
-    return posted.is_beside
+def _is_renamed(topic: _Claim, posted: _Claim) -> bool:
+    """Without a site there is no telling, and a repeated comment is the worse mistake."""
+    now, then = topic.entry.site, posted.entry.site
+    return now is None or then is None or now.may_be_renamed(then)
+
+
+def _takes_more(topic: _Claim, posted: _Claim) -> bool:
+    return posted.takes_more
 
 
 def _is_loose(topic: _Claim, posted: _Claim) -> bool:
     return not posted.is_pinned
 
 
-# The surest first. The last two survive renaming the file, and renaming the function.
+# The surest first. The third survives renaming the file, and the fourth renaming the function.
 _LIKENESSES: Sequence[Sequence[Callable[[_Claim, _Claim], bool]]] = (
     (_same_code, _same_file, _same_spot),
-    (_is_beside, _same_file, _same_spot),
     (_is_loose, _same_code, _same_file),
     (_is_loose, _same_code),
-    (_same_file, _same_spot),
+    (_same_file, _same_spot, _is_renamed),
+    (_same_file, _same_spot, _takes_more),
 )

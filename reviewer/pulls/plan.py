@@ -84,7 +84,8 @@ def _ledger_entries(
     for topic, posted in pairing.said:
         entry = entry_of(topic, posted.origin)
         kept = () if posted.id in amend else posted.subject.fingerprints
-        current.append(entry._replace(fingerprints=entry.fingerprints.union(kept)))
+        fingerprints, site = entry.fingerprints.union(kept), entry.site or posted.site
+        current.append(entry._replace(fingerprints=fingerprints, site=site))
     for topic, deleted in pairing.dismissed:
         current.append(entry_of(topic, deleted.origin))
         if absent := deleted.fingerprints - topic.subject.fingerprints:  # They may come back.

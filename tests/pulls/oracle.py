@@ -26,7 +26,7 @@ class Oracle:
     def __init__(self, pull):
         self._pull, self._github, self._origin = pull, pull.github, pull.origin
         self._subjects = {}  # By a comment's id.
-        self._passed = defaultdict(set)  # The findings beside each since the last clean run.
+        self._passed = defaultdict(set)  # What each may have stood for since the last clean run.
         self._dismissed = set()
         self._places = defaultdict(set)
         self._renamed = set()
@@ -78,12 +78,12 @@ class Oracle:
         self._was_dismissed = set(self._dismissed)
         self._retiring |= set(map(self._subject, self.comments())) - self._topics.keys()
         for each in map(self._github.as_listed, self.comments()):
-            place = each["path"], each["line"]
-            self._passed[each["id"]] |= {n for n, at in self._findings.items() if at == place}
-        # One that turns up just where a dismissed one was looks like that one, renamed.
+            self._passed[each["id"]] |= set(filter(None, [self._finding_beside(each)]))
+        # One that turns up just where a dismissed one's function was looks like that one, renamed.
         gone = (self._dismissed | self._unsure) - self._topics.keys()
-        for name, place in self._topics.items():
-            if name not in self._dismissed and any(place in self._places[each] for each in gone):
+        for name, place in self._findings.items():
+            earlier = (each for each in gone if place in self._places[each])
+            if name not in self._dismissed and any(self._has_left(e, place[0]) for e in earlier):
                 self._unsure.add(name)
             self._places[name].add(place)
 
@@ -99,10 +99,9 @@ class Oracle:
         listed = [self._github.as_listed(each) for each in self.comments()]
         answered = {each.get("in_reply_to_id") for each in self._github.comments}
         on_findings = [each for each in listed if "**debug-print**" in each["body"]]
-        names = {place: name for name, place in self._findings.items()}
         shown = Counter()
         for each in on_findings:
-            if name := names.get((each["path"], each["line"])):
+            if name := self._finding_beside(each):
                 self._subjects[each["id"]] = name
                 shown[name] += 1
             elif self._subject(each) not in self._findings:
@@ -135,6 +134,20 @@ class Oracle:
         ), "the summary is untrue"
         assert set(re.findall(r"`(op\d+)` by", summary)) == set(self._regressions or ())
         assert ("is stale" in summary) == (self._regressions is None)
+
+    def _finding_beside(self, comment):
+        """GitHub may move a comment to another function's print, which it does not stand for."""
+        path, own = comment["path"], self._subject(comment)
+        names = {place: name for name, place in self._findings.items()}
+        name, earlier = names.get((path, comment["line"])), {own, *self._passed[comment["id"]]}
+        is_answered = any(e.get("in_reply_to_id") == comment["id"] for e in self._github.comments)
+        is_free = not (is_answered and own in self._findings)
+        is_renamed = is_free and any(self._has_left(each, path) for each in earlier)
+        return name if name in earlier or is_renamed else None
+
+    def _has_left(self, function, path):
+        lines = read_files(self._origin, self._github.head).get(path, ())
+        return not any(line.startswith(f"def {function}(") for line in lines)
 
     def _subject(self, comment):
         if comment["id"] not in self._subjects:

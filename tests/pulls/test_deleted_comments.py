@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from released.snapshots import each_release, load
 from scenario import converter
 
-from reviewer.pulls.ledger import Entry, Ledger
+from reviewer.pulls.ledger import Entry, Ledger, Site
 
 ON_B = [("b.py", 6)]
 
@@ -26,7 +26,7 @@ def test_the_finding_stays_in_the_summary_whatever_is_pushed(noisy_pull):
         noisy_pull.run()
         assert noisy_pull.places == ON_B
         assert (f"{name}#L{line}) **debug-print**" in noisy_pull.summary) == bool(line)
-    assert "ledger" not in MarkdownIt().render(noisy_pull.summary)
+    assert "[tvm-reviewer" not in MarkdownIt().render(noisy_pull.summary)
 
 
 def test_deleting_the_summary_too_brings_back_only_the_summary(noisy_pull):
@@ -116,6 +116,10 @@ def test_a_stored_ledger_opens_and_a_long_one_loses_its_end():
     ledger = Ledger(2, [finding, Entry("3d", True, "4e", 0, frozenset(["5f", "6a"]))])
     assert (Ledger.latest([f"{body}\n\nText."]), ledger.below("marker")) == (ledger, body)
     assert Ledger.latest([f"Quoted:\n{body}"]) == Ledger()
+
+    body += "\n[tvm-reviewer:1 sites]: # (: 7b:8c)"
+    ledger = Ledger(2, [finding, ledger.entries[1]._replace(site=Site("7b", "8c"))])
+    assert (Ledger.latest([f"{body}\n\nText."]), ledger.below("marker")) == (ledger, body)
 
     long = Ledger(1, [finding._replace(line=number) for number in range(9000)]).below("marker")
     assert len(long) < 21_000 and Ledger.latest([long]).entries[0].line == 0

@@ -294,7 +294,7 @@ def test_a_local_review_loads_neither_github_nor_validation(noisy_pull, monkeypa
     assert not {"github", "requests", "reviewer.validation"} & {*loaded}
 
 
-def test_a_comment_that_github_moves_to_another_finding_stands_for_that_one(pull):
+def test_a_comment_that_github_moves_to_another_finding_is_replaced(pull):
     pull.open({}, {"a.py": converter("abs", noisy=["abs"])})
     pull.run()
     pull.push({"a.py": converter("exp", "abs", noisy=["exp", "abs"])})

@@ -118,6 +118,31 @@ def test_a_deleted_comment_stays_deleted_with_all_its_failures(opened, report):
     assert "At `a.py:11`" in opened.summary
 
 
+@pytest.mark.parametrize("beside", [[], [failure()]], ids=["in-its-place", "beside-it"])
+def test_a_new_regression_on_a_dismissed_ones_line_gets_a_comment(opened, report, beside):
+    opened.run(*report(failure()))
+    opened.github.comments.clear()
+    for _ in range(2):
+        opened.run(*report(*beside, failure("b2", operator="Neg")))
+        (body,) = bodies(opened)
+        assert re.findall(r"`(\w+)` by", body) == ["Neg"]
+
+
+def test_a_dismissed_regression_stays_so_when_a_rename_changes_its_symptom(opened, report):
+    opened.run(*report(failure()))
+    opened.github.comments.clear()
+    opened.push({"a.py": converter(*NAMES).replace("convert_abs", "convert_it")})
+    opened.run(*report(failure("b2")))
+    assert opened.places == []
+
+
+def test_a_new_regression_does_not_take_over_the_thread_of_a_mended_one(opened, report):
+    opened.run(*report(failure()))
+    (old,) = opened.github.comments
+    opened.run(*report(failure("b2", operator="Neg")))
+    assert (old in opened.github.comments, opened.places) == (False, [("a.py", 6)])
+
+
 def test_failures_on_one_line_share_a_comment(opened, report):
     first, second, third = (failure(each, route=each) for each in ("torch", "fx", "onnx"))
 

@@ -1,0 +1,84 @@
+"""Notes the function and the code that each comment is on.
+
+A fingerprint changes with its function's name. These tell that from another finding on the line.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+from reviewer.analysis.syntax import Definition, first_line, last_line
+from reviewer.errors import UnreadableSourceError
+from reviewer.findings import Span
+from reviewer.git import Repository
+from reviewer.pulls.ledger import Site
+from reviewer.pulls.markers import digest
+from reviewer.pulls.model import Assessment, Regression, Remark
+from reviewer.source import Source
+from reviewer.trees import CommitTree
+
+# What a formatter may change.
+_LAYOUT = re.compile(r"""(?m)[\s'",()\\]|#[^'"\n]*$""")
+
+
+def with_sites(assessment: Assessment, repository: Repository) -> Assessment:
+    if not (assessment.remarks or assessment.regressions):
+        return assessment
+    tree = CommitTree(repository, assessment.head)
+
+    @cache
+    def file_at(path: str) -> _File | None:
+        try:
+            return _File(Source(repository.root / path, tree.read(repository.root / path)))
+        except (OSError, UnreadableSourceError):
+            return None
+
+    def of_finding(remark: Remark) -> Remark:
+        file = file_at(remark.path)
+        return replace(remark, site=file and file.site(remark.diagnostic.span))
+
+    def of_regression(regression: Regression) -> Regression:
+        path, lines = regression.path, regression.lines
+        if not (path and lines and (file := file_at(path))):
+            return regression
+        return replace(regression, site=file.site(Span.of_lines(lines[0], lines[-1])))
+
+    remarks = list(map(of_finding, assessment.remarks))
+    regressions = list(map(of_regression, assessment.regressions))
+    return replace(assessment, remarks=remarks, regressions=regressions)
+
+
+class _File:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._definitions = [
+            (_short(name), range(first_line(node), last_line(node) + 1), source.span(node))
+            for name, node in _definitions(source.parse())
+        ]
+        self._scopes = frozenset([_short(""), *(scope for scope, _, _ in self._definitions)])
+
+    def site(self, span: Span) -> Site:
+        around = [each for each in self._definitions if span.start.line in each[1]]
+        scope, _, whole = around[-1] if around else (_short(""), None, None)
+        if whole and whole.start == span.start:  # Its span is only the name, which may change.
+            span = Span(min(span.end, whole.end), whole.end)
+        return Site(scope, _short(_LAYOUT.sub("", self._source.read(span))), self._scopes)
+
+
+def _definitions(tree: ast.Module) -> Iterator[tuple[str, Definition]]:
+    """With their dotted names, each before those inside it."""
+    pending: list[tuple[str, ast.AST]] = [("", tree)]
+    while pending:
+        name, node = pending.pop()
+        if isinstance(node, Definition):
+            name = f"{name}.{node.name}"
+            yield name, node
+        pending += [(name, e) for e in ast.iter_child_nodes(node) if not isinstance(e, ast.expr)]
+
+
+def _short(text: str) -> str:
+    return digest(text)[:6]
