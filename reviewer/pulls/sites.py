@@ -39,7 +39,7 @@ def with_sites(assessment: Assessment, repository: Repository) -> Assessment:
 
     def of_finding(remark: Remark) -> Remark:
         file = file_at(remark.path)
-        return replace(remark, site=file and file.site(remark.diagnostic.span))
+        return replace(remark, site=file.site(remark.diagnostic.span)) if file else remark
 
     def of_regression(regression: Regression) -> Regression:
         path, lines = regression.path, regression.lines
