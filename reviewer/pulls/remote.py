@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from reviewer.pulls import markers
+from reviewer.pulls import markers, shapes
 from reviewer.pulls.client import Client, RefusedError, RejectedError, UnclearError
 from reviewer.pulls.event import Branch, Event
 from reviewer.pulls.hunks import Hunk, parse_hunks
@@ -28,19 +28,20 @@ class PullRequest:
         self.head = event.head
         self._repository = f"/repos/{event.repository}"
         number = event.pull if isinstance(event.pull, int) else self._number_of(event.pull)
-        base = self._if_current(client.get(f"{self._repository}/pulls/{number}"))["base"]
-        # After a rename GitHub redirects a write, and PyGithub takes that for success.
+        base = self._if_current(f"{self._repository}/pulls/{number}")["base"]
+        # After a rename GitHub redirects a write, and PyGithub does not follow.
         self._repository = f"/repos/{base['repo']['full_name']}"
         self._pull = f"{self._repository}/pulls/{number}"
         self._issue = f"{self._repository}/issues/{number}"
         # The pull request's own `base.sha` can be older than what its author has merged in.
-        branch = client.get(f"{self._repository}/branches/{quote(base['ref'], safe='')}")
-        self.base: str = branch["commit"]["sha"]
+        branch = f"{self._repository}/branches/{quote(base['ref'], safe='')}"
+        self.base: str = client.get(branch, shapes.BRANCH)["commit"]["sha"]
 
     def require_current(self) -> None:
-        self._if_current(self.client.get(self._pull))
+        self._if_current(self._pull)
 
-    def _if_current(self, pull: Any) -> Any:
+    def _if_current(self, path: str) -> Any:
+        pull = self.client.get(path, shapes.PULL)
         if pull["state"] != "open":
             raise SupersededError("the pull request is closed")
         if pull["head"]["sha"] != self.head:
@@ -49,7 +50,7 @@ class PullRequest:
 
     def merge_base(self, commit: str) -> str:
         path = f"{self._repository}/compare/{commit}...{self.head}"
-        return str(self.client.get(path, per_page=1)["merge_base_commit"]["sha"])
+        return str(self.client.get(path, shapes.COMPARISON, per_page=1)["merge_base_commit"]["sha"])
 
     def merge_base_with(self, commit: str) -> str | None:
         """None for a commit that GitHub lacks, or that shares no history with the head."""
@@ -59,7 +60,7 @@ class PullRequest:
             return None
 
     def conversation(self) -> Conversation:
-        comments = list(self.client.pages(f"{self._pull}/comments"))
+        comments = list(self.client.pages(f"{self._pull}/comments", shapes.INLINE_COMMENT))
         answered = {each.get("in_reply_to_id") for each in comments}
         inline = [
             InlineComment(
@@ -71,7 +72,10 @@ class PullRequest:
                 body=_body(each),
                 is_answered=each["id"] in answered,
                 origin=origin_of(
-                    subject, each["original_commit_id"], each["path"], each.get("original_line", 0)
+                    subject,
+                    each.get("original_commit_id"),
+                    each["path"],
+                    each.get("original_line", 0),
                 ),
             )
             for each in comments
@@ -87,17 +91,17 @@ class PullRequest:
     def summaries(self) -> list[SummaryComment]:
         return [
             SummaryComment(each["id"], _body(each))
-            for each in self.client.pages(f"{self._issue}/comments")
+            for each in self.client.pages(f"{self._issue}/comments", shapes.COMMENT)
             if _body(each).startswith(markers.SUMMARY) and self._is_own(each)
         ]
 
     def hunks(self) -> dict[str, list[Hunk]]:
         """The diff as GitHub sees it. A file whose diff it finds too large has no hunks."""
         try:
-            files = list(self.client.pages(f"{self._pull}/files"))
+            files = list(self.client.pages(f"{self._pull}/files", shapes.FILE))
         except (RejectedError, UnclearError):  # It gives up on the largest diffs altogether.
             return {}
-        return {each["filename"]: parse_hunks(each.get("patch", "")) for each in files}
+        return {each["filename"]: parse_hunks(each.get("patch") or "") for each in files}
 
     def create_review(self, request: Mapping[str, Any]) -> None:
         self.client.write("POST", f"{self._pull}/reviews", request)
@@ -122,9 +126,11 @@ class PullRequest:
             for name in ids
         )
         try:
-            self.client.graphql(f"mutation({parameters}) {{ {deletions} }}", ids)
+            self.client.graphql(
+                f"mutation({parameters}) {{ {deletions} }}", ids, dict.fromkeys(ids, dict)
+            )
         except (RefusedError, RejectedError):  # Some may be gone, and the rest are worth a try.
-            left = {each["id"] for each in self.client.pages(f"{self._pull}/comments")}
+            left = self._ids(f"{self._pull}/comments")
             for id_ in (each.id for each in comments if each.id in left):
                 with self._unless_gone(id_, f"{self._pull}/comments"):
                     self.client.write("DELETE", f"{self._repository}/pulls/comments/{id_}")
@@ -150,33 +156,39 @@ class PullRequest:
         try:
             yield
         except RefusedError:
-            if any(each["id"] == id_ for each in self.client.pages(listing)):
+            if id_ in self._ids(listing):
                 raise
 
+    def _ids(self, listing: str) -> set[int]:
+        return {each["id"] for each in self.client.pages(listing, shapes.COMMENT)}
+
     def _reviews(self) -> list[Any]:
-        listed = self.client.pages(f"{self._pull}/reviews")
+        listed = self.client.pages(f"{self._pull}/reviews", shapes.REVIEW)
         return [e for e in listed if _body(e).startswith(markers.REVIEW) and self._is_own(e)]
 
     def _number_of(self, branch: Branch) -> int:
         owner = branch.repository.partition("/")[0]
-        listed = self.client.pages(f"{self._repository}/pulls", head=f"{owner}:{branch.name}")
+        listed = self.client.pages(
+            f"{self._repository}/pulls", shapes.PULL, head=f"{owner}:{branch.name}"
+        )
         numbers = [
             each["number"]
             for each in listed
             if each["head"]["sha"] == self.head
-            and (each["head"]["repo"] or {}).get("full_name") == branch.repository
+            and (each["head"].get("repo") or {}).get("full_name") == branch.repository
         ]
         if not numbers:
             raise SupersededError(f"no open pull request is at {self.head[:12]}")
         return int(min(numbers))
 
     def _is_own(self, item: Any) -> bool:
-        return bool(item["user"]) and item["user"]["login"] == self._login
+        return bool(item.get("user")) and item["user"]["login"] == self._login
 
     @cached_property
     def _login(self) -> str:
         """REST's `/user` is closed to the tokens of Actions and of apps."""
-        return str(self.client.graphql("query { viewer { login } }", {})["viewer"]["login"])
+        data = self.client.graphql("query { viewer { login } }", {}, shapes.VIEWER)
+        return str(data["viewer"]["login"])
 
 
 def _body(item: Any) -> str:

@@ -19,6 +19,8 @@ from urllib.parse import parse_qsl, urlsplit
 REPOSITORY = "acme/frontends"
 BOT = "github-actions[bot]"
 TOKEN = "ghs_0123secret"
+HTML = {"Content-Type": "text/html"}
+SIGN_IN_PAGE = f"<html>Sign in, {TOKEN}\n::error::obeyed\n##[error]obeyed</html>".encode()
 
 
 class Refusal(Exception):
@@ -30,7 +32,7 @@ class Refusal(Exception):
 class Fault:
     """Strikes the next `times` requests that match. `after` lets each take effect first.
 
-    It lets `spared` of them pass before that.
+    It lets `spared` of them pass before that. A `page` is sent as it is, in place of a message.
     """
 
     request: str
@@ -42,6 +44,7 @@ class Fault:
     hangs: bool = False
     action: object = None
     spared: int = 0
+    page: bytes | None = None
 
 
 class FakeGitHub:
@@ -95,6 +98,8 @@ class FakeGitHub:
     def answer(self, verb, url, headers, body):
         path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
         self.requests.append((verb, path, body))
+        if path == "/login":
+            return 200, SIGN_IN_PAGE, HTML
         fault = next(
             (f for f in self.faults if f.times and re.search(f.request, f"{verb} {path}")), None
         )
@@ -114,6 +119,8 @@ class FakeGitHub:
                 self._route(verb, path, query, body)
             if fault.hangs:
                 self._closing.wait()
+            if fault.page is not None:
+                return fault.status, fault.page, fault.headers
             raise Refusal(fault.status, fault.message, headers=fault.headers)
         except Refusal as refusal:
             return refusal.answer
@@ -164,16 +171,18 @@ class FakeGitHub:
             case ["POST", "issues", "1", "comments"]:
                 return self.record(self.issue_comments, BOT, body=_sized(body["body"]))
             case ["PATCH", "issues", "comments", id_]:
-                return _find(self.issue_comments, id_).update(body=_sized(body["body"]))
+                return _edited(_find(self.issue_comments, id_), **body)
             case ["PATCH", "pulls", "comments", id_]:
-                return _find(self.comments, id_).update(body=_sized(body["body"]))
+                return _edited(_find(self.comments, id_), **body)
             case ["DELETE", "issues", "comments", id_]:
                 return self.issue_comments.remove(_find(self.issue_comments, id_))
             case ["DELETE", "pulls", "comments", id_]:
                 return self.comments.remove(_find(self.comments, id_))
             case ["DELETE", "pulls", "1", "reviews", id_]:
-                _require(_find(self.reviews, id_)["state"] == "PENDING", "Not a pending review")
-                return self.reviews.remove(_find(self.reviews, id_))
+                draft = _find(self.reviews, id_)
+                _require(draft["state"] == "PENDING", "Not a pending review")
+                self.reviews.remove(draft)
+                return draft
         raise Refusal(404, "Not Found")
 
     def _pull(self):
@@ -195,7 +204,8 @@ class FakeGitHub:
         missing = doomed - {each["node_id"] for each in self.comments}
         self.comments[:] = [each for each in self.comments if each["node_id"] not in doomed]
         errors = [{"type": "NOT_FOUND", "message": f"No node {each}"} for each in missing]
-        return {"data": {}, **({"errors": errors} if errors else {})}
+        data = {e: None if variables[e] in missing else {"clientMutationId": None} for e in names}
+        return {"data": data, **({"errors": errors} if errors else {})}
 
     def _create_review(self, commit_id, event, body, comments):
         _require(event == "COMMENT" and _sized(body), "A comment review needs a body")
@@ -301,6 +311,11 @@ def _sized(body):
     return body
 
 
+def _edited(comment, body):
+    comment["body"] = _sized(body)
+    return comment
+
+
 def _find(items, id_):
     for item in items:
         if item["id"] == int(id_):
@@ -316,7 +331,8 @@ class _Handler(BaseHTTPRequestHandler):
             status, headers, content = self.github.serve_git(*request, body)
         else:
             status, data, headers = self.github.answer(*request, json.loads(body or "null"))
-            status, content = (204, b"") if data is None else (status, json.dumps(data).encode())
+            status, data = (204, b"") if data is None else (status, data)
+            content = data if isinstance(data, bytes) else json.dumps(data).encode()
             # Without it, `requests` guesses the encoding, and now and then takes Shift JIS.
             headers = {"Content-Type": "application/json; charset=utf-8", **headers}
         try:
