@@ -17,6 +17,7 @@ from ._suggestions import meant_by
 
 _OPERATOR_PACKAGES = ("tvm.relax.op.", "tvm.relay.op.")
 _MAX_GUESSES = 2
+_MAX_ENDING = 3
 
 
 def cannot_load(missing: Mapping[ast.AST, Missing]) -> bool:
@@ -34,6 +35,13 @@ def is_beyond_slips(package: Package, missing: Set[Missing], miscalled: Set[str]
 
 
 def _is_misspelt(package: Package, missing: Missing) -> bool:
-    typed, known = missing.name.lower(), map(str.lower, package.names(missing.owner))
-    is_one_letter_off = any(typed == each or is_typo(typed, each) for each in known)
-    return is_one_letter_off or meant_by(package, missing) is not None
+    is_close = any(_is_close(missing.name, each) for each in package.names(missing.owner))
+    return is_close or meant_by(package, missing) is not None
+
+
+def _is_close(typed: str, known: str) -> bool:
+    """But for its case and one letter, or for a short ending."""
+    short, long = sorted((typed, known), key=len)
+    if long.startswith(short) and len(long) - len(short) <= _MAX_ENDING < len(short):
+        return True
+    return typed.lower() == known.lower() or is_typo(typed.lower(), known.lower())
