@@ -23,9 +23,9 @@ def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Asse
     merge_base = repository.merge_base(base, head)
     commits = Commits(repository.commit(base), merge_base, repository.commit(head))
 
-    def merge_base_with(commit: str) -> str | None:
+    def merge_base_if_any(first: str, second: str) -> str | None:
         try:
-            return repository.merge_base(commit, commits.head)
+            return repository.merge_base(first, second)
         except GitError:
             return None
 
@@ -33,7 +33,7 @@ def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Asse
     if reports:
         from reviewer.pulls.reports import validation_of
 
-        validation = validation_of(commits, reports, merge_base_with)
+        validation = validation_of(commits, reports, merge_base_if_any)
     assessment = with_sites(assess(repository, commits, scope, validation), repository)
     _print(make_plan(assessment, Conversation()))
     return assessment
@@ -56,7 +56,7 @@ def review_event(
     try:
         pull = PullRequest(Client(event.api_url, event.token, timeout), event)
         commits = fetch_commits(repository, pull, event)
-        validation = validation_of(commits, reports, pull.merge_base_with) if reports else None
+        validation = validation_of(commits, reports, pull.merge_base_if_any) if reports else None
         assessment = with_sites(assess(repository, commits, scope, validation), repository)
         url = f"{event.server_url}/{event.repository}"
         assessment = replace(assessment, repository_url=url)

@@ -147,11 +147,10 @@ class Client:
             elif (verb, status) == ("DELETE", 204) or (status < 300 and shapes.fits(data, shape)):
                 return answer
             refusal = data if status >= 400 and shapes.fits(data, shapes.REFUSAL) else {}
+            is_outage = status >= 500 and status != _SIGN_IN_REQUIRED  # That may be a page.
             if (seconds := _rate_limit_wait(status, answer.headers, refusal)) is not None:
                 self._wait(seconds)
-            elif refusal or (
-                status >= 500 and status != _SIGN_IN_REQUIRED
-            ):  # An outage may be a page.
+            elif refusal or is_outage:
                 raise self._explain(name, status, refusal)
             else:
                 raise ForeignAnswerError(name, str(answer))

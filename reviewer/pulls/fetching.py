@@ -31,7 +31,7 @@ def job_clone() -> Repository:
 
 def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Commits:
     if repository.is_shallow():  # git cannot find a merge base there, or finds a wrong one.
-        commits = Commits(pull.base, pull.merge_base(pull.base), pull.head)
+        commits = Commits(pull.base, pull.merge_base(pull.base, pull.head), pull.head)
         _fetch(repository, event, *commits, options=["--depth=1"])
         if mends_a_file(repository, commits.merge_base, commits.head):
             with suppress(GitError):  # Without the history, the file's old findings are new.
@@ -56,14 +56,20 @@ def _fetch(
     try:
         repository.run(*command, "--", "origin", *missing, environment=_credentials(event))
     except GitError as error:
-        raise GitError(f"{error}. The job needs `contents: read`") from None
+        # git quotes the server's answer, which may quote the request.
+        cause = str(error).replace(_encoded_token(event), "***").replace(event.token, "***")
+        advice = "The job needs `contents: read`, and no sign-in page in its way"
+        raise GitError(f"{cause}. {advice}") from None
+
+
+def _encoded_token(event: Event) -> str:
+    return b64encode(f"x-access-token:{event.token}".encode()).decode()
 
 
 def _credentials(event: Event) -> dict[str, str]:
     """In the environment, so that the token is in no command line and no file."""
-    secret = b64encode(f"x-access-token:{event.token}".encode()).decode()
     # The empty value drops a header that actions/checkout left: GitHub refuses two.
-    values = "", f"Authorization: basic {secret}"
+    values = "", f"Authorization: basic {_encoded_token(event)}"
     return {"GIT_TERMINAL_PROMPT": "0", **_config(f"http.{event.server_url}/.extraheader", *values)}
 
 

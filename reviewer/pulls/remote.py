@@ -48,14 +48,14 @@ class PullRequest:
             raise SupersededError(f"the pull request has moved on to {pull['head']['sha'][:12]}")
         return pull
 
-    def merge_base(self, commit: str) -> str:
-        path = f"{self._repository}/compare/{commit}...{self.head}"
+    def merge_base(self, first: str, second: str) -> str:
+        path = f"{self._repository}/compare/{first}...{second}"
         return str(self.client.get(path, shapes.COMPARISON, per_page=1)["merge_base_commit"]["sha"])
 
-    def merge_base_with(self, commit: str) -> str | None:
-        """None for a commit that GitHub lacks, or that shares no history with the head."""
+    def merge_base_if_any(self, first: str, second: str) -> str | None:
+        """None if GitHub lacks one of the commits, or they share no history."""
         try:
-            return self.merge_base(commit)
+            return self.merge_base(first, second)
         except (RefusedError, RejectedError):
             return None
 

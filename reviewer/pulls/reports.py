@@ -8,30 +8,40 @@ from functools import cache
 
 from reviewer.pulls.scope import Commits
 from reviewer.validation.merge import merge
-from reviewer.validation.report import Validation
+from reviewer.validation.report import ComparedCommits, Validation
 from reviewer.validation.saved import read_reports
 
-# Where the pull request branches off from a commit; None if that commit is unknown or unrelated.
-MergeBase = Callable[[str], str | None]
+# Of two commits. It gives None if one is unknown, or they are unrelated.
+MergeBase = Callable[[str, str], str | None]
 
 
-def validation_of(commits: Commits, names: Sequence[str], merge_base_with: MergeBase) -> Validation:
+def validation_of(commits: Commits, names: Sequence[str], merge_base: MergeBase) -> Validation:
     """A stale report is a problem: what its job would say of this change is missing."""
-    merge_base_with = cache(merge_base_with)
-    return merge([_judged(each, commits, merge_base_with) for each in read_reports(names)])
+    merge_base = cache(merge_base)
+    return merge([_judged(each, commits, merge_base) for each in read_reports(names)])
 
 
-def _judged(report: Validation, commits: Commits, merge_base_with: MergeBase) -> Validation:
+def _judged(report: Validation, commits: Commits, merge_base: MergeBase) -> Validation:
     compared = report.commits
     if compared is None:
         note = "A report does not name its commits, so it may be for another change."
         return replace(report, notes=[*report.notes, *[note] * bool(report.models)])
-    # GitHub's merge commit has the target branch and the pull request as its parents.
-    if not compared.is_dirty and commits.head in (compared.head, *compared.head_parents[1:]):
+    if not compared.is_dirty and _holds_the_change(compared, commits, merge_base):
         if compared.base in (commits.base, commits.merge_base):
             return report
-        if merge_base_with(compared.base) == commits.merge_base:
+        if merge_base(compared.base, commits.head) == commits.merge_base:
             note = f"It was validated against `{compared.base[:12]}`, not the target branch's tip."
             return replace(report, notes=[*report.notes, note])
     problem = f"A report is stale, and is left out: it is for another change, {compared}."
     return Validation([], problems=[problem])
+
+
+def _holds_the_change(compared: ComparedCommits, commits: Commits, merge_base: MergeBase) -> bool:
+    """GitHub merges the pull request into the target branch, and Jenkins the other way round."""
+    if compared.head == commits.head:
+        return True
+    others = set(compared.head_parents) - {commits.head}
+    if len(compared.head_parents) != 2 or len(others) != 1:
+        return False
+    (other,) = others
+    return other in (compared.base, commits.base) or merge_base(other, commits.base) == other

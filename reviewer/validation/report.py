@@ -226,7 +226,8 @@ class ComparedCommits:
 
     def __post_init__(self) -> None:
         # A saved report is untrusted, and its hashes are passed to git and GitHub.
-        if not all(re.fullmatch("[0-9a-f]{40,64}", each) for each in (self.base, self.head)):
+        hashes = self.base, self.head, *self.head_parents
+        if not all(re.fullmatch("[0-9a-f]{40,64}", each) for each in hashes):
             raise ValueError("not a commit's hash")
 
     def __str__(self) -> str:

@@ -16,6 +16,8 @@ from ._package import Missing, Package
 from ._suggestions import meant_by
 
 _OPERATOR_PACKAGES = ("tvm.relax.op.", "tvm.relay.op.")
+# They export operators too.
+_IRS = ("tvm.relax", "tvm.relay")
 _MAX_GUESSES = 2
 _MAX_ENDING = 3
 
@@ -29,9 +31,13 @@ def is_beyond_slips(package: Package, missing: Set[Missing], miscalled: Set[str]
     """Names count once, since one slip may be copied to any number of places."""
     unexplained = {(each.owner, each.name) for each in missing if not _is_misspelt(package, each)}
     # Authors guess at operators and their parameters. Types and utilities are what releases move.
-    if not all(f"{owner}.".startswith(_OPERATOR_PACKAGES) for owner, _ in unexplained):
+    if not all(_may_be_operator(*each) for each in unexplained):
         return True
     return len(unexplained) + len(miscalled) > _MAX_GUESSES
+
+
+def _may_be_operator(owner: str, name: str) -> bool:
+    return f"{owner}.".startswith(_OPERATOR_PACKAGES) or (owner in _IRS and name.islower())
 
 
 def _is_misspelt(package: Package, missing: Missing) -> bool:

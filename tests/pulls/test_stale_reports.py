@@ -90,6 +90,41 @@ def test_a_report_made_on_the_merge_commit(opened, reports, validate, then, expe
     assert ("not the target branch's tip" in opened.summary) == has_moved
 
 
+def merged_into_the_pull_request(pull, other):
+    """As Jenkins does it, so the pull request is the first parent."""
+    checkout = pull.checkout(of_pull=False, shallow=False)
+    checkout.git(
+        "fetch", "--quiet", pull.origin.root.as_uri(), "+refs/heads/*:refs/remotes/origin/*"
+    )
+    checkout.git("checkout", "--quiet", "origin/topic")
+    checkout.git("merge", "--quiet", "--no-edit", other)
+    return checkout
+
+
+@pytest.mark.parametrize(
+    ("other", "base", "expected"),
+    [
+        ("origin/main", "origin/main", "fresh"),
+        ("origin/main~1", "origin/main", "fresh"),
+        ("origin/main", "HEAD^", "stale"),
+        ("origin/side", "origin/main", "stale"),
+    ],
+)
+def test_a_report_made_on_jenkins_merge(opened, reports, validate, other, base, expected):
+    side = opened.origin.git("commit-tree", "-p", "main", "-m", "side", "main^{tree}")
+    opened.origin.git("branch", "side", side)
+    opened.advance_base({"README": "Yet more.\n"})
+    validate(merged_into_the_pull_request(opened, other), base)
+    assert outcome(opened, reports) == expected
+
+
+def test_a_report_made_on_a_commit_above_the_head_is_stale(opened, reports, validate):
+    checkout = merged_into_the_pull_request(opened, "origin/topic")
+    checkout.commit({FILE: converter("log")})
+    validate(checkout, "origin/main")
+    assert outcome(opened, reports) == "stale"
+
+
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

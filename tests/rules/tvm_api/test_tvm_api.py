@@ -241,7 +241,9 @@ class TestInstalled:
         workspace.write({"converter.py": converter(f"{sign}\nrelax.op.gone(x)\nrelax.op.clip(x)")})
         assert workspace.findings(*SELECT, "converter.py") == []
 
-    @pytest.mark.parametrize("name", ["op.clpi", "op.gone", "Vra", "var", "constant", "cast"])
+    @pytest.mark.parametrize(
+        "name", ["op.clpi", "op.gone", "gone", "Vra", "var", "constant", "cast"]
+    )
     def test_a_slip_is_reported_wherever_it_was_copied(self, workspace, name):
         workspace.write({"converter.py": converter(f"relax.{name}(x)\n" * 9)})
         assert len(workspace.findings(*SELECT, "converter.py")) == 9

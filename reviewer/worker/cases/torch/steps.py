@@ -7,6 +7,7 @@ from typing import Callable
 
 from ..case import NoOracle
 from . import oracle, text
+from .contexts import is_consistent
 from .recipe import Recipe
 
 Variation = Callable[[Recipe, Random], Recipe]
@@ -28,7 +29,8 @@ def differs(old: Recipe, new: Recipe) -> bool:
         values = [(each.values.tobytes(), each.shape, each.dtype) for each in recipe.operands]
         return text.model_text(recipe), values, recipe.options, recipe.growth, recipe.uses_dynamo
 
-    return new is not old and identity(old) != identity(new)
+    # A recipe whose variations do not go together cannot be written down.
+    return new is not old and (not is_consistent(new) or identity(old) != identity(new))
 
 
 def is_valid(recipe: Recipe) -> bool:
