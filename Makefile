@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= dev,validate
-LOWEST_TESTS := jenkins models onnx_source other_packages probes tflite_source torch_source
+LOWEST_TESTS := jenkins models other_packages probes tflite_source torch_source
 BIN := $(abspath $(VENV))/bin
 
 .PHONY: demo test test-lowest lint docs

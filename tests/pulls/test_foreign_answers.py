@@ -91,3 +91,14 @@ def test_a_gateways_error_page_is_still_an_outage(noisy_pull):
     job = noisy_pull.run("--timeout", "2")
     assert (job.outputs["outcome"], noisy_pull.places) == ("reviewed", BOTH)
     assert "obeyed" not in job.stdout + job.stderr
+
+
+def test_a_denial_of_gits_fetch_that_quotes_the_request_shows_no_token(noisy_pull):
+    def deny(verb, url, headers, body):
+        quoted.append(headers["Authorization"].split()[1])
+        return 403, {"Content-Type": "text/plain"}, f"Denied: {quoted[0]} {TOKEN}".encode()
+
+    quoted, noisy_pull.github.serve_git = [], deny
+    job = noisy_pull.run()
+    (line,) = job.stderr.splitlines()
+    assert job.returncode == 2 and "Denied: *** ***" in line and quoted[0] not in line

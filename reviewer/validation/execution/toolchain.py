@@ -22,6 +22,7 @@ _PACKAGES_OF_THE_EXTRA = (
     "onnx",
     "onnxruntime",
     "onnxscript",
+    "setuptools",
     "tflite",
     "torch",
     "torchvision",

@@ -144,7 +144,10 @@ def _fits_description(recipe: Recipe) -> bool:
 
 
 def _is_survivable(recipe: Recipe) -> bool:
-    """These kill ONNX Runtime."""
+    """These kill some release of ONNX Runtime, or of ONNX's shape inference."""
+    weights = recipe.operands.get("W")
+    if weights and recipe.schema.takes("auto_pad") and weights.value.ndim != recipe.rank:
+        return False
     if recipe.operator == "Unique" and 0 in recipe.shape:
         return False
     return not recipe.schema.takes("momentum") or all(recipe.outputs)
