@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -23,14 +24,16 @@ REPORT = "build/pytest-results/frontend.xml"
 
 @pytest.fixture
 def image(tmp_path):
-    """The variables of a copy of this environment, without pip, TVM or the reviewer."""
+    """The variables of an environment that has this one's packages, but not the reviewer."""
     folder, uv = tmp_path / "image", tool("uv")
     subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
     (site,) = folder.glob("lib/*/site-packages")
-    left_out = re.compile(r"(pip|tvm)$|pip-|apache_tvm-|_virtualenv|__pycache__|.*tvm_reviewer")
-    for each in Path(sysconfig.get_path("purelib")).iterdir():
-        if not left_out.match(each.name):
-            (site / each.name).symlink_to(each)
+    # uv goes by the metadata, and whatever it changes must be a copy.
+    outer = Path(sysconfig.get_path("purelib"))
+    (site / "outer.pth").write_text(str(outer))
+    for each in outer.glob("*.dist-info"):
+        if not each.name.startswith(("pip-", "apache_tvm-", "tvm_reviewer-")):
+            shutil.copytree(each, site / each.name)
     (folder / "bin/uv").symlink_to(uv)
     variables = {"VIRTUAL_ENV": str(folder), "PATH": f"{folder}/bin:{os.environ['PATH']}"}
     return os.environ | variables | {"UV_CACHE_DIR": str(tmp_path / "uv"), "PYTHONPATH": ""}
@@ -91,6 +94,7 @@ def test_a_harmless_edit_passes(checkout, build):
     checkout.replace(ONNX, LEAKY, f"        alpha *= 1\n{LEAKY}")
     done, report = build()
     assert done.returncode == 0, done.stderr
+    assert re.findall(r"(?m)^ [-+~] ([\w-]+)==", done.stderr) == ["tvm-reviewer"]
     assert [each.name for each in cases_in(report) if each.is_passed] == ["LeakyRelu"]
 
 

@@ -72,7 +72,11 @@ class FxGraph(ModuleRoute):
 
         # Tracing cannot tell how many values `*inputs` holds, so it is told.
         inputs = (torch.fx.PH,) * len(names)
-        torch.save(torch.fx.symbolic_trace(model.module, inputs), folder / "model.pt")
+        traced = torch.fx.symbolic_trace(model.module, inputs)
+        for node in traced.graph.nodes:
+            node.type = None  # PyTorch 2.10 cannot save an annotation that is a string.
+        traced.recompile()
+        torch.save(traced, folder / "model.pt")
 
     def loading_code(self, inputs: dict[str, Any]) -> str:
         return (
