@@ -32,7 +32,7 @@ def image(tmp_path):
     outer = Path(sysconfig.get_path("purelib"))
     (site / "outer.pth").write_text(str(outer))
     for each in outer.glob("*.dist-info"):
-        if not each.name.startswith(("pip-", "apache_tvm-", "tvm_reviewer-")):
+        if not each.name.startswith(("pip-", "apache_tvm", "tvm_reviewer-")):
             shutil.copytree(each, site / each.name)
     (folder / "bin/uv").symlink_to(uv)
     variables = {"VIRTUAL_ENV": str(folder), "PATH": f"{folder}/bin:{os.environ['PATH']}"}
