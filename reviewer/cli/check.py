@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
@@ -69,20 +70,21 @@ def check(
                 "for standard input, give `--stdin-filename PATH -` and no other path"
             )
         paths, content = [stdin_filename], _read_stdin()
-    review = Review.of_working_tree(
-        paths,
-        select=select,
-        ignore=ignore or (),
-        since=since,
-        only_new=only_new,
-        is_hook=is_hook,
-        with_fixes=form in _SHOWING_FIXES,
-        use_cache=not no_cache,
-        use_baseline=not no_baseline,
-        content=content,
-    )
-    with terminal.progress_bar() as progress:
-        report = review.check(progress)
+    with _reporting_errors(form):
+        review = Review.of_working_tree(
+            paths,
+            select=select,
+            ignore=ignore or (),
+            since=since,
+            only_new=only_new,
+            is_hook=is_hook,
+            with_fixes=form in _SHOWING_FIXES,
+            use_cache=not no_cache,
+            use_baseline=not no_baseline,
+            content=content,
+        )
+        with terminal.progress_bar() as progress:
+            report = review.check(progress)
     if form == "full":
         terminal.show_findings(report)
     else:
@@ -95,6 +97,19 @@ def check(
         for note in skipped_notes(report):
             click.echo(defused(note), err=True)
     sys.exit(report.exit_status(fail_on))
+
+
+@contextmanager
+def _reporting_errors(form: str) -> Iterator[None]:
+    """A JUnit file must say why there is no result."""
+    try:
+        yield
+    except ReviewerError as error:
+        if form == "junit":
+            from reviewer.report.junit import render_error
+
+            click.echo(render_error(str(error)), nl=False)
+        raise
 
 
 def _read_stdin() -> bytes:

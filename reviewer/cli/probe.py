@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,8 +66,10 @@ def probe(
         options.forbid(choices, "does not go with --merge")
     is_for_people = output_format == "full"
     run = load_reports(merge, AUDIT) if merge else _run(is_for_people, **choices)
+    files = scripts.write(run.old_failures, reproducers, by_default=is_for_people and not merge)
+    if files is None:
+        run = replace(run, problems=[*run.problems, scripts.NOT_WRITTEN])
     audit = Audit.of(run)
-    files = scripts.write(audit.failures, reproducers, by_default=is_for_people and not merge)
     if is_for_people:
         text = render_text(audit, scripts.commands(files, choices, is_installed=audit.is_installed))
     elif output_format == "junit":
@@ -75,7 +78,7 @@ def probe(
     else:
         text = audit_to_json(run) if output_format == "json" else render_markdown(audit)
     click.echo(text, nl=False)
-    sys.exit(run.exit_status or 2 * (files is None))
+    sys.exit(run.exit_status)
 
 
 def _run(is_for_people: bool, shard: tuple[int, int], **choices: Any) -> Validation:

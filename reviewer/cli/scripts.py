@@ -13,6 +13,8 @@ from reviewer.cli import terminal
 if TYPE_CHECKING:
     from reviewer.validation.report import CaseFailure
 
+NOT_WRITTEN = "The failures' scripts could not be written."
+
 
 def write(
     failures: Sequence[CaseFailure], folder: Path | None, *, by_default: bool

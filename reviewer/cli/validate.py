@@ -65,6 +65,8 @@ def validate(
     validation = load_reports(merge) if merge else _run(is_for_people, **choices)
     failures = [*validation.failures, *(validation.old_failures if reproducers else ())]
     files = scripts.write(failures, reproducers, by_default=is_for_people and not merge)
+    if files is None:
+        validation = replace(validation, problems=[*validation.problems, scripts.NOT_WRITTEN])
     if is_for_people:
         text = render_text(validation, scripts.commands(files, choices))
     elif output_format == "junit":
@@ -73,7 +75,7 @@ def validate(
     else:
         text = (validation_to_json if output_format == "json" else render_markdown)(validation)
     click.echo(text, nl=False)
-    sys.exit(validation.exit_status or 2 * (files is None))
+    sys.exit(validation.exit_status)
 
 
 def _run(is_for_people: bool, base: str, shard: tuple[int, int], **choices: Any) -> Validation:

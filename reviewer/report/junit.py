@@ -31,6 +31,12 @@ def render(report: Report) -> str:
     return document("reviewer.check", [*_tests(report)] or [clean], summary(report))
 
 
+def render_error(message: str) -> str:
+    """For a check that could not start."""
+    error = Test("summary", "problem 1", "error", f"It could not run: {message}")
+    return document("reviewer.check", [error], message)
+
+
 def document(suite: str, tests: Sequence[Test], log: str) -> str:
     """In ASCII, so that no locale can spoil it on its way to a file."""
     totals = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -53,7 +53,10 @@ def load_reports(names: Sequence[str], form: Form = VALIDATION) -> Validation:
     """The reports in these files and folders as one, unless they are for different changes."""
     reports = read_reports(names, form)
     changes = {str(each.commits): each.commits for each in reports if each.commits}
-    if len(changes) > 1:
+    # The base's branch may move on between the shards of a run, whose digest covers both frontends.
+    runs = {(e.commits.head, e.shard.run if e.shard else "") for e in reports if e.commits}
+    is_one_run = len(runs) == 1 and all(digest for _, digest in runs)
+    if len(changes) > 1 and not is_one_run:
         return _problem(f"The reports are for different changes: {'; '.join(changes)}.")
     return replace(merge(reports), commits=next(iter(changes.values()), None))
 

@@ -166,6 +166,15 @@ def test_a_merged_report_keeps_its_commits(opened, reports, validate):
     assert json.loads(merged.stdout)["commits"] == commits
 
 
+@pytest.mark.parametrize(("second_run", "merges"), [("a", True), ("b", False)])
+def test_shards_merge_though_the_base_moves_on(opened, reports, validate, second_run, merges):
+    validate(opened.origin, "main", shard={"index": 1, "count": 2, "run": "a"})
+    opened.advance_base({"README": "Yet more.\n"})
+    validate(opened.origin, "main", shard={"index": 2, "count": 2, "run": second_run})
+    merged = opened.origin.run("validate", "--merge", str(reports))
+    assert ("Verdict: regressed" in merged.stdout) == merges
+
+
 def test_a_stale_pass_retires_no_comment(opened, reports, validate):
     validate(opened.origin, "main")
     opened.run("--validation", reports)

@@ -121,10 +121,18 @@ def test_a_validation_fails_as_the_command_does(workspace, report, expected):
     assert list(kinds(merged(workspace, "validate", **report)).values()) == expected
 
 
-@pytest.mark.parametrize("command", ["validate", "probe"])
+@pytest.mark.parametrize(
+    "command", ["validate --frontend=missing", "probe --frontend=missing", "check --select=missing"]
+)
 def test_a_run_that_cannot_start_is_an_error(workspace, command):
-    (error,) = run(workspace, command, "--frontend=missing").values()
+    (error,) = run(workspace, *command.split()).values()
     assert "It could not run" in error.message
+
+
+def test_scripts_that_cannot_be_written_are_an_error(workspace):
+    merged(workspace, "validate", models=[model("m", "unchanged")], old_failures=[FAILURE])
+    tests = run(workspace, "validate", "--merge=report.json", "--reproducers=report.json/bugs")
+    assert "could not be written" in tests["reviewer.validate.summary: problem 1"].message
 
 
 def test_an_audit(workspace):

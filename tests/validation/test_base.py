@@ -113,6 +113,7 @@ def test_the_documented_gate_sees_only_the_pull_requests_change(origin, options,
     origin.commit({FILE: f"# {changed}\n"} if changed else {})
     merge(origin, "main", "topic")
     advance_main(origin)
+    origin.git("tag", "main", "topic~2")  # As a release branch has.
     assert run_gate(clone(origin, *options)) == (0, f"changed={changed}\n")
 
 

@@ -56,6 +56,7 @@ def build(checkout, image, tmp_path):
         checkout.git("clone", "-q", "--single-branch", "--branch=topic", ".", str(job.root))
         job.git("fetch", "--quiet", "origin", "main")
         job.git("merge", "--quiet", "--no-edit", "FETCH_HEAD")
+        checkout.git("tag", "main", "main~")  # As a release branch has.
         if is_shallow:
             job.git("push", "--quiet", "origin", "HEAD:refs/heads/merged")
             job.git("fetch", "--quiet", "--depth=1", checkout.root.as_uri(), "merged")

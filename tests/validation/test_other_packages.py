@@ -77,8 +77,7 @@ def test_a_tflite_that_is_only_what_flatc_writes(tree, site, own_cache):
     ("module", "edit", "cause"),
     [
         ("onnx.defs", "module.get_schema = fail", "TypeError: it takes other arguments"),
-        # A draw takes the next two for an invalid node.
-        ("onnx.parser", "module.parse_model = fail", "TypeError: it takes other arguments"),
+        # A draw takes this for an invalid node.
         ("onnxruntime", "module.InferenceSession = fail", "ONNX Runtime: it takes other arguments"),
         ("onnxruntime", "module.InferenceSession = lambda *_, **k: os.abort()", "worker crashed"),
     ],
@@ -99,14 +98,25 @@ def test_a_generator_that_fails_is_a_problem_until_it_is_mended(
     assert (report["status"], report["verdict"]) == (0, "unchanged")
 
 
-def test_an_error_for_one_operator_is_not_hidden_by_the_others(tree, site, patch, own_cache):
-    only_abs = "lambda name, *rest, has=module.has: fail() if name == 'Abs' else has(name, *rest)"
-    patch("onnx.defs", f"module.has = {only_abs}")
-    report = probe(tree, "Abs", "Relu")
+@pytest.mark.parametrize(
+    ("module", "function"), [("onnx.defs", "has"), ("onnx.parser", "parse_model")]
+)
+def test_an_error_for_one_operator_is_not_hidden_by_the_others(
+    tree, site, patch, own_cache, module, function
+):
+    only_abs = f"lambda x, *rest, real=module.{function}: fail() if 'Abs' in x else real(x, *rest)"
+    patch(module, f"module.{function} = {only_abs}")
+    tree.replace(ONNX, "relax.op.abs(inputs[0])", "relax.op.negative(inputs[0])")
+    tree.replace(ONNX, LEAKY, f"        alpha *= 1\n{LEAKY}")
+    arguments = "--model=changed", "--budget=4"
+    report = tree.validate(*arguments)
     (problem,), (broken, sound) = report["problems"], report["operators"]
-    assert (report["status"], sound["agree"]) == (2, 3)
+    assert (report["status"], broken["without_oracle"]) == (2, 0) and sound["unchanged"]
     assert "TypeError" in problem and "TypeError" in broken["why_no_cases"]
     assert "`Abs` by onnx" in problem and f"onnx {version('onnx')}" in problem
+
+    (site / "sitecustomize.py").unlink()
+    assert tree.validate(*arguments)["verdict"] == "regressed"
 
 
 def test_a_case_without_an_oracle_is_no_problem(tree, patch, own_cache):

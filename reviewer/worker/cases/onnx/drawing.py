@@ -94,7 +94,7 @@ def draw_case(operator: str, opsets: Sequence[int], number: int) -> Case:
 
 def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variation]) -> Case:
     _seed(operator, 0)
-    reason: Exception | None = None
+    errors: list[Exception] = []
     for turn in range(_DRAWS):
         # A string seeds it alike in every process.
         rng = Random(f"{operator} {number} {turn}")
@@ -103,13 +103,15 @@ def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variat
             plan = _plan(start[0], number, turn, rng)
             case = make_case(*_varied(*start, plan + always, rng))
         except MISFITS as error:
-            reason = error
+            errors.append(error)
             continue
         # An opening case should count against a new converter, if its variations allow that.
         is_opening = number < len(_OPENING) and contexts.data_from_shape not in plan
         if not (case.is_optional and is_opening and turn < _DRAWS // 4):
             return case
-    raise NoOracle(f"no draw was valid; the last: {reason}")
+    if not any(isinstance(each, NoOracle) for each in errors):
+        raise errors[-1]  # No draw got as far as an oracle.
+    raise NoOracle(f"no draw was valid; the last: {errors[-1]}")
 
 
 def _opset(operator: str, allowed: Sequence[int], number: int, turn: int, rng: Random) -> int:

@@ -1,4 +1,4 @@
-"""Runs a model on ONNX Runtime or on ONNX's reference. Every failure is a NoOracle."""
+"""Runs a model on ONNX Runtime or on ONNX's reference. Their every failure is a NoOracle."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ def parse(text: str) -> Any:
         return onnx.parser.parse_model(text)
     except onnx.parser.ParseError as error:
         raise NoOracle(str(error)) from None
+    except Exception as error:  # A draw would take a TypeError, say, for a misfit, and hide it.
+        raise RuntimeError(f"onnx's parser raised {error!r}") from error
 
 
 def check(model: Any) -> None:
