@@ -104,16 +104,16 @@ def test_a_generator_that_fails_is_a_problem_until_it_is_mended(
 def test_an_error_for_one_operator_is_not_hidden_by_the_others(
     tree, site, patch, own_cache, module, function
 ):
-    only_abs = f"lambda x, *rest, real=module.{function}: fail() if 'Abs' in x else real(x, *rest)"
-    patch(module, f"module.{function} = {only_abs}")
-    tree.replace(ONNX, "relax.op.abs(inputs[0])", "relax.op.negative(inputs[0])")
-    tree.replace(ONNX, LEAKY, f"        alpha *= 1\n{LEAKY}")
+    failing = f"lambda x, *rest, real=module.{function}: fail() if 'Leaky' in x else real(x, *rest)"
+    patch(module, f"module.{function} = {failing}")
+    tree.replace(ONNX, "relax.op.nn.relu(inputs[0])", "relax.op.nn.relu(inputs[0 * 1])")
+    tree.replace(ONNX, LEAKY, f"        alpha *= 2\n{LEAKY}")
     arguments = "--model=changed", "--budget=4"
     report = tree.validate(*arguments)
-    (problem,), (broken, sound) = report["problems"], report["operators"]
+    (problem,), (broken, *_, sound) = report["problems"], report["operators"]
     assert (report["status"], broken["without_oracle"]) == (2, 0) and sound["unchanged"]
     assert "TypeError" in problem and "TypeError" in broken["why_no_cases"]
-    assert "`Abs` by onnx" in problem and f"onnx {version('onnx')}" in problem
+    assert "`LeakyRelu` by onnx" in problem and f"onnx {version('onnx')}" in problem
 
     (site / "sitecustomize.py").unlink()
     assert tree.validate(*arguments)["verdict"] == "regressed"
