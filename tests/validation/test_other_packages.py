@@ -110,7 +110,8 @@ def test_an_error_for_one_operator_is_not_hidden_by_the_others(
     tree.replace(ONNX, LEAKY, f"        alpha *= 2\n{LEAKY}")
     arguments = "--model=changed", "--budget=4"
     report = tree.validate(*arguments)
-    (problem,), (broken, *_, sound) = report["problems"], report["operators"]
+    (problem,), tallies = report["problems"], {e["operator"]: e for e in report["operators"]}
+    broken, sound = tallies["LeakyRelu"], tallies["Relu"]
     assert (report["status"], broken["without_oracle"]) == (2, 0) and sound["unchanged"]
     assert "TypeError" in problem and "TypeError" in broken["why_no_cases"]
     assert "`LeakyRelu` by onnx" in problem and f"onnx {version('onnx')}" in problem
