@@ -21,6 +21,7 @@ from reviewer.worker.cases.torch.values import (  # noqa: E402
     fixed_operand,
     new_operand,
 )
+from reviewer.worker.routes import ROUTES  # noqa: E402
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
@@ -88,6 +89,22 @@ def test_a_case_does_not_depend_on_what_was_asked_before(index):
         again = pickle.loads(pickle.dumps(source.case("sum.dim_IntList", (), number)))
         assert (again.code, again.traits) == (forward[number].code, forward[number].traits)
         np.testing.assert_equal(again.examples, forward[number].examples)
+
+
+@pytest.mark.parametrize(
+    ("route", "operator", "note"), [("torch", "neg.default", "torch.cond"), ("fx", "neg", "dynamo")]
+)
+def test_a_case_that_dynamo_traces_loads_by_its_route(index, route, operator, note):
+    source = TorchSource(route, index)
+    drawn = (source.case(operator, (), number) for number in range(200))
+    case = next(each for each in drawn if note in each.summary and "tvm" not in each.code)
+    graph, *_ = ROUTES["relax"][route].load(case)
+    assert "neg" in str(graph)
+
+
+@pytest.mark.parametrize(("operator", "number"), [("cat.default", 29), ("min.default", 17)])
+def test_variations_that_do_not_go_together_are_passed_over(index, operator, number):
+    assert TorchSource("torch", index).case(operator, (), number).examples
 
 
 def test_every_axis_is_varied(index):

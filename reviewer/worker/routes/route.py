@@ -47,7 +47,8 @@ class Route(ABC):
         with tempfile.TemporaryDirectory() if case.files else nullcontext("") as folder:
             for name, data in case.files.items():
                 Path(folder, name).write_bytes(data)
-            names: dict[str, Any] = {"__name__": "case", "folder": Path(folder)}
+            # With a `__name__`, PyTorch 2.10 would try to import a module of that name.
+            names: dict[str, Any] = {"folder": Path(folder)}
             exec(case.code, names)
         return [names[each] for each in self.parameters]
 

@@ -27,7 +27,7 @@ class TorchSource(Source):
         write(folder)
 
     def self_test(self) -> None:
-        exec(self.case(self._plain_operator(), (), 0).code, {"__name__": "case"})
+        exec(self.case(self._plain_operator(), (), 0).code, {})
 
     def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
         if operator not in self._drawers:
