@@ -92,14 +92,14 @@ def test_a_case_does_not_depend_on_what_was_asked_before(index):
 
 
 @pytest.mark.parametrize(
-    ("route", "operator", "note"), [("torch", "neg.default", "torch.cond"), ("fx", "neg", "dynamo")]
+    ("route", "operator", "note"), [("torch", "mul.Tensor", "torch.cond"), ("fx", "mul", "dynamo")]
 )
 def test_a_case_that_dynamo_traces_loads_by_its_route(index, route, operator, note):
     source = TorchSource(route, index)
     drawn = (source.case(operator, (), number) for number in range(200))
     case = next(each for each in drawn if note in each.summary and "tvm" not in each.code)
     graph, *_ = ROUTES["relax"][route].load(case)
-    assert "neg" in str(graph)
+    assert "mul" in str(graph) or "*" in str(graph)
 
 
 @pytest.mark.parametrize(("operator", "number"), [("cat.default", 29), ("min.default", 17)])
