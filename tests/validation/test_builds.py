@@ -54,6 +54,7 @@ def test_what_only_the_wheel_lacks_is_no_regression_and_a_typo_is(checkout):
 
 
 def test_the_documented_step_uses_the_checkouts_own_build(checkout, tmp_path):
+    checkout.git("update-ref", "refs/remotes/origin/main", "HEAD")
     add_api(checkout)
     checkout.prepend(BASE, "_topk", "node.update_arg(1, 1 + relax.only_in_the_tree())")
     checkout.commit()
@@ -63,6 +64,7 @@ def test_the_documented_step_uses_the_checkouts_own_build(checkout, tmp_path):
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PYTHONPATH": str(checkout.root / "python"),
         "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_BASE_REF": "main",
     }
     command = command.replace(" validate ", " validate --model topk ")
     done = subprocess.run(command, shell=True, cwd=checkout.root, env=os.environ | variables)
