@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
-from reviewer.analysis.syntax import Definition, first_line, last_line
+from reviewer.analysis.syntax import Definition, SyntaxIndex, first_line, last_line, past_ifs
 from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Span
 from reviewer.git import Repository
@@ -71,13 +71,11 @@ class _File:
 
 def _definitions(tree: ast.Module) -> Iterator[tuple[str, Definition]]:
     """With their dotted names, each before those inside it."""
-    pending: list[tuple[str, ast.AST]] = [("", tree)]
-    while pending:
-        name, node = pending.pop()
-        if isinstance(node, Definition):
-            name = f"{name}.{node.name}"
-            yield name, node
-        pending += [(name, e) for e in ast.iter_child_nodes(node) if not isinstance(e, ast.expr)]
+    syntax = SyntaxIndex(tree)
+    found: list[Definition] = syntax.nodes(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    for node in sorted(found, key=first_line):
+        outer = [each for each in past_ifs(syntax, node) if isinstance(each, Definition)]
+        yield "".join(f".{each.name}" for each in (*reversed(outer), node)), node
 
 
 def _short(text: str) -> str:
