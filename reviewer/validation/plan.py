@@ -47,7 +47,9 @@ def _shares(
 ) -> Iterator[tuple[list[Slot], int]]:
     # However many operators there are, each has a case imported.
     budget = max(budget, ceil(len(operators) / imports_per_run))
-    for start in range(0, budget, RUNS_PER_BATCH):
-        runs = min(RUNS_PER_BATCH, budget - start)
-        turns = range(start * imports_per_run, (start + runs) * imports_per_run)
-        yield [Slot(operators[e % len(operators)], e // len(operators)) for e in turns], runs
+    count = ceil(budget / RUNS_PER_BATCH)
+    # Cases are dealt like cards. An operator's first are planned, and no batch could run them all.
+    for first in range(count):
+        turns = range(first, budget * imports_per_run, count)
+        slots = [Slot(operators[e % len(operators)], e // len(operators)) for e in turns]
+        yield slots, len(range(first, budget, count))

@@ -21,11 +21,16 @@ def flatten_outputs(value: Any) -> list[Any]:
     return [array for index in range(len(value)) for array in flatten_outputs(value[index])]
 
 
-def shown(arrays: list[Any]) -> str:
+def shown(arrays: list[Any], place: int = 0) -> str:
+    """The first values of each, or if those do not include the flat index `place`, from there."""
+    start = place if place >= _SHOWN_VALUES else 0
+
     def one(array: Any) -> str:
-        first = array.ravel()[:_SHOWN_VALUES].tolist()
+        first = array.ravel()[start : start + _SHOWN_VALUES].tolist()
         listed = ", ".join(f"{e:.6g}" if isinstance(e, float) else str(e) for e in first)
-        if array.size > _SHOWN_VALUES:
+        if start:
+            listed = f"..., from {start}: {listed}"
+        if array.size > start + _SHOWN_VALUES:
             listed += ", ..."
         return f"{array.dtype.name}[{','.join(map(str, array.shape))}] {{{listed}}}"
 

@@ -14,6 +14,7 @@ import numpy as np
 from .tolerance import allowed_errors, relative_tolerance
 
 _SAME_BOX_OVERLAP = 0.5
+_PLACES_NAMED = 3
 _PARTS = ("boxes", "scores", "labels", "masks")
 
 
@@ -21,13 +22,14 @@ class Fault(NamedTuple):
     """One output's wrong "dtype" or "values".
 
     `distance` has the share of wrong values, the largest error, and the largest finite one among
-    them. A wrong shape is the furthest.
+    them. A wrong shape is the furthest. `places` has the first and last few wrong flat indices.
     """
 
     output: int
     aspect: str
     text: str
     distance: tuple[float, float, float] = (np.inf, np.inf, 0.0)
+    places: tuple[int, ...] = ()
 
 
 class Differences(NamedTuple):
@@ -160,7 +162,9 @@ def _compare_values(output: _Output) -> Differences:
     text = f"{wrong} of {errors.size} values of {name} {kind}"
     finite = float(errors[is_wrong & is_finite].max(initial=0))
     distance = wrong / errors.size, finite if is_finite.all() else np.inf, finite
-    return Differences([Fault(number, "values", text, distance)], error)
+    places = np.flatnonzero(is_wrong)
+    ends = sorted({*places[:_PLACES_NAMED].tolist(), *places[-_PLACES_NAMED:].tolist()})
+    return Differences([Fault(number, "values", text, distance, tuple(ends))], error)
 
 
 def _errors(expected: Any, actual: Any) -> Any:

@@ -109,6 +109,7 @@ class _Execution:
             with self._stage("import"):
                 converted = importer(*arguments, **case.options)
                 self._record(ir=self._backend.identify(converted))
+                self._record(narrowing_casts=self._backend.narrowing_casts(converted))
             if request.target:
                 self._compile_and_run(case, converted, request.target, job.artifact)
         except (Exception, SystemExit) as error:

@@ -13,6 +13,7 @@ from typing import Iterator
 
 from .cases.case import Case, NoCases, NoOracle, Source
 from .cases.files import read_case, write_case
+from .cases.long_axes import with_room_for_long_sums
 from .errors import failure_of
 from .limits import enter, limit_memory
 from .protocol import (
@@ -81,7 +82,7 @@ def _source_class(name: SourceName) -> type[Source]:
 
 
 def _save(case: Case, file: str) -> CaseInfo:
-    write_case(case, file)
+    write_case(with_room_for_long_sums(case) if case.is_small else case, file)
     digest = hashlib.sha256(f"{case.code} {sorted(case.options.items())}".encode())
     for example in case.examples:
         for array in (*example.inputs, *example.expected):
@@ -95,4 +96,7 @@ def _save(case: Case, file: str) -> CaseInfo:
         case.is_optional,
         has_empty_input=not all(each.size for each in case.examples[0].inputs),
         is_small=case.is_small,
+        is_planned=case.is_planned,
+        is_trivial=case.is_trivial,
+        features=sorted(case.features),
     )

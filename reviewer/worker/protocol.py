@@ -109,7 +109,7 @@ class Mismatch(NamedTuple):
 
     `share` of its values are wrong, the worst by `error`, which may be infinite, and the worst
     of the others by `finite_error`. One that `is_marginal` is so near the tolerance that rounding
-    may have tipped it over.
+    may have tipped it over. `places` has the flat indices of a few wrong values.
     """
 
     output: int
@@ -122,6 +122,7 @@ class Mismatch(NamedTuple):
     share: float = 1
     error: float = 0
     finite_error: float = 0
+    places: Sequence[int] = ()
     is_marginal: bool = False
 
     @property
@@ -147,6 +148,7 @@ class Outcome:
 
     `ir` is a hash, and `coverage` has the places that ran, by file. `operators` counts the IR's
     calls. `is_well_formed` is false if it did not compile and TVM's own check rejects it.
+    `narrowing_casts` has the IR's casts to a narrower integer, such as "int64 to int32".
     """
 
     ir: str | None = None
@@ -157,6 +159,7 @@ class Outcome:
     is_well_formed: bool = True
     ignores_an_input: bool = False
     operators: Mapping[str, int] | None = None
+    narrowing_casts: Sequence[str] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)
     megabytes: int = 0
 
@@ -202,6 +205,9 @@ class CaseInfo(NamedTuple):
     is_optional: bool = False
     has_empty_input: bool = False
     is_small: bool = True
+    is_planned: bool = False
+    is_trivial: bool = False
+    features: Sequence[str] = ()
 
 
 class Reproducer(NamedTuple):
@@ -412,7 +418,10 @@ class CompareOutputs(ForEach[Tuple[str, bytes, bytes], bool]):
 
 @dataclass(frozen=True)
 class WriteScript(Request[Reproducer]):
-    """`ignored` has what was wrong before the change, which the script must not check."""
+    """`ignored` has what was wrong before the change, which the script must not check.
+
+    A long output is checked at its ends and at these flat `places`.
+    """
 
     ir: str
     route: str
@@ -420,6 +429,7 @@ class WriteScript(Request[Reproducer]):
     name: str
     target: Target
     ignored: Sequence[Aspect]
+    places: Sequence[int]
     failure: Failure | None
 
 

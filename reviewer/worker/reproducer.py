@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import textwrap
-from typing import Any, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any, Iterator
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from .arrays import shown
 from .backends import BACKENDS
 from .cases.case import Case, Example
 from .cases.files import read_case
-from .protocol import Aspect, Reproducer, WriteScript
+from .cases.long_axes import formula_of
+from .protocol import Reproducer, WriteScript
 from .routes import ROUTES
 from .tolerance import absolute_tolerance, relative_tolerance
 
 _WIDTH = 88
 _IMPORT = re.compile(r"(import|from) \S")
 _HANG_SECONDS = 60
+# Of a longer output, a script holds only both ends and the places that were wrong.
+_MAX_CHECKED_WHOLE = 250
+_CHECKED_AT_EACH_END = 8
 _TEMPLATE = """\
 {imports}
 
@@ -69,24 +74,32 @@ def _steps(request: WriteScript, case: Case) -> Iterator[str]:
     yield starting
     for example in case.examples:
         yield ""
-        yield from _checks(example, call, case.slack, request.ignored)
+        yield from _checks(case, example, call, request)
     if hangs:
         yield "faulthandler.cancel_dump_traceback_later()"
 
 
-def _checks(example: Example, call: str, slack: float, ignored: Sequence[Aspect]) -> Iterator[str]:
+def _checks(case: Case, example: Example, call: str, request: WriteScript) -> Iterator[str]:
+    inputs, expected = example
     yield "inputs = ["
-    yield from (textwrap.indent(f"{_literal(each)},", "    ") for each in example.inputs)
+    yield from (textwrap.indent(f"{formula_of(e) or _literal(e)},", "    ") for e in inputs)
     yield "]"
     yield f"outputs = arrays({call})"
-    yield f"assert len(outputs) == {len(example.expected)}, len(outputs)"
-    for number, right in enumerate(example.expected):
+    yield f"assert len(outputs) == {len(expected)}, len(outputs)"
+    for number, (right, narrowest) in enumerate(zip_longest(expected, case.narrowest)):
         output = f"outputs[{number}]"
-        if (number, "values") not in ignored:
+        if (number, "values") not in request.ignored:
             yield f"assert {output}.shape == {right.shape}, {output}.shape"
-            yield f"right = {_literal(right)}"
-            yield _comparison(output, right, relative_tolerance(right.dtype, example.inputs), slack)
-        if (number, "dtype") not in ignored:
+            checked, values = output, right
+            if right.size > _MAX_CHECKED_WHOLE:
+                ends = (e % right.size for e in range(-_CHECKED_AT_EACH_END, _CHECKED_AT_EACH_END))
+                places = sorted({*ends, *(each for each in request.places if each < right.size)})
+                yield f"places = {_literal(np.array(places))}"
+                checked, values = f"{output}.flat[places]", right.flat[places]
+            yield f"right = {_literal(values)}"
+            tolerance = relative_tolerance(right.dtype, inputs, narrowest)
+            yield _comparison(checked, right, tolerance, case.slack)
+        if (number, "dtype") not in request.ignored:
             yield f'assert {output}.dtype.name == "{right.dtype.name}", {output}.dtype'
 
 

@@ -60,5 +60,7 @@ def _mismatch(fault: Fault, example: Example, outputs: list[Any]) -> Mismatch:
         right, wrong = [right[fault.output]], [wrong[fault.output]]
     has_shape = [each.shape for each in right] == [each.shape for each in wrong]
     kind = f"wrong-{fault.aspect}" if has_shape else "wrong-shape"
-    texts = shown(example.inputs), shown(right), shown(wrong)
-    return Mismatch(fault.output, fault.aspect, kind, fault.text, *texts, *fault.distance)
+    first = min(fault.places, default=0)
+    texts = shown(example.inputs), shown(right, first), shown(wrong, first)
+    output, aspect, text, distance, places = fault
+    return Mismatch(output, aspect, kind, text, *texts, *distance, places)

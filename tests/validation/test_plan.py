@@ -33,6 +33,6 @@ def test_a_changed_line_that_only_one_case_runs_is_chosen():
 def test_a_larger_budget_only_adds_cases(operators):
     listed = [Subject("onnx", str(number)) for number in range(operators)]
     small, large = ([s for b in within_budget(listed, n, 6) for s in b.slots] for n in (70, 200))
-    assert large[: len(small)] == small and len(set(large)) == 1200
+    assert {*small} < {*large} and len(set(large)) == 1200
     fewest = within_budget(listed, 1, 6)
     assert {each.subject for batch in fewest for each in batch.slots} == {*listed}

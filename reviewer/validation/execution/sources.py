@@ -117,8 +117,9 @@ class Sources:
     def reproducer(self, trial: Trial, ignored: Sequence[Aspect]) -> Reproducer:
         subject, file, _ = trial.case
         failure = trial.head.failure and replace(trial.head.failure, seconds=0)
+        places = [place for each in trial.head.mismatches for place in each.places]
         request = protocol.WriteScript(
-            self._ir, subject.route, file, subject.name, trial.target, ignored, failure
+            self._ir, subject.route, file, subject.name, trial.target, ignored, places, failure
         )
         key = digest(self._key_of("script", trial.case), repr(replace(request, file="")))
         return self._workspace.cache.remember(key, lambda: self._maker(subject).call(request))

@@ -53,6 +53,10 @@ class Backend(ABC):
     def count_operators(self, converted: Any) -> Counter[str]:
         """By "name dtype"."""
 
+    def narrowing_casts(self, converted: Any) -> list[str]:
+        """Such as "int64 to int32". An IR that has no types until it is compiled shows none."""
+        return []
+
     @abstractmethod
     def is_well_formed(self, converted: Any) -> bool: ...
 

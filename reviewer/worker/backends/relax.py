@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
@@ -75,19 +76,13 @@ def arrays(value):
         return str(structural_hash(converted, True))
 
     def count_operators(self, converted: Any) -> Counter[str]:
-        from tvm import ir, relax
+        return Counter(f"{_name(each)} {_dtypes(each)}".strip() for each in _calls(converted))
 
-        counts: Counter[str] = Counter()
-
-        def visit(node: Any) -> None:
-            if isinstance(node, relax.Call):
-                name = node.op.name if isinstance(node.op, ir.Op) else "call"
-                counts[f"{name.replace('relax.', '')} {_dtypes(node)}".strip()] += 1
-
-        for function in converted.functions.values():
-            if isinstance(function, relax.Function):
-                relax.analysis.post_order_visit(function, visit)
-        return counts
+    def narrowing_casts(self, converted: Any) -> list[str]:
+        casts = (
+            (_dtypes(e.args[0]), _dtypes(e)) for e in _calls(converted) if _name(e) == "astype"
+        )
+        return sorted({f"{old} to {new}" for old, new in casts if 0 < _bits(new) < _bits(old)})
 
     def is_well_formed(self, converted: Any) -> bool:
         from tvm.relax import analysis
@@ -152,6 +147,28 @@ def _keeps_weights(case: Case) -> bool:
     return any(name.startswith("keep_params") and value for name, value in case.options.items())
 
 
-def _dtypes(call: Any) -> str:
-    result = getattr(call, "ty", None) or getattr(call, "struct_info", None)
+def _calls(module: Any) -> list[Any]:
+    from tvm import relax
+
+    nodes: list[Any] = []
+    for function in module.functions.values():
+        if isinstance(function, relax.Function):
+            relax.analysis.post_order_visit(function, nodes.append)
+    return [each for each in nodes if isinstance(each, relax.Call)]
+
+
+def _name(call: Any) -> str:
+    from tvm.ir import Op
+
+    return str(call.op.name).replace("relax.", "") if isinstance(call.op, Op) else "call"
+
+
+def _bits(dtype: str) -> int:
+    """Of an integer, and otherwise 0."""
+    match = re.fullmatch(r"u?int(\d+)", dtype)
+    return int(match.group(1)) if match else 0
+
+
+def _dtypes(value: Any) -> str:
+    result = getattr(value, "ty", None) or getattr(value, "struct_info", None)
     return ",".join(str(getattr(each, "dtype", "")) for each in getattr(result, "fields", [result]))

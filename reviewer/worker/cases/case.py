@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+import numpy as np
+
 
 class Example(NamedTuple):
     """NumPy arrays: the model's inputs in order, and the oracle's outputs as a flat list."""
@@ -46,6 +48,21 @@ class Case(NamedTuple):
     narrowest: Sequence[str | None] = ()
     # A small case has tight limits on time and memory, and shares its process with others.
     is_small: bool = True
+    # It is the source's one case of some kind, such as a pair or a long axis, so it is run first.
+    is_planned: bool = False
+    # Its result is that of doing nothing, so its script would pass a wrong fix. See `is_trivial`.
+    is_trivial: bool = False
+    # What sets it apart from the plainest case, such as "alpha" or "integers". They are coarse, as
+    # wrong results that shrink to different features are reported as different bugs.
+    features: frozenset[str] = frozenset()
+
+
+def is_trivial(operands: Sequence[Any], outputs: Sequence[Any]) -> bool:
+    """Whether the first output is all zeros, or a copy of an operand."""
+    return any(
+        not first.any() or any(np.array_equal(first, each) for each in operands)
+        for first in outputs[:1]
+    )
 
 
 class NoCases(Exception):
