@@ -16,7 +16,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reviewer.toml import parse_toml
-from reviewer.validation.audit_report import Audit
+from reviewer.validation.audit_report import Audit, by_cause
 from reviewer.validation.report import CaseFailure
 from reviewer.validation.saved import AUDIT, load_reports
 
@@ -84,7 +84,7 @@ def main(*reports: str) -> None:
     labels = parse_toml(Path(__file__).with_name("causes.toml").read_text())
     bugs: dict[str, list[CaseFailure]] = {}
     outcomes: Counter[str] = Counter()
-    for alike in Audit.of(load_reports(reports, AUDIT)).by_cause():
+    for alike in by_cause(Audit.of(load_reports(reports, AUDIT)).failures):
         name = name_in(labels["same"], alike[0]) or alike[0].cause
         if name_in(labels["limits"], alike[0]):
             outcomes["not counted"] += 1

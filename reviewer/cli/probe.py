@@ -42,12 +42,12 @@ if TYPE_CHECKING:
 @options.jobs
 @options.shard
 @options.merge
-@options.reproducers("Write a script there for each failure.")
+@options.reproducers("Write a script there for each failure and refusal.")
 @options.report_format
 def probe(
     merge: Sequence[str], reproducers: Path | None, output_format: str, **choices: Any
 ) -> None:
-    """Run generated one-operator models through a frontend, and compare with their framework.
+    """Run small generated models through a frontend, and compare with their framework.
 
     An OPERATOR is written as Resize, aten.div, aten.div.Tensor or STRIDED_SLICE. Without one, all
     that the frontend converts are run. Outside a checkout, it is the installed TVM's frontend.

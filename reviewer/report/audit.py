@@ -8,15 +8,15 @@ from itertools import groupby
 from reviewer.report.failures import evidence, name_of
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.wording import count, listed, printable, wrapped
-from reviewer.validation.audit_report import Audit, Counts
+from reviewer.validation.audit_report import Audit, Counts, by_cause
 from reviewer.validation.report import CaseFailure
 
 _HEADINGS = ("operator", "route", "cases", "agree", "refused", "failed")
-# With more operators than this, the reasons for refusing would bury the failures.
-_FEW_OPERATORS = 10
 _NAMED_OPERATORS = 6
 # GitHub shows a job's summary of up to 1 MiB.
-_ROOM_FOR_FAILURES = 700_000
+_ROOM_FOR_FAILURES = 600_000
+_ROOM_FOR_REFUSALS = 200_000
+_REFUSED = "Valid models that are refused, which do not count as failures"
 _FAULTS = {
     "converter": "the converter",
     "compiler": "TVM's compiler, which cannot build the well-formed IR that it was given",
@@ -29,7 +29,10 @@ def render_text(audit: Audit, commands: Mapping[str, str]) -> str:
     """`commands` has, by symptom, how to run a failure's script."""
     parts = ["\n".join(_text_table(audit))]
     parts.append("\n".join(wrapped(each, "") for each in _remarks(audit)))
-    parts += ("\n".join(_text_failures(each, commands)) for each in audit.by_cause())
+    parts += ("\n".join(_text_failures(each, commands)) for each in by_cause(audit.failures))
+    if audit.refused:
+        parts.append(f"{_REFUSED}:")
+        parts += ("\n".join(_text_failures(each, commands)) for each in by_cause(audit.refused))
     parts.append("\n".join(wrapped(each, "") for each in (*audit.problems, _conclusion(audit))))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -45,8 +48,10 @@ def render_markdown(audit: Audit) -> str:
         parts += [_markdown_table(routes), _markdown_table(failing) * bool(failing)]
         parts.append(folded("Operators without a failure", _markdown_table(others)) * bool(others))
     parts.append(bullets([prose(each) for each in _remarks(audit)], 50_000))
-    causes = [_markdown_failures(each) for each in audit.by_cause()]
+    causes = [_markdown_failures(each) for each in by_cause(audit.failures)]
     parts += ["#### Failures, by cause", bullets(causes, _ROOM_FOR_FAILURES)] * bool(causes)
+    if refusals := [_markdown_failures(each) for each in by_cause(audit.refused)]:
+        parts.append(folded(_REFUSED, bullets(refusals, _ROOM_FOR_REFUSALS)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -84,25 +89,26 @@ def _remarks(audit: Audit) -> Iterator[str]:
             without.setdefault((each.route, each.why_no_cases), []).append(f"`{each.operator}`")
     for (route, reason), names in without.items():
         yield f"No cases for {listed(names, 2 * _NAMED_OPERATORS)} by {route}: {reason}."
-    for each in audit.operators if len(audit.operators) <= _FEW_OPERATORS else ():
-        yield from (f"`{each.operator}` refused: {reason}" for reason in each.refusals)
 
 
 def _headline(failure: CaseFailure) -> str:
-    what = f"crashes at {failure.stage}" if failure.kind == "crash" else failure.detail.rstrip(".")
+    errors = {"crash": f"crashes at {failure.stage}", "refused": "is refused"}
+    what = errors.get(failure.kind, failure.detail.rstrip("."))
     return f"{name_of(failure)}: {what} ({count(failure.cases, 'case')})."
 
 
 def rows_of(failure: CaseFailure) -> list[tuple[str, str]]:
     rows = [
         *evidence(failure),
-        ("error", failure.detail if failure.kind == "crash" else ""),
+        ("error", failure.detail if failure.kind in ("crash", "refused") else ""),
         ("raised", failure.frontend_line or ""),
     ]
     return [(label, text) for label, text in rows if text]
 
 
 def _fault(failure: CaseFailure) -> str:
+    if failure.kind == "refused":
+        return ""
     return _FAULTS.get(failure.fault or "", _UNKNOWN_FAULT)
 
 
@@ -119,7 +125,8 @@ def _text_failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) ->
 def _markdown_failures(alike: Sequence[CaseFailure]) -> str:
     first, *others = alike
     items = [f"{label}: {code(text)}" for label, text in rows_of(first)]
-    items.append(f"fault: {_fault(first)}")
+    if fault := _fault(first):
+        items.append(f"fault: {fault}")
     if names := list(dict.fromkeys(f"`{each.operator}` by {each.route}" for each in others)):
         items.append(prose(f"also: {listed(names, _NAMED_OPERATORS)}"))
     return "\n  - ".join([prose(_headline(first)), *items])
@@ -142,7 +149,7 @@ def _conclusion(audit: Audit) -> str:
         number, architecture = sum(e.compiled_for_cuda for e in compiled), compiled[0].architecture
         text += f" {number} were compiled for {architecture}, not run on a GPU."
     if audit.failures:
-        symptoms, causes = count(len(audit.failures), "symptom"), len(audit.by_cause())
+        symptoms, causes = count(len(audit.failures), "symptom"), len(by_cause(audit.failures))
         text += f" That is {symptoms}, with {count(causes, 'likely cause')}."
     if skipped := sum(each.skipped for each in audit.operators):
         text += f" Skipped {skipped} more: optional, repeated or without a result to trust."

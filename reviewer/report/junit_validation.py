@@ -35,6 +35,7 @@ def render_validation(validation: Validation) -> str:
 def render_audit(run: Validation) -> str:
     audit = Audit.of(run)
     tests = [_failure(each, "failure", audit_words.rows_of(each)) for each in audit.failures]
+    tests += [_failure(each, "skipped", audit_words.rows_of(each)) for each in audit.refused]
     shown = _operators(audit.failures)
     tests += [
         _operator(each) for each in audit.operators if (each.route, each.operator) not in shown
@@ -49,7 +50,8 @@ def _operators(failures: Sequence[CaseFailure]) -> set[tuple[str, str]]:
 
 def _failure(failure: CaseFailure, result: Result, rows: Sequence[tuple[str, str]]) -> Test:
     """The symptom is in its name, so that it is the same test from one build to the next."""
-    message = ("Already wrong: " if result == "skipped" else "") + headline(failure)
+    label = "Refused: " if failure.kind == "refused" else "Already wrong: "
+    message = (label if result == "skipped" else "") + headline(failure)
     parts = [message, "\n".join(f"{label:<8} {text}" for label, text in rows)]
     if failure.reproducer:
         parts += [

@@ -59,6 +59,8 @@ _SHARED_FIELDS = ("refusals", "compiled_for_cuda", "ran_on_gpu", "architecture",
 
 @dataclass(frozen=True)
 class Audit:
+    """`refused` has the valid models that the frontend declines, which are no failures."""
+
     operators: Sequence[Counts]
     failures: Sequence[CaseFailure]
     frontend: str = ""
@@ -66,6 +68,7 @@ class Audit:
     problems: Sequence[str] = ()
     shard: Shard | None = None
     notes: Sequence[str] = ()
+    refused: Sequence[CaseFailure] = ()
 
     @classmethod
     def of(cls, run: Validation) -> Audit:
@@ -73,9 +76,16 @@ class Audit:
             return (*_KINDS, each.kind).index(each.kind), each.route, each.operator, each.symptom
 
         operators = sorted(map(Counts.of, run.operators), key=lambda e: (e.route, e.operator))
-        failures = sorted(run.old_failures, key=rank)
+        found = sorted(run.old_failures, key=rank)
         return cls(
-            operators, failures, run.frontend, run.is_installed, run.problems, run.shard, run.notes
+            operators,
+            [each for each in found if each.kind != "refused"],
+            run.frontend,
+            run.is_installed,
+            run.problems,
+            run.shard,
+            run.notes,
+            [each for each in found if each.kind == "refused"],
         )
 
     def as_validation(self) -> Validation:
@@ -84,7 +94,7 @@ class Audit:
             [each.as_model() for each in tallies],
             notes=self.notes,
             problems=self.problems,
-            old_failures=self.failures,
+            old_failures=[*self.failures, *self.refused],
             operators=tallies,
             shard=self.shard,
             has_no_change=True,
@@ -96,8 +106,9 @@ class Audit:
     def cases(self) -> int:
         return sum(each.cases for each in self.operators)
 
-    def by_cause(self) -> list[list[CaseFailure]]:
-        groups: dict[str, list[CaseFailure]] = {}
-        for each in self.failures:
-            groups.setdefault(each.cause, []).append(each)
-        return list(groups.values())
+
+def by_cause(failures: Sequence[CaseFailure]) -> list[list[CaseFailure]]:
+    groups: dict[str, list[CaseFailure]] = {}
+    for each in failures:
+        groups.setdefault(each.cause, []).append(each)
+    return list(groups.values())

@@ -42,7 +42,8 @@ class Judged(NamedTuple):
     def rank(self) -> tuple[int, ...]:
         """Least for the case that best stands for its symptom: small, with data, right before."""
         base, info = self.trial.base, self.trial.case.info
-        oddity = 2 * (base is None or not base.has_passed) + info.has_empty_input
+        is_dull = info.has_empty_input or self.trial.has_weak_script
+        oddity = 2 * (base is None or not base.has_passed) + is_dull
         return oddity, info.size, *self.position
 
 
@@ -179,8 +180,10 @@ class _Attempt:
         if is_inherited(comparison, group[0].trial):
             self._settle(group, Verdict.UNDECIDED)
             return
-        plainest = enumerate(group[:_CONFIRMATIONS])
-        flaky = next((n for n, each in plainest if recurs(comparison, each.trial)), len(group))
+        # State that leaks between nodes also fails the plain cases that share a process.
+        failure = group[0].trial.head.failure
+        tried = enumerate(group[:_CONFIRMATIONS] if failure and failure.is_transient else group)
+        flaky = next((n for n, each in tried if recurs(comparison, each.trial)), len(group))
         self._settle(group[:flaky], Verdict.UNDECIDED)
         group = group[flaky:]
         if verdict is Verdict.WITHDRAWN:

@@ -86,8 +86,8 @@ class Campaign:
         triage, change, ir = self._triage, self.comparison.change, self.comparison.frontend.ir
         groups = triage.groups(self.batches)
         progress = self._progress("failures examined", len(groups))
-        shrunk = self._workspace.pool.map(triage.shrunk, groups, progress)
-        failures = [(e.is_new, triage.describe(e, s)) for e, s in zip(groups, shrunk, strict=True)]
+        examined = self._workspace.pool.map(triage.examine, groups, progress)
+        failures = [(e.is_new, triage.describe(e, s)) for each in examined for e, s in each]
         models = list(self._models())
         shown = {each.frontend_line for each in models if each.verdict == REGRESSED}
         shown |= {each.frontend_line for is_new, each in failures if is_new}

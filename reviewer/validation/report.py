@@ -60,7 +60,8 @@ class Tally:
     The counts from `regressed` to `left_out` divide the cases that ran changed code or came out
     otherwise than before; the others are `unaffected`. An operator that is not `is_placed` was
     probed only because shared code changed. The `skipped` were repeats, or optional in an audit,
-    which also lists each of the frontend's reasons for `refusals`.
+    which also lists each of the frontend's reasons for `refusals`. `narrowing_casts` are those that
+    the change adds to the IR, such as "int64 to int32".
     """
 
     operator: str
@@ -87,6 +88,7 @@ class Tally:
     architecture: str | None = None
     gpu: str | None = None
     refusals: Sequence[str] = ()
+    narrowing_casts: Sequence[str] = ()
 
     @classmethod
     def total(cls, tallies: Sequence[Tally]) -> Tally:
@@ -100,8 +102,11 @@ class Tally:
             name: max(getattr(each, name) or "" for each in tallies) or None
             for name in ("why_no_cases", "architecture", "gpu")
         }
-        refusals = sorted({reason for each in tallies for reason in each.refusals})
-        return replace(tallies[0], changed_lines_run=lines, refusals=refusals, **texts, **counts)
+        lists: dict[str, Any] = {
+            name: sorted({item for each in tallies for item in getattr(each, name)})
+            for name in ("refusals", "narrowing_casts")
+        }
+        return replace(tallies[0], changed_lines_run=lines, **lists, **texts, **counts)
 
     @property
     def cases(self) -> int:
@@ -120,7 +125,11 @@ class Tally:
     def detail(self) -> str:
         counts = ", ".join(f"{number} {what}" for what, number in self._counts().items() if number)
         if self.cases:
-            return f"The change reaches {self.cases} of the generated cases: {counts}."
+            text = f"The change reaches {self.cases} of the generated cases: {counts}."
+            if self.narrowing_casts and not self.regressed:
+                casts = ", and from ".join(self.narrowing_casts)
+                text += f" It adds a narrowing cast from {casts}, which no case overflowed."
+            return text
         if self.unaffected:
             return f"The change reaches none of the {self.unaffected} generated cases."
         return f"There is no case to try: {self.why_no_cases or 'none has a result to trust'}."
@@ -269,7 +278,8 @@ class Validation:
 
     @property
     def exit_status(self) -> int:
-        is_wrong = self.old_failures or any(each.is_wrong for each in self.models)
+        has_failed = any(each.kind != "refused" for each in self.old_failures)
+        is_wrong = has_failed or any(each.is_wrong for each in self.models)
         if self.verdict == REGRESSED or (self.has_no_change and is_wrong):
             return 1
         # One shard may have had nothing to do. Their merged report says if all had.

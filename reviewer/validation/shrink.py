@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
+from reviewer.validation.batch import Judged
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.symptoms import symptom_of
 from reviewer.validation.trial import SavedCase, Trial
 from reviewer.validation.verdict import judge
+
+_MOST_SHRUNK_OF_A_SYMPTOM = 4
 
 
 def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
@@ -29,7 +34,40 @@ def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
     return failed
 
 
+def separate_bugs(
+    failed: Sequence[Judged], shrunk: Callable[[Trial], Trial]
+) -> list[tuple[Trial, list[Judged]]]:
+    """Divides cases with wrong values, the plainest first, by what their failures need.
+
+    The features that survive shrinking explain every case that has them all. The plainest of
+    the others is shrunk next, and is another bug unless its features nest with a known one's.
+    """
+    bugs: list[tuple[Trial, list[Judged]]] = []
+    rest = list(failed)
+    for _ in range(_MOST_SHRUNK_OF_A_SYMPTOM):
+        trial = shrunk(rest[0].trial)
+        needed = _features(trial)
+        explained = [e for e in rest if e is rest[0] or needed <= _features(e.trial)]
+        for known, members in bugs:
+            if needed <= _features(known) or needed >= _features(known):
+                members += explained
+                break
+        else:
+            bugs.append((trial, explained))
+        rest = [each for each in rest[1:] if not needed <= _features(each.trial)]
+        if not rest:
+            break
+    bugs[0][1].extend(rest)
+    return bugs
+
+
+def _features(trial: Trial) -> set[str]:
+    return {*trial.case.info.features}
+
+
 def _failing_alike(comparison: Comparison, case: SavedCase, known: Trial) -> Trial | None:
+    if known._replace(case=case).has_weak_script and not known.has_weak_script:
+        return None
     failure, hangs = known.head.failure, known.head.has_hung
     is_at_import = failure is not None and failure.stage in ("load", "import")
     target = None if is_at_import else known.target

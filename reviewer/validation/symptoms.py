@@ -12,6 +12,8 @@ from reviewer.worker.protocol import Mismatch, Outcome
 _KINDS = ("wrong-shape", "wrong-values", "wrong-dtype")
 # Whatever tells one case from another: numbers, dtypes, and what is quoted or in brackets.
 _PARTICULAR = re.compile(r"""\[.*\]|\(.*\)|".*"|'.*'|[\w.-]*\d[\w.]*|\bbool\b""")
+# What a model decomposes to, and the frontend has no converter for: 'diagonal.default'.
+_OVERLOAD = re.compile(r"'([a-z_]\w*\.\w+)'")
 _WORDS_COMPARED = 8
 
 
@@ -35,6 +37,8 @@ def error_symptom(outcome: Outcome, *, is_detailed: bool = False) -> Symptom:
     assert failure
     words = error_words(failure.message)
     error = " ".join(words[:1] if failure.frontend_line and not is_detailed else words)
+    if is_detailed and outcome.is_refused:
+        error = " ".join([error, *sorted(_OVERLOAD.findall(failure.message))])
     kind = "refused" if outcome.is_refused else "crash"
     return Symptom(kind, failure.stage, failure.frontend_line, error)
 

@@ -12,7 +12,7 @@ from reviewer.validation.change.diff import FrontendChange
 from reviewer.validation.naming import full_name
 from reviewer.validation.report import Tally, in_line_order
 from reviewer.validation.symptoms import error_words
-from reviewer.validation.trial import Subject
+from reviewer.validation.trial import Subject, Trial
 from reviewer.validation.verdict import COMPARED
 
 
@@ -72,7 +72,15 @@ def _tally(
         architecture=cuda.architecture if cuda else None,
         gpu=cuda.device if cuda else None,
         refusals=[] if change else _refusals(relevant),
+        narrowing_casts=sorted({e for each in relevant for e in _new_narrowing_casts(each.trial)}),
     )
+
+
+def _new_narrowing_casts(trial: Trial) -> set[str]:
+    """Where the base gave no IR, only the plainest cases are sure not to ask for a cast."""
+    if trial.base is None or (trial.base.ir is None and trial.case.info.features):
+        return set()
+    return {*trial.head.narrowing_casts} - {*trial.base.narrowing_casts}
 
 
 def _refusals(judged: Sequence[Judged]) -> list[str]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from reviewer.engine.caches import digest
@@ -19,7 +19,7 @@ from reviewer.validation.comparison import Comparison
 from reviewer.validation.execution.supervisor import WorkerError
 from reviewer.validation.naming import full_name
 from reviewer.validation.report import CaseFailure
-from reviewer.validation.shrink import shrink
+from reviewer.validation.shrink import separate_bugs, shrink
 from reviewer.validation.symptoms import symptom_of, worst_mismatch
 from reviewer.validation.trial import Trial
 from reviewer.validation.verdict import PASSED, Verdict, is_cut_short, judge, worse_mismatches
@@ -34,13 +34,20 @@ _MAX_OLD_SCRIPT = 8000
 
 @dataclass
 class Group:
-    """Cases with one symptom. `trial` is the plainest, and is of `first`, in `batch`."""
+    """Cases with one symptom, the plainest first. `trial` and `batch` are that one's.
+
+    `features` tell it from an earlier group of the same operator's wrong values.
+    """
 
     symptom: str
     trial: Trial
-    first: Judged
     batch: BatchResult
-    operators: list[str] = field(default_factory=list)
+    members: list[Judged] = field(default_factory=list)
+    features: Sequence[str] = ()
+
+    @property
+    def first(self) -> Judged:
+        return self.members[0]
 
     @property
     def is_new(self) -> bool:
@@ -64,17 +71,32 @@ class Triage:
         failed = [(*each, batch) for batch in batches for each in self._failed(batch)]
         for judged, trial, batch in sorted(failed, key=lambda each: each[0].rank):
             name = self._name(trial, is_new=judged.verdict is Verdict.REGRESSED)
-            group = groups.setdefault(name, Group(name, trial, judged, batch))
-            group.operators.append(judged.subject.name)
+            groups.setdefault(name, Group(name, trial, batch)).members.append(judged)
         return list(groups.values())
 
-    def shrunk(self, group: Group) -> Shrunk:
-        """Called in a job."""
+    def examine(self, group: Group) -> list[tuple[Group, Shrunk]]:
+        """Shrinks it, which may show that it is several. Called in a job."""
         comparison, trial = self._comparison, group.trial
         if group.is_new:
             trial = shrink(comparison, trial, _TRIES_FOR_A_REGRESSION)
+        elif not self._change and symptom_of(trial).kind == "wrong-values":
+            return [(e, self._with_script(e, e.trial)) for e in self._separate_bugs(group)]
         elif not self._change and not trial.head.has_hung:
             trial = shrink(comparison, trial, _TRIES_IN_AN_AUDIT)
+        return [(group, self._with_script(group, trial))]
+
+    def _separate_bugs(self, group: Group) -> Iterator[Group]:
+        for number, (trial, members) in enumerate(
+            separate_bugs(
+                group.members, partial(shrink, self._comparison, tries=_TRIES_IN_AN_AUDIT)
+            )
+        ):
+            features = trial.case.info.features if number else ()
+            symptom = _with_features(group.symptom, features)
+            yield Group(symptom, trial, group.batch, members, features)
+
+    def _with_script(self, group: Group, trial: Trial) -> Shrunk:
+        comparison = self._comparison
         ignored = []
         if group.is_new:
             worse = {each.where for each in worse_mismatches(trial.before, trial.head)}
@@ -94,7 +116,7 @@ class Triage:
             subject.route,
             symptom.kind,
             symptom.stage,
-            len(group.operators),
+            len(group.members),
             _detail(trial, is_new=group.is_new),
             group.symptom,
             model=summary,
@@ -103,7 +125,7 @@ class Triage:
             wrong=mismatch.wrong if mismatch else error,
             reproducer=script or None,
             frontend_line=self.frontend_line(trial),
-            other_operators=sorted(set(group.operators) - {subject.name}),
+            other_operators=sorted({e.subject.name for e in group.members} - {subject.name}),
             rank=list(group.first.rank),
             target=trial.target.name,
             is_right_on_cpu=is_right_on_cpu,
@@ -115,7 +137,7 @@ class Triage:
                 detail=mismatch.text if mismatch else error,
                 wrong=mismatch.wrong if mismatch else "",
                 fault=fault_of(trial.head),
-                cause=cause_of(subject, trial.head, self.version),
+                cause=_with_features(cause_of(subject, trial.head, self.version), group.features),
             )
         if not group.is_new:
             return failure if len(script) <= _MAX_OLD_SCRIPT else replace(failure, reproducer=None)
@@ -154,7 +176,7 @@ class Triage:
             if each.verdict is Verdict.REGRESSED:
                 yield each, each.trial
             elif self._change is None:
-                if each.verdict is Verdict.ALREADY_WRONG:
+                if each.verdict in (Verdict.ALREADY_WRONG, Verdict.STILL_REFUSED):
                     yield each, each.trial
             elif (subject.is_directly_changed or subject in improved) and not info.is_optional:
                 yield from [(each, e) for e in each.trials if _shows_old_failure(e)][:1]
@@ -171,6 +193,10 @@ class Triage:
         line = self._frontend.text_at(symptom.frontend_line) if symptom.frontend_line else ""
         parts = symptom.kind, symptom.stage, line, symptom.error, scope
         return digest(subject.route, *parts, *target)[:16]
+
+
+def _with_features(name: str, features: Sequence[str]) -> str:
+    return digest(name, *features)[:16] if features else name
 
 
 def _shows_old_failure(trial: Trial) -> bool:

@@ -86,5 +86,11 @@ class Trial(NamedTuple):
         return self.head.is_finished and self.before.is_finished
 
     @property
+    def has_weak_script(self) -> bool:
+        """Whether the head fails in some other way than by its values, and an identity would do."""
+        is_wrong = any(each.kind == "wrong-values" for each in self.head.clear_mismatches)
+        return self.case.info.is_trivial and not is_wrong
+
+    @property
     def ran_on_gpu(self) -> bool:
         return self.target.is_gpu and self.head.results is not None
