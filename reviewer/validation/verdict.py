@@ -52,6 +52,8 @@ def judge(trial: Trial) -> Verdict:
     if base.has_passed:
         return Verdict.REGRESSED
     if base.is_refused:
+        if head.failure and trial.case.info.excuses_a_crash:
+            return Verdict.ALREADY_WRONG
         return Verdict.UNDECIDED if trial.case.info.is_optional else Verdict.REGRESSED
     return _of_two_faults(trial)
 

@@ -97,6 +97,7 @@ def _save(case: Case, file: str) -> CaseInfo:
         has_empty_input=not all(each.size for each in case.examples[0].inputs),
         is_small=case.is_small,
         is_planned=case.is_planned,
+        excuses_a_crash=case.excuses_a_crash,
         is_trivial=case.is_trivial,
         features=sorted(case.features),
     )

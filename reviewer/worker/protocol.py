@@ -206,6 +206,7 @@ class CaseInfo(NamedTuple):
     has_empty_input: bool = False
     is_small: bool = True
     is_planned: bool = False
+    excuses_a_crash: bool = False
     is_trivial: bool = False
     features: Sequence[str] = ()
 

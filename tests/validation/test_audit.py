@@ -49,6 +49,12 @@ def test_a_refusal_is_no_failure(tree):
     assert (report["status"], report["failures"], report["is_installed"]) == (0, [], False)
     assert leaky["refused"] == leaky["cases"] > 0 and relu["agree"] == relu["cases"] > 0
     assert leaky["refusals"] == ["NotImplementedError: leaks are not supported"]
+    (refused,) = report["refused"]
+    assert (refused["kind"], refused["cases"]) == ("refused", leaky["cases"])
+    assert script_status(tree, refused, *COMMAND, "reproduce") == 1
+    assert script_status(tree, refused, sys.executable) == 0
+    result = tree.run("probe", "LeakyRelu", "--cases=6")
+    assert result.exit_code == 0 and re.search(r"(?s)are refused.*\n  script ", result.stdout)
 
 
 def test_faults_and_causes(tree):

@@ -50,6 +50,8 @@ class Case(NamedTuple):
     is_small: bool = True
     # It is the source's one case of some kind, such as a pair or a long axis, so it is run first.
     is_planned: bool = False
+    # Few converters can take it, so a new one that crashes on it is told so, but not blamed.
+    excuses_a_crash: bool = False
     # Its result is that of doing nothing, so its script would pass a wrong fix. See `is_trivial`.
     is_trivial: bool = False
     # What sets it apart from the plainest case, such as "alpha" or "integers". They are coarse, as

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case, Example, NoOracle
+from ..case import Case, Example, NoOracle, is_trivial
 from . import describing
-from .contexts import SHAPE_CONSUMERS, at_second_size
+from .contexts import AS_A_SIZE, SHAPE_CONSUMERS, at_second_size
 from .graph import Graph
 from .oracle import Result, attempt, confirmed
 from .recipe import CONSTANTS, Recipe
 from .runtimes import agree, check, flat, parse, run_onnxruntime, run_reference
-from .values import count
+from .twins import twin_of
+from .validity import check_context
+from .values import LARGE_INTEGERS, count
 
 # What a draw raises when a variation does not apply to the node, or makes nonsense of it.
 MISFITS = (NoOracle, ArithmeticError, LookupError, TypeError, ValueError)
@@ -38,10 +40,12 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
     """`first` is what `attempt` gave for this node, if that is known."""
     sized = sizes_of(recipe)
     recipe = sized[0]
+    for each in sized:
+        check_context(each)
     attempts = [first or attempt(recipe), *map(attempt, sized[1:])]
     results = [confirmed(*pair) for pair in zip(sized, attempts)]
     outputs = [each.outputs for each in results]
-    finals = [graph_outputs(recipe, each) for each in outputs]
+    finals = [graph_outputs(recipe, e) + _other_outputs(at) for at, e in zip(sized, outputs)]
     graphs = [Graph(each, outputs, run) for run, each in enumerate(sized)]
     text = graphs[0].text(finals)
     model = parse(text)
@@ -61,6 +65,7 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
     is_unconfirmed = results[0].is_substitute and any(
         each.dtype == "float64" for each in examples[0].expected
     )
+    nodes = [recipe, twin_of(recipe)] if recipe.twin else [recipe]
     return Case(
         _code(recipe, text),
         {"keep_params_in_input": True} if recipe.keeps_params else {},
@@ -69,8 +74,20 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
         describing.traits(recipe, examples[0].expected),
         describing.size(recipe),
         recipe,
-        describing.is_optional(recipe, examples[0].expected) or is_unconfirmed,
+        any(describing.is_optional(each, examples[0].expected) for each in nodes) or is_unconfirmed,
+        excuses_a_crash=describing.has_sizes_for_data(recipe),
+        is_trivial=is_trivial([e.value for e in recipe.operands.values()], flat(outputs[0])),
+        features=describing.features(recipe),
     )
+
+
+def _other_outputs(recipe: Recipe) -> list[Any]:
+    """The twin's, and the operands that are read again."""
+    outputs = []
+    if recipe.twin:
+        twin = twin_of(recipe)
+        outputs += confirmed(twin, attempt(twin)).outputs
+    return outputs + [each.value for each in recipe.operands.values() if recipe.rereads]
 
 
 def _code(recipe: Recipe, text: str) -> str:
@@ -89,10 +106,15 @@ def graph_outputs(recipe: Recipe, outputs: list[Any]) -> list[Any]:
         return outputs
     if isinstance(first, list) != consumer.startswith("Sequence"):
         raise NoOracle("the consumer takes another type")
-    if consumer in SHAPE_CONSUMERS and not _is_shape(first):
+    listed = np.atleast_1d(first) if consumer == "Reshape" else first
+    if consumer in SHAPE_CONSUMERS and not _is_shape(listed):
         raise NoOracle("the result is no shape")
+    if consumer == AS_A_SIZE and not abs(float(first.flat[0])) < 100:
+        raise NoOracle("the size would depend on rounding")
     if consumer == "Add" and first.dtype.name not in ("float32", "float64", "int32", "int64"):
         raise NoOracle("the sum could overflow")
+    if consumer in ("Add", "Cast") and recipe.values in (LARGE_INTEGERS, "vast"):
+        raise NoOracle("the consumer could overflow or round")
     if consumer == "Cast" and first.dtype.name in ("float16", "float32"):
         raise NoOracle("the result would be less precise than its dtype")
     with np.errstate(all="ignore"):
@@ -113,6 +135,10 @@ _CONSUMERS: dict[str, Any] = {
     "Transpose": lambda x: x.T,
     "ConstantOfShape": lambda x: np.zeros(x, "float32"),
     "Expand": lambda x: np.full(x, 2, "float32"),
+    "Reshape": lambda x: np.zeros(np.atleast_1d(x), "float32"),
+    AS_A_SIZE: lambda x: np.float32([1, 2]),
+    "Flatten": lambda x: x.reshape(len(x), count(x.shape[1:])),
+    "Shape+ConstantOfShape": lambda x: np.zeros(x.shape, "float32"),
     "Gather": lambda x: x[0],
     "SequenceAt": lambda x: x[0],
     "SequenceLength": lambda x: np.int64(len(x)),

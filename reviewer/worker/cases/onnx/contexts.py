@@ -16,16 +16,14 @@ from .recipe import (
     FROM_SHAPE,
     INITIALIZER,
     INPUT,
-    SHAPE_CONCAT,
-    SHAPE_GATHER,
     Recipe,
 )
-from .shapes import linked_dimensions, with_first_shape
-from .values import count, pick
-from .variations import with_dtype
+from .shapes import linked_dimensions
 
-CONSUMERS = ("Add", "Cast", "Concat", "Shape", "Transpose")
-SHAPE_CONSUMERS = ("ConstantOfShape", "Expand", "Gather")
+CONSUMERS = ("Add", "Cast", "Concat", "Shape", "Transpose", "Flatten", "Shape+ConstantOfShape")
+SHAPE_CONSUMERS = ("ConstantOfShape", "Expand", "Gather", "Reshape")
+# The first element is made a size for Reshape, which an importer may need as a constant.
+AS_A_SIZE = "Gather+Add+Cast+Reshape"
 
 
 def all_constant(recipe: Recipe, rng: Random) -> Recipe:
@@ -63,83 +61,51 @@ def kept_params(recipe: Recipe, rng: Random) -> Recipe:
     return recipe._replace(keeps_params=True)
 
 
-def parameter_from_shape(recipe: Recipe, rng: Random) -> Recipe:
-    key, origin = rng.choice(
-        [
-            (key, origin)
-            for key in recipe.operands
-            for origin in FROM_SHAPE
-            if _can_come_from(recipe, key, origin)
-        ]
-    )
-    return recipe.changing(key, origin=origin)
+def symbolic_shape(recipe: Recipe, rng: Random) -> Recipe:
+    """A size that an operand takes from Shape becomes a symbol."""
+    keys = [key for key, each in recipe.operands.items() if each.origin in FROM_SHAPE]
+    return _with_symbol(recipe, rng, *rng.choice(_sized_places(recipe, keys)))
 
 
-def data_from_shape(recipe: Recipe, rng: Random) -> Recipe:
-    """The operator does arithmetic on a shape, as exported models do before a Reshape."""
-    formals = [recipe.formal(key) for key in free_keys(recipe)]
-    variables = {each.variable for each in formals if "int64" in each.dtypes}
-    if not variables:
-        return recipe
-    recipe = with_dtype(recipe, rng, variables, "int64")
-    recipe = with_first_shape(recipe, rng, rng.choice([[], [], [1], [1], [2], [3], [4]]))
-    keys = free_keys(recipe)
-    for key in rng.sample(keys, len(keys)):
-        value = recipe.operands[key].value
-        has_one = any(each.origin in FROM_SHAPE for each in recipe.operands.values())
-        if value.dtype == "int64" and value.ndim < 2 and (not has_one or rng.random() < 0.4):
-            recipe = recipe.with_value(key, pick(rng, value.shape, "int64", [1, 2, 3, 4, 5]))
-            origins = [each for each in FROM_SHAPE if _can_come_from(recipe, key, each)]
-            recipe = recipe.changing(key, origin=rng.choice(origins + origins[:1]))
-        else:
-            recipe = recipe.changing(key, origin=rng.choice([INITIALIZER, INITIALIZER, INPUT]))
-    return recipe
+def symbolic(recipe: Recipe, rng: Random, axis: int | None = None) -> Recipe:
+    """One size becomes a symbol. `axis` is one of the first operand."""
+    places = _sized_places(recipe, list(recipe.operands))
+    if axis is not None:
+        places = [each for each in places if each[:2] == (recipe.first, axis)]
+        return _with_symbol(recipe, rng, *places[0])
+    declared = rng.choices(["named", "unnamed", "unknown rank"], [12, 2, 1])[0]
+    place = rng.choice([places[0], rng.choice(places)])
+    return _with_symbol(recipe, rng, *place)._replace(declared=declared)
 
 
-def _can_come_from(recipe: Recipe, key: str, origin: str) -> bool:
-    value = recipe.operands[key].value
-    if value.dtype != "int64" or value.ndim > 1 or value.size > 6:
-        return False
-    if not value.ndim and origin != SHAPE_GATHER:
-        return False
-    sizes = value.reshape(-1).tolist()
-    if origin == SHAPE_CONCAT:
-        # The others are constants, so they may be -1.
-        sizes = sizes[:1] if len(sizes) > 1 else [-1]
-    return min(sizes, default=1) > 0 and count(sizes) <= 200
-
-
-def symbolic(recipe: Recipe, rng: Random) -> Recipe:
-    """One size becomes a symbol, in every place where it must stay the same."""
-    places = [
-        (key, place, size)
-        for key in recipe.operands
-        for place, size in enumerate(_variable_sizes(recipe, key))
-        if size
+def _sized_places(recipe: Recipe, keys: list[str]) -> list[tuple[str, int, int]]:
+    return [
+        (key, *each) for key in keys for each in _variable_sizes(recipe, key).items() if each[1]
     ]
-    key, place, size = rng.choice([places[0], rng.choice(places)])
+
+
+def _with_symbol(recipe: Recipe, rng: Random, key: str, place: int, size: int) -> Recipe:
+    """In every place where the size must stay the same."""
     linked: dict[str, list[int]] = {}
     if recipe.operands[key].origin not in FROM_SHAPE:
         linked = linked_dimensions(recipe, rng, key, place)
     for other, operand in recipe.operands.items():
         sizes = _variable_sizes(recipe, other)
         if operand.origin in FROM_SHAPE or not linked:
-            linked[other] = [i for i, each in enumerate(sizes) if each == size][:1]
+            linked[other] = [i for i, each in sizes.items() if each == size][:1]
         if sizes and linked.get(other):
             axes = tuple(sorted({*operand.symbolic, *linked[other]}))
             recipe = recipe.changing(other, symbolic=axes)
-    declared = rng.choices(["named", "unnamed", "unknown rank"], [12, 2, 1])[0]
-    return recipe._replace(declared=declared)
+    return recipe
 
 
-def _variable_sizes(recipe: Recipe, key: str) -> list[int]:
+def _variable_sizes(recipe: Recipe, key: str) -> dict[int, int]:
     operand = recipe.operands[key]
     if operand.origin in FROM_SHAPE:
-        sizes: list[int] = operand.value.reshape(-1).tolist()
-        return sizes[:1] if operand.origin == SHAPE_CONCAT else sizes
+        return operand.sizes_taken
     if operand.origin in CONSTANTS or key not in data_keys(recipe):
-        return []
-    return list(operand.value.shape)
+        return {}
+    return dict(enumerate(operand.value.shape))
 
 
 def at_second_size(recipe: Recipe) -> Recipe:
@@ -176,7 +142,9 @@ def inside_if(recipe: Recipe, rng: Random) -> Recipe:
     return recipe._replace(branch=branch)
 
 
-def consumed(recipe: Recipe, rng: Random) -> Recipe:
+def consumed(recipe: Recipe, rng: Random, consumer: str = "") -> Recipe:
+    if consumer:
+        return recipe._replace(consumer=consumer)
     types = recipe.schema.outputs[0].types
     if recipe.schema.outputs[0].is_sequence:
         return recipe._replace(consumer=rng.choice(["SequenceAt", "SequenceLength"]))
@@ -185,6 +153,8 @@ def consumed(recipe: Recipe, rng: Random) -> Recipe:
     from_shape = any(each.origin in FROM_SHAPE for each in recipe.operands.values())
     may_be_shape = from_shape or types == {"tensor(int64)"}
     choices = SHAPE_CONSUMERS if may_be_shape and rng.random() < 0.6 else CONSUMERS
+    if all(each.origin in CONSTANTS for each in recipe.operands.values()) and rng.random() < 0.5:
+        return recipe._replace(consumer=AS_A_SIZE)
     return recipe._replace(consumer=rng.choice(choices))
 
 

@@ -6,12 +6,18 @@ from typing import Any, Iterator
 
 import numpy as np
 
+from ..magnitudes import FLOAT_STYLES
 from . import text
-from .contexts import SHAPE_CONSUMERS
+from .contexts import AS_A_SIZE, SHAPE_CONSUMERS
 from .graph import operand_name
+from .operands import free_keys
+from .oracle import is_too_long_for_reference
 from .parameters import is_parameter
-from .recipe import CONSTANT, CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe
-from .values import EXTREME_STYLES
+from .recipe import CONSTANT, CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe, Twin
+from .values import LARGE_INTEGERS
+
+# A node needs one of a pair, so shrinking cannot show that its failure needs this one.
+_ALTERNATIVES = ("scales", "sizes", "split", "num_outputs")
 
 
 def summary(recipe: Recipe) -> str:
@@ -29,11 +35,24 @@ def summary(recipe: Recipe) -> str:
         "in an If within an If": recipe.branch == "nested",
         f"followed by {recipe.consumer}": recipe.consumer,
         "with an input of unknown rank": recipe.declared == "unknown rank",
+        _twin_note(recipe): recipe.twin,
+        "its operands read again": recipe.rereads,
         "with keep_params_in_input": recipe.keeps_params,
         "with an empty name for each input left out": recipe.has_empty_names,
     }
     call = f"opset {recipe.opset}: {results} = {recipe.operator}({', '.join(arguments)})"
     return ", ".join([call, *(note for note, applies in notes.items() if applies)])
+
+
+def _twin_note(recipe: Recipe) -> str:
+    arguments, is_first, data = recipe.twin or Twin({})
+    parts = [
+        f"no {name}" if value is None else f"{name}={np.asarray(value).tolist()}"
+        for name, value in arguments.items()
+    ]
+    parts += [f"data {data}" if data.startswith("of") else f"{data} data"] if data else []
+    differences = " and ".join(parts) or "the same operands"
+    return f"{'after' if is_first else 'before'} another with {differences}"
 
 
 def _operand(recipe: Recipe, key: str) -> str:
@@ -74,6 +93,9 @@ def traits(recipe: Recipe, outputs: list[Any]) -> frozenset[str]:
         f"branch={recipe.branch or 'none'}",
         f"consumer={recipe.consumer or 'none'}",
         f"wrapper={recipe.wrapper or 'none'}",
+        f"length={recipe.length}",
+        f"twin={recipe.twin and (*recipe.twin.arguments, *recipe.twin[1:])}",
+        f"rereads={recipe.rereads}",
         f"keep_params={recipe.keeps_params}",
         f"empty names={recipe.has_empty_names}",
         f"constant={all(each.origin in CONSTANTS for each in recipe.operands.values())}",
@@ -87,6 +109,30 @@ def traits(recipe: Recipe, outputs: list[Any]) -> frozenset[str]:
         elif not recipe.items(name):
             found.add(f"{name}=absent")
     return frozenset(found)
+
+
+def features(recipe: Recipe) -> frozenset[str]:
+    operands = recipe.operands
+    contexts = {
+        "symbolic": any(each.symbolic for each in operands.values()),
+        "repeated operand": any(each.same_as for each in operands.values()),
+        "large values": recipe.values in (LARGE_INTEGERS, "limits", *FLOAT_STYLES),
+        "long axis": recipe.length,
+        "several nodes": recipe.twin or recipe.rereads or recipe.consumer,
+        "branch": recipe.branch,
+        "keep_params": recipe.keeps_params,
+    }
+    found = {name for name, applies in contexts.items() if applies}
+    for name, value in recipe.attributes.items():
+        found.add(f"{name}={value}" if isinstance(value, str) else name)
+    for key, (value, origin, *_) in operands.items():
+        if recipe.formal(key).is_optional:
+            found.add(key)
+        if origin != (INITIALIZER if is_parameter(recipe, key) else INPUT):
+            found.add("constant" if origin in CONSTANTS else "computed")
+        if key in free_keys(recipe) and value.dtype.name != recipe.formal(key).dtypes[0]:
+            found.add("integers" if value.dtype.kind in "iu" else value.dtype.name)
+    return frozenset(found - set(_ALTERNATIVES))
 
 
 def _operand_traits(recipe: Recipe, key: str) -> Iterator[str]:
@@ -124,9 +170,11 @@ def _kind_of(value: Any) -> str:
 def size(recipe: Recipe) -> int:
     """Whatever makes a model harder to read counts, and its structure counts most."""
     context = [recipe.branch, recipe.consumer, recipe.wrapper, recipe.keeps_params]
+    context += [bool(recipe.twin), recipe.rereads, bool(recipe.twin and recipe.twin.data)]
     total = 100 * sum(map(bool, context)) + 20 * len(recipe.outputs) + 5 * bool(recipe.values)
     total += 20 * len(recipe.attributes) + 20 * (recipe.declared != "named")
-    total += 20 * recipe.has_empty_names
+    total += 20 * recipe.has_empty_names + recipe.length
+    total += 20 * len(recipe.twin.arguments) if recipe.twin else 0
     total += sum(_roughness(np.asarray(each)) for each in recipe.attributes.values())
     for key, (value, origin, symbolic, same_as) in recipe.operands.items():
         is_steering = is_parameter(recipe, key)
@@ -165,6 +213,22 @@ def _is_widened(recipe: Recipe, outputs: list[Any]) -> bool:
     return not recipe.operator.startswith("Cast") and min(taken, default=8) < max(made, default=0)
 
 
+def _is_beyond_need(recipe: Recipe, outputs: list[Any]) -> bool:
+    """Extreme floats on which a plain formula may fail, and no model would suffer."""
+    if recipe.values not in (*FLOAT_STYLES, "small"):
+        return False
+    # ONNX Runtime computes these in float32.
+    is_half = any(each.value.dtype == "float16" for each in recipe.operands.values())
+    largest = [np.abs(each).max(initial=0) for each in outputs if each.dtype.kind == "f"]
+    is_negligible = min(largest, default=1) < 1e-3
+    return is_half or is_negligible or recipe.values in ("vast", "tiny", "small")
+
+
+def has_sizes_for_data(recipe: Recipe) -> bool:
+    """TVM's importer passes those on as shapes and scalars, which few Relax operators take."""
+    return any(recipe.operands[key].origin in FROM_SHAPE for key in free_keys(recipe))
+
+
 def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
     """Whether a converter that is right could still fail, through no fault of its own."""
     operands = recipe.operands.values()
@@ -175,10 +239,11 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
     )
     is_double = any(each.value.dtype == "float64" for each in operands)
     return (
-        recipe.values in EXTREME_STYLES
-        # TVM's importer passes such values as shapes, which few Relax operators take.
-        or any(each.origin in FROM_SHAPE for each in operands)
-        or recipe.consumer in SHAPE_CONSUMERS
+        recipe.values == "non-finite"
+        or _is_beyond_need(recipe, outputs)
+        or is_too_long_for_reference(recipe)
+        # Only some converters give a result that is known before the model runs.
+        or recipe.consumer in (*SHAPE_CONSUMERS, AS_A_SIZE)
         or bool(recipe.wrapper)
         or _is_widened(recipe, outputs)
         or _is_loosely_resized(recipe)
@@ -190,7 +255,7 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
         or any(
             0 in each.value.shape
             for key, each in recipe.operands.items()
-            if not is_parameter(recipe, key)
+            if not is_parameter(recipe, key) and each.origin not in FROM_SHAPE
         )
         # A float attribute has 32 bits, and it is open how a default is widened.
         or (is_double and any(each.kind == "FLOAT" for each in recipe.schema.attributes.values()))

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 
 from . import text
+from .contexts import AS_A_SIZE
 from .recipe import (
     COMPUTED,
     CONSTANT,
@@ -16,12 +17,16 @@ from .recipe import (
     INITIALIZER,
     INPUT,
     SHAPE,
-    SHAPE_CONCAT,
+    SHAPE_CAST,
     SHAPE_GATHER,
+    SHAPE_PART,
+    SHAPE_SLICE,
     Operand,
     Recipe,
 )
 from .schemas import Formal
+from .twins import twin_of
+from .values import count
 
 
 def operand_name(key: str) -> str:
@@ -39,19 +44,19 @@ class Graph:
         self._initializers: list[str] = []
         self._nodes: list[str] = []
         self._symbols: dict[int, str] = {}
-        arguments = [name for each in recipe.schema.inputs.values() for name in self._given(each)]
-        while arguments and arguments[-1] == '""' and not recipe.has_empty_names:
-            arguments.pop()
-        domain = recipe.schema.domain
-        operator = f"{domain}.{recipe.operator}" if domain else recipe.operator
-        self._call = f"{operator}{text.attributes(recipe.attributes)}({', '.join(arguments)})"
+        self._call = self._call_of(recipe, "")
         self.outputs = self._output_names("out")
         if recipe.branch:
             self._add_if(results, run)
+        elif recipe.twin:
+            self._add_with_twin(twin_of(recipe), recipe.twin.is_first)
         else:
             self._nodes.append(self._node("out"))
+        for key in recipe.operands if recipe.rereads else ():
+            name = operand_name(key)
+            self.outputs.append(self._add(f"{name}_again", f"Identity({name})"))
         if recipe.consumer:
-            self._add_consumer(results[0][0])
+            self._add_consumer([each[0] for each in results], run)
 
     def text(self, finals: Sequence[list[Any]] = ()) -> str:
         """`finals` has the graph's outputs at each size. Without it, they have no declared type."""
@@ -70,6 +75,21 @@ class Graph:
                 f"<{joined}>" if len(joined) < 90 else "<" + ",\n ".join(self._initializers) + ">"
             )
         return "\n".join([*lines, "{", *(f"  {each}" for each in self._nodes), "}"])
+
+    def _call_of(self, node: Recipe, suffix: str) -> str:
+        formals = node.schema.inputs.values()
+        arguments = [name for each in formals for name in self._given(node, each, suffix)]
+        while arguments and arguments[-1] == '""' and not node.has_empty_names:
+            arguments.pop()
+        domain = node.schema.domain
+        operator = f"{domain}.{node.operator}" if domain else node.operator
+        return f"{operator}{text.attributes(node.attributes)}({', '.join(arguments)})"
+
+    def _add_with_twin(self, twin: Recipe, is_first: bool) -> None:
+        names = [f"twin{place}" if has else '""' for place, has in enumerate(twin.outputs)]
+        nodes = [self._node("out"), f"{', '.join(names)} = {self._call_of(twin, '_twin')}"]
+        self._nodes += nodes[::-1] if is_first else nodes
+        self.outputs += [name for name, has in zip(names, twin.outputs) if has]
 
     def _output_names(self, stem: str) -> list[str]:
         present = self.recipe.outputs
@@ -90,20 +110,25 @@ class Graph:
             types[0] = f"optional({types[0]})"
         return ", ".join(f"{kind} {name}" for kind, name in zip(types, names))
 
-    def _given(self, formal: Formal) -> list[str]:
-        keys = self.recipe.items(formal.name)
-        names = [self._add_operand(key, self.recipe.operands[key]) for key in keys]
+    def _given(self, node: Recipe, formal: Formal, suffix: str) -> list[str]:
+        keys = node.items(formal.name)
+        names = [self._named(key, node.operands[key], suffix) for key in keys]
         if formal.is_sequence:
             call = f"SequenceConstruct({', '.join(names)})" if names else "SequenceEmpty()"
-            return [self._add("sequence", call)]
-        if self.recipe.wrapper and keys == [self.recipe.first]:
-            return [self._add("wrapped", f"{self.recipe.wrapper}({names[0]})")]
+            return [self._add(f"sequence{suffix}", call)]
+        if node.wrapper and keys == [node.first]:
+            return [self._add("wrapped", f"{node.wrapper}({names[0]})")]
         return names or ['""']
 
-    def _add_operand(self, key: str, operand: Operand) -> str:
-        name, value = operand_name(key), operand.value
-        if operand.same_as:
-            return operand_name(operand.same_as)
+    def _named(self, key: str, operand: Operand, suffix: str) -> str:
+        """A twin adds only the operands that it does not share."""
+        is_shared = suffix and self.recipe.operands.get(key) is operand
+        if operand.same_as or is_shared:
+            return operand_name(operand.same_as or key)
+        return self._add_operand(operand_name(key) + suffix, operand)
+
+    def _add_operand(self, name: str, operand: Operand) -> str:
+        value = operand.value
         if operand.origin == INPUT:
             return self._add_input(name, value, operand.symbolic)
         if operand.origin == INITIALIZER:
@@ -119,27 +144,50 @@ class Graph:
         return self._add(name, f"{operator}({argument})")
 
     def _add_from_shape(self, name: str, operand: Operand) -> str:
-        sizes, symbolic = operand.value.reshape(-1).tolist(), operand.symbolic
-        if operand.origin == SHAPE:
-            like = self._add_input(f"{name}_like", np.zeros(sizes, "float32"), symbolic)
-            return self._add(name, f"Shape({like})")
-        taken = sizes[:1] if operand.origin == SHAPE_CONCAT else sizes
-        zeros = np.zeros([1, *taken], "float32")
-        like = self._add_input(f"{name}_like", zeros, [each + 1 for each in symbolic])
-        whole = self._add(f"{name}_all", f"Shape({like})")
-        if operand.origin == SHAPE_GATHER:
-            places = np.arange(1, len(sizes) + 1, dtype="int64").reshape(operand.value.shape)
-            return self._add(name, f"Gather({whole}, {self._add_integers(name + '_at', places)})")
-        if operand.origin == SHAPE_CONCAT:
-            size = self._add(
-                f"{name}_size", f"Gather({whole}, {self._add_integers(name + '_at', 1)})"
-            )
-            head = self._add(f"{name}_head", self._with_lists("Unsqueeze", size, 13, axes=[0]))
-            tail = self._add_integers(f"{name}_tail", sizes[1:])
-            return self._add(name, f"Concat <axis = 0>({head}, {tail})")
-        return self._add(
-            name, self._with_lists("Slice", whole, 10, starts=[1], ends=[len(sizes) + 1])
-        )
+        """In the forms that PyTorch's two exporters write. A Cast ends it, unless it is int64."""
+        value, taken, origin = operand.value, operand.sizes_taken, operand.origin
+        skipped = [] if origin == SHAPE else [1]
+        axes = {place: axis for axis, place in enumerate(taken, len(skipped))}
+        zeros = np.zeros([*skipped, *taken.values()], "float32")
+        like = self._add_input(f"{name}_like", zeros, [axes[each] for each in operand.symbolic])
+        if origin == SHAPE:
+            call = f"Shape({like})"
+        elif origin == SHAPE_PART:
+            call = f"Shape <start = 1, end = {len(taken) + 1}>({like})"
+            call = call if value.ndim else f"Squeeze({self._add(name + '_part', call)})"
+        else:
+            call = self._part_of(self._add(f"{name}_all", f"Shape({like})"), operand, axes)
+        if value.dtype != "int64":
+            to = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+            call = f"Cast <to = {to}>({self._add(name + '_sizes', call)})"
+        return self._add(name, call)
+
+    def _part_of(self, shape: str, operand: Operand, axes: dict[int, int]) -> str:
+        """`axes` has, by an element's place in the operand, its place in `shape`."""
+        value, origin = operand.value, operand.origin
+        if origin == SHAPE_GATHER:
+            places = np.reshape(list(axes.values()), value.shape)
+            return f"Gather({shape}, {self._add_integers(shape + '_at', places)})"
+        if origin == SHAPE_SLICE:
+            return self._with_lists("Slice", shape, 10, starts=[1], ends=[len(axes) + 1])
+        head = []
+        if origin == SHAPE_CAST:
+            slicing = self._with_lists("Slice", shape, 10, starts=[1], ends=[2])
+            head.append(self._add(f"{shape}_head", slicing))
+        items = []
+        for place, element in list(enumerate(value.tolist()))[len(head) :]:
+            item = f"{shape}_{place}"
+            if place in axes:
+                at = self._add_integers(f"{item}_at", axes[place])
+                size = self._add(f"{item}_size", f"Gather({shape}, {at})")
+                items.append(self._add(item, self._with_lists("Unsqueeze", size, 13, axes=[0])))
+            else:
+                items.append(self._add_integers(item, [element]))
+        if not head:
+            return _concat(items) if items[1:] else self._nodes.pop().partition(" = ")[2]
+        tail = self._add(f"{shape}_tail", _concat(items))
+        cast = self._add(f"{shape}_cast", f"Cast <to = {onnx.TensorProto.INT64}>({tail})")
+        return _concat([*head, cast])
 
     def _with_lists(self, operator: str, data: str, since: int, **lists: list[int]) -> str:
         """A call whose lists are attributes before opset `since`, and operands from then on."""
@@ -182,12 +230,25 @@ class Graph:
         self._nodes.append(f"{', '.join(self.outputs)} = If(is_then) <")
         self._nodes += [f"  {each}" for each in branches("inner", body)]
 
-    def _add_consumer(self, result: Any) -> None:
-        consumer, taken = self.recipe.consumer, self.outputs[0]
+    def _add_consumer(self, results: list[Any], run: int) -> None:
+        """`results` has the node's first output at each size."""
+        consumer, taken, result = self.recipe.consumer, self.outputs[0], results[run]
         if consumer in ("Gather", "SequenceAt"):
             call = f"{consumer}({taken}, {self._add_integers('place', 0)})"
         elif consumer == "Expand":
             call = f"Expand({self._add_input('filler', np.float32([2]), ())}, {taken})"
+        elif consumer == "Reshape":
+            fillers = [np.zeros(count(each.reshape(-1).tolist()), "float32") for each in results]
+            self.feeds["filler"] = fillers[run]
+            self._inputs.append(f"{_type_of(fillers)} filler")
+            if not result.ndim:
+                taken = self._add("listed", self._with_lists("Unsqueeze", taken, 13, axes=[0]))
+            call = f"Reshape(filler, {taken})"
+        elif consumer == AS_A_SIZE:
+            filler = self._add_input("filler", np.float32([[1], [2]]), ())
+            call = f"Reshape({filler}, {self._add_as_size(taken, result)})"
+        elif consumer == "Shape+ConstantOfShape":
+            call = f"ConstantOfShape({self._add('sizes', f'Shape({taken})')})"
         elif consumer == "Cast":
             to = onnx.TensorProto.FLOAT if result.dtype.kind == "f" else onnx.TensorProto.DOUBLE
             call = f"Cast <to = {to}>({taken})"
@@ -195,6 +256,19 @@ class Graph:
             forms = {"Add": "Add({0}, {0})", "Concat": "Concat <axis = 0>({0}, {0})"}
             call = forms.get(consumer, consumer + "({0})").format(taken)
         self.outputs = [self._add("consumed", call), *self.outputs[1:]]
+
+    def _add_as_size(self, name: str, value: Any) -> str:
+        """The shape [2], from its first element. It passes through 2.5, so rounding is harmless."""
+        flat = self._add("flat", f"Reshape({name}, {self._add_integers('any', [-1])})")
+        first = self._add("first", f"Gather({flat}, {self._add_integers('place', [0])})")
+        real = self._add("real", f"Cast <to = {onnx.TensorProto.FLOAT}>({first})")
+        rest = self._add_operand(
+            "rest", Operand(np.float32([2.5 - float(value.flat[0])]), CONSTANT)
+        )
+        return self._add(
+            "size",
+            f"Cast <to = {onnx.TensorProto.INT64}>({self._add('sum', f'Add({real}, {rest})')})",
+        )
 
     def _add(self, name: str, call: str) -> str:
         self._nodes.append(f"{name} = {call}")
@@ -222,6 +296,10 @@ class Graph:
         if self.recipe.declared != "named":
             return "?"
         return self._symbols.setdefault(size, "NMLKJIHG"[len(self._symbols) % 8])
+
+
+def _concat(names: list[str]) -> str:
+    return f"Concat <axis = 0>({', '.join(names)})"
 
 
 def _producer(value: Any) -> tuple[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ..long_axes import LENGTHS
 from .parameters import EXCLUSIVE, SHAPE_DEPENDENT, axis_of, is_parameter, kernel_of
 from .recipe import Operand, Recipe
 from .values import POSITIVE, count, draw, draw_like, pick
@@ -118,25 +119,30 @@ def _constrained(recipe: Recipe, rng: Random, key: str) -> Recipe:
 
 def _indices(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
     if recipe.first == "indices":
-        indices = pick(rng, shape, "int64", range(int(np.ravel(recipe.get("depth"))[0])))
         limits: Any = int(np.ravel(recipe.get("depth"))[0])
+        indices = pick(rng, shape, "int64", _places(limits))
     elif recipe.operator.endswith("ND"):
         indices, limits = _coordinates(recipe, rng, shape)
     elif recipe.operator.endswith("Elements") or "updates" in recipe.operands:
         indices, limits = _element_indices(recipe, rng, shape), recipe.shape[axis_of(recipe)]
     else:
         limits = recipe.shape[axis_of(recipe)]
-        indices = pick(rng, shape, "int64", range(limits))
+        indices = pick(rng, shape, "int64", _places(limits))
     if recipe.opset >= 11 and recipe.dtype_for("indices")[0] != "u" and rng.random() < 0.4:
         return indices - limits * pick(rng, indices.shape, "int64", [0, 1, 1])
     return indices
+
+
+def _places(length: int) -> range:
+    """Along a long axis, only the far end shows an index that was narrowed."""
+    return range(length)[-7:] if length >= LENGTHS[0] else range(length)
 
 
 def _coordinates(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> tuple[Any, Any]:
     batch = recipe.get("batch_dims", 0)
     limits = recipe.shape[batch : batch + max(shape[-1], 1)]
     outer = recipe.shape[:batch] + shape[batch:-1]
-    cells = range(count(limits))
+    cells = _places(count(limits))
     if count(outer) <= len(cells) and recipe.get("reduction", "none") == "none":
         chosen = rng.sample(cells, count(outer))
     else:
@@ -148,7 +154,7 @@ def _coordinates(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> tuple[A
 def _element_indices(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
     sizes = list(map(min, shape if len(shape) == recipe.rank else recipe.shape, recipe.shape))
     axis = axis_of(recipe)
-    choices, length = range(recipe.shape[axis]), sizes.pop(axis)
+    choices, length = _places(recipe.shape[axis]), sizes.pop(axis)
     may_repeat = "updates" not in recipe.operands or recipe.get("reduction", "none") != "none"
     rows = [
         rng.choices(choices, k=length) if may_repeat else rng.sample(choices, length)
@@ -189,7 +195,7 @@ def _boxes(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
 
 def _rows_of(table: str) -> Callable[[Recipe, Random, tuple[int, ...]], Any]:
     return lambda recipe, rng, shape: pick(
-        rng, shape, "int64", range(len(recipe.operands[table].value))
+        rng, shape, "int64", _places(len(recipe.operands[table].value))
     )
 
 

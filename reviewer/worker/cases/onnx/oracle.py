@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from random import Random
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 
 from ..case import NoOracle
+from ..long_axes import LENGTHS
+from ..magnitudes import FLOAT_STYLES, nudged
 from .graph import Graph
-from .operands import data_keys
+from .operands import data_keys, free_keys
 from .opsets import at_opset
 from .parameters import is_parameter
 from .recipe import INITIALIZER, INPUT, Operand, Recipe
 from .runtimes import NotImplementedHere, agree, flat, infer, parse, run_onnxruntime, run_reference
 from .schemas import TYPE_NAMES, known_opsets
-from .validity import MAX_ELEMENTS, is_specified
+from .validity import is_specified, most_elements
+from .values import LARGE_INTEGERS, count
 
 # Before these opsets the reference is wrong, so ONNX Runtime stands alone.
 _REFERENCE_RIGHT_FROM = {
@@ -35,6 +39,9 @@ _REFERENCE_RIGHT_FROM = {
 }
 # The opsets that ONNX Runtime is sure to have kernels for.
 _RUNTIME_OPSETS = range(7, 22)
+_MAX_OUTPUTS = 40
+# Arithmetic may flush what is smaller to zero.
+_LEAST_RESULT = 1e-30
 
 
 class Result(NamedTuple):
@@ -49,22 +56,31 @@ def attempt(recipe: Recipe) -> Result:
     if not is_specified(recipe):
         raise NoOracle("the standard does not say what it gives")
     model, feeds = _bare(recipe)
-    infer(model)
+    if any(count(each) > most_elements(recipe) for each in infer(model)):
+        raise NoOracle("an output would be too large")
     try:
         result = Result(run_onnxruntime(model, feeds), False)
     except NotImplementedHere:
         result = Result(_run_substitute(recipe), True)
+    if len(flat(result.outputs)) > _MAX_OUTPUTS:
+        raise NoOracle("it has too many outputs")
     for array in flat(result.outputs):
-        if array is None or array.size > MAX_ELEMENTS or array.dtype.name not in TYPE_NAMES:
+        if (
+            array is None
+            or array.size > most_elements(recipe)
+            or array.dtype.name not in TYPE_NAMES
+        ):
             raise NoOracle("an output is too large, or no tensor that TVM has")
         if recipe.values != "non-finite" and not np.isfinite(array).all():
             raise NoOracle("the input is outside the operator's domain")
     _check_range(recipe, result)
+    if recipe.values in FLOAT_STYLES or recipe.length:
+        _check_conditioning(recipe, result)
     return result
 
 
 def confirmed(recipe: Recipe, result: Result) -> Result:
-    if _is_reference_wrong(recipe):
+    if _is_reference_wrong(recipe) or is_too_long_for_reference(recipe):
         return _alone(result)
     try:
         outputs = run_reference(*_bare(recipe))
@@ -76,6 +92,12 @@ def confirmed(recipe: Recipe, result: Result) -> Result:
     if not agree(outputs, result.outputs, any_dtype=result.is_substitute):
         raise NoOracle("the oracles disagree")
     return Result(outputs, True) if result.is_substitute else result
+
+
+def is_too_long_for_reference(recipe: Recipe) -> bool:
+    """It loops in Python over the windows and samples of an image."""
+    loops = any(map(recipe.schema.takes, ("kernel_shape", "scales", "mode", "size")))
+    return recipe.length == LENGTHS[-1] and loops
 
 
 def _alone(result: Result) -> Result:
@@ -90,7 +112,9 @@ def _bare(recipe: Recipe) -> tuple[Any, dict[str, Any]]:
         key: Operand(each.value, INITIALIZER if is_parameter(recipe, key) else INPUT)
         for key, each in recipe.operands.items()
     }
-    graph = Graph(recipe._replace(operands=operands, branch="", consumer=""))
+    graph = Graph(
+        recipe._replace(operands=operands, branch="", consumer="", twin=None, rereads=False)
+    )
     return parse(graph.text()), graph.feeds
 
 
@@ -154,11 +178,46 @@ def _check_range(recipe: Recipe, result: Result) -> None:
         exact = recipe.operands[recipe.first].value.astype("float64")
     elif first.variable == made.variable and "float64" in first.dtypes:
         try:
-            exact = flat(run_reference(*_bare(_widened(recipe, "float64", "float64"))))[0]
+            run = run_onnxruntime if is_too_long_for_reference(recipe) else run_reference
+            exact = flat(run(*_bare(_widened(recipe, "float64", "float64"))))[0]
         except NoOracle:
             return
     else:
         return
     limits = np.iinfo(output.dtype)
-    if not ((exact >= max(limits.min, -(2**53))) & (exact <= min(limits.max, 2**53))).all():
+    if not ((exact >= max(limits.min, -(2**62))) & (exact <= min(limits.max, 2**62))).all():
         raise NoOracle("an integer overflows")
+    if recipe.values == LARGE_INTEGERS and not np.allclose(output, exact, rtol=1e-9, atol=64):
+        raise NoOracle("an integer overflows on the way to the result")
+
+
+def _check_conditioning(recipe: Recipe, result: Result) -> None:
+    """The result must survive a nudge to each float, and be what more precision gives.
+
+    Otherwise a converter that is right may differ, or both oracles may share a naive formula.
+    """
+    if result.is_substitute:
+        raise NoOracle("ONNX Runtime cannot try its neighbours")
+    rng, moved = Random(0), recipe
+    for key in free_keys(recipe):
+        moved = moved.with_value(key, nudged(rng, recipe.operands[key].value))
+    # Only a float's own rounding counts, and a long sum has a tolerance of its own.
+    others = [run_onnxruntime(*_bare(moved))] if recipe.length < LENGTHS[-1] else []
+    if recipe.values in FLOAT_STYLES:
+        others.append(_in_double_precision(recipe))
+    if not all(agree(result.outputs, each, any_dtype=True) for each in others):
+        raise NoOracle("the result depends on rounding")
+    if any(0 < np.abs(each).max(initial=0) < _LEAST_RESULT for each in _floats(result)):
+        raise NoOracle("the result is nearly too small for its type")
+
+
+def _in_double_precision(recipe: Recipe) -> list[Any]:
+    for key, operand in recipe.operands.items():
+        if operand.value.dtype.kind == "f":
+            recipe = recipe.with_value(key, operand.value.astype("float64"))
+    is_fit = not _is_reference_wrong(recipe) and not is_too_long_for_reference(recipe)
+    return (run_reference if is_fit else run_onnxruntime)(*_bare(recipe))
+
+
+def _floats(result: Result) -> list[Any]:
+    return [each.astype("float64") for each in flat(result.outputs) if each.dtype.kind == "f"]

@@ -16,6 +16,7 @@ from .schemas import TYPE_NAMES
 from .values import count, draw
 
 _LAST = 2**63 - 1
+DTYPE_ARGUMENTS = ("to", "dtype", "output_dtype")
 
 
 def axis_of(recipe: Recipe) -> int:
@@ -245,9 +246,7 @@ PARAMETERS: dict[str, Callable[[Recipe, Random], Any]] = {
     "delta": _one_of(1, 1, 2, 3, 1.5, -1, -2),
     "depth": _one_of(1, 3, 4, 5),
     "values": _one_of([0, 1], [2, 5], [3, 1]),
-    "to": _dtype,
-    "dtype": _dtype,
-    "output_dtype": _dtype,
+    **dict.fromkeys(DTYPE_ARGUMENTS, _dtype),
     "stash_type": _one_of(1),
     "value": _value,
     "constant_value": _bound(-1.5, 0, 2, 3),

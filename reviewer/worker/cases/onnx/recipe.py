@@ -1,12 +1,15 @@
-"""All that decides a case: one node, its operands' values, and the graph around it."""
+"""All that decides a case: a node, its operands' values, and the graph around it."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from random import Random
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
+from ..long_axes import MAX_LITERAL_ELEMENTS
 from .schemas import Formal, Schema, schema_at
+from .values import count
 
 # Where an operand comes from.
 INPUT = "input"
@@ -17,9 +20,11 @@ FOLDED = "computed from a constant"
 SHAPE = "Shape"
 SHAPE_GATHER = "Shape+Gather"
 SHAPE_SLICE = "Shape+Slice"
-SHAPE_CONCAT = "Shape+Concat"
+SHAPE_CONCAT = "Shape+Gather+Concat"
+SHAPE_CAST = "Shape+Slice+Cast+Concat"
+SHAPE_PART = "Shape with start and end"
 CONSTANTS = (INITIALIZER, CONSTANT, FOLDED)
-FROM_SHAPE = (SHAPE, SHAPE_GATHER, SHAPE_SLICE, SHAPE_CONCAT)
+FROM_SHAPE = (SHAPE, SHAPE_GATHER, SHAPE_CONCAT, SHAPE_SLICE, SHAPE_CAST, SHAPE_PART)
 
 
 class Operand(NamedTuple):
@@ -29,6 +34,40 @@ class Operand(NamedTuple):
     symbolic: tuple[int, ...] = ()
     # The key of an earlier operand, if this is the same value of the graph.
     same_as: str = ""
+
+    @property
+    def sizes_taken(self) -> dict[int, int]:
+        """By their places in it, the elements that come from Shape. The others are constants."""
+        sizes = list(enumerate(map(int, self.value.reshape(-1).tolist())))
+        if self.origin == SHAPE_CONCAT:
+            return dict([(place, size) for place, size in sizes if 0 < size < 200][:2])
+        return dict(sizes)
+
+    @property
+    def can_come_from_shape(self) -> bool:
+        value, origin = self.value, self.origin
+        if (
+            value.dtype.kind == "b"
+            or value.ndim > 1
+            or value.size > 8
+            or not (value % 1 == 0).all()
+        ):
+            return False
+        if not value.ndim and origin not in (SHAPE_GATHER, SHAPE_PART):
+            return False
+        sizes = list(self.sizes_taken.values())
+        has_enough = len(sizes) >= {SHAPE: 0, SHAPE_CAST: 2}.get(origin, 1)
+        return has_enough and min(sizes, default=1) > 0 and count(sizes) <= MAX_LITERAL_ELEMENTS
+
+
+class Twin(NamedTuple):
+    """How a second node of the operator differs. It shares every other operand."""
+
+    # An argument of None is left out.
+    arguments: dict[str, Any]
+    is_first: bool = False
+    # Its own first operand, if it has one: "reversed", "longer" or "of higher rank".
+    data: str = ""
 
 
 class Recipe(NamedTuple):
@@ -54,6 +93,11 @@ class Recipe(NamedTuple):
     declared: str = "named"
     # Optional inputs that are left out at the end are written as empty names.
     has_empty_names: bool = False
+    # The length of its long axis, if it has one.
+    length: int = 0
+    twin: Twin | None = None
+    # Each operand is read again after the node, and is an output too.
+    rereads: bool = False
 
     @property
     def schema(self) -> Schema:
@@ -131,6 +175,9 @@ class Recipe(NamedTuple):
             operands={key: each for key, each in self.operands.items() if key not in names},
             attributes={key: each for key, each in self.attributes.items() if key not in names},
         )
+
+
+Variation = Callable[[Recipe, Random], Recipe]
 
 
 def _is_boxed(old: Any, new: Any) -> bool:

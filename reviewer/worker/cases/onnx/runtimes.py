@@ -36,12 +36,14 @@ def check(model: Any) -> None:
         raise NoOracle(f"the checker rejects it: {error}") from None
 
 
-def infer(model: Any) -> None:
-    """The part of `check` that a model without declared outputs can pass."""
+def infer(model: Any) -> list[list[int]]:
+    """The part of `check` that a model without declared outputs can pass, and their shapes."""
     try:
-        onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+        inferred = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
     except Exception as error:
         raise NoOracle(f"shape inference rejects it: {error}") from None
+    values = [*inferred.graph.output, *inferred.graph.value_info]
+    return [[size.dim_value for size in each.type.tensor_type.shape.dim] for each in values]
 
 
 def run_onnxruntime(model: Any, feeds: dict[str, Any]) -> list[Any]:

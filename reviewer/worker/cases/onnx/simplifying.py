@@ -8,18 +8,31 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from ..long_axes import LENGTHS, formula_of, long_values
 from .operands import data_keys, followed, free_keys, refitted, with_constraints
 from .parameters import is_parameter
 from .recipe import CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe
-from .shapes import shapes_of
+from .shapes import shapes_of, with_sizes
+from .twins import twin_of
 from .variations import omissible
 
 # A step is put off, so that one which does not fit costs only itself.
 Step = Callable[[], Recipe]
+_SHORT = 5
 
 
 def steps(recipe: Recipe) -> Iterator[Step]:
-    for kind in (_contexts, _origins, _arguments, _dtypes, _dimensions, _values):
+    for kind in (
+        _contexts,
+        _twins,
+        _lengths,
+        _origins,
+        _arguments,
+        _magnitudes,
+        _dtypes,
+        _dimensions,
+        _values,
+    ):
         yield from kind(recipe)
 
 
@@ -31,6 +44,7 @@ def _contexts(recipe: Recipe) -> Iterator[Step]:
         "keeps_params": False,
         "declared": "named",
         "has_empty_names": False,
+        "rereads": False,
     }
     changes: dict[str, Any] = {
         name: each for name, each in plain.items() if getattr(recipe, name) != each
@@ -39,6 +53,36 @@ def _contexts(recipe: Recipe) -> Iterator[Step]:
         yield partial(recipe._replace, **changes)
     for name, value in changes.items():
         yield partial(recipe._replace, **{name: value})
+
+
+def _twins(recipe: Recipe) -> Iterator[Step]:
+    if recipe.twin is None:
+        return
+    yield partial(recipe._replace, twin=None)
+    yield partial(twin_of, recipe)
+    arguments = recipe.twin.arguments
+    yield partial(recipe._replace, twin=recipe.twin._replace(data=""))
+    for name in arguments:
+        others = {key: each for key, each in arguments.items() if key != name}
+        twin = recipe.twin._replace(arguments=others)
+        yield partial(recipe.without(name)._replace, twin=twin)
+
+
+def _lengths(recipe: Recipe) -> Iterator[Step]:
+    for length in (_SHORT, *LENGTHS):
+        if length < recipe.length:
+            yield from (partial(_shortened, recipe, length, refits) for refits in (False, True))
+
+
+def _shortened(recipe: Recipe, length: int, refits: bool) -> Recipe:
+    rng, old = Random(0), recipe.length
+    new = recipe._replace(length=length if length in LENGTHS else 0)
+    for key, operand in recipe.operands.items():
+        if is_parameter(recipe, key):
+            value = operand.value
+            new = new.with_value(key, np.where(value == old, length, value).astype(value.dtype))
+    new = with_sizes(new, rng, {old: length})
+    return refitted(new, new, rng, after="axes") if refits else new
 
 
 def _origins(recipe: Recipe) -> Iterator[Step]:
@@ -74,6 +118,11 @@ def _arguments(recipe: Recipe) -> Iterator[Step]:
             yield partial(recipe._replace, outputs=recipe.outputs[:-1])
 
 
+def _magnitudes(recipe: Recipe) -> Iterator[Step]:
+    if recipe.values:
+        yield partial(_counted, recipe, _counted_keys(recipe), True, True)
+
+
 def _dtypes(recipe: Recipe) -> Iterator[Step]:
     variables = sorted({recipe.formal(key).variable for key in recipe.operands})
     for chosen in [variables, *([each] for each in variables)]:
@@ -95,7 +144,7 @@ def _dimensions(recipe: Recipe) -> Iterator[Step]:
         for key, axis in places:
             size = shapes[key][axis]
             new = {"drop": None, "one": 1, "half": (size + 1) // 2, "less": size - 1}[stage]
-            if new is None or 0 < new < size:
+            if size not in LENGTHS and (new is None or 0 < new < size):
                 for group in _groups(shapes, key, axis):
                     yield partial(_cropped, recipe, group, new)
                     yield partial(_cropped_and_refitted, recipe, group, new)
@@ -132,7 +181,10 @@ def _cropped(recipe: Recipe, group: dict[str, list[int]], size: int | None) -> R
             symbolic = tuple(each for each in symbolic if each < size)
         elif size is None:
             symbolic = tuple(i - sum(j < i for j in axes) for i in symbolic if i not in axes)
-        recipe = recipe.changing(key, value=np.array(operand.value[index]), symbolic=symbolic)
+        value = np.array(operand.value[index])
+        if formula_of(operand.value):
+            value = long_values(value.shape, value.dtype, *operand.value.ravel()[-2:].tolist())
+        recipe = recipe.changing(key, value=value, symbolic=symbolic)
     return recipe
 
 
@@ -146,10 +198,18 @@ def _cropped_and_refitted(recipe: Recipe, group: dict[str, list[int]], size: int
 
 
 def _values(recipe: Recipe) -> Iterator[Step]:
-    keys = [key for key in free_keys(recipe) if recipe.operands[key].origin not in FROM_SHAPE]
+    keys = _counted_keys(recipe)
     for is_signed in (False, True):
         for chosen in [keys, *([key] for key in keys if len(data_keys(recipe)) > 1)]:
             yield partial(_counted, recipe, chosen, is_signed, chosen == keys)
+
+
+def _counted_keys(recipe: Recipe) -> list[str]:
+    """A long operand keeps its formula."""
+    operands = {key: recipe.operands[key] for key in free_keys(recipe)}
+    return [
+        k for k, e in operands.items() if e.origin not in FROM_SHAPE and not formula_of(e.value)
+    ]
 
 
 def _counted(recipe: Recipe, keys: list[str], is_signed: bool, is_all: bool) -> Recipe:

@@ -7,25 +7,45 @@ from typing import Any
 
 import numpy as np
 
+from ..case import NoOracle
+from ..long_axes import MAX_LITERAL_ELEMENTS, MAX_LONG_ELEMENTS, formula_of
 from .parameters import axis_of, kernel_of
-from .recipe import FROM_SHAPE, Recipe
+from .recipe import FROM_SHAPE, INPUT, Recipe
 from .schemas import described_sizes, named_choices
-from .values import count
-
-MAX_ELEMENTS = 1000
 
 
 def is_specified(recipe: Recipe) -> bool:
     return all(check(recipe) for check in _CHECKS)
 
 
+def most_elements(recipe: Recipe) -> int:
+    return min(max(MAX_LITERAL_ELEMENTS, 16 * recipe.length), MAX_LONG_ELEMENTS)
+
+
+def check_context(recipe: Recipe) -> None:
+    """Raises NoOracle if the graph around the node cannot be written."""
+    operands = recipe.operands.values()
+    for each in operands:
+        is_formula = each.origin == INPUT and each.value.size <= most_elements(recipe)
+        if each.value.size > MAX_LITERAL_ELEMENTS and not (is_formula and formula_of(each.value)):
+            raise NoOracle("an operand is too large to write out")
+        # The model has an input of this shape.
+        if each.origin in FROM_SHAPE and not each.can_come_from_shape:
+            raise NoOracle("an operand holds no sizes")
+    if recipe.branch and recipe.length:
+        raise NoOracle("the other branch would need a long input")
+    if recipe.twin or recipe.rereads:
+        has_own_data = recipe.twin and recipe.twin.data
+        if recipe.branch or recipe.consumer or recipe.wrapper or (has_own_data and recipe.length):
+            raise NoOracle("a second node goes with no other context")
+        if any(
+            e.origin in FROM_SHAPE or e.same_as or (e.symbolic and has_own_data) for e in operands
+        ):
+            raise NoOracle("a second node cannot share these operands")
+
+
 def _is_small(recipe: Recipe) -> bool:
-    for value, origin, *_ in recipe.operands.values():
-        # The model then has an input of this shape.
-        sizes = [abs(each) for each in value.reshape(-1).tolist()] if origin in FROM_SHAPE else []
-        if max(value.size, count(sizes), *sizes) > MAX_ELEMENTS:
-            return False
-    return True
+    return all(each.value.size <= most_elements(recipe) for each in recipe.operands.values())
 
 
 def _is_deterministic(recipe: Recipe) -> bool:
@@ -147,6 +167,11 @@ def _is_survivable(recipe: Recipe) -> bool:
     """These kill some release of ONNX Runtime, or of ONNX's shape inference."""
     weights = recipe.operands.get("W")
     if weights and recipe.schema.takes("auto_pad") and weights.value.ndim != recipe.rank:
+        return False
+    if weights and 0 in recipe.shape[2:]:
+        return False
+    empty = [recipe.formal(key) for key, each in recipe.operands.items() if not each.value.size]
+    if any("must be a scalar" in each.description for each in empty):
         return False
     if recipe.operator == "Unique" and 0 in recipe.shape:
         return False

@@ -7,6 +7,8 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from ..long_axes import LENGTHS, MAX_LONG_ELEMENTS, long_values
+
 SIGNED = (-4, 4)
 POSITIVE = (0, 4)
 # Open intervals, narrowest first. Each is the domain of some operators.
@@ -23,6 +25,8 @@ def count(shape: Sequence[int]) -> int:
 def draw(rng: Random, shape: Sequence[int], dtype: Any, bounds: tuple[int, int] = SIGNED) -> Any:
     """Without zeros and, for floats, without ties."""
     size, (low, high), kind = count(shape), bounds, np.dtype(dtype).kind
+    if max(shape, default=0) >= LENGTHS[0] and size:
+        return _long(rng, shape, dtype, bounds)
     if kind == "b":
         return pick(rng, shape, dtype, [False, True])
     if kind != "f":
@@ -33,6 +37,17 @@ def draw(rng: Random, shape: Sequence[int], dtype: Any, bounds: tuple[int, int] 
         steps *= 2
     numerators = rng.sample([each for each in range(low * steps + 1, high * steps) if each], size)
     return np.array([each / steps for each in numerators], dtype).reshape(shape)
+
+
+def _long(rng: Random, shape: Sequence[int], dtype: Any, bounds: tuple[int, int]) -> Any:
+    if count(shape) > MAX_LONG_ELEMENTS:
+        raise ValueError("it has several long axes")
+    kind, (low, high) = np.dtype(dtype).kind, bounds
+    if kind == "f":
+        ends = [low + rng.choice([0.125, 0.25]), high - rng.choice([0.125, 0.25])]
+    else:
+        ends = [0, 1] if kind == "b" else [rng.choice([1, -9]) if kind == "i" else 1, 7]
+    return long_values(shape, dtype, *rng.sample(ends, 2))
 
 
 def pick(rng: Random, shape: Sequence[int], dtype: Any, choices: Sequence[Any]) -> Any:
@@ -67,23 +82,20 @@ def restyled(rng: Random, old: Any, style: str) -> Any:
     if style == "zeros":
         return _sprinkled(rng, old, [0])
     if kind != "f":
-        return _sprinkled(rng, old, _limits(old.dtype)) if style == "limits" else old
+        is_limit = style == "limits" and old.itemsize <= 2
+        return _sprinkled(rng, old, _limits(old.dtype)) if is_limit else old
     if style == "non-finite":
         return _sprinkled(rng, old, rng.choice([[np.inf, -np.inf], [np.nan, np.inf, -np.inf]]))
-    factor = {"tiny": 1 / 256, "large": 8, "negative": -1}.get(style, 1)
+    factor = {"small": 1 / 256, "negative": -1}.get(style, 1)
     return np.asarray((np.abs(old) if style == "negative" else old) * factor, old.dtype)
 
 
-STYLES = ("ties", "ties", "zeros", "negative", "limits", "tiny", "large", "non-finite")
-# A formula that is right on paper may overflow or cancel on these.
-EXTREME_STYLES = ("tiny", "large", "non-finite", "limits")
+STYLES = ("ties", "ties", "zeros", "negative", "limits", "small", "non-finite")
+LARGE_INTEGERS = "large integer"
 
 
 def _limits(dtype: Any) -> list[int]:
     info = np.iinfo(dtype)
-    if info.bits > 16:
-        # Too large for float32 to hold.
-        return [2**24 + 1, 2**24 + 3]
     return [info.max, info.max - 1, info.max // 2 + 1, info.min + 1]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from random import Random
 from typing import Any
 
@@ -19,7 +20,7 @@ from .operands import (
     with_new_operand,
 )
 from .parameters import PARAMETERS, SHAPE_DEPENDENT, axis_of, is_lone_shape, is_parameter
-from .recipe import FROM_SHAPE, Recipe
+from .recipe import CONSTANT, FROM_SHAPE, INITIALIZER, Operand, Recipe
 from .schemas import named_choices
 from .seeds import tested_nodes
 from .values import STYLES, draw, draw_like, range_of, restyled
@@ -46,8 +47,11 @@ def argument_names(recipe: Recipe) -> list[str]:
 
 
 def new_argument(recipe: Recipe, rng: Random) -> Recipe:
-    name = rng.choice(argument_names(recipe))
-    value = _argument(recipe, rng, name)
+    return with_new_argument(recipe, rng, rng.choice(argument_names(recipe)))
+
+
+def with_new_argument(recipe: Recipe, rng: Random, name: str) -> Recipe:
+    value = other_argument(recipe, rng, name)
     new = with_argument(recipe, name, value)
     if name.startswith("trans") and name[5:] in new.operands and value != recipe.get(name):
         return new.with_value(name[5:], new.operands[name[5:]].value.T.copy())
@@ -76,6 +80,19 @@ def omitted_by_empty_name(recipe: Recipe, rng: Random) -> Recipe:
     if not last.is_optional:
         return recipe
     return recipe.without(last.name)._replace(has_empty_names=True)
+
+
+def omitted_by_empty_tensor(recipe: Recipe, rng: Random) -> Recipe:
+    """PyTorch's exporter does so, where the schema speaks of empty inputs."""
+    formals = recipe.schema.inputs.values()
+    if not any(re.search("empty(?! shape)", each.description) for each in formals):
+        return recipe
+    names = [each.name for each in formals if is_parameter(recipe, each.name)]
+    recipe = with_new_argument(recipe, rng, names[-1])
+    origin = rng.choice([CONSTANT, INITIALIZER])
+    for name in names[:-1] or names:
+        recipe = recipe.with_operand(name, Operand(np.zeros(0, recipe.dtype_for(name)), origin))
+    return recipe
 
 
 def omissible(recipe: Recipe) -> list[str]:
@@ -139,6 +156,19 @@ def new_dtype(recipe: Recipe, rng: Random) -> Recipe:
     return with_dtype(recipe, rng, variables, dtype)
 
 
+def with_int64(recipe: Recipe, rng: Random) -> Recipe:
+    return _with_data_of(recipe, rng, "int64")
+
+
+def with_bools(recipe: Recipe, rng: Random) -> Recipe:
+    return _with_data_of(recipe, rng, "bool")
+
+
+def _with_data_of(recipe: Recipe, rng: Random, dtype: str) -> Recipe:
+    formals = [recipe.formal(key) for key in free_keys(recipe)]
+    return with_dtype(recipe, rng, {e.variable for e in formals if dtype in e.dtypes}, dtype)
+
+
 def with_dtype(recipe: Recipe, rng: Random, variables: set[str], dtype: str) -> Recipe:
     free = free_keys(recipe)
     for key, operand in recipe.operands.items():
@@ -176,7 +206,7 @@ def signed_values(recipe: Recipe, rng: Random) -> Recipe:
 def special_values(recipe: Recipe, rng: Random) -> Recipe:
     style = rng.choice(STYLES)
     keys = [key for key in free_keys(recipe) if recipe.operands[key].origin not in FROM_SHAPE]
-    if style == "tiny":
+    if style == "small":
         keys += [key for key in recipe.operands if key.endswith("var")]
     changed = recipe
     for key in keys if rng.random() < 0.6 else keys[:1]:
@@ -187,7 +217,7 @@ def special_values(recipe: Recipe, rng: Random) -> Recipe:
     return changed
 
 
-def _argument(recipe: Recipe, rng: Random, name: str) -> Any:
+def other_argument(recipe: Recipe, rng: Random, name: str) -> Any:
     if name in PARAMETERS:
         return PARAMETERS[name](recipe, rng)
     if name in recipe.schema.inputs and is_lone_shape(recipe, name):

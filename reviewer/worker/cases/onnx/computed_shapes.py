@@ -1,0 +1,92 @@
+"""Variations in which an operand is computed from another input's shape, as exporters write it."""
+
+from __future__ import annotations
+
+from random import Random
+
+import numpy as np
+
+from .operands import free_keys, reshaped, with_constraints
+from .parameters import is_parameter
+from .recipe import (
+    FROM_SHAPE,
+    INITIALIZER,
+    INPUT,
+    SHAPE,
+    SHAPE_PART,
+    Operand,
+    Recipe,
+)
+from .shapes import with_first_shape
+from .values import pick
+from .variations import with_dtype, with_new_argument
+
+_REDRAWS = 20
+
+
+def operand_from_shape(recipe: Recipe, rng: Random, turn: int | None = None) -> Recipe:
+    """Successive turns go through the operands, and then through the forms."""
+    keys = list(dict.fromkeys([*recipe.operands, *_parameters(recipe)]))
+    form, place = divmod(rng.randrange(100) if turn is None else turn, len(keys))
+    for _ in range(_REDRAWS):
+        new = _redrawn(recipe, rng, keys[place])
+        origins = _possible_origins(new, keys[place])
+        if origins:
+            return new.changing(keys[place], origin=origins[form % len(origins)], symbolic=())
+    return recipe
+
+
+def operand_from_shape_of_scalar(recipe: Recipe, rng: Random) -> Recipe:
+    """That is an empty list."""
+    key = rng.choice([key for key, each in recipe.operands.items() if each.value.dtype == "int64"])
+    if key != recipe.first and rng.random() < 0.7:
+        recipe = with_first_shape(recipe, rng, rng.choice([[], [1]]))
+    return recipe.with_operand(key, Operand(np.zeros(0, "int64"), SHAPE))
+
+
+def shape_arithmetic(recipe: Recipe, rng: Random) -> Recipe:
+    """The operator works on sizes, as exported models do before a Reshape."""
+    formals = [recipe.formal(key) for key in free_keys(recipe)]
+    variables = {each.variable for each in formals if "int64" in each.dtypes}
+    if not variables:
+        return recipe
+    recipe = with_dtype(recipe, rng, variables, "int64")
+    recipe = with_first_shape(recipe, rng, rng.choice([[], [], [1], [1], [2], [3], [4]]))
+    keys = free_keys(recipe)
+    for key in rng.sample(keys, len(keys)):
+        value = recipe.operands[key].value
+        has_one = any(each.origin in FROM_SHAPE for each in recipe.operands.values())
+        if value.dtype == "int64" and value.ndim < 2 and (not has_one or rng.random() < 0.4):
+            recipe = _with_sizes_for_values(recipe, rng, key)
+            recipe = recipe.changing(key, origin=rng.choice(_possible_origins(recipe, key)))
+        else:
+            recipe = recipe.changing(key, origin=rng.choice([INITIALIZER, INITIALIZER, INPUT]))
+    return recipe
+
+
+def _parameters(recipe: Recipe) -> list[str]:
+    return [name for name in recipe.schema.inputs if is_parameter(recipe, name)]
+
+
+def _redrawn(recipe: Recipe, rng: Random, key: str) -> Recipe:
+    """With values for the operand that may be sizes."""
+    if is_parameter(recipe, key):
+        return with_new_argument(recipe, rng, key)
+    if key == recipe.first:
+        recipe = with_first_shape(recipe, rng, rng.choice([[], [1], [2], [3]]))
+    else:
+        shape = rng.choice([(), recipe.shape[-1:], recipe.operands[key].value.shape[-1:]])
+        recipe = with_constraints(reshaped(recipe, rng, {key: shape}), rng)
+    return _with_sizes_for_values(recipe, rng, key) if key in free_keys(recipe) else recipe
+
+
+def _with_sizes_for_values(recipe: Recipe, rng: Random, key: str) -> Recipe:
+    old = recipe.operands[key].value
+    return recipe.with_value(key, pick(rng, old.shape, old.dtype, [1, 2, 3, 4, 5]))
+
+
+def _possible_origins(recipe: Recipe, key: str) -> list[str]:
+    origins = (each for each in FROM_SHAPE if each != SHAPE_PART or recipe.opset >= 15)
+    operand = recipe.operands[key]
+    possible = [each for each in origins if operand._replace(origin=each).can_come_from_shape]
+    return possible if operand.value.size else []

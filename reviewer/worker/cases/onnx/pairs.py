@@ -1,0 +1,112 @@
+"""Cases in which each value of each argument meets a symbol, a constant and an empty input."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import chain
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ..covering import covering_array
+from . import contexts, shapes
+from .cases import MISFITS
+from .extremes import working_axis
+from .operands import followed
+from .opsets import at_opset
+from .oracle import attempt
+from .parameters import DTYPE_ARGUMENTS, SHAPE_DEPENDENT
+from .recipe import Recipe, Variation
+from .starts import seed_of
+from .variations import argument_names, omissible, with_new_argument
+
+ABSENT = "absent"
+MOST_ROWS = 44
+_SAMPLES = 30
+_TRIES = 3
+
+
+def _symbolic_along_working_axis(recipe: Recipe, rng: Random) -> Recipe:
+    return contexts.symbolic(recipe, rng, working_axis(recipe))
+
+
+CONTEXTS: tuple[Variation, ...] = (
+    _symbolic_along_working_axis,
+    contexts.all_constant,
+    partial(contexts.symbolic, axis=0),
+    shapes.size_zero,
+)
+
+
+@lru_cache(maxsize=None)
+def rows(operator: str, opset: int) -> list[list[Variation]]:
+    """Each sets some arguments, and then its context. Values that clash get a row each."""
+    rng = Random(operator)
+    found: list[list[Variation]] = []
+    for context, row in covering_array(values_of(operator, opset), CONTEXTS, MOST_ROWS, rng):
+        is_whole = len(row) > 1 and _go_together(operator, opset, row, rng)
+        for each in [row] if is_whole else ({name: row[name]} for name in row):
+            found.append([partial(_with_values, row=each), context])
+    return found
+
+
+def _go_together(operator: str, opset: int, row: dict[str, str], rng: Random) -> bool:
+    for _ in range(_TRIES):
+        with suppress(*MISFITS):
+            attempt(_with_values(at_opset(seed_of(operator, rng.randrange(100)), opset), rng, row))
+            return True
+    return False
+
+
+def values_of(operator: str, opset: int) -> dict[str, list[str]]:
+    """By argument, the kinds of value with which some node is valid."""
+    rng = Random(operator)
+    found: dict[str, set[str]] = {}
+    tries: dict[tuple[str, str], int] = {}
+    for number in range(_SAMPLES):
+        seed = at_opset(seed_of(operator, number), opset)
+        for name in argument_names(seed):
+            with suppress(*MISFITS):
+                is_omitted = name in omissible(seed) and rng.random() < 0.2
+                new = seed.without(name) if is_omitted else with_new_argument(seed, rng, name)
+                new = seed if rng.random() < 0.2 else new
+                kind = kind_of(new, name)
+                tries[name, kind] = tried = tries.get((name, kind), 0) + 1
+                if kind not in found.get(name, ()) and tried <= _TRIES:
+                    attempt(new)
+                    found.setdefault(name, set()).add(kind)
+    return {name: sorted(kinds) for name, kinds in sorted(found.items())}
+
+
+def kind_of(recipe: Recipe, name: str) -> str:
+    """A choice stands for itself, and numbers for their sign."""
+    if not recipe.has(name):
+        return ABSENT
+    value: Any = recipe.get(name)
+    if isinstance(value, str) or name in DTYPE_ARGUMENTS:
+        return str(value)
+    numbers = np.ravel(value)
+    if not numbers.size or numbers.dtype.kind not in "bif":
+        return "other"
+    if numbers.min() < 0:
+        return "negative"
+    return "0" if not numbers.any() else "1" if (numbers == 1).all() else "positive"
+
+
+def _with_values(recipe: Recipe, rng: Random, row: dict[str, str]) -> Recipe:
+    # An argument is drawn again when one that it depends on changes, so those are set first.
+    for name in sorted(row, key=[*SHAPE_DEPENDENT, *row].index):
+        recipe = _with_value(recipe, rng, name, row[name])
+    if any(kind_of(recipe, name) != kind for name, kind in row.items()):
+        raise ValueError("one argument displaced another")
+    # It counts as a variation even if the node had these values.
+    return recipe._replace(attributes={**recipe.attributes})
+
+
+def _with_value(recipe: Recipe, rng: Random, name: str, kind: str) -> Recipe:
+    if kind == ABSENT:
+        return followed(recipe, recipe.without(name), rng)
+    redrawn = (with_new_argument(recipe, rng, name) for _ in range(_SAMPLES))
+    return next((e for e in chain([recipe], redrawn) if kind_of(e, name) == kind), recipe)
