@@ -29,13 +29,15 @@ _COMMUTATIVE = ("add", "multiply", "equal", "logical_and", "logical_or")
 
 
 class Mutation(NamedTuple):
-    """`name` says where it is and of what kind."""
+    """`name` says where it is and of what kind. A model reaches it if it runs one of `lines`."""
 
     name: str
     file: str
     data: bytes
     before: str
     after: str
+    kind: str
+    lines: range
 
 
 def defaults(node: ast.AST) -> Replacements:
@@ -113,7 +115,7 @@ def draw(
     generator, converters, seen = random.Random(seed), list(_converters(frontend, folders)), set()
     while True:
         source, name, function = generator.choice(converters)
-        nodes = [node for statement in function.body for node in _outside_messages(statement)]
+        nodes = [node for statement in function.body for node in outside_messages(statement)]
         found = {kind.__name__: [e for node in nodes for e in kind(node)] for kind in kinds}
         if not (possible := [kind for kind, places in found.items() if places]):
             continue
@@ -126,7 +128,8 @@ def draw(
             edited = source.edited([Edit(source.path, span, text)])
             file, line = source.path.relative_to(frontend).as_posix(), span.start.line - 1
             before, after = (each.lines[line].strip() for each in (source, edited))
-            yield Mutation(label, file, edited.data, f"{line + 1}: {before}", after)
+            lines = range(line + 1, line + 2)
+            yield Mutation(label, file, edited.data, f"{line + 1}: {before}", after, kind, lines)
 
 
 def _converters(
@@ -146,11 +149,11 @@ def _converters(
                     yield source, f"{owner.name}.{method.name}", method
 
 
-def _outside_messages(node: ast.AST) -> Iterator[ast.AST]:
+def outside_messages(node: ast.AST) -> Iterator[ast.AST]:
     if not isinstance(node, ast.Raise | ast.JoinedStr):
         yield node
         for child in ast.iter_child_nodes(node):
-            yield from _outside_messages(child)
+            yield from outside_messages(child)
 
 
 def _another_number(node: ast.expr) -> str | None:
