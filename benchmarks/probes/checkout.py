@@ -4,11 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from reviewer.validation.report import Validation
+from reviewer.validation.report import REGRESSED, Validation
 from reviewer.validation.saved import validation_from_json
 
 FRONTEND = Path("python/tvm/relax/frontend")
@@ -45,6 +46,16 @@ class Checkout:
         self.git("add", ".")
         self.git("commit", "--quiet", "--message=base")
 
+    @contextmanager
+    def with_file(self, file: str, data: bytes) -> Iterator[None]:
+        """The frontend's file is put back afterwards, so that one checkout serves many edits."""
+        original = (self.frontend / file).read_bytes()
+        (self.frontend / file).write_bytes(data)
+        try:
+            yield
+        finally:
+            (self.frontend / file).write_bytes(original)
+
     def validate(self, *options: str) -> Validation:
         return self.report("--model=changed", *options)
 
@@ -53,8 +64,12 @@ class Checkout:
 
     def regression_or_whole(self, *options: str) -> Validation:
         """A run regresses if any of its shards does, so the first is tried alone to save time."""
-        first = self.validate("--shard=1/10", *options)
-        return first if first.failures else self.validate(*options)
+        first = self.first_shard(*options)
+        return first if first.verdict == REGRESSED else self.validate(*options)
+
+    def first_shard(self, *options: str) -> Validation:
+        """A tenth of every kind of case. The whole run finds its results in the cache."""
+        return self.validate("--shard=1/10", *options)
 
     def passes(self, script: str) -> bool:
         (self.root / "script.py").write_text(script)
