@@ -23,7 +23,7 @@ def insert(tree, old, *lines):
 
 
 def only_failure(tree):
-    report = tree.validate("--model=changed", "--budget=100")
+    report = tree.validate(*ONE_BATCH)
     failure, *_ = report["failures"]
     (tree.root / "script.py").write_text(failure["reproducer"])
     assert tree.spawn("reproduce", "script.py").returncode == 1
@@ -103,7 +103,7 @@ def test_the_script_of_a_crash_fails_an_identity(tree):
 
 def test_the_forms_that_users_reported_are_shown(workspace):
     pytest.importorskip("tvm")
-    report = probe(workspace, "MaxPool", "Resize")
+    report = probe(workspace, "MaxPool", "Resize", "--target=llvm")
     models = [each["model"] for each in report["failures"] if each["operator"] == "MaxPool"]
     assert any("?" in each and "SAME_" in each for each in models)
     assert any("scales={}" in each["model"] and each["reproducer"] for each in report["refused"])

@@ -6,6 +6,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
+from ..long_axes import LENGTHS
 from ..magnitudes import FLOAT_STYLES
 from . import text
 from .contexts import AS_A_SIZE, SHAPE_CONSUMERS
@@ -118,6 +119,7 @@ def features(recipe: Recipe) -> frozenset[str]:
         "repeated operand": any(each.same_as for each in operands.values()),
         "large values": recipe.values in (LARGE_INTEGERS, "limits", *FLOAT_STYLES),
         "long axis": recipe.length,
+        "longest axis": recipe.length == LENGTHS[-1],
         "several nodes": recipe.twin or recipe.rereads or recipe.consumer,
         "branch": recipe.branch,
         "keep_params": recipe.keeps_params,
@@ -125,11 +127,13 @@ def features(recipe: Recipe) -> frozenset[str]:
     found = {name for name, applies in contexts.items() if applies}
     for name, value in recipe.attributes.items():
         found.add(f"{name}={value}" if isinstance(value, str) else name)
-    for key, (value, origin, *_) in operands.items():
+    for key, (value, origin, symbolic, _) in operands.items():
         if recipe.formal(key).is_optional:
             found.add(key)
         if origin != (INITIALIZER if is_parameter(recipe, key) else INPUT):
             found.add("constant" if origin in CONSTANTS else "computed")
+        if origin in FROM_SHAPE and not symbolic:
+            found.add("constant")  # An importer may fold it.
         if key in free_keys(recipe) and value.dtype.name != recipe.formal(key).dtypes[0]:
             found.add("integers" if value.dtype.kind in "iu" else value.dtype.name)
     return frozenset(found - set(_ALTERNATIVES))

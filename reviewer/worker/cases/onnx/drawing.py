@@ -28,9 +28,7 @@ _OF_SEED: dict[Variation, float] = {
     variations.omitted: 0.25,
     shapes.new_size: 0.3,
 }
-_DRAWS = 40
-# After so many, a plan is taken not to fit the operator.
-_PLANNED_DRAWS = 8
+_DRAWS = 48
 _TRIES = 4
 # An If computes nothing itself, so it holds a plain node: with one output, or with several.
 _HELD_BY_IF = ("Mul", "Split")
@@ -50,7 +48,7 @@ def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variat
     for turn in range(_DRAWS):
         # A string seeds it alike in every process.
         rng = Random(f"{operator} {number} {turn}")
-        plan = planned if turn < _PLANNED_DRAWS else None
+        plan = planned if planned and turn < planned.draws else None
         try:
             start = _start(operator, _opset(operator, opsets, plan, turn, rng), rng)
             chosen = plan or plans.drawn(start[0], _applicable(operator), rng)
@@ -59,7 +57,7 @@ def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variat
             errors.append(error)
             continue
         # An opening case should count against a new converter, if its variations allow that.
-        if not (case.is_optional and plan and not plan.needed and turn < _PLANNED_DRAWS - 1):
+        if not (case.is_optional and plan and not plan.needed and turn < plan.draws - 1):
             return case._replace(is_planned=plan is not None)
     if not any(isinstance(each, NoOracle) for each in errors):
         raise errors[-1]  # No draw got as far as an oracle.
@@ -70,7 +68,7 @@ def _opset(operator: str, allowed: Sequence[int], plan: Plan | None, turn: int, 
     wanted = plan.opset if plan else None
     if wanted == plans.OLDEST:
         return allowed[min(turn * 2, len(allowed) - 1)]
-    if wanted and turn < _PLANNED_DRAWS - 2:
+    if plan and wanted and turn < plan.draws - 2:
         return min(allowed, key=lambda each: abs(each - wanted))
     return random_opset(operator, allowed, rng)
 

@@ -87,7 +87,8 @@ def long_axis(recipe: Recipe, rng: Random, length: int = 0) -> Recipe:
         }
         if max(map(count, shapes.values())) <= 3 * recipe.length:
             break
-    return refitted(recipe, reshaped(recipe, rng, dict(shapes)), rng, after="axes")
+    new = reshaped(recipe, rng, dict(shapes))
+    return refitted(new if recipe.has("indices") else recipe, new, rng, after="axes")
 
 
 def working_axis(recipe: Recipe) -> int:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import chain
 from random import Random
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from ..covering import covering_array
 from . import contexts, shapes
-from .cases import MISFITS
+from .cases import MISFITS, sizes_of
 from .extremes import working_axis
 from .operands import followed
 from .opsets import at_opset
@@ -24,7 +24,7 @@ from .variations import argument_names, omissible, with_new_argument
 
 ABSENT = "absent"
 MOST_ROWS = 44
-_SAMPLES = 30
+_SAMPLES = 40
 _TRIES = 3
 
 
@@ -46,16 +46,19 @@ def rows(operator: str, opset: int) -> list[list[Variation]]:
     rng = Random(operator)
     found: list[list[Variation]] = []
     for context, row in covering_array(values_of(operator, opset), CONTEXTS, MOST_ROWS, rng):
-        is_whole = len(row) > 1 and _go_together(operator, opset, row, rng)
+        is_whole = len(row) > 1 and _go_together(operator, opset, row, context, rng)
         for each in [row] if is_whole else ({name: row[name]} for name in row):
             found.append([partial(_with_values, row=each), context])
     return found
 
 
-def _go_together(operator: str, opset: int, row: dict[str, str], rng: Random) -> bool:
+def _go_together(
+    operator: str, opset: int, row: dict[str, str], context: Variation, rng: Random
+) -> bool:
     for _ in range(_TRIES):
         with suppress(*MISFITS):
-            attempt(_with_values(at_opset(seed_of(operator, rng.randrange(100)), opset), rng, row))
+            seed = at_opset(seed_of(operator, rng.randrange(100)), opset)
+            attempt(sizes_of(context(_with_values(seed, rng, row), rng))[-1])
             return True
     return False
 
@@ -64,19 +67,20 @@ def values_of(operator: str, opset: int) -> dict[str, list[str]]:
     """By argument, the kinds of value with which some node is valid."""
     rng = Random(operator)
     found: dict[str, set[str]] = {}
-    tries: dict[tuple[str, str], int] = {}
+    tries: Counter[tuple[str, str]] = Counter()
     for number in range(_SAMPLES):
         seed = at_opset(seed_of(operator, number), opset)
         for name in argument_names(seed):
+            nodes = [seed, seed.without(name)] if name in omissible(seed) else [seed]
             with suppress(*MISFITS):
-                is_omitted = name in omissible(seed) and rng.random() < 0.2
-                new = seed.without(name) if is_omitted else with_new_argument(seed, rng, name)
-                new = seed if rng.random() < 0.2 else new
-                kind = kind_of(new, name)
-                tries[name, kind] = tried = tries.get((name, kind), 0) + 1
-                if kind not in found.get(name, ()) and tried <= _TRIES:
-                    attempt(new)
-                    found.setdefault(name, set()).add(kind)
+                nodes.append(with_new_argument(seed, rng, name))
+            for node in nodes:
+                kind = kind_of(node, name)
+                tries[name, kind] += 1
+                if kind not in found.get(name, ()) and tries[name, kind] <= 2 * _TRIES:
+                    with suppress(*MISFITS):
+                        attempt(node)
+                        found.setdefault(name, set()).add(kind)
     return {name: sorted(kinds) for name, kinds in sorted(found.items())}
 
 
@@ -92,7 +96,9 @@ def kind_of(recipe: Recipe, name: str) -> str:
         return "other"
     if numbers.min() < 0:
         return "negative"
-    return "0" if not numbers.any() else "1" if (numbers == 1).all() else "positive"
+    if not numbers.any():
+        return "0"
+    return "1" if numbers.dtype.kind != "f" and (numbers == 1).all() else "positive"
 
 
 def _with_values(recipe: Recipe, rng: Random, row: dict[str, str]) -> Recipe:
@@ -108,5 +114,8 @@ def _with_values(recipe: Recipe, rng: Random, row: dict[str, str]) -> Recipe:
 def _with_value(recipe: Recipe, rng: Random, name: str, kind: str) -> Recipe:
     if kind == ABSENT:
         return followed(recipe, recipe.without(name), rng)
-    redrawn = (with_new_argument(recipe, rng, name) for _ in range(_SAMPLES))
-    return next((e for e in chain([recipe], redrawn) if kind_of(e, name) == kind), recipe)
+    for _ in range(_SAMPLES):
+        if kind_of(recipe, name) == kind:
+            break
+        recipe = with_new_argument(recipe, rng, name)
+    return recipe

@@ -60,6 +60,8 @@ class Plan(NamedTuple):
     needed: Sequence[Variation] = ()
     after: Sequence[Variation] = ()
     opset: int | None = None
+    # After so many, it is taken not to fit the operator.
+    draws: int = 8
 
 
 def _with_many_arguments(*needed: Variation) -> Plan:
@@ -156,7 +158,7 @@ def planned(operator: str, opsets: Sequence[int], number: int) -> Plan | None:
     opset, row = min(opsets, key=lambda each: abs(each - RECENT)), place - len(fixed)
     if row < 2 * pairs.MOST_ROWS:
         for each in pairs.rows(operator, opset)[row : row + 1]:
-            return Plan([], each, opset=opset)
+            return Plan([], each, opset=opset, draws=24)
     return None
 
 
