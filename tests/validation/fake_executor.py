@@ -48,11 +48,9 @@ class FakeExecutor:
         return None
 
     def cases(self, slots, newest_opset):
-        is_optional = self._fields.get("is_optional", False)
+        flags = {name: self._fields.get(name, False) for name in ("is_optional", "excuses_a_crash")}
         return [
-            SavedCase(
-                each, str(n), CaseInfo(str(n), is_optional=is_optional, is_small=not each.is_model)
-            )
+            SavedCase(each, str(n), CaseInfo(str(n), is_small=not each.is_model, **flags))
             for each, n in slots
         ]
 

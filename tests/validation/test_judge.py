@@ -232,3 +232,15 @@ def test_targets(cuda, on_cpu, on_cuda, on_fallback, expected, target, device):
     assert probed.models[0].verdict == expected
     failures = [(each.target, each.is_right_on_cpu) for each in probed.failures]
     assert failures == ([(target, is_cudas_own)] if expected == "regressed" else [])
+
+
+def test_a_new_converter_is_told_of_a_crash_that_most_converters_share():
+    def verdict(state):
+        return finding(STATES["refuse"], STATES[state], excuses_a_crash=True)
+
+    assert (verdict("import"), verdict("wrong")) == ("already_wrong", "regressed")
+    assert finding(RIGHT, STATES["import"], excuses_a_crash=True) == "regressed"
+    (told,) = report(
+        OPERATOR, pair(STATES["refuse"], STATES["import"]), excuses_a_crash=True
+    ).old_failures
+    assert told.kind == "crash"

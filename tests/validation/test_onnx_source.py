@@ -17,10 +17,12 @@ onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
 from reviewer.worker.cases.case import Case, NoCases, NoOracle  # noqa: E402
+from reviewer.worker.cases.long_axes import LENGTHS, formula_of  # noqa: E402
 from reviewer.worker.cases.onnx import OnnxSource, oracle  # noqa: E402
 from reviewer.worker.cases.onnx.cases import make_case  # noqa: E402
 from reviewer.worker.cases.onnx.contexts import inside_if  # noqa: E402
-from reviewer.worker.cases.onnx.recipe import Operand, Recipe  # noqa: E402
+from reviewer.worker.cases.onnx.operands import data_keys  # noqa: E402
+from reviewer.worker.cases.onnx.recipe import CONSTANTS, FROM_SHAPE, Operand, Recipe  # noqa: E402
 
 SOURCE = OnnxSource("onnx", Path())
 
@@ -195,3 +197,93 @@ def test_shrinking_ends_at_a_plain_small_case(operator: str) -> None:
         assert {"branch=none", "consumer=none", "keep_params=False"} <= case.traits
         assert len(case.examples) == 1
         assert all(each.size <= 30 for each in case.examples[0].inputs)
+
+
+def planned(operator: str) -> list[Case]:
+    return [each for each in cases(operator, 130) if each.is_planned]
+
+
+@pytest.mark.parametrize(
+    ("operator", "name", "values"),
+    [
+        ("MaxPool", "auto_pad", {"SAME_UPPER", "SAME_LOWER", "VALID"}),
+        ("MaxPool", "ceil_mode", {0, 1}),
+        ("DepthToSpace", "mode", {"DCR", "CRD"}),
+        ("ScatterElements", "reduction", {"none", "add", "mul", "max", "min"}),
+    ],
+)
+def test_each_value_meets_each_context(operator: str, name: str, values: set[Any]) -> None:
+    contexts = {
+        "symbolic": lambda operand: operand.symbolic,
+        "constant": lambda operand: operand.origin in CONSTANTS,
+        "empty": lambda operand: not operand.value.size,
+    }
+    met = {
+        (each.recipe.get(name), context)
+        for each in planned(operator)
+        for context, holds in contexts.items()
+        if any(holds(each.recipe.operands[key]) for key in data_keys(each.recipe))
+    }
+    assert met >= {(value, context) for value in values for context in contexts}
+
+
+@pytest.mark.parametrize("operator", ["Gather", "GatherElements", "ScatterND", "ArgMax", "OneHot"])
+@pytest.mark.parametrize("length", LENGTHS)
+def test_an_index_reaches_the_far_end(operator: str, length: int) -> None:
+    reached = []
+    for case in (each for each in planned(operator) if each.recipe.length == length):
+        inputs, expected = case.examples[0]
+        assert len(case.code) < 20_000
+        assert all(each.size <= 1000 or formula_of(each) for each in inputs)
+        indices = case.recipe.get("indices", expected[0])
+        reached.append(np.max(indices) >= length - 7 and not case.is_optional)
+    assert any(reached)
+
+
+@pytest.mark.parametrize("operator", ["Add", "Range", "ConstantOfShape", "ReduceMax"])
+@pytest.mark.parametrize("bits", [32, 53])
+def test_integers_go_past(operator: str, bits: int) -> None:
+    results = [each.examples[0].expected[0] for each in planned(operator) if not each.is_optional]
+    largest = [int(np.abs(e).max(initial=0)) for e in results if e.dtype.kind in "iu"]
+    assert any(2**bits < each < 2 ** (bits + 4) for each in largest)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        # Its neighbours have quite other sines.
+        node("Sin", 13, {"input": np.float32([3e21])})._replace(values="vast"),
+        # Both oracles subtract 1 from the exponential, and lose the digits.
+        node("Selu", 22, {"X": np.float32([-3e-7])})._replace(values="tiny"),
+        node("Sub", 14, {"A": np.float32([400.25]), "B": np.float32([400.125])})._replace(
+            values="close together"
+        ),
+        node("Mul", 14, {"A": [2**32 + 1], "B": [2**32 + 1]})._replace(values="large integer"),
+    ],
+    ids=lambda recipe: recipe.operator,
+)
+def test_what_is_ill_conditioned_has_no_oracle(recipe: Recipe) -> None:
+    with pytest.raises(NoOracle):
+        make_case(recipe)
+
+
+def test_each_operand_comes_from_shape_in_a_required_case() -> None:
+    found = {
+        (key, bool(operand.symbolic))
+        for case in planned("Range")
+        for key, operand in case.recipe.operands.items()
+        if operand.origin in FROM_SHAPE and not case.is_optional
+    }
+    assert {key for key, _ in found} == {"start", "limit", "delta"}
+    assert {is_symbolic for _, is_symbolic in found} == {False, True}
+    origins = {
+        e.origin for case in planned("Reshape") for e in [*case.recipe.operands.values()][1:]
+    }
+    assert origins >= set(FROM_SHAPE)
+    assert any("shape={} from Shape" in each.summary for each in planned("Reshape"))
+
+
+def test_two_nodes_share_their_weights() -> None:
+    graphs = [model_of(each).graph for each in planned("Conv") if each.recipe.twin]
+    pairs = [[e.input for e in graph.node if e.op_type == "Conv"] for graph in graphs]
+    assert any(one[0] != other[0] and one[1] == other[1] for one, other in pairs)

@@ -28,12 +28,16 @@ def operand_from_shape(recipe: Recipe, rng: Random, turn: int | None = None) -> 
     """Successive turns go through the operands, and then through the forms."""
     keys = list(dict.fromkeys([*recipe.operands, *_parameters(recipe)]))
     form, place = divmod(rng.randrange(100) if turn is None else turn, len(keys))
+    key, wanted = keys[place], FROM_SHAPE[form % len(FROM_SHAPE)]
+    found = recipe
     for _ in range(_REDRAWS):
-        new = _redrawn(recipe, rng, keys[place])
-        origins = _possible_origins(new, keys[place])
+        new = _redrawn(recipe, rng, key)
+        origins = _possible_origins(new, key)
+        if wanted in origins:
+            return new.changing(key, origin=wanted, symbolic=())
         if origins:
-            return new.changing(keys[place], origin=origins[form % len(origins)], symbolic=())
-    return recipe
+            found = new.changing(key, origin=rng.choice(origins), symbolic=())
+    return found
 
 
 def operand_from_shape_of_scalar(recipe: Recipe, rng: Random) -> Recipe:

@@ -40,6 +40,8 @@ _REFERENCE_RIGHT_FROM = {
 # The opsets that ONNX Runtime is sure to have kernels for.
 _RUNTIME_OPSETS = range(7, 22)
 _MAX_OUTPUTS = 40
+# Two values that cancel may move the same way by chance.
+_NUDGES = 3
 # Arithmetic may flush what is smaller to zero.
 _LEAST_RESULT = 1e-30
 
@@ -198,11 +200,13 @@ def _check_conditioning(recipe: Recipe, result: Result) -> None:
     """
     if result.is_substitute:
         raise NoOracle("ONNX Runtime cannot try its neighbours")
-    rng, moved = Random(0), recipe
-    for key in free_keys(recipe):
-        moved = moved.with_value(key, nudged(rng, recipe.operands[key].value))
-    # Only a float's own rounding counts, and a long sum has a tolerance of its own.
-    others = [run_onnxruntime(*_bare(moved))] if recipe.length < LENGTHS[-1] else []
+    rng, others = Random(0), []
+    # The longest sums have a tolerance of their own.
+    for _ in range(_NUDGES if recipe.length < LENGTHS[-1] else 0):
+        moved = recipe
+        for key in free_keys(recipe):
+            moved = moved.with_value(key, nudged(rng, recipe.operands[key].value))
+        others.append(run_onnxruntime(*_bare(moved)))
     if recipe.values in FLOAT_STYLES:
         others.append(_in_double_precision(recipe))
     if not all(agree(result.outputs, each, any_dtype=True) for each in others):
