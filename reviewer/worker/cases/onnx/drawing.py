@@ -50,7 +50,8 @@ def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variat
         rng = Random(f"{operator} {number} {turn}")
         plan = planned if planned and turn < planned.draws else None
         try:
-            start = _start(operator, _opset(operator, opsets, plan, turn, rng), rng)
+            opset = _opset(operator, opsets, plan, turn, rng)
+            start = _start(operator, opset, rng, is_usual=bool(plan and plan.needed))
             chosen = plan or plans.drawn(start[0], _applicable(operator), rng)
             case = make_case(*_varied(*_varied(*start, chosen, rng), Plan(needed=always), rng))
         except MISFITS as error:
@@ -134,7 +135,8 @@ def _is_same_node(one: Recipe, other: Recipe) -> bool:
     return parts(one) == parts(other)
 
 
-def _start(operator: str, opset: int, rng: Random) -> tuple[Recipe, Result]:
+def _start(operator: str, opset: int, rng: Random, is_usual: bool) -> tuple[Recipe, Result]:
+    """A hard case `is_usual` in other ways, lest TVM fail on it for one of those."""
     recipe = at_opset(seed_of(operator, rng.randrange(10_000)), opset)
     recipe = reshaped(
         recipe, rng, {key: recipe.operands[key].value.shape for key in free_keys(recipe)}
@@ -144,7 +146,8 @@ def _start(operator: str, opset: int, rng: Random) -> tuple[Recipe, Result]:
     # Each is dropped in turn, from the last, until the node is valid.
     stages = [recipe]
     for variation, chance in _OF_SEED.items():
-        new = _candidate(stages[-1], variation, rng) if rng.random() < chance else None
+        is_taken = rng.random() < chance or (is_usual and chance >= 0.5)
+        new = _candidate(stages[-1], variation, rng) if is_taken else None
         stages += [new] if new else []
     for stage in stages[:0:-1]:
         with suppress(*MISFITS):

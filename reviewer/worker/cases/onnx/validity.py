@@ -48,6 +48,11 @@ def _is_small(recipe: Recipe) -> bool:
     return all(each.value.size <= most_elements(recipe) for each in recipe.operands.values())
 
 
+def _has_no_long_half_sum(recipe: Recipe) -> bool:
+    """A long sum of float16 is as good as the type that it is accumulated in, which is open."""
+    return not recipe.length or all(e.value.dtype != "float16" for e in recipe.operands.values())
+
+
 def _is_deterministic(recipe: Recipe) -> bool:
     if recipe.operator.startswith(("Random", "Bernoulli", "Multinomial")):
         return False
@@ -184,6 +189,7 @@ def _is_distinct(array: Any) -> bool:
 
 _CHECKS = (
     _is_small,
+    _has_no_long_half_sum,
     _is_survivable,
     _fits_description,
     _is_deterministic,
