@@ -15,7 +15,7 @@ from .limits import enter
 from .protocol import Results, RunOnGpu, Target
 from .results import assess
 
-_CASE_FIELDS = ("detections", "slack", "narrowest")
+_CASE_FIELDS = ("detections", "slack", "narrowest", "roundings")
 
 
 def save(folder: Path, ir: str, compiled: Compiled, case: Case, target: Target) -> None:

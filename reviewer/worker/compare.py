@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
-from .tolerance import allowed_errors, relative_tolerance
+from .tolerance import ONE_WAY, allowed_errors, fewest_biased, relative_tolerance
 
 _SAME_BOX_OVERLAP = 0.5
 _PLACES_NAMED = 3
@@ -51,10 +51,12 @@ def compare(
     margin: float = 1,
     slack: float = 0,
     narrowest: Sequence[str | None] = (),
+    roundings: Sequence[tuple[int, Sequence[int]]] = (),
 ) -> Differences:
     """The dtypes of the `inputs`, and each output's `narrowest` float, bound the precision.
 
     `slack` is an error that any element may have besides, and `margin` scales the whole tolerance.
+    An output with `roundings`, as a case has them, must not use its slack all in one direction.
     """
     if len(expected) != len(actual):
         text = f"it has {len(actual)} outputs, not {len(expected)}"
@@ -73,6 +75,10 @@ def compare(
     parts = _compare_detections(outputs[:matched]) if matched else []
     parts += [_compare_values(each) for each in outputs[matched:]]
     faults = [fault for each in parts for fault in each.faults]
+    wrong = {each.output for each in faults}
+    for output, rounding in zip(outputs, roundings):
+        if output.number not in wrong:
+            faults += _bias(output, *rounding, margin)
     for number, name, want, got, *_ in outputs:
         if want.dtype != got.dtype:
             text = f"the dtype of {name} is {got.dtype.name}, not {want.dtype.name}"
@@ -162,9 +168,34 @@ def _compare_values(output: _Output) -> Differences:
     text = f"{wrong} of {errors.size} values of {name} {kind}"
     finite = float(errors[is_wrong & is_finite].max(initial=0))
     distance = wrong / errors.size, finite if is_finite.all() else np.inf, finite
-    places = np.flatnonzero(is_wrong)
-    ends = sorted({*places[:_PLACES_NAMED].tolist(), *places[-_PLACES_NAMED:].tolist()})
-    return Differences([Fault(number, "values", text, distance, tuple(ends))], error)
+    fault = Fault(number, "values", text, distance, _ends(np.flatnonzero(is_wrong)))
+    return Differences([fault], error)
+
+
+def _bias(output: _Output, zero_point: int, places: Sequence[int], margin: float) -> list[Fault]:
+    chosen = np.array(places, "int64")
+    right = _widened(output.expected.ravel()[chosen])
+    errors = _widened(output.actual.ravel()[chosen]) - right
+    wrong = int(np.count_nonzero(errors))
+    for upward, names in (
+        (1, ("down", "up")),
+        (np.sign(right), ("toward zero", "away from zero")),
+        (np.sign(right - zero_point), ("toward the zero point", "away from the zero point")),
+    ):
+        net = float((np.sign(errors) * upward).sum())
+        if abs(net) >= max(margin * fewest_biased(len(chosen)), ONE_WAY * wrong):
+            text = (
+                f"{output.name} is rounded {names[net > 0]} and not to nearest:"
+                f" {wrong} of {len(chosen)} values that are far from a tie are off"
+            )
+            error = float(np.abs(errors).max())
+            distance = wrong / output.expected.size, error, error
+            return [Fault(output.number, "values", text, distance, _ends(chosen[errors != 0]))]
+    return []
+
+
+def _ends(places: Any) -> tuple[int, ...]:
+    return tuple(sorted({*places[:_PLACES_NAMED].tolist(), *places[-_PLACES_NAMED:].tolist()}))
 
 
 def _errors(expected: Any, actual: Any) -> Any:

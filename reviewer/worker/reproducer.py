@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from itertools import zip_longest
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .cases.files import read_case
 from .cases.long_axes import formula_of
 from .protocol import Reproducer, WriteScript
 from .routes import ROUTES
-from .tolerance import absolute_tolerance, relative_tolerance
+from .tolerance import ONE_WAY, absolute_tolerance, fewest_biased, relative_tolerance
 
 _WIDTH = 88
 _IMPORT = re.compile(r"(import|from) \S")
@@ -99,6 +99,8 @@ def _checks(case: Case, example: Example, call: str, request: WriteScript) -> It
             yield f"right = {_literal(values)}"
             tolerance = relative_tolerance(right.dtype, inputs, narrowest)
             yield _comparison(checked, right, tolerance, case.slack)
+            if number < len(case.roundings) and not request.failure:
+                yield from _bias_check(output, right, *case.roundings[number])
         if (number, "dtype") not in request.ignored:
             yield f'assert {output}.dtype.name == "{right.dtype.name}", {output}.dtype'
 
@@ -109,6 +111,19 @@ def _comparison(output: str, right: Any, tolerance: float, slack: float) -> str:
     widen = "" if right.dtype.kind in "fc" else '.astype("float64")'
     limits = f"rtol={tolerance:g}, atol={absolute_tolerance(right, tolerance) + slack:.2g}"
     return f"np.testing.assert_allclose({output}{widen}, right{widen}, {limits})"
+
+
+def _bias_check(output: str, right: Any, zero_point: int, places: Sequence[int]) -> Iterator[str]:
+    fewest = fewest_biased(len(places))
+    if len(places) < fewest:
+        return
+    yield "# These are far from a tie. A value may be a step off, but not always the same way."
+    yield f"places = {_literal(np.array(places))}"
+    yield f"right = {_literal(right.flat[list(places)].astype('int64'))}"
+    yield f"errors = np.sign({output}.flat[places] - right)"
+    yield f"limit = max({fewest:.3g}, {ONE_WAY} * np.count_nonzero(errors))"
+    yield f"for way in (1, np.sign(right), np.sign(right - ({zero_point}))):"
+    yield '    assert abs((errors * way).sum()) < limit, f"the rounding is biased: {errors}"'
 
 
 def _literal(array: Any) -> str:

@@ -51,7 +51,8 @@ def compare_outputs(request: CompareOutputs) -> Iterator[bool]:
 
 def _compare(case: Case, example: Example, outputs: list[Any], margin: float = 1) -> Differences:
     inputs, expected = example
-    return compare(expected, outputs, case.detections, inputs, margin, case.slack, case.narrowest)
+    limits = margin, case.slack, case.narrowest, case.roundings
+    return compare(expected, outputs, case.detections, inputs, *limits)
 
 
 def _mismatch(fault: Fault, example: Example, outputs: list[Any]) -> Mismatch:

@@ -16,6 +16,8 @@ _TOLERANCES = {
     "complex128": 1e-9,
 }
 _FEW = 3
+# Errors are a bias if this share of them, net, go one way.
+ONE_WAY = 0.9
 
 
 def relative_tolerance(dtype: Any, inputs: Sequence[Any], narrowest: str | None = None) -> float:
@@ -33,6 +35,11 @@ def narrowest_float(names: Iterable[str | None]) -> str | None:
     """The least precise of these dtypes, of those that have a tolerance."""
     floats = (each for each in names if each and each in _TOLERANCES)
     return max(floats, key=_TOLERANCES.__getitem__, default=None)
+
+
+def fewest_biased(count: int) -> float:
+    """So many of `count` rounded values make a bias. Truncating gets half of them wrong."""
+    return max(4, count / 24)
 
 
 def allowed_errors(expected: Any, tolerance: float) -> Any:

@@ -153,6 +153,36 @@ def test_noise_is_known_where_the_inputs_are_integers():
     assert (noise.any(), small.all()) == (False, True)
 
 
+STEPS = np.arange(-40, 40, dtype="int8")
+
+
+def bias_in(errors, places=range(80), margin=3):
+    actual = (STEPS + errors).astype("int8")
+    return compare([STEPS], [actual], 0, (), margin, 1, (), [(20, list(places))]).difference
+
+
+@pytest.mark.parametrize(
+    ("errors", "way"),
+    [
+        (-1, "down"),
+        (1, "up"),
+        (-np.sign(STEPS), "toward zero"),
+        (np.sign(STEPS), "away from zero"),
+        (-np.sign(STEPS - 20), "toward the zero point"),
+    ],
+)
+def test_errors_of_a_step_that_all_go_one_way_are_a_bias(errors, way):
+    assert f"output 0 is rounded {way} and not to nearest" in bias_in(errors * (STEPS % 2))
+
+
+def test_errors_that_are_few_or_at_ties_or_go_both_ways_are_no_bias():
+    assert bias_in(-1, places=range(3), margin=1) is None
+    assert bias_in(-1, places=range(11)) is None
+    assert bias_in(STEPS % 2, places=range(0, 80, 2), margin=1) is None
+    for errors in np.random.default_rng(0).integers(-1, 2, (200, 80)):
+        assert bias_in(errors) is None
+
+
 def test_two_wrong_results_can_be_compared_with_each_other():
     boxes, *rest = detections()
     for wrong in ([boxes * np.nan, *rest], [boxes.ravel(), *rest], [boxes], []):

@@ -57,6 +57,9 @@ class Case(NamedTuple):
     # What sets it apart from the plainest case, such as "alpha" or "integers". They are coarse, as
     # wrong results that shrink to different features are reported as different bugs.
     features: frozenset[str] = frozenset()
+    # For each quantised output, from the first: its zero point, and the flat indices at which every
+    # way of rounding to nearest gives the right result. Errors there must not all go one way.
+    roundings: Sequence[tuple[int, Sequence[int]]] = ()
 
 
 def is_trivial(operands: Sequence[Any], outputs: Sequence[Any]) -> bool:
