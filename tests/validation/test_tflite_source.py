@@ -20,7 +20,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType  # noqa: E402
 
 from reviewer.worker.cases.case import NoCases  # noqa: E402
 from reviewer.worker.cases.tflite import TfliteSource  # noqa: E402
-from reviewer.worker.cases.tflite.cases import make_case  # noqa: E402
+from reviewer.worker.cases.tflite.cases import make_case, ordinary_case  # noqa: E402
 from reviewer.worker.cases.tflite.draw import Draw, Recipe, Redraw  # noqa: E402
 from reviewer.worker.cases.tflite.model import (  # noqa: E402
     Operator,
@@ -41,7 +41,7 @@ Y = Tensor("y", "float32")
 
 @cache
 def case_of(operator, number):
-    return SOURCE.case(operator, [], number)
+    return ordinary_case(operator, number)
 
 
 def cases_of(operator, count):
@@ -96,7 +96,7 @@ def test_cases_are_the_same_in_another_process_and_order():
     environment = {**os.environ, "PYTHONHASHSEED": "7"}
     root = Path(__file__).parents[2]
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=root)
-    ours = [case_of("CONV_2D", n) for n in (3, 2, 1)]
+    ours = [SOURCE.case("CONV_2D", [], n) for n in (3, 2, 1)]
     expected = [(each.code, each.examples[0].inputs[0].tolist()) for each in ours]
     assert ast.literal_eval(printed.decode()) == expected
 

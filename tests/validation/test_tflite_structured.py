@@ -191,7 +191,7 @@ def test_the_oracle_gives_what_stablehlo_specifies(name: str) -> None:
     count = CASES if name in SPECIFIED else CASES // 3
     for number in range(count):
         try:
-            model, _, (found,) = solve(generator_of(code)(Draw(Recipe(code, number))))
+            model, _, (found,), _ = solve(generator_of(code)(Draw(Recipe(code, number))))
         except Redraw:
             continue
         call = Call(model)
@@ -241,7 +241,7 @@ def lstm_steps(xs: Any, cell: list[Any], state: list[Any], norms: list[Any], fie
 def test_the_oracle_follows_the_equations_of_an_lstm(kind: str) -> None:
     code = f"{kind}LSTM"
     for number in range(2 * CASES):
-        model, _, outputs = solve(generator_of(code)(Draw(Recipe(code, number))))
+        model, _, outputs, _ = solve(generator_of(code)(Draw(Recipe(code, number))))
         first = model.main.operators[0]
         assert first.options
         fields = first.options.fields

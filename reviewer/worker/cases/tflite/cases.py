@@ -1,4 +1,4 @@
-"""From a recipe to a case: run the generator, and then the oracle."""
+"""From a number to a recipe, and from that to a case."""
 
 from __future__ import annotations
 
@@ -6,17 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..case import Case, Example, NoOracle
-from . import describing, text
+from ..case import Case, Example, NoOracle, is_trivial
+from . import describing
 from .activations import is_telling
-from .draw import Draw, Recipe, Redraw
+from .building import build
+from .draw import Draw, Inapplicable, Recipe, Redraw
+from .features import features_of
 from .model import Model
-from .oracle import Solved, real_outputs, solve
-from .registry import generator_of
+from .oracle import Solved, real_outputs
+from .plan import PLANNED_NUMBERS, kind_of, turn_of
 
 _ATTEMPTS = 60
 # After so many, a dull case is better than none.
 _CHOOSY_ATTEMPTS = 12
+_ATTEMPTS_AT_A_KIND = 3
+# Truncating gets half of so many rounded values wrong, which is clearly a bias.
+_ENOUGH_ROUNDED = 48
 
 
 class Made(NamedTuple):
@@ -26,10 +31,31 @@ class Made(NamedTuple):
 
 
 def draw_case(operator: str, number: int) -> Case:
+    return _hard_case(operator, number) or ordinary_case(operator, turn_of(number))
+
+
+def _hard_case(operator: str, number: int) -> Case | None:
+    """A planned one is plain in all else, so that no other fault hides what it is for."""
+    kind, is_planned = kind_of(operator, number), number < PLANNED_NUMBERS
+    for forced in kind.alternatives:
+        for attempt in range(_ATTEMPTS_AT_A_KIND):
+            recipe = Recipe(operator, number, attempt, {} if is_planned else None, forced)
+            try:
+                case = make_case(recipe).case
+            except Inapplicable:
+                break
+            except Redraw:
+                continue
+            if not kind.is_for_bias or any(len(e) >= _ENOUGH_ROUNDED for _, e in case.roundings):
+                return case._replace(is_planned=is_planned)
+    return None
+
+
+def ordinary_case(operator: str, turn: int) -> Case:
     reason = None
     for attempt in range(_ATTEMPTS):
         try:
-            made = make_case(Recipe(operator, number, attempt))
+            made = make_case(Recipe(operator, turn, attempt))
         except Redraw as error:
             reason = error
             continue
@@ -39,13 +65,12 @@ def draw_case(operator: str, number: int) -> Case:
 
 
 def make_case(recipe: Recipe) -> Made:
-    draw = Draw(recipe)
     with np.errstate(all="ignore"):
-        model = generator_of(recipe.operator)(draw)
-        solved = solve(model._replace(style=draw.choice("style", text.STYLES)))
-    model, code, outputs = solved
+        draw, solved = build(recipe)
+    model, code, outputs, roundings = solved
     options = _declarations(draw, model)
     inputs = [_as_passed(each.value) for each in model.main.inputs]
+    operands = [each.value for each in model.main.tensors if each.value is not None]
     case = Case(
         code=code,
         options=options,
@@ -53,9 +78,12 @@ def make_case(recipe: Recipe) -> Made:
         summary=describing.summary(model) + ", given shape_dict and dtype_dict" * bool(options),
         traits=frozenset(draw.traits),
         size=describing.size(draw, model),
-        recipe=recipe._replace(choices={name: each.value for name, each in draw.picks.items()}),
+        recipe=recipe._replace(choices=draw.choices, forced={}),
         is_optional=describing.is_optional(model, outputs),
         slack=float(model.slack),
+        is_trivial=is_trivial([each for each in operands if each.dtype.kind != "U"], outputs),
+        features=frozenset(features_of(draw)),
+        roundings=roundings,
     )
     return Made(case, draw, _is_telling(solved))
 

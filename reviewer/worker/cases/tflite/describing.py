@@ -13,7 +13,7 @@ _MOST_VALUES = 10
 
 
 def summary(model: Model) -> str:
-    made = {each.name for operator in model.main.operators for each in operator.outputs}
+    made = {each.name for each in model.main.results}
     line = "; ".join(_call(each, made) for each in model.main.operators)
     for number, subgraph in enumerate(model.subgraphs[1:], 1):
         codes = ", ".join(each.code for each in subgraph.operators)

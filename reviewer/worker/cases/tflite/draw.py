@@ -7,7 +7,9 @@ simplified by running its generator again on plainer choices, which keeps it val
 from __future__ import annotations
 
 from random import Random
-from typing import Any, NamedTuple, Sequence, TypeVar
+from typing import Any, Mapping, NamedTuple, Sequence, TypeVar
+
+from ..long_axes import LENGTHS
 
 T = TypeVar("T")
 
@@ -16,10 +18,30 @@ RANKS = (2, 1, 3, 4, 3, 4, 0, 5)
 _SIZES = ((), (7,), (3, 4), (2, 3, 4), (2, 3, 4, 1), (2, 3, 2, 1, 4), (2, 1, 3, 2, 1, 2))
 # So many attempts at a case differ only in their values.
 _SAME_CHOICES = 4
+# A range of so many sizes or indices runs along a long axis.
+WIDE = 200
+
+# The choices that only a plan makes. Each is also the name of a case's feature.
+# The name of a length, and one of LENGTHS.
+LONG_AXIS = "long axis"
+# A number of bits or one of FLOAT_STYLES, and whether it is for the first operand alone.
+LARGE_VALUES = "large values"
+# One of `graphs.FORMS`.
+SEVERAL_NODES = "several nodes"
+# The name of an operand, and one of `computed.FORMS`.
+COMPUTED_OPERAND = "computed operand"
+# The axis of the inputs that has no elements.
+EMPTY_INPUT = "empty input"
+# True, for bools in place of floats.
+BOOLS = "bools"
 
 
 class Redraw(Exception):
     """What was drawn makes no valid model, or none with a result to trust."""
+
+
+class Inapplicable(Redraw):
+    """Other values would fare no better with these choices."""
 
 
 class Recipe(NamedTuple):
@@ -28,6 +50,10 @@ class Recipe(NamedTuple):
     attempt: int = 0
     # Those of an earlier run. A choice that is missing or no longer on offer is the plainest.
     choices: dict[str, Any] | None = None
+    # These are taken where they are on offer, however the others are made.
+    forced: Mapping[str, Any] = {}
+    # The operand that gets other values than it otherwise would.
+    fresh: str = ""
 
 
 class Pick(NamedTuple):
@@ -36,6 +62,8 @@ class Pick(NamedTuple):
     plainer: tuple[Any, ...]
     cost: int
     is_size: bool = False
+    # All that was on offer, once each and the usual first. A size has none.
+    options: tuple[Any, ...] = ()
 
 
 class Draw:
@@ -45,13 +73,35 @@ class Draw:
         self.operator = recipe.operator
         self.picks: dict[str, Pick] = {}
         self.traits: set[str] = set()
+        # The sizes that could be long.
+        self.lengths: list[str] = []
+        # The tensors that were drawn as operands, and those of them that may hold any number.
+        self.operands: list[str] = []
+        self.data: list[str] = []
         self._recipe = recipe
+        self.long_axis: tuple[str, int] | None = self.planned(LONG_AXIS)
+        self.large_values: tuple[Any, bool] | None = self.planned(LARGE_VALUES)
+        if self.long_axis and self.long_axis[1] > LENGTHS[0]:
+            shorter = self.long_axis[0], LENGTHS[0]
+            self.picks[LONG_AXIS] = Pick(self.long_axis, (None, shorter), 80)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        return {name: each.value for name, each in self.picks.items()}
+
+    def planned(self, name: str) -> Any:
+        """A choice that is never dealt. It is None unless the recipe has it."""
+        value = self._recipe.forced.get(name, (self._recipe.choices or {}).get(name))
+        if value is not None:
+            self.picks[name] = Pick(value, (None,), 40)
+            self.traits.add(f"{name}={value}")
+        return value
 
     def choice(self, name: str, options: Sequence[T]) -> T:
         """The first option is the plainest. Repeat one to make it likelier."""
         value = self._deal(name, options)
-        is_plain = value == options[0]
-        self.picks[name] = Pick(value, () if is_plain else (options[0],), 0 if is_plain else 40)
+        plainer = () if value == options[0] else (options[0],)
+        self.picks[name] = Pick(value, plainer, 40 * len(plainer), options=_distinct(options))
         self.traits.add(f"{name}={value}")
         return value
 
@@ -62,18 +112,30 @@ class Draw:
     def integer(self, name: str, options: Sequence[int]) -> int:
         """A count or a step. The first option is the usual one, and the least is the simplest."""
         value = self._ordered(name, self._deal(name, options), options, cost=8)
+        self.picks[name] = self.picks[name]._replace(options=_distinct(options))
         self.traits.add(f"{name}={value}")
         return value
 
     def size(self, name: str, low: int, high: int, usual: int | None = None) -> int:
         """As `integer`, with both ends included, but it is no trait."""
-        options = [(low + high + 1) // 2 if usual is None else usual, *range(low, high + 1)]
+        if not self.long_axis:
+            options = [(low + high + 1) // 2 if usual is None else usual, *range(low, high + 1)]
+        else:
+            # A place along the long axis is at its far end, and all else is small.
+            options = [high - 1 if high - low > WIDE else min(max(low, 1), high)]
         return self._ordered(name, self._deal(name, options), options, cost=1)
+
+    def length(self, name: str, low: int, high: int, usual: int | None = None) -> int:
+        """As `size`, where the model stays valid however far past `high` it is."""
+        return self._perhaps_long(name, self.size(name, low, high, usual))
 
     def shape(self, name: str, ranks: Sequence[int] = RANKS) -> tuple[int, ...]:
         """Of a few dozen elements at most. The first rank is the usual one."""
         sizes = list(_SIZES[self.integer(f"{name}.rank", ranks)])
-        if self._recipe.number:
+        if self.long_axis:
+            others = [n for n in range(len(sizes)) if f"{name}.{n}" != self.long_axis[0]]
+            sizes = [1 + (n in others[-1:]) for n in range(len(sizes))]
+        elif self._recipe.number and self._recipe.choices is None:
             chance = self._stream(name, self._recipe.number)
             if sizes and chance.random() < 0.4:
                 sizes[sizes.index(max(sizes))] = chance.choice([1, 5] if sizes[1:] else [1, 4, 9])
@@ -81,7 +143,8 @@ class Draw:
         fixed = self._recipe.choices or {}
         for axis, size in enumerate(sizes):
             key = f"{name}.{axis}"
-            sizes[axis] = self._ordered(key, fixed.get(key, size), range(1, 10), cost=1)
+            short = self._ordered(key, fixed.get(key, size), range(1, 10), cost=1)
+            sizes[axis] = self._perhaps_long(key, short)
         self.traits.add(f"{name}.has unit size={1 in sizes}")
         return tuple(sizes)
 
@@ -92,7 +155,12 @@ class Draw:
 
     def random(self, name: str) -> Random:
         """For values, which are neither traits nor simplified."""
-        return self._stream(name, "values", self._recipe.number, self._recipe.attempt)
+        kind = "other values" if name == self._recipe.fresh else "values"
+        return self._stream(name, kind, self._recipe.number, self._recipe.attempt)
+
+    def _perhaps_long(self, name: str, size: int) -> int:
+        self.lengths.append(name)
+        return self.long_axis[1] if self.long_axis and self.long_axis[0] == name else size
 
     def _ordered(self, name: str, value: int, options: Sequence[int], cost: int) -> int:
         less = sorted({each for each in options if each < value})
@@ -102,7 +170,9 @@ class Draw:
 
     def _deal(self, name: str, options: Sequence[T]) -> T:
         """Successive cases go through the options as through a shuffled deck."""
-        _, number, attempt, fixed = self._recipe
+        _, number, attempt, fixed, forced, _ = self._recipe
+        if name in forced and forced[name] in options:
+            return next(each for each in options if each == forced[name])
         if fixed is not None:
             return fixed[name] if name in fixed and fixed[name] in options else options[0]
         if not number:
@@ -114,3 +184,8 @@ class Draw:
 
     def _stream(self, *key: object) -> Random:
         return Random(" ".join(map(str, (self.operator, *key))))
+
+
+def _distinct(options: Sequence[T]) -> tuple[T, ...]:
+    """Some options cannot be hashed."""
+    return tuple(each for place, each in enumerate(options) if options.index(each) == place)

@@ -46,6 +46,10 @@ class Tensor(NamedTuple):
     # State, which starts at zero.
     is_variable: bool = False
     sparsity: Table | None = None
+    # An earlier constant of the first subgraph whose buffer this one has too.
+    buffer_of: str = ""
+    # The shape, with -1 for each size that a user may change.
+    signature: tuple[int, ...] | None = None
 
 
 class Operator(NamedTuple):
@@ -78,6 +82,10 @@ class Subgraph(NamedTuple):
             if each
         ]
         return list({each.name: each for each in (*used, *self.inputs, *self.outputs)}.values())
+
+    @property
+    def results(self) -> list[Tensor]:
+        return [each for operator in self.operators for each in operator.outputs]
 
     def changed(self, change: Callable[[Tensor], Tensor]) -> Subgraph:
         new = {each.name: change(each) for each in self.tensors}
@@ -119,7 +127,10 @@ class Model(NamedTuple):
 
     def changed(self, change: Callable[[Tensor], Tensor]) -> Model:
         """With `change` applied to each tensor of the first subgraph."""
-        return self._replace(subgraphs=[self.main.changed(change), *self.subgraphs[1:]])
+        return self.with_main(self.main.changed(change))
+
+    def with_main(self, main: Subgraph) -> Model:
+        return self._replace(subgraphs=[main, *self.subgraphs[1:]])
 
 
 def table(kind: str, **fields: Any) -> Table:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from random import Random
 from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from .draw import Draw, Redraw
+from ..long_axes import MAX_LITERAL_ELEMENTS, MAX_LONG_ELEMENTS, formula_of, long_values
+from ..magnitudes import in_style, past_bits
+from .draw import WIDE, Draw, Inapplicable, Redraw
 from .model import CALIBRATED, Quantization, Tensor
 from .quantization import covering, in_float, quantized
 
@@ -61,25 +64,79 @@ def operand(
     elif dtype.startswith("uint"):
         low = max(low, 0)
     pool, count = range(int(low), int(high) + 1), int(np.prod(shape))
-    if distinct and count > len(pool):
+    unit = step if is_real and not quantization else 1
+    # An index, a count or a shift is never below -1.
+    is_data = is_real or (dtype != "bool" and (span is None or span[0] < -1))
+    if draw.long_axis and count > WIDE:
+        value = _by_formula(chance, shape, dtype, (low * unit, high * unit), is_data, distinct)
+    elif distinct and count > len(pool):
         raise Redraw("there are too few distinct values")
-    value = np.array(chance.sample(pool, count) if distinct else chance.choices(pool, k=count))
-    if dtype.startswith("complex"):
-        value = value + 1j * np.array(chance.choices(pool, k=count))
-    if is_real and not quantization:
-        value = value * step
-    tensor = given(draw, name, value.reshape(shape), dtype, one_in=one_in)
-    return tensor._replace(quantization=quantization)
+    else:
+        value = np.array(chance.sample(pool, count) if distinct else chance.choices(pool, k=count))
+        if dtype.startswith("complex"):
+            value = value + 1j * np.array(chance.choices(pool, k=count))
+        if draw.long_axis and not is_data and len(pool) > WIDE:
+            value[-1:] = high
+        value = (value * unit if is_real else value).reshape(shape)
+    if is_data:
+        draw.data.append(name)
+        value = _magnified(draw, chance, np.array(value, dtype))
+    return given(draw, name, value, dtype, one_in=one_in)._replace(quantization=quantization)
+
+
+def _by_formula(
+    chance: Random,
+    shape: Sequence[int],
+    dtype: str,
+    span: tuple[float, float],
+    is_data: bool,
+    distinct: bool,
+) -> Any:
+    count, (low, high) = np.prod(shape), span
+    if count > MAX_LONG_ELEMENTS or dtype.startswith("complex"):
+        raise Inapplicable("no formula gives such a tensor")
+    if distinct and dtype in ("int32", "int64"):
+        low, high = -MAX_LONG_ELEMENTS, MAX_LONG_ELEMENTS
+    elif is_data:
+        # Two operands with one span would be equal.
+        cuts = [chance.uniform(0, 0.3) * (high - low) for _ in span]
+        low, high = round(low + cuts[0], 3), round(high - cuts[1], 3)
+    value = long_values(shape, dtype, low, high)
+    if distinct and np.unique(value).size < count:
+        raise Inapplicable("there are too few distinct values")
+    return value
+
+
+def _magnified(draw: Draw, chance: Random, value: Any) -> Any:
+    if not draw.large_values:
+        return value
+    magnitude, is_for_first = draw.large_values
+    if is_for_first and draw.data[1:]:
+        return value
+    if not isinstance(magnitude, int):
+        return in_style(value, magnitude)
+    # Some operands already span their whole type.
+    is_small = all(abs(each) < 2**magnitude for each in value.ravel().tolist())
+    return past_bits(chance, value, magnitude) if is_small else value
 
 
 def given(draw: Draw, name: str, value: Any, dtype: str, *, one_in: int = NEVER) -> Tensor:
     """As `operand`, with these values."""
     is_constant = draw.flag(f"{name}.constant", one_in) if one_in > ALWAYS else bool(one_in)
-    return constant(name, value, dtype)._replace(is_constant=is_constant)
+    draw.operands.append(name)
+    tensor = constant(name, value, dtype)
+    if is_constant and tensor.value.size > MAX_LITERAL_ELEMENTS:
+        raise Inapplicable(f"{name} is too long to write out")
+    return tensor._replace(is_constant=is_constant)
 
 
 def mapped(tensor: Tensor, change: Callable[[Any], Any]) -> Tensor:
     """`change` is applied to the real values, which a quantized tensor only stands for."""
+    if tensor.value.size > MAX_LITERAL_ELEMENTS and formula_of(tensor.value):
+        # It needs a formula still. Most changes only keep values away from zero.
+        top = tensor.value.max()
+        upper = long_values(tensor.value.shape, tensor.dtype, top / 2, top)
+        tensor = tensor._replace(value=upper)
     value = change(in_float(tensor).value)
     if tensor.quantization:
         value = quantized(value, tensor.quantization, tensor.dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -16,14 +16,17 @@ from .quantization import calibrated, dequantized, in_float, in_steps
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
 # An exact result this close to halfway between two steps may be rounded either way.
 _NEAR_A_TIE = 0.05
+# So many rounded values are enough to show a bias.
+_MOST_ROUNDED = 72
 
 
 class Solved(NamedTuple):
-    """The model with all its shapes and scales, its code and its outputs."""
+    """The model with all its shapes and scales, its code, its outputs and a case's `roundings`."""
 
     model: Model
     code: str
     outputs: list[Any]
+    roundings: Sequence[tuple[int, Sequence[int]]] = ()
 
 
 def solve(model: Model) -> Solved:
@@ -42,9 +45,29 @@ def solve(model: Model) -> Solved:
         _check(each, results[each.name], exact.get(each.name), model.slack)
     outputs = [results[each.name] for each in model.main.outputs]
     for ours, theirs in zip(model.specified or (), outputs):
-        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-5, atol=1e-5):
+        noise = 1e-5 * min(np.abs(ours).max(initial=0) or 1, 1)
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-5, atol=noise):
             raise Redraw("the kernel departs from the specification")
-    return Solved(model, code, outputs)
+    rounded = model.main.outputs if model.slack == 1 else ()
+    roundings = [_rounding(each, results[each.name], exact.get(each.name)) for each in rounded]
+    return Solved(model, code, outputs, roundings)
+
+
+def confirmed(model: Model, outputs: list[Any]) -> str:
+    """The code of a model that was built from solved ones. LiteRT must agree, if it can run it."""
+    code = text.code(model)
+    if model.has_kernel and not model.stand_in:
+        results = _run(model, code)
+        for each, right in zip(model.main.outputs, outputs):
+            if not np.array_equal(results[each.name], right):
+                raise Redraw(f"{each.name} is not what it was in a graph of its own")
+    return code
+
+
+def outputs_of(model: Model) -> list[Any]:
+    """What the kernels give, unchecked."""
+    results = _run(model, text.code(model))
+    return [results[each.name] for each in model.main.outputs]
 
 
 def content_of(code: str) -> bytes:
@@ -68,7 +91,7 @@ def _in_float(model: Model) -> dict[str, Any]:
         each._replace(code="CAST", options=None) if each.code in _CONVERSIONS else each
         for each in main.operators
     ]
-    twin = model._replace(subgraphs=[main._replace(operators=operators), *model.subgraphs[1:]])
+    twin = model.with_main(main._replace(operators=operators))
     return _run(twin, text.code(twin))
 
 
@@ -130,6 +153,15 @@ def _check(tensor: Tensor, value: Any, exact: Any, slack: float) -> None:
         agrees = np.allclose(value, exact, rtol=1e-5, atol=1e-5 + slack)
     if not agrees:
         raise Redraw(f"the quantized kernel's {tensor.name} is too far from the float kernel's")
+
+
+def _rounding(tensor: Tensor, value: Any, exact: Any) -> tuple[int, list[int]]:
+    """Where the kernel rounded to nearest, and no error of floats could tip the result."""
+    if exact is None or not tensor.quantization:
+        return 0, []
+    errors = np.abs(in_steps(exact, tensor.quantization, tensor.dtype) - value)
+    places = np.flatnonzero((errors > _NEAR_A_TIE) & (errors < 0.5 - _NEAR_A_TIE))
+    return int(tensor.quantization.zero_points[0]), places[:_MOST_ROUNDED].tolist()
 
 
 def real_outputs(solved: Solved) -> list[Any]:

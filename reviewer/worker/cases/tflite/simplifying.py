@@ -6,13 +6,16 @@ from typing import Any, Iterator
 
 from ..case import Case
 from .cases import make_case
-from .draw import Pick, Recipe, Redraw
+from .draw import Draw, Recipe, Redraw
+from .features import features_of
 
 
 def simpler(case: Case) -> Iterator[Case]:
     recipe: Recipe = case.recipe
     seen = set()
-    for step in _steps(make_case(recipe).draw.picks):
+    for step in _steps(make_case(recipe).draw):
+        if not step:
+            continue
         try:
             found = make_case(recipe._replace(choices={**(recipe.choices or {}), **step})).case
         except Redraw:
@@ -24,13 +27,17 @@ def simpler(case: Case) -> Iterator[Case]:
             yield found
 
 
-def _steps(picks: dict[str, Pick]) -> Iterator[dict[str, Any]]:
+def _steps(draw: Draw) -> Iterator[dict[str, Any]]:
     """Many choices at once, since a failure usually needs only one or two of them."""
+    picks, removals = draw.picks, features_of(draw).values()
     ranked = sorted((name for name in picks if picks[name].plainer), key=lambda n: -picks[n].cost)
-    features = [name for name in ranked if not picks[name].is_size]
+    others = [name for name in ranked if not picks[name].is_size]
+    details = [name for name in others if not any(name in each for each in removals)]
     sizes = [name for name in ranked if picks[name].is_size]
-    middle = len(features) // 2
-    for group in (features, features[middle:], features[:middle], sizes):
+    yield {name: picks[name].plainer[0] for name in others}
+    # A feature that is left tells this failure from others, so each is tried early.
+    yield from removals
+    for group in (details, sizes):
         yield {name: picks[name].plainer[0] for name in group}
     # Many faults do not show along an axis of size 1.
     yield {name: picks[name].plainer[:2][-1] for name in sizes if picks[name].plainer[1:]}

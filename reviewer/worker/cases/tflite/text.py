@@ -101,17 +101,22 @@ def _subgraph(name: str, subgraph: Subgraph, codes: list[str]) -> Iterator[str]:
             fields["intermediates"] = indices(each.intermediates)
         operators.append(Table("Operator", fields))
     ends = {"inputs": indices(subgraph.inputs), "outputs": indices(subgraph.outputs)}
-    yield _written([_tensor(each) for each in tensors], "tensors = ")
+    buffers = ["", *(each.name for each in tensors if each.is_constant and not each.buffer_of)]
+    yield _written([_tensor(each, buffers) for each in tensors], "tensors = ")
     yield _written(operators, "operators = ")
     whole = _Call("schema.SubGraphT", [_Raw("tensors")], {**ends, "operators": _Raw("operators")})
     yield _written(whole, f"{name} = ")
 
 
-def _tensor(tensor: Tensor) -> _Call:
+def _tensor(tensor: Tensor, buffers: list[str]) -> _Call:
     arguments = [tensor.name, tensor.dtype, list(tensor.shape or ())]
     fields: dict[str, Any] = {}
-    if tensor.is_constant:
+    if tensor.buffer_of:
+        fields["buffer"] = buffers.index(tensor.buffer_of)
+    elif tensor.is_constant:
         fields["data"] = list(tensor.value.ravel())
+    if tensor.signature:
+        fields["shapeSignature"] = list(tensor.signature)
     if tensor.quantization and not tensor.quantization.is_implied:
         scales, zero_points, axis, _ = tensor.quantization
         table = {"scale": list(np.array(scales, "float32")), "zeroPoint": list(zero_points)}

@@ -55,7 +55,7 @@ def bitcast(draw: Draw) -> Model:
 
 
 def _per_axis(draw: Draw, shape: tuple[int, ...]) -> Quantization | None:
-    axes = [axis for axis, size in enumerate(shape) if size > 1]
+    axes = [axis for axis, size in enumerate(shape) if 1 < size < 10]
     if not axes or not draw.flag("per axis", 3):
         return None
     axis = draw.choice("quantized axis", axes)

@@ -51,7 +51,7 @@ def _sizes(draw: Draw, window: _Window, axes: str) -> list[int]:
     sizes = []
     for place, axis in enumerate(axes):
         reach = window.reach(axes, axis)
-        more = draw.size(f"size {axis}", 0, 4 if axes == "HW" else 2, min(place + 1, 2))
+        more = draw.length(f"size {axis}", 0, 4 if axes == "HW" else 2, min(place + 1, 2))
         sizes.append(more + (reach // 2 + 1 if window.is_same else reach))
     return sizes
 
@@ -112,7 +112,7 @@ def _transposed_sizes(draw: Draw, window: _Window, axes: str) -> tuple[list[int]
     is_same, is_uneven = window.is_same, draw.flag("uneven size", 5)
     inputs, outputs = [], []
     for axis in axes:
-        size = draw.size(f"input {axis}", 1, 3, 2 + axes.index(axis) % 2)
+        size = draw.length(f"input {axis}", 1, 3, 2 + axes.index(axis) % 2)
         stride = window.options[f"stride{axis}"]
         reach = window.reach(axes, axis)
         odd = draw.size(f"remainder {axis}", 0, stride - 1) if is_uneven else 0

@@ -67,7 +67,7 @@ def range_(draw: Draw) -> Model:
     steps = draw.choice("delta", [2, 1, 3, -1, -2, -3])
     start = draw.choice("start", [1, 0, -5, 7])
     short = draw.size("short by", 0, abs(steps) - 1, 0) * (1 if steps > 0 else -1)
-    limit = start + steps * (0 if draw.flag("empty", 20) else draw.size("length", 1, 6))
+    limit = start + steps * (0 if draw.flag("empty", 20) else draw.length("length", 1, 6))
     limit -= short * (limit != start)
     late = draw.choice("runtime", ["limit", "none", "none", "start", "delta", "all"])
     inputs = [
@@ -80,7 +80,7 @@ def range_(draw: Draw) -> Model:
 @generates("ONE_HOT")
 def one_hot(draw: Draw) -> Model:
     dtype = kind(draw, "int32", "int64", "bool", "int8", "uint8", floats=5)
-    sizes, depth = draw.shape("indices", [1, 0, 1, 2, 2, 3]), draw.size("depth", 1, 5, 4)
+    sizes, depth = draw.shape("indices", [1, 0, 1, 2, 2, 3]), draw.length("depth", 1, 5, 4)
     # An index that is out of range is specified to select nothing.
     span = (-1, depth) if draw.flag("out of range", 3) else (0, depth - 1)
     indices = operand(draw, "indices", index_type(draw), sizes, span, one_in=24)

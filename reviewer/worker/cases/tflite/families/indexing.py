@@ -24,10 +24,12 @@ from ..registry import generates
 
 def _coordinates(draw: Draw, within: Sequence[int], count: int, distinct: bool = False) -> Any:
     """A row for each of `count` places, or of as many as there are if they are `distinct`."""
-    chance, places = draw.random("places"), list(np.ndindex(*within))
-    if distinct:
-        return np.array(chance.sample(places, min(count, len(places))))
-    return np.array(chance.choices(places, k=count))
+    chance, every = draw.random("places"), range(int(np.prod(within)))
+    count = min(count, len(every)) if distinct else count
+    places = chance.sample(every, count) if distinct else chance.choices(every, k=count)
+    if draw.long_axis and every[-1] not in places:
+        places[-1] = every[-1]
+    return np.stack(np.unravel_index(places, within), -1)
 
 
 def _index_sizes(draw: Draw, ranks: Sequence[int]) -> list[int]:
@@ -131,7 +133,7 @@ def segment_sum(draw: Draw) -> Model:
 @generates(*(f"UNSORTED_SEGMENT_{each}" for each in ("SUM", "PROD", "MAX", "MIN")))
 def unsorted_segment(draw: Draw) -> Model:
     dtype, shape = kind(draw, "int32"), draw.shape("x", [2, 1, 2, 3])
-    count, rank = draw.size("segments", 1, 4, 2), draw.size("ids.rank", 1, min(len(shape), 2), 1)
+    count, rank = draw.length("segments", 1, 4, 2), draw.size("ids.rank", 1, min(len(shape), 2), 1)
     # A negative id is specified to drop its data.
     span = (-1 if draw.flag("negative ids", 8) else 0, count - 1)
     inputs = [

@@ -13,7 +13,7 @@ from ..weights import bias, magnitude, quantize, weights
 @generates("FULLY_CONNECTED")
 def fully_connected(draw: Draw) -> Model:
     dtype, (activation, size) = kind(draw, *QUANTIZED, floats=4), fused_activation(draw)
-    units, depth = draw.size("units", 1, 6, 5), draw.size("depth", 1, 4, 3)
+    units, depth = draw.length("units", 1, 6, 5), draw.length("depth", 1, 4, 3)
     shape = [*draw.shape("batch", [1, 1, 1, 1, 2, 2, 3]), depth]
     shape[0] = min(shape[0], 4)
     keeps_rank = draw.flag("keep num dims")
@@ -40,7 +40,7 @@ def fully_connected(draw: Draw) -> Model:
 def batch_matmul(draw: Draw) -> Model:
     dtype, batch = kind(draw, "qint8", "qint16", floats=12), draw.shape("batch", [1, 0, 0, 1, 2, 3])
     left, right = broadcast_shapes(draw, "ab", [min(size, 3) for size in batch])
-    rows, depth = draw.size("rows", 1, 3, 2), draw.size("depth", 1, 4, 4)
+    rows, depth = draw.length("rows", 1, 3, 2), draw.length("depth", 1, 4, 4)
     columns = draw.size("columns", 1, 5, 5)
     turns_a, turns_b = draw.flag("adj x"), draw.flag("adj y")
     a = operand(draw, "a", dtype, [*left, *([depth, rows] if turns_a else [rows, depth])])

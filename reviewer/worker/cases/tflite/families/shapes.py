@@ -6,6 +6,7 @@ from typing import Sequence
 
 import numpy as np
 
+from ...long_axes import LENGTHS
 from ..draw import Draw
 from ..model import Enum, Model, Operator, Table, Tensor, model_of, table
 from ..operands import (
@@ -32,7 +33,7 @@ def _factors(draw: Draw, count: int) -> list[int]:
     """Another shape with so many elements."""
     rank = draw.integer("y.rank", [1, 2, 2, 3, 4] + [0] * 3 * (count == 1))
     sizes, chance = [1] * rank, draw.random("factors")
-    for prime in (2, 3, 5, 7):
+    for prime in (2, 3, 5, 7, *LENGTHS):
         while count % prime == 0:
             sizes[chance.randrange(rank)] *= prime
             count //= prime
@@ -103,7 +104,9 @@ def reverse_sequence(draw: Draw) -> Model:
     batch = draw.choice("batch axis", range(len(shape)))
     along = draw.choice("sequence axis", [n for n in range(len(shape)) if n != batch])
     chance = draw.random("lengths")
-    values = [chance.choice([*range(shape[along] + 1), shape[along]]) for _ in range(shape[batch])]
+    values = [min(chance.randrange(shape[along] + 2), shape[along]) for _ in range(shape[batch])]
+    if draw.long_axis:
+        values[-1] = shape[along]
     lengths = given(draw, "lengths", values, index_type(draw), one_in=2)
     return _moved(draw, [x, lengths], table("ReverseSequenceOptions", seqDim=along, batchDim=batch))
 

@@ -49,7 +49,7 @@ def _parts(x: Tensor, count: int) -> list[Tensor]:
 def split(draw: Draw) -> Model:
     shape, count = draw.shape("x", [2, 1, 3, 4]), draw.integer("parts", [2, 1, 2, 3])
     axis = draw.axis("axis", len(shape))
-    x = data(draw, any_kind(draw), _with_size(shape, axis, count * draw.size("part", 1, 3)))
+    x = data(draw, any_kind(draw), _with_size(shape, axis, count * draw.length("part", 1, 3)))
     options = table("SplitOptions", numSplits=count)
     return model_of(
         Operator("SPLIT", [parameter(draw, "axis", axis), x], _parts(x, count), options)
@@ -60,7 +60,7 @@ def split(draw: Draw) -> Model:
 def split_v(draw: Draw) -> Model:
     shape, count = draw.shape("x", [2, 1, 3, 4]), draw.integer("parts", [3, 1, 2, 2, 3])
     axis = draw.axis("axis", len(shape))
-    sizes = [draw.size(f"part {n}", 1, 3, 1 + n) for n in range(count)]
+    sizes = [draw.length(f"part {n}", 1, 3, 1 + n) for n in range(count)]
     x = data(draw, any_kind(draw), _with_size(shape, axis, sum(sizes)))
     if draw.flag("open part", 4):
         sizes[draw.size("open place", 0, count - 1)] = -1
@@ -100,7 +100,7 @@ def concatenation(draw: Draw) -> Model:
     rescales = dtype == "quint8" and draw.flag("own scales")
     inputs: list[Tensor] = []
     for n in range(count):
-        sizes = _with_size(shape, axis, draw.size(f"part {n}", 1, 3, 1 + n))
+        sizes = _with_size(shape, axis, draw.length(f"part {n}", 1, 3, 1 + n))
         shared = inputs[0].quantization if inputs and not rescales else None
         one_in = 3 if n else 12
         inputs.append(operand(draw, f"x{n}", dtype, sizes, one_in=one_in, quantization=shared))

@@ -21,7 +21,7 @@ from ..registry import generates
 
 
 def _image_shape(draw: Draw, *sizes: int) -> list[int]:
-    return [draw.integer("batch", [1, 1, 2]), *sizes, draw.size("channels", 1, 3, 2)]
+    return [draw.integer("batch", [1, 1, 2]), *sizes, draw.length("channels", 1, 3, 2)]
 
 
 def _with_levels(draw: Draw, x: Tensor, size: float, is_signed: bool) -> Tensor:
@@ -45,10 +45,10 @@ def pool(draw: Draw) -> Model:
         width = fields[f"filter{axis}"] = draw.integer(f"filter {axis[0]}", [2, 1, 2, 3, 3, 4])
         fields[f"stride{axis[0]}"] = draw.integer(f"stride {axis[0]}", [2, 1, 1, 2, 3])
         least = width if padding == "VALID" else width // 2 + 1
-        sizes.append(least + draw.size(f"size {axis[0]}", 0, 4, 2 + len(sizes) * 2))
+        sizes.append(least + draw.length(f"size {axis[0]}", 0, 4, 2 + len(sizes) * 2))
     most = size * (2.5 if is_l2 else 1.5)
     x = data(draw, dtype, _image_shape(draw, *sizes), (-most, most))
-    x = _with_levels(draw, x, size, is_signed=not is_l2)
+    x = x if draw.long_axis else _with_levels(draw, x, size, is_signed=not is_l2)
     options = table(
         "Pool2DOptions",
         padding=Enum("Padding", padding),

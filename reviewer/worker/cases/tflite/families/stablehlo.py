@@ -60,7 +60,9 @@ class StandIn:
         return tensor if tensor.dtype == dtype else self.add("CAST", tensor, dtype=dtype)
 
     def widened(self, tensor: Tensor) -> Tensor:
-        """As float32 or int32, which nearly every kernel takes. The values must fit."""
+        """As float32 or int32, which nearly every kernel takes. Larger integers stay."""
+        if tensor.dtype == "int64" and tensor.value is not None and (tensor.value >> 31 > 0).any():
+            return tensor
         is_float = tensor.dtype.startswith("float")
         return self.cast(tensor, "float32" if is_float else "int32")
 
