@@ -27,7 +27,7 @@ class Symptom(NamedTuple):
 def symptom_of(trial: Trial) -> Symptom:
     """Of a case that fails at the head."""
     if mismatch := worst_mismatch(trial):
-        return Symptom(mismatch.kind, "compare")
+        return Symptom(mismatch.kind, "compare", error="bias" if mismatch.is_bias else "")
     # One slip often gives several errors on its line, but an old line may hold several bugs.
     return error_symptom(trial.head, is_detailed=trial.base is None)
 

@@ -30,6 +30,7 @@ class Fault(NamedTuple):
     text: str
     distance: tuple[float, float, float] = (np.inf, np.inf, 0.0)
     places: tuple[int, ...] = ()
+    is_bias: bool = False
 
 
 class Differences(NamedTuple):
@@ -190,7 +191,8 @@ def _bias(output: _Output, zero_point: int, places: Sequence[int], margin: float
             )
             error = float(np.abs(errors).max())
             distance = wrong / output.expected.size, error, error
-            return [Fault(output.number, "values", text, distance, _ends(chosen[errors != 0]))]
+            ends = _ends(chosen[errors != 0])
+            return [Fault(output.number, "values", text, distance, ends, is_bias=True)]
     return []
 
 

@@ -109,7 +109,8 @@ class Mismatch(NamedTuple):
 
     `share` of its values are wrong, the worst by `error`, which may be infinite, and the worst
     of the others by `finite_error`. One that `is_marginal` is so near the tolerance that rounding
-    may have tipped it over. `places` has the flat indices of a few wrong values.
+    may have tipped it over. `places` has the flat indices of a few wrong values. With `is_bias`,
+    each is near enough, but they are all rounded the same way.
     """
 
     output: int
@@ -123,6 +124,7 @@ class Mismatch(NamedTuple):
     error: float = 0
     finite_error: float = 0
     places: Sequence[int] = ()
+    is_bias: bool = False
     is_marginal: bool = False
 
     @property

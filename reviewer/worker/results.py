@@ -63,5 +63,5 @@ def _mismatch(fault: Fault, example: Example, outputs: list[Any]) -> Mismatch:
     kind = f"wrong-{fault.aspect}" if has_shape else "wrong-shape"
     first = min(fault.places, default=0)
     texts = shown(example.inputs), shown(right, first), shown(wrong, first)
-    output, aspect, text, distance, places = fault
-    return Mismatch(output, aspect, kind, text, *texts, *distance, places)
+    output, aspect, text, distance, places, is_bias = fault
+    return Mismatch(output, aspect, kind, text, *texts, *distance, places, is_bias)

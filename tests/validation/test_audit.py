@@ -142,7 +142,7 @@ def test_tflite_is_audited_and_validated(tree):
     assert script_status(tree, wrong, sys.executable) == 0
     report = tree.validate("--model=changed", "--budget=4")
     assert report["verdict"] == "regressed"
-    assert {each["operator"] for each in report["failures"]} == {"SUB"}
+    assert all("SUB" in (e["operator"], *e["other_operators"]) for e in report["failures"])
 
 
 def test_pytorch_by_an_aten_name(workspace):
