@@ -38,9 +38,11 @@ class TorchSource(Source):
         for recipe in simplifying.candidates(case.recipe):
             if size(recipe) < case.size:
                 try:
-                    yield describe(recipe, oracle.examples(recipe))
+                    found = describe(recipe._replace(is_planned=False), oracle.examples(recipe))
                 except NoOracle:
                     continue
+                if case.is_optional or not found.is_optional:
+                    yield found
 
     def _drawer(self, operator: str) -> Drawer:
         return Drawer(self._samples, self.route, operator)
@@ -62,7 +64,7 @@ class TracedSource(TorchSource):
         library, _, name = operator.partition("::")
         if library not in ("aten", "torchvision"):
             raise NoCases("it is not an operator that a model calls on plain tensors")
-        return Drawer(self._samples, "fx", name, ("symbolic", "from shape", "dynamo", "option"))
+        return Drawer(self._samples, "fx", name, ("symbolic", "computed size", "dynamo", "option"))
 
     def _plain_operator(self) -> str:
         return "aten::neg"

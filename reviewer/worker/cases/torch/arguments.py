@@ -8,11 +8,18 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from .recipe import Operand, Parameter, Recipe, Text, has_operand
+from .recipe import Call, Operand, Parameter, Recipe, Text, has_operand, leaves
 from .signatures import kind_of
 from .values import draw, redrawn
 
-_AXES = re.compile(r"(start_|end_)?dims?\d?$|axis\d?$")
+AXES = re.compile(r"(start_|end_)?dims?\d?$|axis\d?$")
+# Parameters that give a length to the result, and those that name a place along an axis.
+EXTENTS = re.compile(
+    "shape|(output_|split_)?sizes?|end|n|m|repeats|steps|window_length|num_(classes|embeddings)|pad"
+)
+PLACES = re.compile("start|end|index|k|length|shifts|split_size|diagonal|offset|storage_offset")
+# ATen passes some enumerations as integers.
+_NUMBERED = re.compile("reduction|.*_mode")
 _STRINGS = {
     "reduction": ("none", "mean", "sum"),
     "rounding_mode": ("floor", "trunc"),
@@ -71,6 +78,33 @@ def variable(recipe: Recipe) -> list[Parameter]:
     ]
 
 
+def is_enumeration(parameter: Parameter) -> bool:
+    if parameter.kind == "int":
+        return bool(_NUMBERED.fullmatch(parameter.name))
+    return parameter.name in _STRINGS and parameter.kind == "str"
+
+
+def plainest(parameter: Parameter, value: Any) -> Any:
+    """Its default, or what serves as one. Where nothing does, `value` is as plain as any."""
+    if not parameter.is_required or parameter.takes_none:
+        return parameter.default
+    if is_enumeration(parameter):
+        return 0 if parameter.kind == "int" else _STRINGS[parameter.name][0]
+    return False if parameter.kind == "bool" else value
+
+
+def departures(call: Call) -> list[Parameter]:
+    """The parameters that are given another value than their plainest."""
+
+    def departs(parameter: Parameter) -> bool:
+        value = call.arguments[parameter.name]
+        plain = plainest(parameter, value)
+        # A number stands for a list of it.
+        return value is not plain and (has_operand(value) or {*leaves(value)} != {*leaves(plain)})
+
+    return [each for each in call.parameters if each.name in call.arguments and departs(each)]
+
+
 def changed(recipe: Recipe, random: Random, parameter: Parameter, seen: Sequence[Any]) -> Recipe:
     old = recipe.call.arguments.get(parameter.name, parameter.default)
     if parameter.kind == "tensor" and parameter.takes_none:
@@ -117,7 +151,7 @@ def _integers(recipe: Recipe, random: Random, parameter: Parameter, old: Any) ->
     is_list = parameter.kind == "ints" or isinstance(old, list)
     items = old if isinstance(old, list) else []
     is_tiling = recipe.call.name == "tile"
-    if _AXES.match(parameter.name) and not is_tiling:
+    if AXES.match(parameter.name) and not is_tiling:
         if not is_list:
             return random.randint(-rank - 1, rank)
         count = len(items) if random.random() < 0.5 else random.randint(0, rank)
@@ -261,4 +295,4 @@ def negative_axes(recipe: Recipe, random: Random) -> Recipe:
         return axis + (rank if axis < 0 else -rank) if isinstance(axis, int) else axis
 
     passed = recipe.call.arguments
-    return recipe.passing({name: flip(passed[name]) for name in passed if _AXES.match(name)})
+    return recipe.passing({name: flip(passed[name]) for name in passed if AXES.match(name)})

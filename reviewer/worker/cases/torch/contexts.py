@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from .operands import SIZES
-from .recipe import Operand, Recipe, Text, leaves
+from .recipe import Operand, Recipe, Text
 from .text import named_operands
-from .values import new_operand
 
 # Larger tensors are not written out in the model.
-MAX_LITERAL = 36
+MAX_LITERAL = 200
 _OPTIONS = ("keep_params_as_input", "unwrap_unit_return_tuple", "no_bind_return_tuple")
-_FILLS = ("value", "fill_value")
-_LENGTHS = ("size", "shape", "end", "start", "length", "n", "m", "repeats", "output_size", "k")
+CONSTANTS = ("parameter", "buffer", "constant", "literal")
+FILLS = ("value", "fill_value")
 
 
 def is_consistent(recipe: Recipe) -> bool:
@@ -31,6 +29,8 @@ def is_consistent(recipe: Recipe) -> bool:
     has_one_axis = is_first_plain and len(operands[0].symbolic) == 1 and not recipe.like
     is_recurrent = "hidden_size" in recipe.call.arguments
     batch_axis = 0 if recipe.call.arguments.get("batch_first") else 1
+    twin = recipe.twin
+    is_alone = not (recipe.is_in_cond or recipe.derived or (recipe.uses_dynamo and recipe.growth))
     rules = (
         (True, len(sizes) == bool(recipe.growth) and min(sizes, default=2) > 1),
         # Export fails on several plain attributes if there is no input.
@@ -45,6 +45,10 @@ def is_consistent(recipe: Recipe) -> bool:
         (recipe.uses_dynamo and recipe.growth, has_one_axis and len(operands) == 1),
         (recipe.is_in_cond, is_plain and is_first_plain and not recipe.growth),
         (recipe.is_in_cond, not recipe.consumer and recipe.in_place != "input"),
+        (twin or recipe.returns_operands, is_alone),
+        (twin, not recipe.consumer and not recipe.length),
+        (twin and twin.has_own_input, is_first_plain and operands[0].role != "fixed"),
+        (twin and any(each.is_in_place for each in recipe.calls), twin and twin.has_own_input),
     )
     return all(holds for applies, holds in rules if applies)
 
@@ -52,11 +56,26 @@ def is_consistent(recipe: Recipe) -> bool:
 def other_origin(recipe: Recipe, random: Random) -> Recipe:
     """Of one operand, or of all but the first, as weights are."""
     operands = recipe.operands
-    if not operands or "x.s" in recipe.call.callee:
+    if not operands:
         return recipe
-    origin = random.choice(["parameter", "parameter", "buffer", "constant", "literal", "computed"])
+    origin = random.choice([*CONSTANTS, "parameter", "computed"])
     chosen = random.choice([[random.choice(operands)], operands[1:], operands[1:], operands])
+    moved = with_origin(recipe, chosen, origin)
+    if origin == "parameter" and random.random() < 0.4:
+        return moved._replace(options=moved.options | {"keep_params_as_input"})
+    return moved
 
+
+def constant(recipe: Recipe, random: Random) -> Recipe:
+    """All operands but the first, or any one."""
+    operands = recipe.operands
+    if not operands:
+        return recipe
+    chosen = random.choice([operands[1:] or operands] * 2 + [[random.choice(operands)]])
+    return with_origin(recipe, chosen, random.choice([*CONSTANTS, "parameter"]))
+
+
+def with_origin(recipe: Recipe, chosen: list[Operand], origin: str) -> Recipe:
     def move(operand: Operand) -> Operand:
         fits = origin == "computed" or operand.values.size <= MAX_LITERAL
         if not fits or operand.origin != "input" or not any(operand is each for each in chosen):
@@ -64,10 +83,7 @@ def other_origin(recipe: Recipe, random: Random) -> Recipe:
         is_integer = not operand.dtype.startswith("float")
         return operand._replace(origin="buffer" if is_integer and origin == "parameter" else origin)
 
-    moved = recipe.mapping(move)
-    if origin == "parameter" and random.random() < 0.4:
-        return moved._replace(options=moved.options | {"keep_params_as_input"})
-    return moved
+    return recipe if "x.s" in recipe.call.callee else recipe.mapping(move)
 
 
 def other_option(recipe: Recipe, random: Random) -> Recipe:
@@ -120,33 +136,9 @@ def derived(recipe: Recipe, random: Random) -> Recipe:
     return recipe._replace(derived=(2, size % 2) if doubled else (1, 1))
 
 
-def from_shape(recipe: Recipe, random: Random) -> Recipe:
-    """A length or a number among the arguments is the length of another input."""
-    passed = recipe.call.arguments
-    places = [
-        (each.name, at, value)
-        for each in recipe.call.parameters
-        if each.name in (*_LENGTHS, *_FILLS, "other")
-        for at, value in enumerate(leaves(passed.get(each.name)))
-        if (type(value) is int and 1 < value < 50) or (each.name in _FILLS and value is not None)
-    ]
-    if not places or recipe.growth or recipe.like or recipe.call.form == "module":
-        return recipe
-    name, at, length = random.choice(places)
-    if name in _FILLS:
-        length = random.randint(2, 5)
-    value: Any = Text(random.choice(["like.shape[0]", "like.size(0)"]))
-    if isinstance(passed[name], list):
-        value = [*passed[name][:at], value, *passed[name][at + 1 :]]
-    # Export would fold a static size into a number.
-    growth = random.randint(1, 2) if recipe.route == "torch" or random.random() < 0.3 else 0
-    like = new_operand(length)._replace(symbolic=(0,) if growth else ())
-    return recipe.passing({name: value})._replace(like=like, growth=growth)
-
-
 def from_item(recipe: Recipe, random: Random) -> Recipe:
     """The value to fill with is read out of a tensor."""
-    names = [name for name in recipe.call.arguments if name in _FILLS]
+    names = [name for name in recipe.call.arguments if name in FILLS]
     if not names or recipe.call.form == "module":
         return recipe
     count = Operand(np.array(random.randint(1, 5), "int64"), "index", origin="item")

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case, Example
+from ..case import Case, Example, is_trivial
 from . import oracle, text
+from .computed_sizes import is_computed
+from .features import features
 from .recipe import Operand, Recipe, Text, has_operand, leaves
 from .seeds import DECOMPOSED
 
@@ -29,13 +31,21 @@ def describe(recipe: Recipe, examples: list[Example]) -> Case:
         size(recipe),
         recipe,
         _is_optional(recipe, examples[0]),
+        is_planned=recipe.is_planned,
+        is_trivial=does_nothing(recipe, examples),
+        features=features(recipe),
     )
+
+
+def does_nothing(recipe: Recipe, examples: list[Example]) -> bool:
+    return is_trivial([each.values for each in recipe.operands], examples[0].expected)
 
 
 def _notes(recipe: Recipe) -> list[str]:
     notes = {
         f"then {recipe.consumer}": recipe.consumer,
         "the operand read afterwards": recipe.in_place == "operand",
+        "the operands returned too": recipe.returns_operands,
         "inside torch.cond": recipe.is_in_cond,
         "n from another input": recipe.derived,
         "captured by dynamo": recipe.uses_dynamo,
@@ -51,7 +61,7 @@ def _traits(recipe: Recipe) -> frozenset[str]:
     traits.add("dtype=" + ",".join(dict.fromkeys(each.dtype for each in recipe.operands)))
     traits.update(f"origin={each.origin}" for each in recipe.operands)
     for first in recipe.operands[:1]:
-        traits.update([f"rank={len(first.shape)}", f"values={first.spread}"])
+        traits.update([f"rank={len(first.shape)}", f"values={first.magnitude or first.spread}"])
         numbers = {type(each) for each in call.arguments.values()} & {int, float}
         traits.update(f"{first.values.dtype.kind} with {each.__name__}" for each in numbers)
     passed = [each.name for each in call.parameters if each.name in call.arguments]
@@ -83,13 +93,20 @@ def size(recipe: Recipe) -> int:
         *(recipe.consumer, recipe.is_in_cond, recipe.growth, recipe.derived, recipe.like),
         *(recipe.uses_dynamo, recipe.in_place != "result", call.has_numpy_names, call.is_unpacked),
         call.positional is not None,
+        *(recipe.twin or ()),
     )
     total = 40 * (sum(map(bool, contexts)) + len(recipe.options)) + 10 * len(call.arguments)
+    total += 100 * len(features(recipe)) + 200 * bool(recipe.twin) + recipe.length
+    total += sum(
+        len(each.source) for each in leaves(list(call.arguments.values())) if is_computed(each)
+    )
     total += call.callee.startswith("torch.ops.")
     numbers = [each for each in leaves(list(call.arguments.values())) if type(each) in (int, float)]
     total += int(sum(min(abs(each), 9) + (each < 0) for each in numbers if each == each))
     for each in recipe.operands:
-        total += 10 + 4 * each.values.size + 2 * len(each.shape) + sum(each.shape)
+        # An empty axis counts for more than the short one that may replace it.
+        shape = [length or 3 for length in each.shape]
+        total += 10 + 4 * np.prod(shape) + 2 * len(shape) + sum(shape)
         total += 20 * (each.origin != "input") + 20 * (each.dtype != "float32")
         total += not is_plain(each)
     return int(total)
@@ -110,14 +127,10 @@ def _is_optional(recipe: Recipe, example: Example) -> bool:
     limits = (
         oracle.has_non_finite(recipe),
         any(each.dtype.name in _OPTIONAL_DTYPES for each in arrays),
-        # It generates invalid code for arithmetic and comparisons on booleans.
-        "bool" in data and not re.search("logical|bitwise|^__|^(any|all)$", name),
         # It sorts only wider types.
         data & {"int8", "uint8", "int16"} and re.search("sort|topk|median|kthvalue|mode", name),
         # Element by element it copes with an empty tensor. Otherwise that is not promised.
         has_empty and len({each.shape for each in arrays}) > 1,
-        # Its functions may overflow on the way to a finite result.
-        any(each.spread == "limits" and each.values.dtype.kind == "f" for each in operands),
         any(each.origin == "item" for each in operands),
         # It has no dtype, so TVM may give it any.
         oracle.gives_python_number(recipe, example),

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from functools import lru_cache, partial
 from random import Random
-from typing import Iterable
+from typing import Collection, Iterable
 
 import torch
 
-from ..case import Example, NoCases, NoOracle
-from . import arguments, contexts, operands, oracle, spellings
+from ..case import NoCases, NoOracle
+from . import arguments, contexts, operands, oracle, planning, spellings
+from .describing import does_nothing
 from .index import Index
+from .pairs import Pairs
 from .preparing import is_typical, prepared
 from .recipe import Recipe
 from .seeds import DECOMPOSED, parent_seeds, seeds, seen_values
 from .signatures import overload_path, resolve
-from .steps import Variation, apply, differs
+from .steps import Drawn, Variation, apply, differs, first_trusted
 
 # Each variation with its weight, in the order in which they are applied.
 _CALL: dict[str, tuple[Variation, float]] = {
@@ -24,7 +26,6 @@ _CALL: dict[str, tuple[Variation, float]] = {
     "size": (operands.resized, 4),
     "size 1": (partial(operands.resized, size=1), 2),
     "size 0": (partial(operands.resized, size=0), 1.5),
-    "size 260": (operands.long_axis, 1.5),
     "broadcast": (operands.broadcast, 4),
     "list": (operands.other_length, 8),
     "omitted": (arguments.omitted, 8),
@@ -32,7 +33,6 @@ _CALL: dict[str, tuple[Variation, float]] = {
     "int or list": (arguments.int_or_list, 3),
     "negative axes": (arguments.negative_axes, 4),
     "dtype": (operands.other_dtype, 8),
-    "limits": (operands.near_limits, 1.5),
     "mixed dtypes": (operands.mixed_dtypes, 4),
     "scalar": (operands.python_scalar, 8),
     "float and int": (partial(operands.whole_number, dtype="float32"), 2),
@@ -51,7 +51,6 @@ _SPELLING: dict[str, tuple[Variation, float]] = {
 _CONTEXT: dict[str, tuple[Variation, float]] = {
     "origin": (contexts.other_origin, 6),
     "item": (contexts.from_item, 2),
-    "from shape": (contexts.from_shape, 4),
     "derived": (contexts.derived, 1.5),
     "symbolic": (contexts.symbolic, 4),
     "in place": (contexts.in_place, 12),
@@ -66,7 +65,7 @@ _ROUTE_WEIGHTS: dict[str, dict[str, float]] = {
     "torch": {"dynamo": 0, **dict.fromkeys(_SPELLING, 0.15)},
     "fx": {"cond": 0, "derived": 0, "item": 0},
 }
-# A change to shared code runs only the first few cases of each operator.
+# What the plain cases among the first numbers vary.
 _FIRST: list[list[Iterable[str]]] = [
     [],
     [("float and int",), _CONTEXT],
@@ -76,6 +75,9 @@ _FIRST: list[list[Iterable[str]]] = [
     [("rank", "broadcast", "size 1"), ("negative axes", "scalar", "special values")],
     [("symbolic",)],
 ]
+# The share of the unplanned cases that get a hard variation too.
+_HARD_SHARE = 0.2
+_HARD_ATTEMPTS = 3
 _ATTEMPTS = 24
 
 
@@ -83,7 +85,7 @@ class Drawer:
     """Draws the recipes of one operator, with none of the variations named in `without`."""
 
     def __init__(
-        self, index: Index, route: str, operator: str, without: Iterable[str] = ()
+        self, index: Index, route: str, operator: str, without: Collection[str] = ()
     ) -> None:
         self._name = f"{route} {operator}"
         self._groups = seeds(index, route, operator)
@@ -97,27 +99,61 @@ class Drawer:
             name: weight * _ROUTE_WEIGHTS[route].get(name, 1) for name, (_, weight) in _ALL.items()
         }
         self._weights.update(dict.fromkeys(without, 0))
+        self._hard = planning.hard_variations(route, without)
+        self._pairs = Pairs(route, self._groups, self._seen, without)
         # Whether a case exists must not depend on its number.
         random = Random(self._name)
         if not any(self._start(random, False, True) for _ in range(4 * _ATTEMPTS)):
             raise NoCases("PyTorch rejects every call that could be made up for it")
 
-    def draw(self, number: int) -> tuple[Recipe, list[Example]]:
+    def draw(self, number: int) -> Drawn:
         # A string is hashed the same way in every process.
         random = Random(f"{self._name} {number}")
+        slot = planning.slot(number)
+        found = None
+        if slot.hard in self._hard:
+            found = self._hard_case(slot.hard, random)
+        elif slot.row is not None:
+            found = self._pairs.case(slot.row, random)
+        if found:
+            return found[0]._replace(is_planned=True), found[1]
+        return self._ordinary_case(number, slot.plain, random)
+
+    def _hard_case(self, name: str, random: Random) -> Drawn | None:
+        """It is otherwise plain, so that no other fault hides the one that it is for."""
+        found = None
+        for _ in range(_HARD_ATTEMPTS):
+            recipe = self._start(random, False, False)
+            if recipe:
+                found = self._hardened(_without_cast(recipe), name, random) or found
+            if found and not does_nothing(*found):
+                break
+        return found
+
+    def _hardened(self, recipe: Recipe, name: str, random: Random) -> Drawn | None:
+        recipe = recipe._replace(variations=recipe.variations | {name})
+        return first_trusted(self._hard[name].offers(recipe, random))
+
+    def _ordinary_case(self, number: int, plain: int | None, random: Random) -> Drawn:
         is_decomposed = number % 5 == 2 if self._survives else number % 25 == 12
         is_decomposed = is_decomposed and self._route == "torch"
         error = NoOracle("PyTorch rejects every call that was tried")
         for attempt in range(_ATTEMPTS):
-            wants_typical = attempt < _ATTEMPTS // 2 and (number < 7 or random.random() < 0.85)
-            recipe = self._start(random, is_decomposed, not wants_typical)
+            is_usual = plain is not None or random.random() < 0.85
+            recipe = self._start(random, is_decomposed, attempt >= _ATTEMPTS // 2 or not is_usual)
             if recipe is None:
                 continue
-            recipe = self._vary(recipe, random, number)
+            recipe = self._vary(recipe, random, plain)
             try:
-                return recipe, oracle.examples(recipe)
+                examples = oracle.examples(recipe)
             except NoOracle as found:
                 error = found
+                continue
+            if number < planning.COUNT or random.random() > _HARD_SHARE:
+                return recipe, examples
+            weights = [each.weight for each in self._hard.values()]
+            (name,) = random.choices(list(self._hard), weights)
+            return self._hardened(recipe, name, random) or (recipe, examples)
         raise error
 
     def _start(self, random: Random, is_decomposed: bool, takes_any: bool) -> Recipe | None:
@@ -130,16 +166,16 @@ class Drawer:
             recipe = recipe._replace(options=frozenset([DECOMPOSED]))
         return prepared(recipe, random)
 
-    def _vary(self, recipe: Recipe, random: Random, number: int) -> Recipe:
+    def _vary(self, recipe: Recipe, random: Random, plain: int | None) -> Recipe:
         count = random.choice([0, 1, 1, 1, 2, 2, 3])
-        plan = _FIRST[number] if number < len(_FIRST) else [_ALL] * count
-        if number == 0 and random.random() < 0.3:
+        plan = [_ALL] * count if plain is None else _FIRST[plain]
+        if plain == 0 and random.random() < 0.3:
             plan = [_CONTEXT]
-        if number != 3 and number > 0:
+        if plain not in (0, 3):
             recipe = self._vary_arguments(recipe, random)
         if self._route == "fx" and random.random() < 0.4:
             recipe = apply(recipe, spellings.by_position, random, 1) or recipe
-        chosen = [self._choose(recipe, random, each, number < len(_FIRST)) for each in plan]
+        chosen = [self._choose(recipe, random, each, plain is not None) for each in plan]
         for names in sorted(chosen, key=_place):
             for name in names:
                 varied = apply(recipe, _ALL[name][0], random)
@@ -180,6 +216,11 @@ class Drawer:
             change = partial(arguments.changed, parameter=parameter, seen=seen)
             recipe = apply(recipe, change, random) or recipe
         return recipe
+
+
+def _without_cast(recipe: Recipe) -> Recipe:
+    names = [e.name for e in recipe.call.parameters if e.kind == "dtype" and not e.is_required]
+    return recipe._replace(call=recipe.call.without(*names))
 
 
 def _place(names: list[str]) -> int:

@@ -17,7 +17,8 @@ _DTYPES = (
     *("int32", "int32", "int16", "int8", "uint8", "bool", "bool"),
 )
 _RARE_DTYPES = ("uint16", "uint32", "uint64")
-_LONG = 260
+# How many places the far end of a long axis has.
+FAR_END = 7
 # Parameters that repeat a dimension of an operand.
 SIZES = re.compile(
     r"(normalized_)?shape|sizes?|(in_|num_|input_|hidden_)(channels|features|size)|N|C"
@@ -103,15 +104,6 @@ def other_dtype(recipe: Recipe, random: Random) -> Recipe:
     return with_dtype(recipe, random, dtype, random.choice(["", "", "positive"]))
 
 
-def near_limits(recipe: Recipe, random: Random) -> Recipe:
-    dtype = random.choice(["int8", "uint8", "int16", "int32", "int64"])
-    recipe = with_dtype(recipe, random, dtype, "positive")
-    if not data(recipe):
-        return recipe
-    first = data(recipe)[0]
-    return recipe.replacing(first, redrawn(first, random, spread="limits"))
-
-
 def mixed_dtypes(recipe: Recipe, random: Random) -> Recipe:
     if len(data(recipe)) < 2:
         return recipe
@@ -138,6 +130,11 @@ def whole_number(recipe: Recipe, random: Random, dtype: str) -> Recipe:
     return with_dtype(recipe.passing({"other": random.choice([2, 3, 4])}), random, dtype)
 
 
+def is_near_end(places: Any, length: int) -> Any:
+    """Of a long axis. Without one, `length` is 0 and none is."""
+    return (places > max(length - FAR_END, 0)) & (places <= length)
+
+
 def reshaped(
     recipe: Recipe, random: Random, new_shape: Callable[[tuple[int, ...]], Sequence[int]]
 ) -> Recipe:
@@ -154,7 +151,9 @@ def reshaped(
         if shape != operand.shape:
             operand = redrawn(operand, random, shape)
         if operand.role == "index" and shrunk:
-            values = np.array(operand.values % max(min(shrunk), 1), operand.dtype)
+            near = operand.values % max(min(shrunk), 1)
+            is_far = is_near_end(operand.values, recipe.length)
+            values = np.array(np.where(is_far, operand.values, near), operand.dtype)
             return operand._replace(values=values)
         return operand
 
@@ -203,26 +202,6 @@ def resized(recipe: Recipe, random: Random, size: int | None = None) -> Recipe:
         return [new if each == old and (is_everywhere or at == axis) else each for at, each in axes]
 
     return reshaped(recipe, random, new_shape)
-
-
-def long_axis(recipe: Recipe, random: Random) -> Recipe:
-    """A length, and indices along it, that do not fit in eight bits."""
-    found = [each for each in data(recipe) if each.shape]
-    if not found or is_unchecked(recipe) or recipe.growth:
-        return recipe
-    if recipe.call.form == "module" or len(found) > 1:
-        recipe = resized(recipe, random, _LONG)
-    else:
-        shape = [min(size, 2) for size in found[0].shape]
-        shape[random.randrange(len(shape))] = _LONG
-        recipe = recipe.replacing(found[0], redrawn(found[0], random, shape))
-    return recipe.mapping(
-        lambda each: (
-            each._replace(values=np.array(_LONG - 1 - each.values.astype("int64")))
-            if each.role == "index"
-            else each
-        )
-    )
 
 
 def other_rank(recipe: Recipe, random: Random) -> Recipe:

@@ -14,19 +14,19 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ...tolerance import allowed_errors, relative_tolerance
 from ..case import Example, NoOracle
-from . import text, unspecified
+from ..long_axes import LENGTHS, MAX_LITERAL_ELEMENTS, MAX_LONG_ELEMENTS, formula_of
+from . import conditioning, text, unspecified
 from .contexts import is_consistent
-from .recipe import Operand, Recipe, Text, leaves
+from .recipe import Operand, Recipe, leaves
 from .signatures import DTYPES, MAX_ELEMENTS, resolve
 from .values import redrawn
 
 # Of a random or uninitialised result, this keeps only the shape and dtype.
 SHAPE_ONLY = "torch.zeros_like(result)"
 _MAX_OUTPUTS = 12
-# The share of the tolerance that PyTorch's own rounding may use up.
-_MARGIN = 0.25
+# Each piece of a split is a node of the graph, whether it is returned or not.
+_MAX_PIECES = 64
 
 
 class IsRandom(NoOracle):
@@ -44,11 +44,21 @@ class _Watcher(TorchDispatchMode):  # type: ignore[misc]
         arguments = {**dict(zip((each.name for each in func._schema.arguments), args)), **kwargs}
         if unspecified.is_unsafe(func, arguments):
             raise NoOracle("the kernel does not check these arguments")
+        if _may_be_quadratic(func, list(arguments.values())):
+            raise NoOracle("it may take too long")
         result = func(*args, **kwargs)
+        if isinstance(result, (list, tuple)) and len(result) > _MAX_PIECES:
+            raise NoOracle("it has too many pieces")
         reason = unspecified.reason(func, arguments, result)
         if reason:
             raise NoOracle(reason)
         return result
+
+
+def _may_be_quadratic(overload: Any, arguments: list[Any]) -> bool:
+    tensors = [each for each in leaves(arguments) if isinstance(each, torch.Tensor)]
+    count = sum(each.numel() >= LENGTHS[-1] for each in tensors)
+    return count > 1 and torch.Tag.pointwise not in overload.tags
 
 
 def _cond(predicate: Any, then: Any, otherwise: Any, operands: Any) -> Any:
@@ -84,11 +94,15 @@ def _model(recipe: Recipe) -> Any:
     return names["model"]
 
 
-def _flat(result: Any) -> list[Any]:
+def _most_elements(recipe: Recipe) -> int:
+    return MAX_LONG_ELEMENTS if recipe.length else MAX_ELEMENTS
+
+
+def _flat(result: Any, most: int) -> list[Any]:
     if isinstance(result, (list, tuple)):
-        return [array for each in result for array in _flat(each)]
+        return [array for each in result for array in _flat(each, most)]
     tensor = torch.as_tensor(result)
-    if tensor.numel() > MAX_ELEMENTS or str(tensor.dtype)[len("torch.") :] not in DTYPES:
+    if tensor.numel() > most or str(tensor.dtype)[len("torch.") :] not in DTYPES:
         raise NoOracle("the result is too large, or of a type that TVM lacks")
     return [tensor.to_dense().detach().numpy().copy()]
 
@@ -100,7 +114,7 @@ def _tensors(arrays: list[Any]) -> list[Any]:
 def run(recipe: Recipe, flag: bool = True) -> Example:
     """One quick run. Raises NoOracle if the recipe is invalid or its result unspecified."""
     operands = recipe.operands
-    if any(each.values.size > MAX_ELEMENTS for each in operands):
+    if any(each.values.size > _most_elements(recipe) for each in operands):
         raise NoOracle("an operand is too large")
     if not is_consistent(recipe):
         raise NoOracle("its variations do not go together")
@@ -114,7 +128,7 @@ def run(recipe: Recipe, flag: bool = True) -> Example:
         with _Watcher() as watcher:
             result = model(*tensors)
         is_random = not torch.equal(state, torch.get_rng_state())
-        outputs = _flat(result)
+        outputs = _flat(result, _most_elements(recipe))
     if recipe.traced and recipe.traced not in watcher.called:
         raise NoOracle("it does not call the operator")
     is_random = is_random or any(re.match("(new_)?empty|resize", key) for key in watcher.called)
@@ -149,7 +163,8 @@ def examples(recipe: Recipe) -> list[Example]:
     found = []
     for each in (recipe, grown(recipe)) if recipe.growth else (recipe,):
         found.append(run(each))
-        _check_conditioning(each, found[-1])
+        _check_lengths(each, found[-1])
+        conditioning.check(each, found[-1], _results)
     if recipe.growth:
         check_sizes(*found)
     if recipe.is_in_cond:
@@ -157,6 +172,22 @@ def examples(recipe: Recipe) -> list[Example]:
     if recipe.route == "fx" and not recipe.uses_dynamo and not is_traceable(recipe):
         raise NoOracle("tracing does not record the operator")
     return found
+
+
+def _results(recipe: Recipe) -> list[Any]:
+    """With no checks."""
+    with _eager(), torch.inference_mode():
+        arrays = [each.values for each in text.inputs(recipe).values()]
+        return _flat(_model(recipe)(*_tensors(arrays)), _most_elements(recipe))
+
+
+def _check_lengths(recipe: Recipe, example: Example) -> None:
+    held = [each.values for each in recipe.operands if not each.is_input]
+    written = [*held, *(each for each in example.inputs if not formula_of(each))]
+    if any(each.size > MAX_LITERAL_ELEMENTS for each in written):
+        raise NoOracle("an operand is too large to write out")
+    if recipe.length and any(e.dtype == "float16" for e in (*example.inputs, *example.expected)):
+        raise NoOracle("half precision cannot count that far")
 
 
 def check_sizes(first: Example, second: Example) -> None:
@@ -206,48 +237,6 @@ def _records(recipe: Recipe, trace: Callable[[Any], Any]) -> bool:
         return any(node.op == "call_module" for node in nodes)
     called = (node.target for node in nodes if node.op.startswith("call_"))
     return recipe.operator in (getattr(each, "__name__", each) for each in called)
-
-
-def _check_conditioning(recipe: Recipe, example: Example) -> None:
-    """The result must survive wider types, and a nudge to each input that is already rounded.
-
-    This finds cancellation, integer overflow, and values that lie on a jump by chance.
-    """
-    keeps_integers = re.search("bitwise_not|invert", recipe.call.name)
-    random = np.random.RandomState(0)
-
-    def widen(operand: Operand) -> Operand:
-        values = operand.values
-        if values.dtype.kind == "f":
-            is_exact = ~np.isfinite(values) | (np.nan_to_num(values).astype("float64") % 0.125 == 0)
-            nudge = np.finfo(values.dtype).eps * random.choice([-1.0, 1.0], values.shape)
-            values = np.array(values.astype("float64") * (1 + np.where(is_exact, 0, nudge)))
-        elif values.dtype.kind in "iu" and operand.role == "data" and not keeps_integers:
-            values = values.astype("int64")
-        return operand._replace(values=values)
-
-    with np.errstate(all="ignore"):
-        wide = recipe.mapping(widen)
-    if wide.call.arguments.get("dtype") in (Text("torch.float16"), Text("torch.float32")):
-        wide = wide.passing({"dtype": Text("torch.float64")})
-    with _eager(), torch.inference_mode():
-        arrays = [each.values for each in text.inputs(wide).values()]
-        precise = _flat(_model(wide)(*_tensors(arrays)))
-    for expected, other in zip(example.expected, precise):
-        tolerance = relative_tolerance(expected.dtype, example.inputs)
-        if expected.shape != other.shape or not _is_close(expected, other, tolerance * _MARGIN):
-            raise NoOracle("the result depends on rounding or overflow")
-
-
-def _is_close(expected: Any, other: Any, tolerance: float) -> bool:
-    if not tolerance:
-        is_huge = expected.dtype == "int64" and (np.abs(expected.astype("float64")) > 2**53).any()
-        return not is_huge and bool((expected == other).all())
-    wide = expected.astype("float64")
-    with np.errstate(all="ignore"):
-        is_same = (wide == other) | (np.isnan(wide) & np.isnan(other))
-        allowed = allowed_errors(wide, tolerance / _MARGIN) * _MARGIN
-        return bool((is_same | (np.abs(wide - other) <= allowed)).all())
 
 
 def warm_up() -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
 
 class Text(NamedTuple):
@@ -23,6 +23,8 @@ class Operand(NamedTuple):
     origin: str = "input"
     # The axes whose length is the recipe's symbolic size.
     symbolic: tuple[int, ...] = ()
+    # The bits that its integers are past, or the style of its floats. It outlasts new values.
+    magnitude: int | str = 0
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,7 +72,7 @@ class Call(NamedTuple):
     # As in `axis=0`.
     has_numpy_names: bool = False
 
-    def passing(self, arguments: dict[str, Any]) -> Call:
+    def passing(self, arguments: Mapping[str, Any]) -> Call:
         return self._replace(arguments={**self.arguments, **arguments})
 
     def without(self, *names: str) -> Call:
@@ -81,6 +83,20 @@ class Call(NamedTuple):
     def is_in_place(self) -> bool:
         is_suffixed = self.name.endswith("_") and not self.name.endswith("__")
         return is_suffixed or self.arguments.get("inplace") is True
+
+
+class Twin(NamedTuple):
+    """A second call of the operator, told by how it differs. Both results are returned."""
+
+    # None of them is a tensor.
+    arguments: Mapping[str, Any] = {}
+    omitted: tuple[str, ...] = ()
+    # Its first operand is another input. The other operands are always shared.
+    has_own_input: bool = False
+    is_first: bool = False
+
+    def of(self, call: Call) -> Call:
+        return call.passing(self.arguments).without(*self.omitted)
 
 
 class Recipe(NamedTuple):
@@ -105,14 +121,24 @@ class Recipe(NamedTuple):
     # An input named `like`, of which only the length is used.
     like: Operand | None = None
     uses_dynamo: bool = False
+    twin: Twin | None = None
+    # The operands are returned too, which shows a converter that loses or replaces one.
+    returns_operands: bool = False
+    # Which of the LENGTHS an axis has, or 0.
+    length: int = 0
     # The names of the variations that were applied.
     variations: frozenset[str] = frozenset()
+    is_planned: bool = False
 
     @property
     def operands(self) -> list[Operand]:
         """In the order of the parameters."""
         passed = [self.call.arguments.get(each.name) for each in self.call.parameters]
         return [each for each in leaves(passed) if isinstance(each, Operand)]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [self.call, self.twin.of(self.call)] if self.twin else [self.call]
 
     def passing(self, arguments: dict[str, Any]) -> Recipe:
         return self._replace(call=self.call.passing(arguments))

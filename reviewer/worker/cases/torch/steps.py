@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from random import Random
-from typing import Callable
+from typing import Callable, Iterable, Iterator, List, Tuple
 
-from ..case import NoOracle
+from ..case import Example, NoOracle
 from . import oracle, text
 from .contexts import is_consistent
 from .recipe import Recipe
 
 Variation = Callable[[Recipe, Random], Recipe]
+# A hard variation offers recipes, the most telling first. Many have no result to trust.
+Offers = Callable[[Recipe, Random], Iterator[Recipe]]
+Drawn = Tuple[Recipe, List[Example]]
 _TRIES = 5
 
 
@@ -21,6 +24,15 @@ def apply(
         varied = variation(recipe, random)
         if differs(recipe, varied) and is_valid(varied):
             return varied
+    return None
+
+
+def first_trusted(recipes: Iterable[Recipe]) -> Drawn | None:
+    for recipe in recipes:
+        try:
+            return recipe, oracle.examples(recipe)
+        except NoOracle:
+            continue
     return None
 
 

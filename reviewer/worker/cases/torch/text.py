@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ..long_axes import formula_of
 from .recipe import Call, Operand, Parameter, Recipe, Text
 
 _NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
@@ -47,11 +48,17 @@ def inputs(recipe: Recipe) -> dict[str, Operand]:
         shape = list(first.shape)
         shape[first.symbolic[0]] = (shape[first.symbolic[0]] - offset) // factor
         found = {"base": first._replace(values=np.zeros(shape, first.dtype)), **found}
+    if recipe.twin and recipe.twin.has_own_input:
+        found["w"] = found["x"]._replace(values=_backwards(found["x"].values))
     if recipe.like:
         found["like"] = recipe.like
     if recipe.is_in_cond:
         found["flag"] = Operand(np.array(True), "mask")
     return found
+
+
+def _backwards(values: Any) -> Any:
+    return values.ravel()[::-1].reshape(values.shape).copy()
 
 
 def literal(value: Any, operand: Callable[[Operand], str]) -> str:
@@ -106,10 +113,22 @@ def _argument_list(call: Call, parameters: list[Parameter], write: Callable[[Any
     return ", ".join([*map(write, values), *items])
 
 
-def _call_text(recipe: Recipe, use: Callable[[str, Operand], str]) -> tuple[str, str]:
+def _call_texts(recipe: Recipe, use: Callable[[str, Operand], str]) -> list[tuple[str, str]]:
+    """Of the call, and then of its twin if it has one."""
+
+    def with_first(first: str) -> Call:
+        found = named_operands(recipe).items()
+        written = iter([use(first if name == "x" else name, each) for name, each in found])
+        return recipe.mapping(lambda _: Text(next(written))).call
+
+    calls = [with_first("x")]
+    if recipe.twin:
+        calls.append(recipe.twin.of(with_first("w" if recipe.twin.has_own_input else "x")))
+    return [_call_text(each) for each in calls]
+
+
+def _call_text(call: Call) -> tuple[str, str]:
     """A module's construction, or "", and the call. A template may put statements before it."""
-    written = iter([use(name, each) for name, each in named_operands(recipe).items()])
-    call = recipe.mapping(lambda _: Text(next(written))).call
 
     def write(value: Any) -> str:
         return literal(value, _tensor)
@@ -131,25 +150,47 @@ def _call_text(recipe: Recipe, use: Callable[[str, Operand], str]) -> tuple[str,
     return f"{call.callee}({built})", f"self.layer({called})"
 
 
-def _body(recipe: Recipe, call: str) -> list[str]:
+def _statements(recipe: Recipe, call: str, first: str, is_in_place: bool) -> tuple[list[str], str]:
+    """Those that lead up to a call whose first operand has this name, and its result."""
+    *before, result = call.split("\n")
+    lines = [f"{first} = {first}.clone()"] * (is_in_place and recipe.in_place != "input") + before
+    if is_in_place and recipe.in_place == "operand" and not before:
+        lines.append(result)
+        result = first
+    return lines, result if recipe.output is None else f"{result}[{recipe.output}]"
+
+
+def returned_operands(recipe: Recipe) -> list[str]:
+    found = list(named_operands(recipe).items())[recipe.call.is_in_place :]
+    kept = ("input", "parameter", "buffer")
+    return [
+        _use(name, each) for name, each in found if recipe.returns_operands and each.origin in kept
+    ]
+
+
+def _in_order(recipe: Recipe, pair: list[Any]) -> list[Any]:
+    return pair[::-1] if recipe.twin and recipe.twin.is_first else pair
+
+
+def _body(recipe: Recipe, calls: list[str]) -> list[str]:
     lines = []
     if recipe.derived:
         axis = recipe.operands[0].symbolic[0]
         factor, offset = recipe.derived
         parts = ["base"] * factor + [f"base.sum({axis}, keepdim=True)"] * offset
         lines.append(f"x = x + torch.cat([{', '.join(parts)}], {axis})")
-    if recipe.call.is_in_place and recipe.in_place != "input":
-        lines.append("x = x.clone()")
-    *before, result = call.split("\n")
-    lines += before
-    if recipe.call.is_in_place and recipe.in_place == "operand" and not before:
-        lines.append(result)
-        result = "x"
-    if recipe.output is not None:
-        result = f"{result}[{recipe.output}]"
+    before, result = _statements(recipe, calls[0], "x", recipe.call.is_in_place)
+    if recipe.twin:
+        steps = [(before, result), _statements(recipe, calls[1], "w", recipe.calls[1].is_in_place)]
+        for name, (before, result) in zip(("first", "second"), _in_order(recipe, steps)):
+            lines += [*before, f"{name} = {result}"]
+        result = "first, second"
+    else:
+        lines += before
     if recipe.consumer:
         lines.append(f"result = {result}")
         result = recipe.consumer
+    result = ", ".join([result, *returned_operands(recipe)])
     if not recipe.is_in_cond:
         return [*lines, f"return {result}"]
     names = [name for name in inputs(recipe) if name != "flag"]
@@ -166,17 +207,20 @@ def _body(recipe: Recipe, call: str) -> list[str]:
 def model_text(recipe: Recipe) -> str:
     """Defines `model`, given the imports."""
     call = recipe.call
-    layer, called = _call_text(recipe, _use)
+    texts = _call_texts(recipe, _use)
+    # Twins that are built alike are one layer, so they share its parameters.
+    layers = dict(zip(dict.fromkeys(built for built, _ in texts), ("self.layer", "self.twin")))
+    called = [each.replace("self.layer", layers[built]) for built, each in texts]
     members = [
         _HOLDERS[each.origin].format(name=name, value=_tensor(each))
         for name, each in named_operands(recipe).items()
         if each.origin in _HOLDERS
     ]
     setup = ["model = Model().eval()"]
-    if layer:
+    if call.form == "module":
         floats = [each.dtype for each in recipe.operands if each.dtype.startswith("float")]
         cast = f".to(torch.{floats[0]})" if floats and floats[0] != "float32" else ""
-        members.append(f"self.layer = {layer}{cast}")
+        members += [f"{name} = {built}{cast}" for built, name in layers.items()]
         setup = ["torch.manual_seed(0)", "model = Model().eval().requires_grad_(False)"]
         if "Norm" in call.name or call.name == "PReLU":
             setup.append(_RANDOM_STATE)
@@ -196,10 +240,15 @@ def code(recipe: Recipe) -> str:
 
 def torchscript_code(recipe: Recipe) -> str:
     """Tracing runs the model, so it is given real values: zeros may be invalid."""
+
+    def write(operand: Operand) -> str:
+        formula = formula_of(operand.values)
+        return f"torch.from_numpy({formula})" if formula else _tensor(operand)
+
     found = inputs(recipe)
     infos = ", ".join(f'("{name}", ({e.shape}, "{e.dtype}"))' for name, e in found.items())
     capture = [
-        f"example = {literal(list(found.values()), _tensor)}",
+        f"example = {literal(list(found.values()), write)}",
         "script_module = torch.jit.trace(model, example, check_trace=False)",
         f"input_infos = [{infos}]",
     ]
@@ -208,7 +257,8 @@ def torchscript_code(recipe: Recipe) -> str:
 
 def _with_capture(recipe: Recipe, capture: list[str]) -> str:
     text = "\n".join([model_text(recipe), *capture])
-    uses = {"copy": "copy.deepcopy", "torch": "", "torchvision": "torchvision.", "tvm": "tvm."}
+    uses = {"copy": "copy.deepcopy", "numpy as np": "np.", "torch": ""}
+    uses.update(torchvision="torchvision.", tvm="tvm.")
     modules = [name for name, use in uses.items() if use in text]
     return "".join(f"import {name}\n" for name in modules) + f"\n\n{text}\n"
 
@@ -273,6 +323,9 @@ def summary(recipe: Recipe, notes: list[str]) -> str:
         is_receiver = name == "x" and recipe.call.form == "method"
         return f"({typed})" if is_receiver or recipe.call.form == "template" else typed
 
-    layer, called = _call_text(recipe, describe)
-    called = called.replace("self.layer", layer).replace("\n", "; ")
-    return ", ".join([called + ("" if recipe.output is None else f"[{recipe.output}]"), *notes])
+    picked = "" if recipe.output is None else f"[{recipe.output}]"
+    calls = [
+        called.replace("self.layer", layer).replace("\n", "; ") + picked
+        for layer, called in _in_order(recipe, _call_texts(recipe, describe))
+    ]
+    return ", ".join([" and ".join(calls), *notes])

@@ -27,13 +27,15 @@ _SHIFTS = re.compile("(left_|right_|l|r)shift")
 
 
 def is_unsafe(overload: Any, arguments: dict[str, Any]) -> bool:
-    """Whether the kernel would read out of bounds or divide by zero, and not raise an error."""
+    """Whether the kernel would go wrong without an error, as by reading out of bounds."""
     name = overload.__name__
     tensors = {key: each for key, each in arguments.items() if isinstance(each, torch.Tensor)}
     if re.match("_[a-z]|native_", name) and not all(each.numel() for each in tensors.values()):
         return True
     if any(arguments.get(key) in range(-9, 1) for key in ("groups", "group", "num_groups")):
         return True
+    if "boundaries" in tensors and tensors["boundaries"].dim() == 1:
+        return bool((tensors["boundaries"].double().diff() < 0).any())
     if "rois" in tensors:
         return not _fits_images(tensors["rois"], tensors["input"], arguments)
     if not re.search("(batch|instance|native_group)_norm", name):
