@@ -33,7 +33,7 @@ def computed_size(recipe: Recipe, random: Random, turn: int, is_symbolic: bool) 
     # Tracing records a function without tensors once it is given a traced size.
     recipe = recipe._replace(uses_dynamo=False)
     old = recipe.call.arguments.get(name)
-    items = old if isinstance(old, list) else [old]
+    items: list[Any] = old if isinstance(old, list) else [old]
     for at in random.sample(range(len(items)), len(items)):
         is_usable = type(items[at]) is int and 1 < items[at] < _LARGEST
         for size in dict.fromkeys([items[at]] * is_usable + [2, 4]):

@@ -13,12 +13,12 @@ from .computed_sizes import computed_size
 from .preparing import is_typical, prepared
 from .recipe import Call, Parameter, Recipe, Text, has_operand
 from .seeds import DECOMPOSED
-from .steps import Drawn, differs, first_trusted, is_valid
+from .steps import Drawn, Variation, differs, first_trusted, is_valid
 
 # A context, and the kind of value that some of the arguments have.
 Row = Tuple[str, Dict[str, str]]
 _CONTEXTS = ("symbolic", "constant", "decomposed", "empty")
-_VARIATIONS = {
+_VARIATIONS: dict[str, Variation] = {
     "symbolic": contexts.symbolic,
     "constant": contexts.constant,
     "empty": partial(operands.resized, size=0),
@@ -121,8 +121,8 @@ class Pairs:
         """The kinds that the samples have, and those that PyTorch takes in a typical one."""
         found: dict[str, dict[str, None]] = {}
         for _, known in self._seeds:
-            for name, each in known.items():
-                found.setdefault(name, {})[each] = None
+            for name, sampled in known.items():
+                found.setdefault(name, {})[sampled] = None
         starts = (prepared(self._seed({}, [], random), random) for _ in range(_ATTEMPTS))
         recipe = next(filter(None, starts), None)
         for parameter in arguments.variable(recipe) if recipe else ():
