@@ -99,6 +99,8 @@ def departures(call: Call) -> list[Parameter]:
     def departs(parameter: Parameter) -> bool:
         value = call.arguments[parameter.name]
         plain = plainest(parameter, value)
+        if parameter.kind == "bool":
+            return bool(value) != bool(plain)
         # A number stands for a list of it.
         return value is not plain and (has_operand(value) or {*leaves(value)} != {*leaves(plain)})
 

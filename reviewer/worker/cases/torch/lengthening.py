@@ -62,7 +62,11 @@ def with_length(recipe: Recipe, length: int, random: Random) -> Recipe:
 def _can_be_long(recipe: Recipe) -> bool:
     """A recurrent layer is unrolled, and so are some decompositions."""
     is_unrolled = "hidden_size" in recipe.call.arguments or DECOMPOSED in recipe.options
-    return not (is_unrolled or recipe.growth or recipe.like)
+    # Far along an axis, which element a fractional scale picks depends on rounding.
+    passed = recipe.call.arguments
+    scales = leaves([passed[name] for name in passed if name.startswith(("scale_f", "scales"))])
+    is_rounded = any(type(each) is float and each % 1 for each in scales)
+    return not (is_unrolled or is_rounded or recipe.growth or recipe.like)
 
 
 def _at_length(stages: list[Iterator[Recipe]], length: int, random: Random) -> Iterator[Recipe]:
