@@ -15,6 +15,7 @@ _NEW_ERROR = 30
 _PLANNED = 25
 _FEATURE = 15
 _SUBJECT = 10
+_FEATURE_OF_SUBJECT = 8
 _OTHER_PLACE = 1
 _TRAIT = 2
 _NEW_IR = 4
@@ -59,6 +60,7 @@ def _features(trial: Trial, changed: Collection[Hashable]) -> dict[Hashable, int
     features |= {("trait", each): _TRAIT for each in case.info.traits}
     features |= {case.subject: _SUBJECT, ("ir", base.ir, head.ir): _NEW_IR}
     features |= {("feature", each): _FEATURE for each in case.info.features}
+    features |= {(case.subject, each): _FEATURE_OF_SUBJECT for each in case.info.features}
     features |= {case.file: _PLANNED * case.info.is_planned}
     features |= {error_symptom(each): _NEW_ERROR for each in (base, head) if each.failure}
     return features
