@@ -26,9 +26,11 @@ def long_values(shape: Sequence[int], dtype: Any, low: float, high: float) -> An
 
 
 def formula_of(array: Any) -> str | None:
-    """An expression for it, if `long_values` made it and it is too long to read."""
+    """An expression for it, if it is too long to read, and counts from 0 or is of `long_values`."""
     if array.size <= _MAX_SHORT_ELEMENTS or array.dtype.kind not in "biuf":
         return None
+    if np.array_equal(array, np.arange(array.size)):
+        return f'np.arange({array.size}, dtype="{array.dtype.name}")'
     low, high = (float(each) for each in array.ravel()[-2:])
     if not np.isfinite([low, high]).all():
         return None

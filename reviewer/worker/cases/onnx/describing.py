@@ -51,8 +51,7 @@ def _twin_note(recipe: Recipe) -> str:
         f"no {name}" if value is None else f"{name}={np.asarray(value).tolist()}"
         for name, value in arguments.items()
     ]
-    parts += [f"data {data}" if data.startswith("of") else f"{data} data"] if data else []
-    differences = " and ".join(parts) or "the same operands"
+    differences = " and ".join(filter(None, [*parts, data])) or "the same operands"
     return f"{'after' if is_first else 'before'} another with {differences}"
 
 
@@ -225,7 +224,9 @@ def _is_beyond_need(recipe: Recipe, outputs: list[Any]) -> bool:
     is_half = any(each.value.dtype == "float16" for each in recipe.operands.values())
     largest = [np.abs(each).max(initial=0) for each in outputs if each.dtype.kind == "f"]
     is_negligible = min(largest, default=1) < 1e-3
-    return is_half or is_negligible or recipe.values in ("vast", "tiny", "small")
+    # Nothing can run Microsoft's operators with more precision.
+    is_unconfirmed = bool(recipe.schema.domain)
+    return is_half or is_negligible or is_unconfirmed or recipe.values in ("vast", "tiny", "small")
 
 
 def has_sizes_for_data(recipe: Recipe) -> bool:

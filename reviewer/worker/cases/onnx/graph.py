@@ -115,7 +115,8 @@ class Graph:
         names = [self._named(key, node.operands[key], suffix) for key in keys]
         if formal.is_sequence:
             call = f"SequenceConstruct({', '.join(names)})" if names else "SequenceEmpty()"
-            return [self._add(f"sequence{suffix}", call)]
+            is_shared = f"sequence = {call}" in self._nodes
+            return ["sequence" if is_shared else self._add(f"sequence{suffix}", call)]
         if node.wrapper and keys == [node.first]:
             return [self._add("wrapped", f"{node.wrapper}({names[0]})")]
         return names or ['""']

@@ -207,7 +207,7 @@ def _check_conditioning(recipe: Recipe, result: Result) -> None:
         for key in free_keys(recipe):
             moved = moved.with_value(key, nudged(rng, recipe.operands[key].value))
         others.append(run_onnxruntime(*_bare(moved)))
-    if recipe.values in FLOAT_STYLES:
+    if recipe.values in FLOAT_STYLES and not recipe.schema.domain:
         others.append(_in_double_precision(recipe))
     if not all(agree(result.outputs, each, any_dtype=True) for each in others):
         raise NoOracle("the result depends on rounding")

@@ -66,7 +66,7 @@ class Twin(NamedTuple):
     # An argument of None is left out.
     arguments: dict[str, Any]
     is_first: bool = False
-    # Its own first operand, if it has one: "reversed", "longer" or "of higher rank".
+    # The operands of its own, if it has any, such as "longer data".
     data: str = ""
 
 

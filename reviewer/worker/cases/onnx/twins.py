@@ -6,9 +6,12 @@ from random import Random
 
 import numpy as np
 
-from .operands import free_keys, with_argument
+from .operands import data_keys, free_keys, with_argument
 from .recipe import Recipe, Twin
 from .variations import argument_names, omissible, other_argument
+
+_REVERSED, _LONGER, _HIGHER = "reversed data", "longer data", "data of higher rank"
+_OTHER_WEIGHTS = "other weights"
 
 
 def twin_with_defaults(recipe: Recipe, rng: Random, is_first: bool = False) -> Recipe:
@@ -27,10 +30,16 @@ def twin_with_other_argument(recipe: Recipe, rng: Random) -> Recipe:
 
 def twin_with_other_data(recipe: Recipe, rng: Random) -> Recipe:
     """The two share all but the first operand, as two layers may share their weights."""
-    if recipe.first not in free_keys(recipe):
+    if recipe.first not in free_keys(recipe) or recipe.formal(recipe.first).is_sequence:
         return recipe._replace(twin=Twin({}))
-    data = rng.choice(["reversed", "longer", "longer", "of higher rank", "of higher rank"])
+    data = rng.choice([_REVERSED, _LONGER, _LONGER, _HIGHER, _HIGHER])
     return recipe._replace(twin=Twin({}, rng.random() < 0.5, data))
+
+
+def twin_with_other_weights(recipe: Recipe, rng: Random) -> Recipe:
+    """The two share only the first operand, as an attention's projections do."""
+    others = [key for key in data_keys(recipe) if key != recipe.first]
+    return recipe._replace(twin=Twin({}, data=_OTHER_WEIGHTS)) if others else recipe
 
 
 def operands_read_again(recipe: Recipe, rng: Random) -> Recipe:
@@ -46,8 +55,12 @@ def twin_of(recipe: Recipe) -> Recipe:
         twin = twin.without(name) if value is None else with_argument(twin, name, value)
     if not data:
         return twin
+    if data == _OTHER_WEIGHTS:
+        for key in (each for each in data_keys(recipe) if each != recipe.first):
+            twin = twin.with_value(key, np.flip(recipe.operands[key].value).copy())
+        return twin
     old = recipe.operands[recipe.first].value
-    if data == "reversed":
+    if data == _REVERSED:
         return twin.with_value(recipe.first, np.flip(old).copy())
-    join = np.concatenate if data == "longer" else np.stack
+    join = np.concatenate if data == _LONGER else np.stack
     return twin.with_value(recipe.first, join([np.flip(old), old]))

@@ -50,6 +50,10 @@ def _second(recipe: Recipe, first: Draw, model: Model, form: str) -> Recipe:
         choices = {name: each for name, each in first.choices.items() if name not in options}
         return recipe._replace(choices=choices, forced={})
     fresh = next((each.name for each in model.main.inputs), "")
+    if form == graphs.OTHER_WEIGHTS:
+        fresh = next((each for each in first.operands if each != fresh), "")
+        if not fresh:
+            raise Inapplicable("it has one operand")
     return recipe._replace(choices=first.choices, forced={}, fresh=fresh)
 
 

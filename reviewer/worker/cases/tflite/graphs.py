@@ -14,10 +14,11 @@ from .oracle import Solved, confirmed
 
 OTHER_OPTIONS = "twice, with other options"
 OTHER_INPUT = "twice, on another input"
+OTHER_WEIGHTS = "twice, with another second operand"
 ONE_BUFFER = "twice, with constants in one buffer"
 READ_AGAIN = "operands read again"
 RESHAPED = "result reshaped"
-FORMS = (OTHER_OPTIONS, OTHER_INPUT, ONE_BUFFER, READ_AGAIN, RESHAPED)
+FORMS = (OTHER_OPTIONS, OTHER_INPUT, OTHER_WEIGHTS, ONE_BUFFER, READ_AGAIN, RESHAPED)
 
 _ADDABLE = ("float32", "int32", "int64")
 _UNSHAPED = ("string", "resource", "complex64")

@@ -17,9 +17,9 @@ Choices = Dict[str, Any]
 Alternatives = List[Choices]
 
 PLANNED_NUMBERS = 100
-# An audit runs so many. Half of them are ordinary, and a quarter of the other planned numbers.
+# An audit runs so many. Half of them are ordinary, and a fifth of the other planned numbers.
 _EARLY = 20
-_HARD_NUMBERS = (*range(2, _EARLY, 2), *(n for n in range(_EARLY, PLANNED_NUMBERS) if n % 4 != 3))
+_HARD_NUMBERS = (*range(2, _EARLY, 2), *(n for n in range(_EARLY, PLANNED_NUMBERS) if n % 5 != 3))
 _LATER_ONE_IN = 6
 _MOST_PAIRS = 26
 _INTEGERS = {"int64": 62, "int32": 30, "uint32": 30, "int16": 14}
@@ -74,6 +74,11 @@ def _kinds(operator: str) -> list[Kind]:
         plan.long(long, 1),
         plan.long(long, 0, plan.constant(-1)),
         plan.long(long, 0, {"index type": "int64"}),
+        *(
+            plan.long(long, place, {"dtype": "qint8"})
+            for place in (0, 1, -1)
+            if "qint8" in plan.dtypes
+        ),
         *(plan.twice(place, 3) for place in range(3)),
         *(
             [{SEVERAL_NODES: form, **plan.constant(-1, keeps_input=True)}]

@@ -30,6 +30,7 @@ def is_consistent(recipe: Recipe) -> bool:
     is_recurrent = "hidden_size" in recipe.call.arguments
     batch_axis = 0 if recipe.call.arguments.get("batch_first") else 1
     twin = recipe.twin
+    has_plain_second = any(e.origin == "input" and e.role != "fixed" for e in operands[1:2])
     is_alone = not (recipe.is_in_cond or recipe.derived or (recipe.uses_dynamo and recipe.growth))
     rules = (
         (True, len(sizes) == bool(recipe.growth) and min(sizes, default=2) > 1),
@@ -48,6 +49,7 @@ def is_consistent(recipe: Recipe) -> bool:
         (twin or recipe.returns_operands, is_alone),
         (twin, not recipe.consumer and not recipe.length),
         (twin and twin.has_own_input, is_first_plain and operands[0].role != "fixed"),
+        (twin and twin.has_own_weights, has_plain_second and not recipe.call.is_in_place),
         (twin and any(each.is_in_place for each in recipe.calls), twin and twin.has_own_input),
     )
     return all(holds for applies, holds in rules if applies)

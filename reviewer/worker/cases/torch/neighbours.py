@@ -59,6 +59,11 @@ def shared_weights(recipe: Recipe, random: Random) -> Iterator[Recipe]:
     yield recipe._replace(twin=Twin())
 
 
+def other_weights(recipe: Recipe, random: Random) -> Iterator[Recipe]:
+    if not recipe.twin and recipe.call.form != "module":
+        yield recipe._replace(twin=Twin(has_own_weights=True))
+
+
 def operands_returned(recipe: Recipe, random: Random) -> Iterator[Recipe]:
     returning = recipe._replace(returns_operands=True)
     if text.returned_operands(returning):

@@ -46,6 +46,7 @@ _HARD = {
     "given, then default": Hard(partial(neighbours.given_and_default, is_default_first=False), 2),
     "other arguments": Hard(neighbours.other_arguments, 2),
     "shared weights": Hard(neighbours.shared_weights),
+    "other weights": Hard(neighbours.other_weights),
     "operands returned": Hard(neighbours.operands_returned),
     "longest axis": Hard(_longest, 0.5),
     "long result": Hard(partial(lengthening.long_result, length=LENGTHS[-1]), 0.5),

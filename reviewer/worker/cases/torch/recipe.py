@@ -91,9 +91,15 @@ class Twin(NamedTuple):
     # None of them is a tensor.
     arguments: Mapping[str, Any] = {}
     omitted: tuple[str, ...] = ()
-    # Its first operand is another input. The other operands are always shared.
+    # Its first operand is another input. The other operands are shared.
     has_own_input: bool = False
     is_first: bool = False
+    # Or else its second operand is, as with an attention's projections.
+    has_own_weights: bool = False
+
+    @property
+    def own_operand(self) -> str:
+        return "x" if self.has_own_input else "y" if self.has_own_weights else ""
 
     def of(self, call: Call) -> Call:
         return call.passing(self.arguments).without(*self.omitted)

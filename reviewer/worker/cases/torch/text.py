@@ -48,8 +48,9 @@ def inputs(recipe: Recipe) -> dict[str, Operand]:
         shape = list(first.shape)
         shape[first.symbolic[0]] = (shape[first.symbolic[0]] - offset) // factor
         found = {"base": first._replace(values=np.zeros(shape, first.dtype)), **found}
-    if recipe.twin and recipe.twin.has_own_input:
-        found["w"] = found["x"]._replace(values=_backwards(found["x"].values))
+    if recipe.twin and recipe.twin.own_operand:
+        own = found[recipe.twin.own_operand]
+        found["w"] = own._replace(values=_backwards(own.values))
     if recipe.like:
         found["like"] = recipe.like
     if recipe.is_in_cond:
@@ -116,14 +117,14 @@ def _argument_list(call: Call, parameters: list[Parameter], write: Callable[[Any
 def _call_texts(recipe: Recipe, use: Callable[[str, Operand], str]) -> list[tuple[str, str]]:
     """Of the call, and then of its twin if it has one."""
 
-    def with_first(first: str) -> Call:
+    def with_w_for(own: str) -> Call:
         found = named_operands(recipe).items()
-        written = iter([use(first if name == "x" else name, each) for name, each in found])
+        written = iter([use("w" if name == own else name, each) for name, each in found])
         return recipe.mapping(lambda _: Text(next(written))).call
 
-    calls = [with_first("x")]
+    calls = [with_w_for("")]
     if recipe.twin:
-        calls.append(recipe.twin.of(with_first("w" if recipe.twin.has_own_input else "x")))
+        calls.append(recipe.twin.of(with_w_for(recipe.twin.own_operand)))
     return [_call_text(each) for each in calls]
 
 

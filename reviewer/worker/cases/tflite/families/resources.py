@@ -116,9 +116,10 @@ def hash_tables(draw: Draw) -> Model:
 @generates("HASHTABLE_LOOKUP")
 def lookup(draw: Draw) -> Model:
     """The keys ascend. What is wanted may lie below, among, between or above them."""
-    chance, count = draw.random("keys"), draw.size("keys", 1, 5, 4)
-    known = sorted(chance.sample(range(-6, 12), count))
-    missing = [known[0] - 1, known[-1] + 1, *(each + 1 for each in known)]
+    chance, count = draw.random("keys"), draw.length("keys", 1, 5, 4)
+    keys = list(range(count)) if draw.long_axis else sorted(chance.sample(range(-6, 12), count))
+    known = keys[-5:]
+    missing = [keys[0] - 1, known[-1] + 1, *(each + 1 for each in known)]
     wanted = [
         chance.choice(missing if place % 2 else known)
         for place in range(draw.size("wanted", 1, 7, 6))
@@ -127,7 +128,7 @@ def lookup(draw: Draw) -> Model:
     values = operand(draw, "values", kind(draw, "int32", "int64", "uint8"), (count, *row), one_in=2)
     inputs = [
         given(draw, "wanted", wanted, "int32", one_in=12),
-        given(draw, "keys", known, "int32", one_in=2),
+        given(draw, "keys", keys, "int32", one_in=2),
         values,
     ]
     return model_of(Operator(draw.operator, inputs, [result_like(values), Tensor("hits", "uint8")]))

@@ -43,6 +43,9 @@ def pool(draw: Draw) -> Model:
     fields = {}
     for axis in ("Height", "Width"):
         width = fields[f"filter{axis}"] = draw.integer(f"filter {axis[0]}", [2, 1, 2, 3, 3, 4])
+        if (axis, padding) == ("Width", "VALID"):
+            # A global pool sums a whole long axis.
+            width = fields[f"filter{axis}"] = width + draw.length("longer filter", 0, 0)
         fields[f"stride{axis[0]}"] = draw.integer(f"stride {axis[0]}", [2, 1, 1, 2, 3])
         least = width if padding == "VALID" else width // 2 + 1
         sizes.append(least + draw.length(f"size {axis[0]}", 0, 4, 2 + len(sizes) * 2))
