@@ -8,7 +8,8 @@ from typing import Iterator
 
 from ..case import NoOracle
 from . import arguments, contexts, oracle, text
-from .recipe import Parameter, Recipe, Twin, has_operand
+from .computed_sizes import is_computed
+from .recipe import Parameter, Recipe, Twin, has_operand, leaves
 from .steps import apply
 
 # Its converter counts the pieces, so it needs the length of the axis as a number.
@@ -17,7 +18,7 @@ _NEEDS_SHAPE = "result, result.unbind(-1)[-1]"
 
 def given_and_default(recipe: Recipe, random: Random, is_default_first: bool) -> Iterator[Recipe]:
     """One call gives optional arguments that the other leaves out: all, or else each alone."""
-    if recipe.twin:
+    if recipe.twin or _has_computed_size(recipe):
         return
     for parameter in arguments.variable(recipe):
         if _has_default(parameter) and parameter not in arguments.departures(recipe.call):
@@ -34,6 +35,8 @@ def given_and_default(recipe: Recipe, random: Random, is_default_first: bool) ->
 
 def other_arguments(recipe: Recipe, random: Random) -> Iterator[Recipe]:
     """The second call has other values for as many arguments as it can, or else another input."""
+    if _has_computed_size(recipe):
+        return
     second = recipe
     for parameter in arguments.variable(recipe):
         is_free = not has_operand(recipe.call.arguments.get(parameter.name))
@@ -83,6 +86,11 @@ def shape_needed(recipe: Recipe, random: Random) -> Iterator[Recipe]:
     if is_known and results[0].size and min(results[0].shape[-1:], default=0) > 1:
         output = recipe.output if len(results) == 1 else random.randrange(len(results))
         yield recipe._replace(consumer=_NEEDS_SHAPE, output=output)
+
+
+def _has_computed_size(recipe: Recipe) -> bool:
+    """Other values for an argument are drawn from the numbers that the rest have."""
+    return any(map(is_computed, leaves(list(recipe.call.arguments.values()))))
 
 
 def _has_default(parameter: Parameter) -> bool:
