@@ -245,7 +245,7 @@ def test_an_index_reaches_the_far_end(operator: str, length: int) -> None:
 def test_integers_go_past(operator: str, bits: int) -> None:
     results = [each.examples[0].expected[0] for each in planned(operator) if not each.is_optional]
     largest = [int(np.abs(e).max(initial=0)) for e in results if e.dtype.kind in "iu"]
-    assert any(2**bits < each < 2 ** (bits + 4) for each in largest)
+    assert any(2**bits < each < 2 ** (bits + 7) for each in largest)
 
 
 @pytest.mark.parametrize(

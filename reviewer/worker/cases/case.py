@@ -78,6 +78,10 @@ class NoOracle(Exception):
     """This case has no result that can be trusted."""
 
 
+# What a draw raises when a variation does not apply to the node, or makes nonsense of it.
+MISFITS = (NoOracle, ArithmeticError, LookupError, TypeError, ValueError)
+
+
 class Source(ABC):
     """The same arguments always give the same cases, in any process and in any order of calls."""
 

@@ -9,6 +9,7 @@ import numpy as np
 
 # What float64, int32, float32, int16 and int8 can hold. A source tries the first that is valid.
 INTEGER_BITS = (53, 32, 24, 16, 8)
+_FLOAT_BITS = (53, 24)
 # A factor and an offset, for floats of 2, 4 and 8 bytes.
 FLOAT_STYLES: dict[str, dict[int, tuple[float, float]]] = {
     # An exponential overflows for some elements, and vanishes for others.
@@ -26,13 +27,15 @@ FLOAT_STYLES: dict[str, dict[int, tuple[float, float]]] = {
 
 
 def past_bits(rng: Random, values: Any, bits: int) -> Any:
-    """Half of the integers move 2**bits away from zero. A dtype without room keeps its values."""
+    """Half of the integers move past 2**bits. A dtype without room keeps its values."""
     if values.dtype.kind not in "iu" or np.iinfo(values.dtype).max < 2 ** (bits + 1):
         return values
+    # Three bits further, a float holds none of their differences, and so loses their order too.
+    step = 2 ** (bits + 3 if bits in _FLOAT_BITS else bits)
     moved = values.ravel().tolist()
     for place in rng.sample(range(len(moved)), (len(moved) + 1) // 2):
         # A float with that many bits cannot hold an odd one.
-        moved[place] = (moved[place] | 1) + (2**bits if moved[place] >= 0 else -(2**bits))
+        moved[place] = (moved[place] | 1) + (step if moved[place] >= 0 else -step)
     return np.array(moved, values.dtype).reshape(values.shape)
 
 

@@ -17,9 +17,6 @@ from .twins import twin_of
 from .validity import check_context
 from .values import LARGE_INTEGERS, count
 
-# What a draw raises when a variation does not apply to the node, or makes nonsense of it.
-MISFITS = (NoOracle, ArithmeticError, LookupError, TypeError, ValueError)
-
 
 def sizes_of(recipe: Recipe) -> list[Recipe]:
     """The recipe at each size that it is run at."""

@@ -7,9 +7,9 @@ from functools import lru_cache
 from random import Random
 from typing import Sequence
 
-from ..case import Case, NoOracle
+from ..case import MISFITS, Case, NoOracle
 from . import contexts, plans, shapes, variations
-from .cases import MISFITS, graph_outputs, make_case, sizes_of
+from .cases import graph_outputs, make_case, sizes_of
 from .operands import free_keys, reshaped
 from .opsets import at_opset, random_opset
 from .oracle import Result, attempt

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ..case import MISFITS
 from ..covering import covering_array
 from . import contexts, shapes
-from .cases import MISFITS, sizes_of
+from .cases import sizes_of
 from .extremes import working_axis
 from .operands import followed
 from .opsets import at_opset

@@ -6,8 +6,8 @@ from typing import Iterator, Sequence
 
 import numpy as np
 
-from ..case import Case, NoCases, Source
-from .cases import MISFITS, make_case
+from ..case import MISFITS, Case, NoCases, Source
+from .cases import make_case
 from .describing import size
 from .drawing import draw_case
 from .schemas import known_opsets

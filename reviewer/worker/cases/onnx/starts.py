@@ -5,9 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from random import Random
 
-from ..case import NoCases
+from ..case import MISFITS, NoCases
 from . import shapes
-from .cases import MISFITS
 from .oracle import attempt
 from .recipe import Recipe
 from .seeds import guessed_node, tested_nodes

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache, partial
 from random import Random
 from typing import Collection, Iterable
 
 import torch
 
-from ..case import NoCases, NoOracle
+from ..case import MISFITS, NoCases, NoOracle
 from . import arguments, contexts, operands, oracle, planning, spellings
 from .describing import does_nothing
 from .index import Index
@@ -111,10 +112,11 @@ class Drawer:
         random = Random(f"{self._name} {number}")
         slot = planning.slot(number)
         found = None
-        if slot.hard in self._hard:
-            found = self._hard_case(slot.hard, random)
-        elif slot.row is not None:
-            found = self._pairs.case(slot.row, random)
+        with suppress(*MISFITS):
+            if slot.hard in self._hard:
+                found = self._hard_case(slot.hard, random)
+            elif slot.row is not None:
+                found = self._pairs.case(slot.row, random)
         if found:
             return found[0]._replace(is_planned=True), found[1]
         return self._ordinary_case(number, slot.plain, random)
@@ -137,24 +139,26 @@ class Drawer:
     def _ordinary_case(self, number: int, plain: int | None, random: Random) -> Drawn:
         is_decomposed = number % 5 == 2 if self._survives else number % 25 == 12
         is_decomposed = is_decomposed and self._route == "torch"
-        error = NoOracle("PyTorch rejects every call that was tried")
+        error: Exception = NoOracle("PyTorch rejects every call that was tried")
         for attempt in range(_ATTEMPTS):
             is_usual = plain is not None or random.random() < 0.85
-            recipe = self._start(random, is_decomposed, attempt >= _ATTEMPTS // 2 or not is_usual)
-            if recipe is None:
-                continue
-            recipe = self._vary(recipe, random, plain)
             try:
-                examples = oracle.examples(recipe)
-            except NoOracle as found:
+                recipe = self._start(
+                    random, is_decomposed, attempt >= _ATTEMPTS // 2 or not is_usual
+                )
+                if recipe:
+                    return self._perhaps_hardened(self._vary(recipe, random, plain), number, random)
+            except MISFITS as found:
                 error = found
-                continue
-            if number < planning.COUNT or random.random() > _HARD_SHARE:
-                return recipe, examples
-            weights = [each.weight for each in self._hard.values()]
-            (name,) = random.choices(list(self._hard), weights)
-            return self._hardened(recipe, name, random) or (recipe, examples)
         raise error
+
+    def _perhaps_hardened(self, recipe: Recipe, number: int, random: Random) -> Drawn:
+        drawn = recipe, oracle.examples(recipe)
+        if number < planning.COUNT or random.random() > _HARD_SHARE:
+            return drawn
+        weights = [each.weight for each in self._hard.values()]
+        (name,) = random.choices(list(self._hard), weights)
+        return self._hardened(recipe, name, random) or drawn
 
     def _start(self, random: Random, is_decomposed: bool, takes_any: bool) -> Recipe | None:
         has_parent = is_decomposed and self._parents and random.random() < 0.4

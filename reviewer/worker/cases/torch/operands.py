@@ -84,7 +84,7 @@ def other_indices(recipe: Recipe, random: Random) -> Recipe:
     elif random.random() < 0.25:
         values = random.choice([values[None], values[..., None], np.stack([values, values])])
     elif random.random() < 0.6:
-        values = np.array(-1 - values, values.dtype)
+        values = np.array(-1 - values.astype("int64"))
     else:
         values = values.astype("int32")
     return recipe.replacing(chosen, chosen._replace(values=values))
