@@ -177,8 +177,7 @@ class _Attempt:
 
     def _confirm(self, group: list[Judged]) -> None:
         comparison, verdict = self._comparison, group[0].verdict
-        if is_inherited(comparison, group[0].trial):
-            self._settle(group, Verdict.UNDECIDED)
+        if not (group := self._without_inherited(group)):
             return
         # State that leaks between nodes also fails the plain cases that share a process.
         failure = group[0].trial.head.failure
@@ -192,6 +191,14 @@ class _Attempt:
             group = self._without_mostly_better(group)
         if verdict in AGAINST_THE_CHANGE:
             self._settle(group, Verdict.REGRESSED)
+
+    def _without_inherited(self, group: list[Judged]) -> list[Judged]:
+        """An old crash may be any operator's, but old wrong values excuse only their own."""
+        while group and is_inherited(self._comparison, (first := group[0]).trial):
+            others = [e for e in group if e.subject != first.subject and first.trial.head.results]
+            self._settle([each for each in group if each not in others], Verdict.UNDECIDED)
+            group = others
+        return group
 
     def _without_lucky(self, group: list[Judged]) -> list[Judged]:
         """It stops at the first case that really worked, since that settles the verdict."""

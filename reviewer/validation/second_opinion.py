@@ -9,7 +9,7 @@ from itertools import islice
 from reviewer.validation.change.frontends import FrontendPackage
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.plan import RUNS_PER_BATCH
-from reviewer.validation.symptoms import Symptom, error_symptom, symptom_of
+from reviewer.validation.symptoms import Symptom, symptom_of
 from reviewer.validation.trial import SavedCase, Slot, Subject, Trial
 from reviewer.validation.verdict import (
     AGAINST_THE_CHANGE,
@@ -45,15 +45,16 @@ def recurs(comparison: Comparison, trial: Trial) -> bool:
 
 
 def is_inherited(comparison: Comparison, trial: Trial) -> bool:
-    """Newly supported, it only gets as far as a crash that the base has on a simpler case."""
+    """It now gets further, but only as far as a fault that the base has on a simpler case."""
     case, base, change = trial.case, comparison.base, comparison.change
-    is_newly_supported = trial.before.is_refused and trial.head.failure
-    if not (base and change and is_newly_supported and case.info.is_small):
+    gets_further = trial.before.is_refused or (trial.before.failure and trial.head.results)
+    if not (base and change and gets_further and case.info.is_small):
         return False
     simpler = [] if case.subject.is_new else comparison.executor.sources.simpler(case)
     outcomes = comparison.executor.execute(simpler, base, trial.target)
-    old = (_by_text(error_symptom(each), change.base) for each in outcomes if each.failure)
-    return _by_text(symptom_of(trial), change.head) in old
+    old = (Trial(each, outcome, outcome) for each, outcome in zip(simpler, outcomes, strict=True))
+    symptoms = (_by_text(symptom_of(each), change.base) for each in old if each.head.is_broken)
+    return _by_text(symptom_of(trial), change.head) in symptoms
 
 
 def was_luck(comparison: Comparison, trial: Trial) -> bool:

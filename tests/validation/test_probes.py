@@ -162,6 +162,14 @@ def test_new_support_is_not_blamed_for_an_old_crash_that_it_reaches(tree):
     assert failure["detail"].endswith("where it was refused as unsupported")
 
 
+def test_a_mended_crash_is_not_blamed_for_old_wrong_values_that_it_reaches(tree):
+    in_leaky_relu(tree, 'if x.ty.dtype != "float32":', "    x.missing", "x = relax.op.negative(x)")
+    tree.commit()
+    tree.replace(ONNX, "x.missing", "pass")
+    report = tree.validate(*FEW)
+    assert report["failures"] == [] and report["operators"][0]["undecided"]
+
+
 @pytest.mark.parametrize(
     "fault",
     [
