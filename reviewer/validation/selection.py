@@ -10,7 +10,7 @@ from reviewer.validation.symptoms import error_symptom
 from reviewer.validation.trial import Trial
 
 # A feature counts this much while no chosen case has it, and little afterwards.
-_CHANGED_PLACE = 30
+_CHANGED_PLACE = 200
 _NEW_ERROR = 30
 _PLANNED = 25
 _FEATURE = 15

@@ -105,7 +105,8 @@ def test_an_error_that_starts_in_shared_code_has_one_cause(tree):
 
 def test_an_error_of_the_compiler_has_one_cause_whichever_operator_it_names(workspace):
     pytest.importorskip("ai_edge_litert")
-    sine, cosine = probe(workspace, "Sinh", "Cosh", "--cases=8")["failures"]
+    failures = probe(workspace, "Sinh", "Cosh", "--cases=14")["failures"]
+    sine, cosine = (each for each in failures if each["stage"] == "compile")
     assert sine["detail"] != cosine["detail"] and sine["cause"] == cosine["cause"]
 
 

@@ -29,6 +29,16 @@ def test_a_changed_line_that_only_one_case_runs_is_chosen():
     assert [each.case.file for each in chosen] == ["0", "rare"]
 
 
+def test_a_changed_line_outweighs_the_features_of_a_planned_case():
+    def trial(name, place, **info):
+        case = SavedCase(Subject("onnx", "Op"), name, CaseInfo(name, **info))
+        return Trial(case, Outcome("old"), Outcome(name, coverage={"f": [place] if place else []}))
+
+    hard = trial("hard", 0, is_planned=True, features=["long axis", "constant", "integers"])
+    chosen = choose([trial("dull", 0), hard, trial("rare", 1)], 2, lambda e: e.head.coverage["f"])
+    assert [each.case.file for each in chosen] == ["rare", "hard"]
+
+
 @pytest.mark.parametrize("operators", [1, 7, 300])
 def test_a_larger_budget_only_adds_cases(operators):
     listed = [Subject("onnx", str(number)) for number in range(operators)]

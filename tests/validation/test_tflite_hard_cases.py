@@ -155,7 +155,7 @@ def test_the_second_node_has_the_usual_options_and_the_same_input():
 
 @pytest.mark.parametrize(("form", "tensors"), [(graphs.OTHER_INPUT, 1), (graphs.ONE_BUFFER, 2)])
 def test_two_nodes_share_their_weights(form, tensors):
-    case = next(each for each in planned("CONV_2D", 50) if f"several nodes={form}" in each.traits)
+    case = next(each for each in planned("CONV_2D") if f"several nodes={form}" in each.traits)
     names = {}
     exec(case.code, names)
     weights = {each.inputs[1] for each in names["operators"]}

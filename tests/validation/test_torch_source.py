@@ -323,7 +323,7 @@ def test_cases_of_several_nodes_give_what_is_expected(index, route, operator):
 
 
 def test_each_size_is_computed_in_turn(index):
-    found = required(index, "narrow", "computed size", route="fx", count=64)
+    found = required(index, "narrow", "computed size", route="fx", count=66)
     turns = {
         (name, "symbolic" in case.features)
         for case in found
@@ -349,7 +349,8 @@ def test_an_early_step_removes_each_feature_and_keeps_the_case_required(index, r
     for case in required(index, operator, route=route, count=30):
         early = list(islice(source.simpler(case), 12))
         assert not any(each.is_optional for each in early)
-        for feature in case.features:
+        # Floats would round a large number, so its integers stay until it has gone.
+        for feature in case.features - ({"integers"} if "large values" in case.features else set()):
             assert any(feature not in each.features for each in early), (feature, case.summary)
 
 

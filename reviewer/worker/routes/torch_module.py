@@ -25,7 +25,7 @@ class ExportedProgram(ModuleRoute):
     distributions = _DISTRIBUTIONS
     source = "torch.TorchSource"
     imports_per_run = 2
-    cases_when_named = 64
+    cases_when_named = 66
 
     def framework_operators(self) -> Iterable[str]:
         return (each if "." in each else f"{each}.default" for each in _aten_overloads())
@@ -59,7 +59,7 @@ class FxGraph(ModuleRoute):
     distributions = _DISTRIBUTIONS
     source = "torch.TorchSource"
     imports_per_run = 4
-    cases_when_named = 64
+    cases_when_named = 66
 
     def framework_operators(self) -> Iterable[str]:
         import torch

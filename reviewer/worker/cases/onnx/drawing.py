@@ -91,11 +91,12 @@ def _candidate(recipe: Recipe, variation: Variation, rng: Random) -> Recipe | No
         new = variation(recipe, rng)
     except MISFITS:
         return None
-    is_same = new.operands is recipe.operands and new.attributes is recipe.attributes
-    is_same = is_same and new.twin is recipe.twin
-    return (
-        None if is_same and new._replace(twin=None)[4:] == recipe._replace(twin=None)[4:] else new
+    # Arrays cannot be compared as fields are, so the fields that hold them go by identity.
+    is_same = all(
+        one is other or (type(one) in (str, int, tuple) and one == other)
+        for one, other in zip(new, recipe)
     )
+    return None if is_same else new
 
 
 def _varied(recipe: Recipe, result: Result, plan: Plan, rng: Random) -> tuple[Recipe, Result]:

@@ -69,6 +69,10 @@ def _with_many_arguments(*needed: Variation) -> Plan:
     return Plan([variations.new_argument] * 6, needed)
 
 
+def _of(dtype: str) -> Variation:
+    return partial(variations.with_data_of, dtype=dtype)
+
+
 def _integers(bits: int, *after: Variation) -> Plan:
     return Plan([], [partial(extremes.large_integers, bits=bits)], after, RECENT)
 
@@ -107,6 +111,7 @@ _OPENING = [
 ]
 # One of each kind, as a whole audit has room for few.
 _HARD = [
+    Plan([], [_of("float16")], opset=RECENT),
     _integers(32),
     _long(LENGTHS[0]),
     _with_many_arguments(twins.twin_with_defaults),
@@ -123,7 +128,8 @@ _HARDER = [
     _integers(32, contexts.weights),
     *(_floats(style) for style in FLOAT_STYLES),
     _floats("vast", "float16"),
-    Plan([], [variations.with_bools]),
+    Plan([], [_of("bool")]),
+    Plan([], [_of("float64")], opset=RECENT),
     _long(LENGTHS[0], contexts.all_constant),
     _long(LENGTHS[0], contexts.weights),
     _long(LENGTHS[1]),
@@ -137,7 +143,7 @@ _HARDER = [
     Plan([], [twins.twin_with_other_weights]),
     Plan([], [twins.operands_read_again]),
     _consumed(contexts.AS_A_SIZE, contexts.all_constant),
-    _consumed(contexts.AS_A_SIZE, variations.with_int64, contexts.all_constant),
+    _consumed(contexts.AS_A_SIZE, _of("int64"), contexts.all_constant),
     _consumed("Reshape", computed_shapes.shape_arithmetic),
     _consumed("Reshape", computed_shapes.shape_arithmetic, contexts.symbolic_shape),
     _consumed("Shape+ConstantOfShape"),

@@ -156,15 +156,7 @@ def new_dtype(recipe: Recipe, rng: Random) -> Recipe:
     return with_dtype(recipe, rng, variables, dtype)
 
 
-def with_int64(recipe: Recipe, rng: Random) -> Recipe:
-    return _with_data_of(recipe, rng, "int64")
-
-
-def with_bools(recipe: Recipe, rng: Random) -> Recipe:
-    return _with_data_of(recipe, rng, "bool")
-
-
-def _with_data_of(recipe: Recipe, rng: Random, dtype: str) -> Recipe:
+def with_data_of(recipe: Recipe, rng: Random, dtype: str) -> Recipe:
     formals = [recipe.formal(key) for key in free_keys(recipe)]
     return with_dtype(recipe, rng, {e.variable for e in formals if dtype in e.dtypes}, dtype)
 

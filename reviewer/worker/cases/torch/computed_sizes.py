@@ -81,7 +81,10 @@ def _size_names(recipe: Recipe) -> list[str]:
         value = passed.get(each.name)
         if EXTENTS.fullmatch(each.name) or PLACES.fullmatch(each.name):
             is_given = isinstance(value, list) or each.kind in ("int", "scalar")
-            sizes += [each.name] * (is_given and not has_operand(value))
+            # Most functions that take a scalar tensor there take a number too.
+            is_scalar = isinstance(value, Operand) and not value.shape
+            if is_scalar or (is_given and not has_operand(value)):
+                sizes.append(each.name)
         elif each.name in (*FILLS, "other"):
             is_spare = each.name == "other" or not has_operand(value)
             numbers += [each.name] * is_spare
