@@ -10,6 +10,8 @@ from .case import Case
 
 # Past 8 bits and past 16, signed or not. Both are prime, so a wrapped index lands elsewhere.
 LENGTHS = (263, 65_543)
+# How many places the far end of a long axis has.
+FAR_END = 7
 MAX_LONG_ELEMENTS = 2**18
 # More than so many are never written out, so they must be an input made by `long_values`.
 MAX_LITERAL_ELEMENTS = 1000

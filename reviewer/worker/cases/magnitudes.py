@@ -10,6 +10,8 @@ import numpy as np
 # What float64, int32, float32, int16 and int8 can hold. A source tries the first that is valid.
 INTEGER_BITS = (53, 32, 24, 16, 8)
 _FLOAT_BITS = (53, 24)
+# Below this a float32 is nearly subnormal, and kernels differ in how they lose its digits.
+LEAST_RESULT = 1e-30
 # A factor and an offset, for floats of 2, 4 and 8 bytes.
 FLOAT_STYLES: dict[str, dict[int, tuple[float, float]]] = {
     # An exponential overflows for some elements, and vanishes for others.

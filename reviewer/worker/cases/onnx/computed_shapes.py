@@ -19,7 +19,7 @@ from .recipe import (
 )
 from .shapes import with_first_shape
 from .values import pick
-from .variations import with_dtype, with_new_argument
+from .variations import with_data_of, with_new_argument
 
 _REDRAWS = 20
 
@@ -50,12 +50,10 @@ def operand_from_shape_of_scalar(recipe: Recipe, rng: Random) -> Recipe:
 
 def shape_arithmetic(recipe: Recipe, rng: Random) -> Recipe:
     """The operator works on sizes, as exported models do before a Reshape."""
-    formals = [recipe.formal(key) for key in free_keys(recipe)]
-    variables = {each.variable for each in formals if "int64" in each.dtypes}
-    if not variables:
+    integers = with_data_of(recipe, rng, "int64")
+    if integers is recipe:
         return recipe
-    recipe = with_dtype(recipe, rng, variables, "int64")
-    recipe = with_first_shape(recipe, rng, rng.choice([[], [], [1], [1], [2], [3], [4]]))
+    recipe = with_first_shape(integers, rng, rng.choice([[], [], [1], [1], [2], [3], [4]]))
     keys = free_keys(recipe)
     for key in rng.sample(keys, len(keys)):
         value = recipe.operands[key].value

@@ -11,7 +11,7 @@ from ..case import MISFITS, Case, NoOracle
 from . import contexts, plans, shapes, variations
 from .cases import graph_outputs, make_case, sizes_of
 from .operands import free_keys, reshaped
-from .opsets import at_opset, random_opset
+from .opsets import at_opset, nearest_opset, random_opset
 from .oracle import Result, attempt
 from .plans import Plan
 from .recipe import Recipe, Variation
@@ -70,7 +70,7 @@ def _opset(operator: str, allowed: Sequence[int], plan: Plan | None, turn: int, 
     if wanted == plans.OLDEST:
         return allowed[min(turn * 2, len(allowed) - 1)]
     if plan and wanted and turn < plan.draws - 2:
-        return min(allowed, key=lambda each: abs(each - wanted))
+        return nearest_opset(allowed, wanted)
     return random_opset(operator, allowed, rng)
 
 

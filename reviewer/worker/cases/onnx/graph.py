@@ -159,8 +159,7 @@ class Graph:
         else:
             call = self._part_of(self._add(f"{name}_all", f"Shape({like})"), operand, axes)
         if value.dtype != "int64":
-            to = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
-            call = f"Cast <to = {to}>({self._add(name + '_sizes', call)})"
+            call = f"{_cast_to(value.dtype)}({self._add(name + '_sizes', call)})"
         return self._add(name, call)
 
     def _part_of(self, shape: str, operand: Operand, axes: dict[int, int]) -> str:
@@ -187,7 +186,7 @@ class Graph:
         if not head:
             return _concat(items) if items[1:] else self._nodes.pop().partition(" = ")[2]
         tail = self._add(f"{shape}_tail", _concat(items))
-        cast = self._add(f"{shape}_cast", f"Cast <to = {onnx.TensorProto.INT64}>({tail})")
+        cast = self._add(f"{shape}_cast", f"{_cast_to('int64')}({tail})")
         return _concat([*head, cast])
 
     def _with_lists(self, operator: str, data: str, since: int, **lists: list[int]) -> str:
@@ -251,8 +250,7 @@ class Graph:
         elif consumer == "Shape+ConstantOfShape":
             call = f"ConstantOfShape({self._add('sizes', f'Shape({taken})')})"
         elif consumer == "Cast":
-            to = onnx.TensorProto.FLOAT if result.dtype.kind == "f" else onnx.TensorProto.DOUBLE
-            call = f"Cast <to = {to}>({taken})"
+            call = f"{_cast_to('float32' if result.dtype.kind == 'f' else 'float64')}({taken})"
         else:
             forms = {"Add": "Add({0}, {0})", "Concat": "Concat <axis = 0>({0}, {0})"}
             call = forms.get(consumer, consumer + "({0})").format(taken)
@@ -262,14 +260,12 @@ class Graph:
         """The shape [2], from its first element. It passes through 2.5, so rounding is harmless."""
         flat = self._add("flat", f"Reshape({name}, {self._add_integers('any', [-1])})")
         first = self._add("first", f"Gather({flat}, {self._add_integers('place', [0])})")
-        real = self._add("real", f"Cast <to = {onnx.TensorProto.FLOAT}>({first})")
+        real = self._add("real", f"{_cast_to('float32')}({first})")
         rest = self._add_operand(
             "rest", Operand(np.float32([2.5 - float(value.flat[0])]), CONSTANT)
         )
-        return self._add(
-            "size",
-            f"Cast <to = {onnx.TensorProto.INT64}>({self._add('sum', f'Add({real}, {rest})')})",
-        )
+        total = self._add("sum", f"Add({real}, {rest})")
+        return self._add("size", f"{_cast_to('int64')}({total})")
 
     def _add(self, name: str, call: str) -> str:
         self._nodes.append(f"{name} = {call}")
@@ -299,6 +295,10 @@ class Graph:
         return self._symbols.setdefault(size, "NMLKJIHG"[len(self._symbols) % 8])
 
 
+def _cast_to(dtype: Any) -> str:
+    return f"Cast <to = {onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))}>"
+
+
 def _concat(names: list[str]) -> str:
     return f"Concat <axis = 0>({', '.join(names)})"
 
@@ -309,8 +309,7 @@ def _producer(value: Any) -> tuple[str, Any]:
         return "Not", np.asarray(~value)
     if value.dtype.name in ("float32", "float64", "int32", "int64"):
         return "Neg", np.asarray(0 - value, value.dtype)
-    to = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
-    return f"Cast <to = {to}>", value.astype("float32" if value.dtype.kind == "f" else "int32")
+    return _cast_to(value.dtype), value.astype("float32" if value.dtype.kind == "f" else "int32")
 
 
 def _type_of(values: Sequence[Any]) -> str:

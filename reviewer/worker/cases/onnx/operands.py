@@ -7,7 +7,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from ..long_axes import LENGTHS
+from ..long_axes import FAR_END, LENGTHS
 from .parameters import EXCLUSIVE, SHAPE_DEPENDENT, axis_of, is_parameter, kernel_of
 from .recipe import Operand, Recipe
 from .values import POSITIVE, count, draw, draw_like, pick
@@ -135,7 +135,7 @@ def _indices(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
 
 def _places(length: int) -> range:
     """Along a long axis, only the far end shows an index that was narrowed."""
-    return range(length)[-7:] if length >= LENGTHS[0] else range(length)
+    return range(length)[-FAR_END:] if length >= LENGTHS[0] else range(length)
 
 
 def _coordinates(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> tuple[Any, Any]:

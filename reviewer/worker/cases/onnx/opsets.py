@@ -33,6 +33,10 @@ def random_opset(operator: str, allowed: Sequence[int], rng: Random) -> int:
     return rng.choice([group[0], group[-1], rng.choice(group)])
 
 
+def nearest_opset(opsets: Sequence[int], wanted: int) -> int:
+    return min(opsets, key=lambda each: abs(each - wanted))
+
+
 def at_opset(recipe: Recipe, opset: int) -> Recipe:
     """Arguments that the opset lacks are dropped, so the result may differ."""
     new = recipe._replace(opset=opset)

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..case import NoOracle
 from ..long_axes import LENGTHS
-from ..magnitudes import FLOAT_STYLES, nudged
+from ..magnitudes import FLOAT_STYLES, LEAST_RESULT, nudged
 from .graph import Graph
 from .operands import data_keys, free_keys
-from .opsets import at_opset
+from .opsets import at_opset, nearest_opset
 from .parameters import is_parameter
 from .recipe import INITIALIZER, INPUT, Operand, Recipe
 from .runtimes import NotImplementedHere, agree, flat, infer, parse, run_onnxruntime, run_reference
@@ -42,8 +42,6 @@ _RUNTIME_OPSETS = range(7, 22)
 _MAX_OUTPUTS = 40
 # Two values that cancel may move the same way by chance.
 _NUDGES = 3
-# Arithmetic may flush what is smaller to zero.
-_LEAST_RESULT = 1e-30
 
 
 class Result(NamedTuple):
@@ -137,7 +135,7 @@ def _substitutes(recipe: Recipe) -> Iterator[Recipe]:
     """The node with wider dtypes, and at the nearest opset that ONNX Runtime has in full."""
     opsets = known_opsets(recipe.operator)
     usable = [each for each in opsets if each in _RUNTIME_OPSETS] or opsets[:1]
-    nearest = min(usable, key=lambda each: abs(each - recipe.opset))
+    nearest = nearest_opset(usable, recipe.opset)
     if nearest != recipe.opset:
         if recipe.opset - 1 > nearest:
             yield at_opset(recipe, recipe.opset - 1) if recipe.opset - 1 in opsets else recipe
@@ -211,7 +209,7 @@ def _check_conditioning(recipe: Recipe, result: Result) -> None:
         others.append(_in_double_precision(recipe))
     if not all(agree(result.outputs, each, any_dtype=True) for each in others):
         raise NoOracle("the result depends on rounding")
-    if any(0 < np.abs(each).max(initial=0) < _LEAST_RESULT for each in _floats(result)):
+    if any(0 < np.abs(each).max(initial=0) < LEAST_RESULT for each in _floats(result)):
         raise NoOracle("the result is nearly too small for its type")
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Sequence
 from ..long_axes import LENGTHS
 from ..magnitudes import FLOAT_STYLES
 from . import computed_shapes, contexts, extremes, pairs, shapes, twins, variations
+from .opsets import nearest_opset
 from .recipe import Recipe, Variation
 
 # Each with its weight, in the order in which they are applied.
@@ -163,7 +164,7 @@ def planned(operator: str, opsets: Sequence[int], number: int) -> Plan | None:
     place = number - sum(each < number for each in _SURPRISES)
     if place < len(fixed):
         return fixed[place]
-    opset, row = min(opsets, key=lambda each: abs(each - RECENT)), place - len(fixed)
+    opset, row = nearest_opset(opsets, RECENT), place - len(fixed)
     if row < 2 * pairs.MOST_ROWS:
         for each in pairs.rows(operator, opset)[row : row + 1]:
             return Plan([], each, opset=opset, draws=24)

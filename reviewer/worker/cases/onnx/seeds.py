@@ -17,6 +17,7 @@ import onnx
 import onnx.reference.ops
 
 from .operands import with_argument, with_constraints
+from .opsets import nearest_opset
 from .parameters import PARAMETERS, is_parameter
 from .recipe import INITIALIZER, Operand, Recipe
 from .schemas import TYPE_NAMES, Formal, attribute_value, described_sizes, known_opsets, schema_at
@@ -54,7 +55,7 @@ def tested_nodes(operator: str) -> tuple[Recipe, ...]:
 
 def guessed_node(operator: str, rng: Random) -> Recipe:
     """Most guesses are invalid."""
-    recipe = Recipe(operator, min(known_opsets(operator), key=lambda each: abs(each - 21)), {}, {})
+    recipe = Recipe(operator, nearest_opset(known_opsets(operator), 21), {}, {})
     sizes: dict[str, int] = {}
     shape = rng.sample([2, 3, 4, 5], rng.randint(1, 4))
     with_optional = rng.choice([0, 0.5, 1])

@@ -8,15 +8,13 @@ from typing import Any, Callable, Collection
 import numpy as np
 
 from ...compare import compare
-from ..magnitudes import nudged
+from ..magnitudes import LEAST_RESULT, nudged
 from .draw import Draw, Inapplicable, Redraw
 from .model import Model, Subgraph, Tensor
 from .oracle import Solved, outputs_of
 
 # The share of the tolerance by which a nudge may move a result.
 _STEADY = 0.25
-# Below this a float32 is nearly subnormal, and kernels differ in how they lose its digits.
-_SMALLEST = 1e-30
 # It brings vast values down to where their squares fit.
 _RELIEF = {2: 2.0**-4, 4: 2.0**-40, 8: 2.0**-300}
 
@@ -41,7 +39,7 @@ def require_well_conditioned(draw: Draw, solved: Solved) -> None:
 def _is_in_range(floats: Any) -> bool:
     """A kernel with a fused activation, even NONE, clamps infinity to the largest float."""
     largest = float(np.abs(floats).max(initial=0))
-    return not largest or _SMALLEST < largest < float(np.finfo(floats.dtype).max) / 2
+    return not largest or LEAST_RESULT < largest < float(np.finfo(floats.dtype).max) / 2
 
 
 def _is_integer(tensor: Tensor) -> bool:

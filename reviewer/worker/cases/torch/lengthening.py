@@ -10,10 +10,10 @@ from typing import Any, Callable, Iterator
 import numpy as np
 
 from ..case import NoOracle
-from ..long_axes import LENGTHS, MAX_LONG_ELEMENTS
+from ..long_axes import FAR_END, LENGTHS, MAX_LONG_ELEMENTS
 from . import oracle
 from .arguments import AXES, EXTENTS, PLACES, is_unchecked
-from .operands import FAR_END, SIZES, data, is_near_end, reshaped
+from .operands import SIZES, data, is_near_end, reshaped
 from .recipe import Operand, Recipe, leaves
 from .seeds import DECOMPOSED
 

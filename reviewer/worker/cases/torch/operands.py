@@ -8,6 +8,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ..long_axes import FAR_END
 from .arguments import is_unchecked
 from .recipe import Operand, Recipe
 from .values import SPREADS, redrawn
@@ -17,8 +18,6 @@ _DTYPES = (
     *("int32", "int32", "int16", "int8", "uint8", "bool", "bool"),
 )
 _RARE_DTYPES = ("uint16", "uint32", "uint64")
-# How many places the far end of a long axis has.
-FAR_END = 7
 # Parameters that repeat a dimension of an operand.
 SIZES = re.compile(
     r"(normalized_)?shape|sizes?|(in_|num_|input_|hidden_)(channels|features|size)|N|C"

@@ -8,7 +8,7 @@ from typing import Iterator
 
 import numpy as np
 
-from ..long_axes import LENGTHS
+from ..long_axes import FAR_END, LENGTHS
 from . import computed_sizes, operands
 from .arguments import departures, is_unchecked, plainest
 from .describing import is_plain
@@ -83,7 +83,7 @@ def _as_input(recipe: Recipe, operand: Operand) -> Operand:
 def _with_plain_operands(recipe: Recipe) -> Iterator[Recipe]:
     """Without long or empty axes, extreme values and other dtypes."""
     random = Random(0)
-    for length in (operands.FAR_END, *LENGTHS):
+    for length in (FAR_END, *LENGTHS):
         if length < recipe.length:
             yield with_length(recipe, length, random)
     if not all(each.values.size for each in recipe.operands):
