@@ -64,25 +64,44 @@ def with_operands_read_again(solved: Solved) -> Solved:
         if not each.is_constant:
             operators.append(_flattening(each, each.value))
             outputs.append(each.value.ravel())
-        elif each.dtype in _ADDABLE and not each.quantization and not each.sparsity:
+        elif _is_addable(each):
             value = long_values([2], each.dtype, 1, 2).reshape(2, *[1] * each.value.ndim)
-            inputs.append(Tensor(f"{each.name}_addend", each.dtype, value.shape, value))
+            inputs.append(_addend(each, value))
+            operators.append(_addition(inputs[-1], each))
             outputs.append(value + each.value)
-            total = Tensor(f"{each.name}_sum", each.dtype, outputs[-1].shape)
-            operators.append(Operator("ADD", [inputs[-1], each], [total], table("AddOptions")))
     return _extended(solved, _giving_all(inputs, operators), outputs)
 
 
 def with_results_reshaped(solved: Solved) -> Solved:
-    """To flatten a result, a converter needs its shape.
+    """To flatten a result a converter needs its shape, and to add it to an input a static one.
 
     The case is optional, as some operators' shapes depend on their operands' values.
     """
     pairs = zip(solved.model.main.outputs, solved.outputs)
     chosen = [(each, value) for each, value in pairs if each.dtype not in _UNSHAPED and value.size]
-    added = _giving_all([], [_flattening(*each) for each in chosen])
+    operators, outputs = [_flattening(*each) for each in chosen], [e.ravel() for _, e in chosen]
+    inputs = []
+    for each, value in chosen:
+        if _is_addable(each):
+            inputs.append(_addend(each, np.zeros_like(value)))
+            operators.append(_addition(inputs[-1], each))
+            outputs.append(value)
     optional = solved._replace(model=solved.model._replace(is_optional=True))
-    return _extended(optional, added, [value.ravel() for _, value in chosen])
+    return _extended(optional, _giving_all(inputs, operators), outputs)
+
+
+def _is_addable(tensor: Tensor) -> bool:
+    return tensor.dtype in _ADDABLE and not tensor.quantization and not tensor.sparsity
+
+
+def _addend(tensor: Tensor, value: Any) -> Tensor:
+    return Tensor(f"{tensor.name}_addend", tensor.dtype, value.shape, value)
+
+
+def _addition(addend: Tensor, tensor: Tensor) -> Operator:
+    shape = np.broadcast_shapes(addend.shape, tensor.shape)
+    total = Tensor(f"{tensor.name}_sum", tensor.dtype, shape)
+    return Operator("ADD", [addend, tensor], [total], table("AddOptions"))
 
 
 def _flattening(tensor: Tensor, value: Any) -> Operator:
