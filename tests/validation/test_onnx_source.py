@@ -164,6 +164,7 @@ def test_a_dtype_that_onnx_runtime_lacks_has_a_result() -> None:
         node("TopK", 11, {"X": np.float32([1, 2]), "K": [2]}, sorted=0),
         node("ScatterElements", 13, {"data": [0, 0], "indices": [1, -1], "updates": [1, 2]}),
         node("Gather", 13, {"data": [1, 2], "indices": [2]}),
+        node("Shrink", 9, {"input": np.int32([4])}, bias=1.5),
         node("Gather", 9, {"data": [1, 2], "indices": [-1]}),
     ],
     ids=lambda recipe: recipe.operator,

@@ -124,6 +124,13 @@ def _has_defined_arithmetic(recipe: Recipe) -> bool:
     return True
 
 
+def _has_whole_factors(recipe: Recipe) -> bool:
+    """With integers, it is open whether a float attribute is rounded or the result is."""
+    values = [each.value for each in recipe.operands.values()]
+    has_fraction = any(isinstance(e, float) and e % 1 for e in recipe.attributes.values())
+    return not (has_fraction and values and values[0].dtype.kind in "iu")
+
+
 def _has_distinct_targets(recipe: Recipe) -> bool:
     """Without a reduction, it is open which of two writes to one place wins."""
     if recipe.operator == "MaxUnpool":
@@ -198,6 +205,7 @@ _CHECKS = (
     _has_allowed_signs,
     _has_allowed_broadcast,
     _has_defined_arithmetic,
+    _has_whole_factors,
     _has_distinct_targets,
     _has_whole_windows,
 )
