@@ -8,7 +8,7 @@ np = pytest.importorskip("numpy")
 
 from reviewer.worker.cases.covering import covering_array  # noqa: E402
 from reviewer.worker.cases.long_axes import LENGTHS, formula_of, long_values  # noqa: E402
-from reviewer.worker.cases.magnitudes import INTEGER_BITS, past_bits  # noqa: E402
+from reviewer.worker.cases.magnitudes import INTEGER_BITS, is_beyond_need, past_bits  # noqa: E402
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -41,3 +41,11 @@ def test_large_integers_keep_their_sign(bits):
     large = past_bits(Random(0), small, bits)
     assert (np.sign(large) == np.sign(small)).all() and (abs(large) > 2**bits).sum() == 2
     np.testing.assert_array_equal(past_bits(Random(0), np.int8(small), bits), small)
+
+
+@pytest.mark.parametrize(
+    ("style", "result", "is_excused"),
+    [("tiny", 1, True), ("far below zero", 1e-9, True), ("huge", 1, False), (0, 1e-9, False)],
+)
+def test_an_error_that_no_model_would_suffer_from_is_excused(style, result, is_excused):
+    assert is_beyond_need([style], [np.float32([result])]) == is_excused

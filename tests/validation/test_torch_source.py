@@ -235,6 +235,12 @@ def test_a_result_that_is_a_python_number_is_optional(index):
     assert not all(each.is_optional for each in counts)
 
 
+def test_the_digits_of_a_tiny_result_are_optional(index):
+    found = cases(index, "torch", "tanh.default", 66)
+    tiny = [e for e in found if 0 < np.abs(e.examples[0].expected[0]).max(initial=0) < 1e-5]
+    assert tiny and all(each.is_optional for each in tiny)
+
+
 def required(index, operator, *features, route="torch", count=20):
     """Of those that an audit runs, unless `count` says otherwise."""
     found = cases(index, route, operator, count)

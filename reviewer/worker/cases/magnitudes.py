@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from random import Random
-from typing import Any
+from typing import Any, Collection, Sequence
 
 import numpy as np
 
@@ -47,6 +47,13 @@ def in_style(values: Any, style: str) -> Any:
         return values
     factor, offset = FLOAT_STYLES[style][values.itemsize]
     return np.asarray(values.astype("float64") * factor + offset, values.dtype)
+
+
+def is_beyond_need(styles: Collection[object], outputs: Sequence[Any]) -> bool:
+    """Whether floats in these styles may defeat a plain formula, though no model would suffer."""
+    largest = [np.abs(each).max(initial=0) for each in outputs if each.dtype.kind == "f"]
+    is_negligible = min(largest, default=1) < 1e-3
+    return any(e in ("vast", "tiny") or (is_negligible and e in FLOAT_STYLES) for e in styles)
 
 
 def nudged(rng: Random, values: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from ..long_axes import LENGTHS
-from ..magnitudes import FLOAT_STYLES
+from ..magnitudes import FLOAT_STYLES, is_beyond_need
 from . import text
 from .contexts import AS_A_SIZE, SHAPE_CONSUMERS
 from .graph import operand_name
@@ -217,16 +217,13 @@ def _is_widened(recipe: Recipe, outputs: list[Any]) -> bool:
 
 
 def _is_beyond_need(recipe: Recipe, outputs: list[Any]) -> bool:
-    """Extreme floats on which a plain formula may fail, and no model would suffer."""
-    if recipe.values not in (*FLOAT_STYLES, "small"):
-        return False
+    if recipe.values not in FLOAT_STYLES:
+        return recipe.values == "small"
     # ONNX Runtime computes these in float32.
     is_half = any(each.value.dtype == "float16" for each in recipe.operands.values())
-    largest = [np.abs(each).max(initial=0) for each in outputs if each.dtype.kind == "f"]
-    is_negligible = min(largest, default=1) < 1e-3
     # Nothing can run Microsoft's operators with more precision.
     is_unconfirmed = bool(recipe.schema.domain)
-    return is_half or is_negligible or is_unconfirmed or recipe.values in ("vast", "tiny", "small")
+    return is_half or is_unconfirmed or is_beyond_need([recipe.values], outputs)
 
 
 def has_sizes_for_data(recipe: Recipe) -> bool:

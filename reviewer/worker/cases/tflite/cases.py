@@ -79,7 +79,7 @@ def make_case(recipe: Recipe) -> Made:
         traits=frozenset(draw.traits),
         size=describing.size(draw, model),
         recipe=recipe._replace(choices=draw.choices, forced={}),
-        is_optional=describing.is_optional(model, outputs),
+        is_optional=describing.is_optional(draw, model, outputs),
         slack=float(model.slack),
         is_trivial=is_trivial([each for each in operands if each.dtype.kind != "U"], outputs),
         features=frozenset(features_of(draw)),

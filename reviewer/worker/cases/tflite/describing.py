@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..magnitudes import is_beyond_need
 from .draw import Draw
 from .model import Enum, Model, Operator, Table, Tensor
 
@@ -65,12 +66,13 @@ def size(draw: Draw, model: Model) -> int:
     return int(4 * sum(each.cost for each in draw.picks.values()) + elements + 10 * len(values))
 
 
-def is_optional(model: Model, outputs: list[Any]) -> bool:
+def is_optional(draw: Draw, model: Model, outputs: list[Any]) -> bool:
     # An infinite scalar constant is how a maximum or a minimum starts.
     operands = (e for e in model.main.tensors if e.value is not None)
     arrays = [e.value for e in operands if e.value.ndim or not e.is_constant] + outputs
     return (
         model.is_optional
+        or is_beyond_need((draw.large_values or ())[:1], outputs)
         # LiteRT takes this, but TFLite's converter never writes it.
         or any(each.quantization and each.quantization.is_implied for each in model.main.tensors)
         or any(not np.isfinite(each).all() for each in arrays if each.dtype.kind in "fc")

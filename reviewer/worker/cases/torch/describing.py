@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..case import Case, Example, is_trivial
+from ..magnitudes import is_beyond_need
 from . import oracle, text
 from .computed_sizes import is_computed
 from .features import features
@@ -126,6 +127,7 @@ def _is_optional(recipe: Recipe, example: Example) -> bool:
     has_empty = any(not each.values.size for each in operands)
     limits = (
         oracle.has_non_finite(recipe),
+        is_beyond_need([each.magnitude for each in operands], example.expected),
         any(each.dtype.name in _OPTIONAL_DTYPES for each in arrays),
         # It sorts only wider types.
         data & {"int8", "uint8", "int16"} and re.search("sort|topk|median|kthvalue|mode", name),
