@@ -229,10 +229,12 @@ def test_an_unspecified_result_is_not_trusted(overload, arguments, reason):
 
 
 def test_a_result_that_is_a_python_number_is_optional(index):
-    counts = [each for each in cases(index, "fx", "numel", 12) if ".numel()" in each.summary]
+    counts = [each for each in cases(index, "fx", "numel", 20) if ".numel()" in each.summary]
     plain = [each for each in counts if re.fullmatch(r"\([^()]*\)\.numel\(\)", each.summary)]
     assert plain and all(each.is_optional for each in plain)
     assert not all(each.is_optional for each in counts)
+    among_others = [e for e in counts if e.summary.endswith(".numel(), the operands returned too")]
+    assert among_others and all(each.is_optional for each in among_others)
 
 
 def test_the_digits_of_a_tiny_result_are_optional(index):

@@ -13,6 +13,7 @@ from typing import Any, Callable, Iterator
 import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from ..case import Example, NoOracle
 from ..long_axes import LENGTHS, MAX_LITERAL_ELEMENTS, MAX_LONG_ELEMENTS, formula_of
@@ -144,10 +145,11 @@ def run(recipe: Recipe, flag: bool = True) -> Example:
 
 
 def gives_python_number(recipe: Recipe, example: Example) -> bool:
-    if any(each.ndim for each in example.expected):
+    if all(each.ndim for each in example.expected):
         return False
     with _eager(), torch.inference_mode():
-        return isinstance(_model(recipe)(*_tensors(example.inputs)), (int, float))
+        results = tree_leaves(_model(recipe)(*_tensors(example.inputs)))
+    return any(isinstance(each, (int, float)) for each in results)
 
 
 def has_non_finite(recipe: Recipe) -> bool:
