@@ -118,6 +118,11 @@ def test_an_ill_conditioned_case_is_not_made(operator, dtype, magnitude, reason)
         build(Recipe(operator, 1, choices={"dtype": dtype, "large values": (magnitude, False)}))
 
 
+def test_a_size_spans_the_long_axis():
+    (case,) = having("long span", "SLICE")
+    assert max(case.examples[0].expected[0].shape) > 2**16
+
+
 def test_bools_are_tried_only_where_the_kernel_takes_them():
     (case,) = having("bools", "PAD", AUDITED)
     assert case.examples[0].expected[0].dtype == bool

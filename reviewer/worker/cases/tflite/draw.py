@@ -24,6 +24,8 @@ WIDE = 200
 # The choices that only a plan makes. Each is also the name of a case's feature.
 # The name of a length, and one of LENGTHS.
 LONG_AXIS = "long axis"
+# True, for a first place near the start of the long axis, so that a size after it is long too.
+LONG_SPAN = "long span"
 # A number of bits or one of FLOAT_STYLES, and whether it is for the first operand alone.
 LARGE_VALUES = "large values"
 # One of `graphs.FORMS`.
@@ -80,6 +82,7 @@ class Draw:
         self.data: list[str] = []
         self._recipe = recipe
         self.long_axis: tuple[str, int] | None = self.planned(LONG_AXIS)
+        self._starts_early = bool(self.planned(LONG_SPAN))
         self.large_values: tuple[Any, bool] | None = self.planned(LARGE_VALUES)
         if self.long_axis and self.long_axis[1] > LENGTHS[0]:
             shorter = self.long_axis[0], LENGTHS[0]
@@ -117,12 +120,17 @@ class Draw:
         return value
 
     def size(self, name: str, low: int, high: int, usual: int | None = None) -> int:
-        """As `integer`, with both ends included, but it is no trait."""
+        """As `integer`, with both ends included, but it is no trait.
+
+        Beside a long axis it is small, or else at that axis's far end.
+        """
         if not self.long_axis:
             options = [(low + high + 1) // 2 if usual is None else usual, *range(low, high + 1)]
+        elif high - low > WIDE:
+            options = [low + 1 if self._starts_early else high - 1]
+            self._starts_early = False
         else:
-            # A place along the long axis is at its far end, and all else is small.
-            options = [high - 1 if high - low > WIDE else min(max(low, 1), high)]
+            options = [min(max(low, 1), high)]
         return self._ordered(name, self._deal(name, options), options, cost=1)
 
     def length(self, name: str, low: int, high: int, usual: int | None = None) -> int:

@@ -10,7 +10,15 @@ from ..covering import covering_array
 from ..long_axes import LENGTHS
 from ..magnitudes import FLOAT_STYLES, INTEGER_BITS
 from . import computed, graphs
-from .draw import BOOLS, COMPUTED_OPERAND, EMPTY_INPUT, LARGE_VALUES, LONG_AXIS, SEVERAL_NODES
+from .draw import (
+    BOOLS,
+    COMPUTED_OPERAND,
+    EMPTY_INPUT,
+    LARGE_VALUES,
+    LONG_AXIS,
+    LONG_SPAN,
+    SEVERAL_NODES,
+)
 from .options import drawn, options_of
 
 Choices = Dict[str, Any]
@@ -72,6 +80,7 @@ def _kinds(operator: str) -> list[Kind]:
         *(plan.floats(style) for style in FLOAT_STYLES if style not in early_styles),
         *(plan.long(short, place) for place in (0, 1, -1)),
         plan.long(long, 1),
+        [{**each, LONG_SPAN: True} for each in plan.long(long, 0)],
         plan.long(long, 0, plan.constant(-1)),
         plan.long(long, 0, {"index type": "int64"}),
         *(
