@@ -243,6 +243,15 @@ def test_the_digits_of_a_tiny_result_are_optional(index):
     assert tiny and all(each.is_optional for each in tiny)
 
 
+@pytest.mark.parametrize("operator", ["lt.Scalar", "ge.Scalar", "eq.Scalar"])
+def test_a_large_number_has_neighbours_that_a_float_cannot_tell_from_it(index, operator):
+    def has_neighbours(case):
+        number, values = case.recipe.call.arguments["other"], case.recipe.operands[0].values
+        return type(number) is int and abs(number) > 2**53 and number - 2 in values.ravel().tolist()
+
+    assert any(map(has_neighbours, cases(index, "torch", operator, 66)))
+
+
 def required(index, operator, *features, route="torch", count=20):
     """Of those that an audit runs, unless `count` says otherwise."""
     found = cases(index, route, operator, count)

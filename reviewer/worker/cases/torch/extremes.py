@@ -77,8 +77,20 @@ def large_number(recipe: Recipe, random: Random, dtype: str = "int64") -> Iterat
     for bits in INTEGER_BITS[names == _RANGE :]:
         numbers = {name: past_bits(random, np.array(e), bits).item() for name, e in small.items()}
         large = cast.passing(numbers)
-        yield from _magnified(large, random, bits)
+        for each in _magnified(large, random, bits):
+            yield _with_neighbours(each, numbers[names[0]])
+            yield each
         yield large
+
+
+def _with_neighbours(recipe: Recipe, number: int) -> Recipe:
+    """Only integers close to the number show a comparison with it that rounds."""
+    first = data(recipe)[0]
+    if "int" not in first.dtype or not first.magnitude:
+        return recipe
+    values = first.values.copy()
+    values.flat[:2] = number - 2, number + 2
+    return recipe.replacing(first, first._replace(values=values))
 
 
 def with_small_numbers(recipe: Recipe) -> Recipe:
