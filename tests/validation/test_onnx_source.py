@@ -284,6 +284,20 @@ def test_each_operand_comes_from_shape_in_a_required_case() -> None:
     assert any("shape={} from Shape" in each.summary for each in planned("Reshape"))
 
 
+def test_a_grouped_convolution_meets_a_symbolic_size_and_constants() -> None:
+    grouped = [each.recipe for each in planned("Conv") if each.recipe.get("group", 1) > 1]
+    assert any(each.operands["X"].symbolic for each in grouped)
+    assert any(each.operands["W"].origin in CONSTANTS for each in grouped)
+
+
+def test_two_nodes_differ_in_an_argument_that_needs_other_operands() -> None:
+    graphs = [model_of(each).graph for each in planned("Conv") if each.recipe.twin]
+    groups = [
+        [e.i for n in graph.node for e in n.attribute if e.name == "group"] for graph in graphs
+    ]
+    assert any(len({*each, *[1] * (2 - len(each))}) == 2 for each in groups)
+
+
 def test_two_nodes_share_their_weights() -> None:
     graphs = [model_of(each).graph for each in planned("Conv") if each.recipe.twin]
     pairs = [[e.input for e in graph.node if e.op_type == "Conv"] for graph in graphs]

@@ -23,7 +23,7 @@ class _Onnx(ModuleRoute):
     preload = ("onnx",)
     distributions = ("onnx", "onnxruntime", "numpy")
     imports_per_run = 6
-    cases_when_named = 160
+    cases_when_named = 170
 
     def framework_operators(self) -> Iterable[str]:
         import onnx

@@ -46,7 +46,7 @@ def summary(recipe: Recipe) -> str:
 
 
 def _twin_note(recipe: Recipe) -> str:
-    arguments, is_first, data = recipe.twin or Twin({})
+    arguments, is_first, data, _ = recipe.twin or Twin({})
     parts = [
         f"no {name}" if value is None else f"{name}={np.asarray(value).tolist()}"
         for name, value in arguments.items()
@@ -94,7 +94,7 @@ def traits(recipe: Recipe, outputs: list[Any]) -> frozenset[str]:
         f"consumer={recipe.consumer or 'none'}",
         f"wrapper={recipe.wrapper or 'none'}",
         f"length={recipe.length}",
-        f"twin={recipe.twin and (*recipe.twin.arguments, *recipe.twin[1:])}",
+        f"twin={recipe.twin and (*recipe.twin.arguments, *recipe.twin[1:3])}",
         f"rereads={recipe.rereads}",
         f"keep_params={recipe.keeps_params}",
         f"empty names={recipe.has_empty_names}",

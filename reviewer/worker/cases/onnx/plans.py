@@ -70,6 +70,11 @@ def _with_many_arguments(*needed: Variation) -> Plan:
     return Plan([variations.new_argument] * 6, needed)
 
 
+def _with_each_argument_changed(needed: Variation) -> Plan:
+    changes = [partial(variations.changed_argument, turn=each) for each in range(12)]
+    return Plan([], [needed], changes, RECENT)
+
+
 def _of(dtype: str) -> Variation:
     return partial(variations.with_data_of, dtype=dtype)
 
@@ -143,6 +148,9 @@ _HARDER = [
     Plan([contexts.all_constant], [twins.twin_with_other_data, twins.operands_read_again]),
     Plan([], [twins.twin_with_other_weights]),
     Plan([], [twins.operands_read_again]),
+    Plan([], [_of("bool"), contexts.all_constant, twins.operands_read_again]),
+    _with_each_argument_changed(twins.twin_that_stays),
+    _with_each_argument_changed(partial(twins.twin_that_stays, is_first=True)),
     _consumed(contexts.AS_A_SIZE, contexts.all_constant),
     _consumed(contexts.AS_A_SIZE, _of("int64"), contexts.all_constant),
     _consumed("Reshape", computed_shapes.shape_arithmetic),

@@ -68,6 +68,8 @@ class Twin(NamedTuple):
     is_first: bool = False
     # The operands of its own, if it has any, such as "longer data".
     data: str = ""
+    # The first node as it once was, if the two differ in more than can be listed.
+    node: Recipe | None = None
 
 
 class Recipe(NamedTuple):

@@ -61,7 +61,7 @@ def _twins(recipe: Recipe) -> Iterator[Step]:
     yield partial(recipe._replace, twin=None)
     yield partial(twin_of, recipe)
     arguments = recipe.twin.arguments
-    yield partial(recipe._replace, twin=recipe.twin._replace(data=""))
+    yield partial(recipe._replace, twin=recipe.twin._replace(data="", node=None))
     for name in arguments:
         others = {key: each for key, each in arguments.items() if key != name}
         twin = recipe.twin._replace(arguments=others)

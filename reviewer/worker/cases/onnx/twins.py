@@ -11,7 +11,7 @@ from .recipe import Recipe, Twin
 from .variations import argument_names, omissible, other_argument
 
 _REVERSED, _LONGER, _HIGHER = "reversed data", "longer data", "data of higher rank"
-_OTHER_WEIGHTS = "other weights"
+_OTHER_WEIGHTS, _OTHER_ARGUMENTS = "other weights", "other arguments"
 
 
 def twin_with_defaults(recipe: Recipe, rng: Random, is_first: bool = False) -> Recipe:
@@ -42,6 +42,11 @@ def twin_with_other_weights(recipe: Recipe, rng: Random) -> Recipe:
     return recipe._replace(twin=Twin({}, data=_OTHER_WEIGHTS)) if others else recipe
 
 
+def twin_that_stays(recipe: Recipe, rng: Random, is_first: bool = False) -> Recipe:
+    """Later variations change only the other node, so an argument may need other operands."""
+    return recipe._replace(twin=Twin({}, is_first, _OTHER_ARGUMENTS, recipe))
+
+
 def operands_read_again(recipe: Recipe, rng: Random) -> Recipe:
     return recipe._replace(rereads=bool(recipe.operands))
 
@@ -49,7 +54,9 @@ def operands_read_again(recipe: Recipe, rng: Random) -> Recipe:
 def twin_of(recipe: Recipe) -> Recipe:
     """The second node alone. An operand that the two share is the same object in both."""
     assert recipe.twin
-    arguments, _, data = recipe.twin
+    arguments, _, data, node = recipe.twin
+    if node:
+        return node._replace(opset=recipe.opset)
     twin = recipe._replace(twin=None, rereads=False)
     for name, value in arguments.items():
         twin = twin.without(name) if value is None else with_argument(twin, name, value)

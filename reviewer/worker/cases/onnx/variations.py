@@ -50,7 +50,17 @@ def new_argument(recipe: Recipe, rng: Random) -> Recipe:
     return with_new_argument(recipe, rng, rng.choice(argument_names(recipe)))
 
 
+def changed_argument(recipe: Recipe, rng: Random, turn: int) -> Recipe:
+    name = argument_names(recipe)[turn]
+    new = with_new_argument(recipe, rng, name)
+    return recipe if np.array_equal(new.get(name), recipe.get(name)) else new
+
+
 def with_new_argument(recipe: Recipe, rng: Random, name: str) -> Recipe:
+    if name == "group" and recipe.shape[1] == 1:
+        # ONNX's tests have one channel, which allows only one group.
+        shape = [recipe.shape[0], rng.choice([2, 4, 6]), *recipe.shape[2:]]
+        recipe = reshaped(recipe, rng, {recipe.first: shape})
     value = other_argument(recipe, rng, name)
     new = with_argument(recipe, name, value)
     if name.startswith("trans") and name[5:] in new.operands and value != recipe.get(name):
