@@ -166,7 +166,7 @@ class _Attempt:
     def _confirm_failures(self, judged: Sequence[Judged]) -> None:
         """Each symptom is checked on its plainest cases, and the others follow those."""
         alike: dict[object, list[Judged]] = {}
-        for each in sorted(judged, key=lambda each: each.rank):
+        for each in sorted(judged, key=lambda each: (each.trial.head.was_hurried, each.rank)):
             if self._change and each.verdict in AGAINST_THE_CHANGE:
                 key = each.verdict, each.trial.target, cause_of_regression(self._change, each.trial)
                 alike.setdefault(key, []).append(each)
@@ -183,8 +183,9 @@ class _Attempt:
         failure = group[0].trial.head.failure
         tried = enumerate(group[:_CONFIRMATIONS] if failure and failure.is_transient else group)
         flaky = next((n for n, each in tried if recurs(comparison, each.trial)), len(group))
-        self._settle(group[:flaky], Verdict.UNDECIDED)
-        group = group[flaky:]
+        unproven = group[:flaky] + [e for e in group[flaky + 1 :] if e.trial.head.was_hurried]
+        self._settle(unproven, Verdict.UNDECIDED)
+        group = [each for each in group[flaky:] if each not in unproven]
         if verdict is Verdict.WITHDRAWN:
             group = self._without_lucky(group)
         elif verdict is Verdict.WORSE:

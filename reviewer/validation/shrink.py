@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from reviewer.validation.batch import Judged
 from reviewer.validation.comparison import Comparison
+from reviewer.validation.second_opinion import recurs
 from reviewer.validation.symptoms import symptom_of
 from reviewer.validation.trial import SavedCase, Trial
 from reviewer.validation.verdict import judge
@@ -16,7 +17,7 @@ _MOST_SHRUNK_OF_A_SYMPTOM = 4
 def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
     """`tries` counts cases and not seconds, so that every machine reaches the same one."""
     tried: set[str] = set()
-    position = 0
+    original, position = failed, 0
     while len(tried) < tries:
         simpler = comparison.executor.sources.simpler(failed.case)
         # The steps before the last one that worked have failed once, so they wait their turn.
@@ -31,7 +32,7 @@ def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
                 break
         else:
             break
-    return failed
+    return original if failed.head.was_hurried and not recurs(comparison, failed) else failed
 
 
 def separate_bugs(

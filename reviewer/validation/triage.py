@@ -203,7 +203,8 @@ def _shows_old_failure(trial: Trial) -> bool:
     """A converter that misreads an operand often refuses what it was written to take."""
     if trial.head.is_refused:
         return judge(trial) is Verdict.STILL_REFUSED
-    return trial.head.is_broken and not trial.before.has_passed and not is_cut_short(trial)
+    is_doubtful = is_cut_short(trial) or trial.head.was_hurried
+    return trial.head.is_broken and not trial.before.has_passed and not is_doubtful
 
 
 def _detail(trial: Trial, *, is_new: bool) -> str:

@@ -39,6 +39,9 @@ def judge(trial: Trial) -> Verdict:
     base, head = trial.before, trial.head
     if is_cut_short(trial) or is_unexported(trial):
         return Verdict.UNDECIDED
+    # A hurried case is no evidence. Only a seeming regression is retried with its full time.
+    if base.was_hurried or (head.was_hurried and not base.has_passed):
+        return Verdict.UNDECIDED
     if base is head:
         return _of_one_version(trial)
     if not trial.is_finished:

@@ -67,7 +67,8 @@ class Failure:
     """An error, or the end of a process, at the stage "load", "export", "import" and so on.
 
     `frontend_line` is the innermost file:line of the frontend that it came through, and `origin`
-    the one that raised it, which may be in any part of TVM.
+    the one that raised it, which may be in any part of TVM. A timeout `was_hurried` if the case
+    had only a fraction of its time, which a sound one may need on a busy machine.
 
     | `kind`      | Means                                                      |
     |-------------|------------------------------------------------------------|
@@ -88,6 +89,7 @@ class Failure:
     missing_module: str | None = None
     origin: str | None = None
     seconds: float = 0
+    was_hurried: bool = False
 
     @property
     def is_shortage(self) -> bool:
@@ -196,6 +198,10 @@ class Outcome:
     @property
     def has_hung(self) -> bool:
         return self.failure is not None and self.failure.kind == "timeout"
+
+    @property
+    def was_hurried(self) -> bool:
+        return self.failure is not None and self.failure.was_hurried
 
 
 class CaseInfo(NamedTuple):

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from fake_executor import MODEL, OPERATOR, RIGHT, X, report
 
-from reviewer.worker.protocol import CPU, Failure, Target
+from reviewer.validation.execution.executor import with_hang_named
+from reviewer.validation.execution.supervisor import HUNG
+from reviewer.worker.protocol import CPU, Failure, Outcome, Target
 
 HALF = np.arange(8) < 4
 INDICES = RIGHT[1]
@@ -244,3 +246,46 @@ def test_a_new_converter_is_told_of_a_crash_that_most_converters_share():
         OPERATOR, pair(STATES["refuse"], STATES["import"]), excuses_a_crash=True
     ).old_failures
     assert told.kind == "crash"
+
+
+HANG = Failure("compile", HUNG, "timeout")
+HURRIED = Failure("compile", HUNG, "timeout", was_hurried=True)
+
+
+def test_sound_cases_that_were_hurried_neither_hide_a_hang_nor_count_with_it():
+    first_outcomes = dict.fromkeys(range(3), HURRIED)
+
+    def behave(is_base, number, target):
+        if is_base or target is None:
+            return RIGHT
+        return HANG if number == 3 else first_outcomes.pop(number, RIGHT)
+
+    found = report(OPERATOR, behave, 4)
+    (tally,) = found.operators
+    assert (tally.regressed, tally.undecided, found.problems) == (1, 3, [])
+
+
+@pytest.mark.parametrize(("with_full_time", "counts"), [(HANG, (1, 0)), (RIGHT, (0, 1))])
+def test_a_hurried_case_regresses_only_if_it_hangs_again(with_full_time, counts):
+    heads = iter([HURRIED])
+
+    def behave(is_base, number, target):
+        return RIGHT if is_base or target is None else next(heads, with_full_time)
+
+    (tally,) = report(OPERATOR, behave).operators
+    assert (tally.regressed, tally.undecided) == counts
+
+
+def test_a_hurried_case_is_no_old_bug_and_no_improvement():
+    assert finding(HURRIED, RIGHT) == finding(STATES["wrong"], HURRIED) == "undecided"
+    assert finding(None, HURRIED, has_base=False) == "undecided"
+
+
+def test_an_endless_loop_has_one_symptom_whatever_ends_it():
+    ends = [
+        Outcome(failure=Failure("compile", HUNG, "timeout", seconds=15.01)),
+        Outcome(failure=Failure("compile", "it took more than 15 s", "timeout", seconds=15)),
+        Outcome(failure=Failure("compile", "MemoryError", "memory"), seconds={"compile": 3}),
+    ]
+    named = {with_hang_named(each, was_hurried=False).failure for each in ends}
+    assert named == {HANG}

@@ -180,10 +180,13 @@ def test_a_mended_crash_is_not_blamed_for_old_wrong_values_that_it_reaches(tree)
 )
 def test_a_case_that_dies_or_hangs_costs_only_itself(tree, fault):
     in_leaky_relu(tree, 'if x.ty.dtype == "float16":', f"    {fault}")
+    if "pass" in fault:  # These are sound, but too slow for the time that follows a hang.
+        slow = 'if x.ty.dtype == "float32" and x.ty.ndim == 1:', "    __import__('time').sleep(0.6)"
+        in_leaky_relu(tree, *slow)
     report = tree.validate(*FEW, "--timeout=15")
     (failure,), (tally,) = report["failures"], report["operators"]
     assert (failure["kind"], failure["stage"], report["problems"]) == ("crash", "import", [])
-    assert ("hung" in failure["wrong"] or "15 s" in failure["wrong"]) != ("abort" in fault)
+    assert ("hung" in failure["wrong"]) != ("abort" in fault)
     assert "float16" in failure["inputs"] and tally["unchanged"] > tally["regressed"]
 
 

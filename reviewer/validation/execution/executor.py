@@ -162,7 +162,7 @@ class Executor:
 
         for job, answer in zip(jobs, worker.map(request_for, jobs, on_stage), strict=True):
             outcome = answer if isinstance(answer, Outcome) else Outcome(failure=answer)
-            outcome = _with_runaway_as_hang(outcome) if info.is_small else outcome
+            outcome = with_hang_named(outcome, after_hang) if info.is_small else outcome
             if job.artifact and target:
                 if outcome.is_compiled and target.is_gpu:
                     limit = self._limits(target, False)["run"] if info.is_small else None
@@ -250,10 +250,11 @@ class Executor:
         return self.workspace.pool.worker(Profile(self._options.python, start, sees_gpu=True))
 
 
-def _with_runaway_as_hang(outcome: Outcome) -> Outcome:
-    """An endless loop may run out of time or of memory first, as the machine's load has it."""
-    failure = outcome.failure
-    if failure is None or failure.kind != "memory":
+def with_hang_named(outcome: Outcome, was_hurried: bool) -> Outcome:
+    """Whichever ends an endless loop first: the worker's alarm, the host's clock or the memory."""
+    if (failure := outcome.failure) is None:
         return outcome
-    is_runaway = outcome.seconds.get(failure.stage, 0) > _SECONDS_OF_A_RUNAWAY
-    return Outcome(failure=Failure(failure.stage, HUNG, "timeout")) if is_runaway else outcome
+    seconds = outcome.seconds.get(failure.stage, 0)
+    if outcome.has_hung or (failure.kind == "memory" and seconds > _SECONDS_OF_A_RUNAWAY):
+        return Outcome(failure=Failure(failure.stage, HUNG, "timeout", was_hurried=was_hurried))
+    return outcome
