@@ -28,7 +28,7 @@ def test_links_lead_to_files(page):
 
 
 def test_readme_shows_a_real_finding(workspace):
-    _, shown = blocks("README.md", "text")
+    *_, shown = blocks("README.md", "text")
     assert shown in workspace.spawn("check", cwd=REPOSITORY / "fixtures/demo").stdout
 
 

@@ -23,6 +23,15 @@ def _shard(ctx: click.Context, option: click.Parameter, value: str) -> tuple[int
     return int(found[1]), int(found[2])
 
 
+def _sizes(
+    ctx: click.Context, option: click.Parameter, values: Sequence[str]
+) -> tuple[tuple[str, int], ...]:
+    found = {each: re.fullmatch(r"(.+)=([0-9]{1,9})", each) for each in values}
+    for text in (text for text, each in found.items() if not each):
+        raise click.BadParameter(f"{text!r} is not NAME=SIZE, such as batch=4")
+    return tuple((each[1], int(each[2])) for each in found.values() if each)
+
+
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 select = click.option(
     "--select",
@@ -74,6 +83,14 @@ jobs = click.option(
     type=click.IntRange(min=1),
     help="How many to work on at once.  [default: one a core, within memory]",
 )
+timeout = click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0, min_open=True),
+    default=1800,
+    show_default=True,
+    help="The longest that one stage of one model may take.",
+)
 shard = click.option(
     "--shard", metavar="I/N", default="1/1", callback=_shard, help="Do only part I of N."
 )
@@ -122,26 +139,37 @@ _TARGET = [
     ),
     click.option("--require-gpu", is_flag=True, help="Fail unless cases run on a GPU."),
 ]
+_MODEL_INPUTS = [
+    click.option(
+        "--inputs",
+        metavar="FILE.npz",
+        type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+        help="Arrays for your own model's inputs, by name.  [default: random, or its examples]",
+    ),
+    click.option(
+        "--dim",
+        "sizes",
+        metavar="NAME=SIZE",
+        multiple=True,
+        callback=_sizes,
+        help="The size to run an unknown dimension of your own model at. May be repeated.",
+    ),
+]
 _VALIDATION = [
     click.option(
         "--model",
         "models",
         metavar="NAME",
         multiple=True,
-        help="changed, a built-in model or group, file.onnx or file.py:function. May be repeated.",
+        help="changed, a built-in model or group, an .onnx, .pt2 or .tflite file, or"
+        " file.py:function. May be repeated.",
     ),
+    *_MODEL_INPUTS,
     *_TARGET,
     python,
     routes("those that changed"),
     frontend,
-    click.option(
-        "--timeout",
-        metavar="SECONDS",
-        type=click.FloatRange(min=0, min_open=True),
-        default=1800,
-        show_default=True,
-        help="The longest that one stage of one model may take.",
-    ),
+    timeout,
     click.option(
         "--budget",
         metavar="CASES",
@@ -161,6 +189,10 @@ def validation(command: Command) -> Command:
 
 def target(command: Command) -> Command:
     return _with_options(command, _TARGET)
+
+
+def model_inputs(command: Command) -> Command:
+    return _with_options(command, _MODEL_INPUTS)
 
 
 def _with_options(command: Command, listed: Sequence[Callable[[Command], Command]]) -> Command:

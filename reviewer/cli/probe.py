@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("operators", nargs=-1, metavar="[OPERATOR]...")
+@click.argument("operators", nargs=-1, metavar="[OPERATOR | MODEL]...")
 @options.routes("all")
 @click.option(
     "--cases",
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Also run what a converter need not support, such as NaN and empty inputs.",
 )
+@options.model_inputs
 @options.target
 @options.python
 @options.frontend
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     type=click.Choice(["relax", "relay"]),
     help="Which frontend, where there are two.  [default: relay]",
 )
+@options.timeout
 @options.jobs
 @options.shard
 @options.merge
@@ -47,9 +49,12 @@ if TYPE_CHECKING:
 def probe(
     merge: Sequence[str], reproducers: Path | None, output_format: str, **choices: Any
 ) -> None:
-    """Run small generated models through a frontend, and compare with their framework.
+    """Find what a frontend gets wrong: in your model, or in small generated ones.
 
-    An OPERATOR is written as Resize, aten.div, aten.div.Tensor or STRIDED_SLICE. Without one, all
+    A MODEL is an .onnx, .pt2 or .tflite file, file.py:function or a built-in detector. A .py or
+    .pt2 model runs code, so probe only those that you trust.
+
+    An OPERATOR is written as Resize, aten.div, aten.div.Tensor or STRIDED_SLICE. With neither, all
     that the frontend converts are run. Outside a checkout, it is the installed TVM's frontend.
     """
     from reviewer.report.audit import render_markdown, render_text

@@ -53,6 +53,10 @@ class Store:
                 draft.write(data)
             Path(draft.name).replace(path)
 
+    def remove(self, key: str) -> None:
+        with suppress(OSError):
+            self._path(key).unlink()
+
     def trim(self) -> None:
         """Remove the entries that were used longest ago, and with them any abandoned drafts."""
         for shard in self._grown:

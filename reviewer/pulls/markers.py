@@ -37,8 +37,9 @@ def of_finding(diagnostic: Diagnostic) -> str:
 
 
 def of_regression(failures: Sequence[CaseFailure]) -> str:
+    """A node's failure is known to be gone only if its model is compared, so it names that."""
     names = (
-        f"{probe(each.operator, each.route)}:{fingerprint(each)}"
+        f"{probe(next(iter(each.models), each.operator), each.route)}:{fingerprint(each)}"
         for each in failures[:MAX_FAILURES]
     )
     return f"<!-- tvm-reviewer:1 regression {' '.join(names)} -->"

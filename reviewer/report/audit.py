@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
+from reviewer.report import models
 from reviewer.report.failures import evidence, name_of
 from reviewer.report.markdown import bullets, code, folded, prose
-from reviewer.report.wording import count, listed, printable, wrapped
+from reviewer.report.wording import aligned, count, listed, printable, wrapped
 from reviewer.validation.audit_report import Audit, Counts, by_cause
 from reviewer.validation.report import CaseFailure
 
@@ -27,9 +28,9 @@ _UNKNOWN_FAULT = "the converter, or a kernel that it calls"
 
 def render_text(audit: Audit, commands: Mapping[str, str]) -> str:
     """`commands` has, by symptom, how to run a failure's script."""
-    parts = ["\n".join(_text_table(audit))]
+    parts = [*models.text_parts(audit, commands), "\n".join(_text_table(audit))]
     parts.append("\n".join(wrapped(each, "") for each in _remarks(audit)))
-    parts += ("\n".join(_text_failures(each, commands)) for each in by_cause(audit.failures))
+    parts += ("\n".join(_text_failures(each, commands)) for each in by_cause(audit.of_operators))
     if audit.refused:
         parts.append(f"{_REFUSED}:")
         parts += ("\n".join(_text_failures(each, commands)) for each in by_cause(audit.refused))
@@ -41,6 +42,7 @@ def render_markdown(audit: Audit) -> str:
     """Every string is taken as untrusted. The scripts are left to `--reproducers`."""
     parts = ["#### Audit", prose(_conclusion(audit))]
     parts.append(bullets([prose(each) for each in audit.problems], 10_000))
+    parts += models.markdown_parts(audit)
     if rows := [each for each in audit.operators if each.cases]:
         routes = [_total(list(alike)) for _, alike in groupby(rows, lambda each: each.route)]
         failing = [each for each in rows if each.failed]
@@ -48,7 +50,7 @@ def render_markdown(audit: Audit) -> str:
         parts += [_markdown_table(routes), _markdown_table(failing) * bool(failing)]
         parts.append(folded("Operators without a failure", _markdown_table(others)) * bool(others))
     parts.append(bullets([prose(each) for each in _remarks(audit)], 50_000))
-    causes = [_markdown_failures(each) for each in by_cause(audit.failures)]
+    causes = [_markdown_failures(each) for each in by_cause(audit.of_operators)]
     parts += ["#### Failures, by cause", bullets(causes, _ROOM_FOR_FAILURES)] * bool(causes)
     if refusals := [_markdown_failures(each) for each in by_cause(audit.refused)]:
         parts.append(folded(_REFUSED, bullets(refusals, _ROOM_FOR_REFUSALS)))
@@ -68,9 +70,7 @@ def _text_table(audit: Audit) -> Iterator[str]:
     if not audit.cases:
         return
     rows = [list(_HEADINGS), *(_cells(each) for each in audit.operators if each.cases)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(map(format, row, map("{}{}".format, "<<>>>>", widths)))
+    yield from aligned(rows, "<<>>>>")
 
 
 def _markdown_table(rows: Sequence[Counts]) -> str:
@@ -142,17 +142,19 @@ def _conclusion(audit: Audit) -> str:
             f" {total.agree} agree, {total.refused} refused and {total.failed} failed."
         )
     else:
-        text = "No case could run, so nothing was tested."
+        text = "" if audit.models else "No case could run, so nothing was tested."
     if on_gpu := [each for each in rows if each.ran_on_gpu]:
         text += f" {sum(each.ran_on_gpu for each in on_gpu)} ran on {on_gpu[0].gpu}."
     elif compiled := [each for each in rows if each.compiled_for_cuda]:
         number, architecture = sum(e.compiled_for_cuda for e in compiled), compiled[0].architecture
         text += f" {number} were compiled for {architecture}, not run on a GPU."
-    if audit.failures:
-        symptoms, causes = count(len(audit.failures), "symptom"), len(by_cause(audit.failures))
+    if failures := audit.of_operators:
+        symptoms, causes = count(len(failures), "symptom"), len(by_cause(failures))
         text += f" That is {symptoms}, with {count(causes, 'likely cause')}."
     if skipped := sum(each.skipped for each in audit.operators):
         text += f" Skipped {skipped} more: optional, repeated or without a result to trust."
+    if audit.models:
+        text = f"{models.conclusion(audit, where)} {text}".rstrip()
     if audit.problems and rows:
         text += " The audit is incomplete."
     if shard := audit.shard:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from reviewer.report.markdown import code, fenced, folded, prose
-from reviewer.report.wording import count, printable
+from reviewer.report.wording import count, listed, printable
 from reviewer.validation.report import CaseFailure
 
 _MAX_SCRIPT_CHARACTERS = 12_000
 _NAMED_OPERATORS = 3
+_NAMED_MODELS = 2
 
 
 def headline(failure: CaseFailure) -> str:
@@ -15,12 +16,26 @@ def headline(failure: CaseFailure) -> str:
     others = [f"`{each}`" for each in failure.other_operators[:_NAMED_OPERATORS]]
     more = len(failure.other_operators) - len(others)
     also = f", also of {', '.join(others)}" * bool(others) + f" and {more} more" * bool(more)
-    cases = f"{count(failure.cases, 'case')}{also}"
+    cases = f"{count(failure.cases, 'node' if failure.node else 'case')}{also}"
+    if failure.failing_node:
+        return f"{name_of(failure)}: {lost_shape(failure)} ({cases})."
     return f"{name_of(failure)}: {failure.detail.rstrip('.')} ({cases})."
+
+
+def lost_shape(failure: CaseFailure) -> str:
+    victim = f"`{failure.failing_operator}` at `{failure.failing_node}`"
+    return f"loses its result's shape, so {victim} fails at {failure.stage}"
 
 
 def name_of(failure: CaseFailure) -> str:
     name = f"`{failure.operator}` by {failure.route}"
+    if failure.node:
+        models = listed([f"`{each}`" for each in failure.models], _NAMED_MODELS)
+        name = f"`{failure.operator}` at `{failure.node}` in {models}"
+    return with_target(name, failure)
+
+
+def with_target(name: str, failure: CaseFailure) -> str:
     if failure.target == "llvm":
         return name
     return (

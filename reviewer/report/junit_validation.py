@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from reviewer.report import audit as audit_words
+from reviewer.report import models
 from reviewer.report import validation as words
 from reviewer.report.failures import headline
 from reviewer.report.junit import Result, Test, document
-from reviewer.validation.audit_report import Audit, Counts
+from reviewer.validation.audit_report import Audit, Counts, ModelVerdict
 from reviewer.validation.report import (
     NOT_COVERED,
     REGRESSED,
@@ -34,9 +35,11 @@ def render_validation(validation: Validation) -> str:
 
 def render_audit(run: Validation) -> str:
     audit = Audit.of(run)
-    tests = [_failure(each, "failure", audit_words.rows_of(each)) for each in audit.failures]
+    tests = [_failure(each, "failure", audit_words.rows_of(each)) for each in audit.of_operators]
+    tests += [_failure(each, "failure", models.rows_of(each)) for each in audit.blockers]
+    tests += map(_audited_model, audit.models)
     tests += [_failure(each, "skipped", audit_words.rows_of(each)) for each in audit.refused]
-    shown = _operators(audit.failures)
+    shown = _operators(audit.of_operators)
     tests += [
         _operator(each) for each in audit.operators if (each.route, each.operator) not in shown
     ]
@@ -45,7 +48,8 @@ def render_audit(run: Validation) -> str:
 
 
 def _operators(failures: Sequence[CaseFailure]) -> set[tuple[str, str]]:
-    return {(e.route, name) for e in failures for name in (e.operator, *e.other_operators)}
+    probes = (each for each in failures if not each.models)
+    return {(e.route, name) for e in probes for name in (e.operator, *e.other_operators)}
 
 
 def _failure(failure: CaseFailure, result: Result, rows: Sequence[tuple[str, str]]) -> Test:
@@ -72,6 +76,12 @@ def _model(model: ModelResult, validation: Validation) -> Test:
     sentences = words.sentences_of(model) if model.cases is None else [model.detail]
     text = "\n".join([f"{verdict}:", *sentences])
     return Test(model.route, model.model, result, f"{verdict}: {model.detail}", text)
+
+
+def _audited_model(model: ModelVerdict) -> Test:
+    result: Result = "passed" if model.verdict == "works" else "failure"
+    text = " ".join([f"{model.verdict or 'not judged'}.".capitalize(), *models.sentences_of(model)])
+    return Test(model.route, model.model, result if model.verdict else "skipped", text)
 
 
 def _operator(counts: Counts) -> Test:

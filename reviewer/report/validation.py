@@ -124,6 +124,8 @@ def rows_of(failure: CaseFailure) -> list[tuple[str, str]]:
     places = [("changed", failure.changed_line), ("", failure.changed_code)]
     if failure.is_deletion:
         places = [("deleted", f"above {failure.changed_line}")]
+    if failure.converter_line not in (failure.changed_line, failure.frontend_line):
+        places.append(("ran", failure.converter_line))
     if failure.frontend_line != failure.changed_line:
         places.append(("raised", failure.frontend_line))
     return [(label, text) for label, text in (*places, *evidence(failure)) if text]
@@ -247,6 +249,8 @@ def _name(model: ModelResult) -> str:
 
 def sentences_of(model: ModelResult) -> Iterator[str]:
     yield model.detail
+    if model.inputs:
+        yield f"It was given {model.inputs}."
     if model.frontend_line:
         yield f"It was raised through `{model.frontend_line}`."
     elif model.verdict == REGRESSED and (lines := model.changed_lines_run):

@@ -56,6 +56,13 @@ def listed(items: Sequence[str], limit: int) -> str:
     return ", ".join(items[:limit]) + f" and {len(items) - limit} more" * (len(items) > limit)
 
 
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
+    """A table's lines. `sides` has "<" or ">" for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(format, row, map("{}{}".format, sides, widths))).rstrip()
+
+
 def wrapped(text: str, indent: str) -> str:
     return fill(
         printable(text),

@@ -12,20 +12,23 @@ from reviewer.engine.caches import digest
 from reviewer.errors import ReviewerError
 from reviewer.git import repository_top
 from reviewer.trees import DiskTree
+from reviewer.validation.batch import BatchResult
 from reviewer.validation.campaign import Campaign
+from reviewer.validation.catalogue import CHANGED, choose_models, is_model
 from reviewer.validation.change.frontends import FrontendPackage, find_frontends, usual_frontends
 from reviewer.validation.change.versions import Version
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.execution.executor import Executor
 from reviewer.validation.execution.sources import generator_python
 from reviewer.validation.execution.supervisor import Profile, Say, WorkerError
-from reviewer.validation.execution.toolchain import cannot_load
+from reviewer.validation.execution.toolchain import cannot_load, explain
 from reviewer.validation.execution.workspace import Workspace, open_workspace
 from reviewer.validation.merge import concatenate, in_report_order
 from reviewer.validation.naming import choose_operators
 from reviewer.validation.options import Options
 from reviewer.validation.plan import RUNS_PER_BATCH, every_case
 from reviewer.validation.report import Validation
+from reviewer.validation.trial import Missing, Subject
 from reviewer.worker.protocol import Answer, DescribeInterpreter, Failure, ListOperators, Request
 from reviewer.worker.routes import ROUTES
 
@@ -38,27 +41,30 @@ class Scope:
     ir: str | None = None
     cases: int | None = None
 
-    def count(self, ir: str, route: str) -> int:
-        usual = ROUTES[ir][route].cases_when_named if self.operators else RUNS_PER_BATCH
-        return self.cases or usual
+    def count(self, ir: str, subject: Subject) -> int:
+        usual = ROUTES[ir][subject.route].cases_when_named if self.operators else RUNS_PER_BATCH
+        return 1 if subject.is_model else self.cases or usual
 
 
 def audit(scope: Scope, options: Options, say: Say) -> Validation:
+    """Those of `scope.operators` that name models become the options' `models`."""
+    options = replace(options, models=tuple(filter(is_model, scope.operators)))
+    words = [each for each in scope.operators if not is_model(each)]
     with open_workspace(options, say) as workspace:
         frontend, is_installed = _locate(workspace, scope.ir)
         ir = frontend.ir
-        operators = choose_operators(
-            scope.operators,
-            _converted(frontend, options.routes),
-            cache(partial(_framework_operators, workspace, ir)),
-        )
-        ours = [each for turn, each in enumerate(operators) if options.shard.has(turn)]
+        subjects = choose_models(replace(options, models=options.models or (CHANGED,)), ir, ())
+        if words or not subjects:
+            framework = cache(partial(_framework_operators, workspace, ir))
+            subjects += choose_operators(words, _converted(frontend, options.routes), framework)
+        ours = [each for turn, each in enumerate(subjects) if options.shard.has(turn)]
         folder = Path(os.path.relpath(frontend.folder)).as_posix()
         folder = frontend.package.replace(".", "/") if is_installed else folder
         campaign = Campaign(Comparison(Executor(workspace, ir), frontend, None), folder)
-        campaign.run([b for each in ours for b in every_case(each, scope.count(ir, each.route))])
+        campaign.run([b for each in ours for b in every_case(each, scope.count(ir, each))])
+        _require_readable(campaign)
         report = in_report_order(concatenate([campaign.report()]))
-    asked = scope, options.routes, options.include_optional, options.target
+    asked = scope, options.routes, options.include_optional, options.target, options.sizes
     run = digest(frontend.identity, repr(asked))
     return replace(
         report,
@@ -67,6 +73,15 @@ def audit(scope: Scope, options: Options, say: Say) -> Validation:
         is_installed=is_installed,
         shard=replace(options.shard, run=run) if options.shard.count > 1 else None,
     )
+
+
+def _require_readable(campaign: Campaign) -> None:
+    """If the only model is bad input, there is nothing to report but that."""
+    match campaign.batches:
+        case [BatchResult(judged=[], missing=[Missing(subject, _, Failure() as failure)])]:
+            if subject.is_model:
+                python = campaign.comparison.executor.workspace.options.python
+                raise ReviewerError(f"{subject.name}: {explain(failure, python)}")
 
 
 def _locate(workspace: Workspace, ir: str | None) -> tuple[FrontendPackage, bool]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 
-from reviewer.validation.report import CaseFailure, Shard, Tally, Validation
+from reviewer.validation.report import UNCHANGED, CaseFailure, ModelResult, Shard, Tally, Validation
 
 # A wrong result is worse than an error, which is at least seen.
 _KINDS = ("wrong-values", "wrong-shape", "wrong-dtype", "crash")
@@ -58,8 +58,34 @@ _SHARED_FIELDS = ("refusals", "compiled_for_cuda", "ran_on_gpu", "architecture",
 
 
 @dataclass(frozen=True)
+class ModelVerdict:
+    """`verdict` is "works", "wrong" or "fails", or None if that could not be told."""
+
+    model: str
+    route: str
+    verdict: str | None
+    detail: str = ""
+    inputs: str = ""
+    stage: str | None = None
+    largest_error: float | None = None
+    ran_on: str | None = None
+    device: str | None = None
+    compiled_only_for: str | None = None
+
+    @classmethod
+    def of(cls, result: ModelResult) -> ModelVerdict:
+        verdict = ("fails" if result.stage else "wrong") if result.is_wrong else "works"
+        shared = {each.name: getattr(result, each.name) for each in fields(cls)}
+        return cls(**{**shared, "verdict": result.verdict and verdict})
+
+    def as_result(self) -> ModelResult:
+        shared = {**asdict(self), "verdict": self.verdict and UNCHANGED}
+        return ModelResult(**shared, ir="", is_wrong=self.verdict in ("wrong", "fails"))
+
+
+@dataclass(frozen=True)
 class Audit:
-    """`refused` has the valid models that the frontend declines, which are no failures."""
+    """`refused` has the generated cases that the frontend declines, which are no failures."""
 
     operators: Sequence[Counts]
     failures: Sequence[CaseFailure]
@@ -69,6 +95,7 @@ class Audit:
     shard: Shard | None = None
     notes: Sequence[str] = ()
     refused: Sequence[CaseFailure] = ()
+    models: Sequence[ModelVerdict] = ()
 
     @classmethod
     def of(cls, run: Validation) -> Audit:
@@ -76,22 +103,25 @@ class Audit:
             return (*_KINDS, each.kind).index(each.kind), each.route, each.operator, each.symptom
 
         operators = sorted(map(Counts.of, run.operators), key=lambda e: (e.route, e.operator))
-        found = sorted(run.old_failures, key=rank)
+        found = sorted((each for each in run.old_failures if not each.models), key=rank)
+        blockers = [each for each in run.old_failures if each.models]
+        blockers.sort(key=lambda each: (-len(each.models), each.models[0], list(each.rank)[-1:]))
         return cls(
             operators,
-            [each for each in found if each.kind != "refused"],
+            [*blockers, *(each for each in found if each.kind != "refused")],
             run.frontend,
             run.is_installed,
             run.problems,
             run.shard,
             run.notes,
             [each for each in found if each.kind == "refused"],
+            [ModelVerdict.of(each) for each in run.models if each.cases is None],
         )
 
     def as_validation(self) -> Validation:
         tallies = [each.as_tally() for each in self.operators]
         return Validation(
-            [each.as_model() for each in tallies],
+            [*(each.as_model() for each in tallies), *(each.as_result() for each in self.models)],
             notes=self.notes,
             problems=self.problems,
             old_failures=[*self.failures, *self.refused],
@@ -105,6 +135,15 @@ class Audit:
     @property
     def cases(self) -> int:
         return sum(each.cases for each in self.operators)
+
+    @property
+    def blockers(self) -> list[CaseFailure]:
+        """Those that stop the most models come first."""
+        return [each for each in self.failures if each.models]
+
+    @property
+    def of_operators(self) -> list[CaseFailure]:
+        return [each for each in self.failures if not each.models]
 
 
 def by_cause(failures: Sequence[CaseFailure]) -> list[list[CaseFailure]]:

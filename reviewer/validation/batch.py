@@ -13,7 +13,14 @@ from reviewer.validation.second_opinion import is_inherited, is_mostly_worse, re
 from reviewer.validation.selection import choose
 from reviewer.validation.symptoms import symptom_of
 from reviewer.validation.trial import Missing, SavedCase, Subject, Trial
-from reviewer.validation.verdict import AGAINST_THE_CHANGE, Verdict, decisive, is_unexported, judge
+from reviewer.validation.verdict import (
+    AGAINST_THE_CHANGE,
+    Verdict,
+    decisive,
+    is_cut_short,
+    is_unexported,
+    judge,
+)
 from reviewer.worker.protocol import Failure
 
 _FIRST_RUNS = 4
@@ -37,6 +44,14 @@ class Judged(NamedTuple):
     @property
     def subject(self) -> Subject:
         return self.trial.case.subject
+
+    @property
+    def is_wrong(self) -> bool:
+        """What TVM's own pipeline cannot compile for CUDA is said apart, if a change is judged."""
+        crashes = (each for each in self.trials if each.head.is_compiled and each.head.failure)
+        trial = next(crashes, self.trial)
+        fails = trial.head.is_broken or trial.head.is_refused
+        return fails and not self.skew and not is_cut_short(trial)
 
     @property
     def rank(self) -> tuple[int, ...]:
@@ -64,6 +79,8 @@ class BatchResult:
 
 def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
     made = comparison.cases(batch.slots)
+    if comparison.change:  # Otherwise it may still fail, and that is worth knowing.
+        made = list(map(_unless_no_evidence, made))
     takes_optional = comparison.executor.workspace.options.include_optional
     cases: dict[str, SavedCase] = {}
     skipped = []
@@ -223,6 +240,12 @@ class _Attempt:
     def _settle(self, group: Sequence[Judged], verdict: Verdict) -> None:
         for each in group:
             self._judged[each.trial.case.file] = each._replace(verdict=verdict)
+
+
+def _unless_no_evidence(case: SavedCase | Missing) -> SavedCase | Missing:
+    if isinstance(case, SavedCase) and (reason := case.info.why_no_evidence):
+        return Missing(case.subject, None, Failure("export", f"the model is no evidence: {reason}"))
+    return case
 
 
 def _luck_key(trial: Trial) -> tuple[Subject, bool]:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import ast
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
 
+from reviewer.analysis.module import Module
+from reviewer.analysis.syntax import Function
 from reviewer.validation.change.diff import Coverage, FrontendChange, Touched
 from reviewer.validation.change.versions import Version
 from reviewer.validation.symptoms import Symptom, symptom_of
-from reviewer.validation.trial import Trial
+from reviewer.validation.trial import Subject, Trial
 from reviewer.worker.protocol import Failure
 
 PlaceKey = tuple[str, int, bool]
@@ -79,6 +84,42 @@ def is_in_dispatch_code(version: Version, route: str, place: str) -> bool:
 def last_converter_line(version: Version, route: str, returns: Sequence[str]) -> str | None:
     """A converter only builds a call, which fails later, in shared code such as `normalize`."""
     return next((each for each in returns if not is_in_dispatch_code(version, route, each)), None)
+
+
+def converter_line(
+    version: Version, operator: Subject, lines: Sequence[str], others: Collection[str]
+) -> str | None:
+    """Of `lines` that ran, the outermost first, the innermost in the operator's first function.
+
+    Code that `others` share with it may have run for them.
+    """
+    importer, route = version.importers.get(operator.route), operator.route
+
+    def code_of(names: Collection[str]) -> set[tuple[Module, ast.AST]]:
+        groups = (group for name in names for group in (importer.code(name) if importer else ()))
+        return {(each.module, each.node) for _, pieces in groups for each in pieces}
+
+    pieces = code_of([operator.name]) - code_of(others)
+    own = [
+        (place, node)
+        for place in lines
+        for module, node in pieces
+        if not isinstance(node, ast.ClassDef) and _is_within(version, place, module.path, node)
+        if not is_in_dispatch_code(version, route, place)
+    ]
+    # A lambda in the convert map only leads to the converter, unless it is all that there is.
+    own = [each for each in own if isinstance(each[1], Function)] or own
+    if not own:
+        return None
+    start = lines.index(own[0][0])
+    inside = {place for place, node in own if node is own[0][1]}
+    return [*takewhile(inside.__contains__, lines[start:])][-1]
+
+
+def _is_within(version: Version, place: str, path: Path, node: ast.AST) -> bool:
+    file, _, line = place.rpartition(":")
+    first, last = (vars(node).get(each, 0) for each in ("lineno", "end_lineno"))
+    return version.folder / file == path and bool(first <= int(line) <= last)
 
 
 def _gist(failure: Failure) -> tuple[str, ...]:

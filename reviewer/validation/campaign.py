@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -13,10 +13,11 @@ from reviewer.validation.blame import coverage_of
 from reviewer.validation.change.diff import Coverage, Missed
 from reviewer.validation.change.version_skew import ADVICE, skew_error
 from reviewer.validation.comparison import Comparison
+from reviewer.validation.diagnosis.diagnose import Diagnosis, diagnose
 from reviewer.validation.execution.supervisor import WorkerError
 from reviewer.validation.execution.toolchain import explain
 from reviewer.validation.loading import files_that_no_longer_load
-from reviewer.validation.model_results import model_result
+from reviewer.validation.model_results import audited_model, model_result
 from reviewer.validation.plan import Batch
 from reviewer.validation.report import (
     REGRESSED,
@@ -88,7 +89,9 @@ class Campaign:
         progress = self._progress("failures examined", len(groups))
         examined = self._workspace.pool.map(triage.examine, groups, progress)
         failures = [(e.is_new, triage.describe(e, s)) for each in examined for e, s in each]
-        models = list(self._models())
+        diagnoses, blockers = diagnose(self.comparison, triage, self._worth_diagnosing(failures))
+        failures += [(change is not None, each) for each in blockers]
+        models = list(self._models(diagnoses))
         shown = {each.frontend_line for each in models if each.verdict == REGRESSED}
         shown |= {each.frontend_line for is_new, each in failures if is_new}
         models += [each for each in self.unloadable if each.frontend_line not in shown - {None}]
@@ -97,7 +100,7 @@ class Campaign:
             [self._with_paths(each) for each in models],
             [self._gap(each) for each in (change.gaps(coverage) if change else ())],
             list(self._notes()),
-            list(self._problems()),
+            [*self._problems(), *(_untold(models) if change is None else ())],
             [self._gap(each) for each in (change.inner_gaps(coverage) if change else ())],
             [self._with_paths(each) for is_new, each in failures if is_new],
             [self._with_paths(each) for is_new, each in failures if not is_new],
@@ -110,7 +113,8 @@ class Campaign:
     ) -> list[BatchResult]:
         pool = self._workspace.pool
         self._route = routes[0] if routes else self._route
-        self._workspace.say("loading TVM")
+        if self.comparison.change or len(tasks) > 1:
+            self._workspace.say("loading TVM")
         results = pool.map(lambda task: task(), tasks, self._progress("batches", len(tasks)))
         if self._workspace.options.shard.index == 1:
             self.unloadable = pool.run(
@@ -141,7 +145,16 @@ class Campaign:
         is_refusal = judged.trial.head.is_refused and not judged.skew
         return judged.is_relevant and (judged.verdict in COMPARED or is_refusal)
 
-    def _models(self) -> Iterator[ModelResult]:
+    def _worth_diagnosing(self, failures: Sequence[tuple[bool, CaseFailure]]) -> list[Judged]:
+        """Where a probe has shown the regression, only the models that the user named."""
+        models = [each for each in self._judged() if each.subject.is_model]
+        if self.comparison.change is None:
+            return [each for each in models if each.is_wrong or _has_hung_early(each)]
+        shown = {failure.route for is_new, failure in failures if is_new}
+        regressed = (each for each in models if each.verdict is Verdict.REGRESSED)
+        return [e for e in regressed if e.subject.is_named or e.subject.route not in shown]
+
+    def _models(self, diagnoses: Mapping[Subject, Diagnosis]) -> Iterator[ModelResult]:
         change, ir = self.comparison.change, self.comparison.frontend.ir
         for batch in self.batches:
             for subject, _, failure, _ in batch.missing:
@@ -150,12 +163,13 @@ class Campaign:
                     detail = f"It could not be exported: {cause}"
                     yield ModelResult(subject.name, ir, subject.route, None, detail, "export")
             for each in batch.judged:
-                if each.subject.is_model:
-                    lines = change.lines_run(coverage_of(each.trial)) if change else ()
+                if each.subject.is_model and change is None:
+                    yield audited_model(each, ir, diagnoses.get(each.subject))
+                elif each.subject.is_model and change:
                     yield replace(
-                        model_result(each, ir),
+                        model_result(each, ir, diagnoses.get(each.subject)),
                         frontend_line=self._triage.frontend_line(each.trial),
-                        changed_lines_run=in_line_order(lines),
+                        changed_lines_run=in_line_order(change.lines_run(coverage_of(each.trial))),
                     )
 
     def _notes(self) -> Iterator[str]:
@@ -165,7 +179,9 @@ class Campaign:
         if note := self.comparison.executor.toolchain(self._route).note:
             yield note
         models = [each for each in self._judged() if each.subject.is_model]
-        is_fruitless = models and not any(map(self._was_compared, self._judged()))
+        is_fruitless = (
+            self.comparison.change and models and not any(map(self._was_compared, self._judged()))
+        )
         if is_fruitless and self.comparison.skew(self._route).exists:
             yield f"The installed TVM is not this tree's, and may not fit; {ADVICE}."
 
@@ -204,7 +220,10 @@ class Campaign:
         """In few enough steps for a log."""
 
         def show(done: int) -> None:
-            if done * _PROGRESS_STEPS // total > (done - 1) * _PROGRESS_STEPS // total:
+            if (
+                total > 1
+                and done * _PROGRESS_STEPS // total > (done - 1) * _PROGRESS_STEPS // total
+            ):
                 self._workspace.say(f"{done} of {total} {what}")
 
         return show
@@ -214,11 +233,23 @@ class Campaign:
         return Gap(self._prefix + file, lines[0], lines[-1], what)
 
     def _with_paths(self, record: R) -> R:
-        lines = {name: vars(record).get(name) for name in ("frontend_line", "changed_line")}
+        names = "frontend_line", "changed_line", "converter_line"
+        lines = {name: vars(record).get(name) for name in names}
         paths: dict[str, Any] = {name: self._prefix + line for name, line in lines.items() if line}
         if ran := vars(record).get("changed_lines_run"):
             paths["changed_lines_run"] = [self._prefix + each for each in ran]
         return replace(record, **paths)
+
+
+def _untold(models: Sequence[ModelResult]) -> list[str]:
+    """Of an audit's models that ran, those that can be called neither right nor wrong."""
+    untold = (each for each in models if each.verdict is None and each.ran_on)
+    return [f"`{each.model}` by {each.route} shows nothing." for each in untold]
+
+
+def _has_hung_early(judged: Judged) -> bool:
+    """Unlike a slow run, that may be a node's fault."""
+    return judged.trial.head.has_hung and not judged.trial.head.is_compiled
 
 
 def _was_cut_short(judged: Judged) -> bool:

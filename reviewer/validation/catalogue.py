@@ -7,7 +7,8 @@ from pathlib import Path
 
 from reviewer.errors import ReviewerError, did_you_mean
 from reviewer.validation.options import Options
-from reviewer.validation.trial import Subject
+from reviewer.validation.trial import ROUTE_OF_SUFFIX, Subject
+from reviewer.worker.protocol import Inputs
 from reviewer.worker.routes import MODULE_ROUTES, ROUTES
 
 CHANGED = "changed"
@@ -45,6 +46,12 @@ def listing() -> str:
     return "".join(f"{name:<{width}}  {text}\n" for name, text in rows.items())
 
 
+def is_model(word: str) -> bool:
+    """Whether `probe` takes it for one. The static fixed probes have the names of operators."""
+    is_file = Path(word).suffix in (*ROUTE_OF_SUFFIX, ".py") or ".py:" in word
+    return is_file or word in DETECTORS or (word in PROBES and word.endswith("-dynamic"))
+
+
 def probed_routes(options: Options, ir: str) -> list[str]:
     """None unless `changed` is asked for. It finds out which importers the change reaches."""
     return sorted({*options.routes} or ROUTES[ir]) if CHANGED in _names(options) else []
@@ -52,9 +59,14 @@ def probed_routes(options: Options, ir: str) -> list[str]:
 
 def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Subject]:
     """Unless routes are named, they follow from the frontend's changed `files`."""
-    models = []
-    for name in _names(options):
-        origin, is_users_own = _origin(name), name not in GROUPS["all"]
+    models, names = [], _names(options)
+    own = [each for each in names if each not in GROUPS["all"]]
+    file = str(options.inputs) if options.inputs else None
+    inputs = Inputs(file, options.sizes, is_shared=len(own) > 1)
+    if (inputs.file or inputs.sizes) and not own:
+        raise ReviewerError("--inputs and --dim are for a model of your own")
+    for name in names:
+        origin, is_users_own = _origin(name), name in own
         models += [
             Subject(
                 route,
@@ -64,8 +76,9 @@ def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Sub
                 always_runs=options.compiles_identical_ir or name in options.models or not files,
                 is_named=name in options.models,
                 is_users_own=is_users_own,
+                inputs=inputs if is_users_own else Inputs(),
             )
-            for route in dict.fromkeys(_routes_of(name, options, files))
+            for route in dict.fromkeys(_routes_of(name, options, ir, files))
         ]
     return models
 
@@ -75,11 +88,13 @@ def _names(options: Options) -> list[str]:
     return list(dict.fromkeys(each for name in asked for each in GROUPS.get(name, [name])))
 
 
-def _routes_of(name: str, options: Options, files: Collection[str]) -> Sequence[str]:
+def _routes_of(name: str, options: Options, ir: str, files: Collection[str]) -> Sequence[str]:
     if name == CHANGED:
         return []
-    if name.endswith(".onnx"):
-        return ["onnx"]
+    if route := ROUTE_OF_SUFFIX.get(Path(name).suffix):
+        if ir == "relay" and route != "onnx":
+            raise ReviewerError(f"Relay is not tested with {Path(name).suffix} files")
+        return [route]
     if not (routes := options.routes):
         return routes_through(files)
     # The fixed models have control flow that `torch.fx` cannot trace.
@@ -102,8 +117,8 @@ def routes_through(files: Collection[str]) -> list[str]:
 def _origin(name: str) -> str:
     if name in GROUPS["all"]:
         return name
-    file = name if name.endswith(".onnx") else name.rpartition(":")[0]
-    if not file.endswith((".onnx", ".py")):
+    file = name if Path(name).suffix in ROUTE_OF_SUFFIX else name.rpartition(":")[0]
+    if not file.endswith((*ROUTE_OF_SUFFIX, ".py")):
         if name.endswith(".py"):
             raise ReviewerError(f"name the function that makes the model: {name}:function")
         known = [*GROUPS["all"], *GROUPS]

@@ -27,7 +27,9 @@ def fault_of(outcome: Outcome) -> str | None:
 
 def cause_of(operator: Subject, outcome: Outcome, version: Version) -> str:
     """The place that raised the error, or for want of one the converter."""
-    importer = version.importers[operator.route]
+    importer = version.importers.get(operator.route)
+    if importer is None:  # A model may take a route whose convert map was not found.
+        return ""
     converter = importer.converter(operator.name)
     # A factory's products share their handling of shapes and dtypes, but not their arithmetic.
     factory = next(iter(_METHOD.findall(converter)), converter)

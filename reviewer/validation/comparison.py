@@ -57,13 +57,13 @@ class Comparison:
             return []
         cuda = self.executor.toolchain(imported[0].case.subject.route).cuda
         if cuda is None:
-            return [[each] for each in self._run_for({CPU: [*imported]})]
+            return [[each] for each in self.run_for({CPU: [*imported]})]
         importable = [each for each in imported if not each.head.failure]
         on_gpu_first = [e for e in importable if cuda.is_gpu and not e.case.info.is_small]
-        ran = self._run_for({cuda: importable, CPU: [e for e in imported if e not in on_gpu_first]})
+        ran = self.run_for({cuda: importable, CPU: [e for e in imported if e not in on_gpu_first]})
         on_cuda = {each.case.file: each for each in ran if each.target == cuda}
         fallback = cuda._replace(has_fallback_schedule=True)
-        ran += self._run_for(
+        ran += self.run_for(
             {
                 fallback: [each for each in importable if _needs_fallback(on_cuda[each.case.file])],
                 CPU: [each for each in on_gpu_first if not on_cuda[each.case.file].head.has_passed],
@@ -71,6 +71,22 @@ class Comparison:
         )
         ran.sort(key=lambda each: (CPU, cuda, fallback).index(each.target))
         return [[trial for trial in ran if trial.case == each.case] for each in imported]
+
+    def run_for(self, wanted: dict[Target, list[Trial]]) -> list[Trial]:
+        wanted = {target: trials for target, trials in wanted.items() if trials}
+        tasks = [
+            partial(run, trials, target)
+            for target, trials in wanted.items()
+            for run in (self._run_head, self._run_base)
+        ]
+        cases = [each.case for trials in wanted.values() for each in trials]
+        outcomes = iter(self._all(tasks, cases))
+        ran = [
+            Trial(each.case, base, head, target)
+            for target, trials in wanted.items()
+            for each, head, base in zip(trials, next(outcomes), next(outcomes), strict=True)
+        ]
+        return self._with_outputs_compared(ran)
 
     def run_alone(
         self,
@@ -116,22 +132,6 @@ class Comparison:
             raise cannot_load(after, self.frontend.ir, self.executor.workspace.options.python)
         return before
 
-    def _run_for(self, wanted: dict[Target, list[Trial]]) -> list[Trial]:
-        wanted = {target: trials for target, trials in wanted.items() if trials}
-        tasks = [
-            partial(run, trials, target)
-            for target, trials in wanted.items()
-            for run in (self._run_head, self._run_base)
-        ]
-        cases = [each.case for trials in wanted.values() for each in trials]
-        outcomes = iter(self._all(tasks, cases))
-        ran = [
-            Trial(each.case, base, head, target)
-            for target, trials in wanted.items()
-            for each, head, base in zip(trials, next(outcomes), next(outcomes), strict=True)
-        ]
-        return self._with_outputs_compared(ran)
-
     def _run_head(self, trials: Sequence[Trial], target: Target) -> list[Outcome]:
         if self.base is None:
             cases = [each.case for each in trials]
@@ -152,6 +152,7 @@ class Comparison:
             number
             for number, each in enumerate(trials)
             if each.head.mismatches and each.before.results and each.before is not each.head
+            if not each.case.subject.is_part
         ]
         if numbers:
             answers = self.executor.have_same_outputs([trials[each] for each in numbers])

@@ -118,6 +118,8 @@ def _by_symptom(failures: Sequence[CaseFailure]) -> list[CaseFailure]:
         first, *_ = group = list(alike)
         operators = {name for each in group for name in (each.operator, *each.other_operators)}
         others, cases = sorted(operators - {first.operator}), sum(each.cases for each in group)
+        models = sorted({name for each in group for name in each.models})
+        first = replace(first, models=models, nodes=sum(each.nodes for each in group))
         merged.append(replace(first, cases=cases, other_operators=others))
     return merged
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from reviewer.validation.batch import Judged
+from reviewer.validation.diagnosis.diagnose import Diagnosis
 from reviewer.validation.report import (
     EQUIVALENT,
     IMPROVED,
@@ -19,11 +21,34 @@ from reviewer.validation.trial import Trial
 from reviewer.validation.verdict import Verdict, is_cut_short, judge
 from reviewer.worker.protocol import CPU, Outcome
 
+_ONLY_ROUNDING = (
+    "Its outputs differ from the reference's ({}), but every node is right on what it is given:"
+    " rounding adds up, or the model leaves a result open."
+)
 
-def model_result(judged: Judged, ir: str) -> ModelResult:
+
+def audited_model(judged: Judged, ir: str, diagnosis: Diagnosis | None) -> ModelResult:
+    """With no base, one that could be judged is `unchanged`. Its blockers say what is wrong."""
+    result, head = model_result(judged, ir, diagnosis), judged.trial.head
+    if diagnosis and diagnosis.is_only_rounding:
+        return replace(result, verdict=UNCHANGED)
+    if diagnosis and (diagnosis.blockers or result.is_wrong):
+        sentences = (f"There may be more blockers, as {each}." for each in diagnosis.gaps)
+        return replace(result, verdict=UNCHANGED, is_wrong=True, detail=" ".join(sentences))
+    if head.failure or head.is_broken:
+        return replace(result, verdict=None)
+    if reason := judged.trial.case.info.why_no_evidence:
+        detail = f"It runs, and agrees with the reference, but {reason}. Give it other `--inputs`."
+        return replace(result, verdict=None, detail=detail)
+    return replace(result, verdict=UNCHANGED, detail="")
+
+
+def model_result(judged: Judged, ir: str, diagnosis: Diagnosis | None = None) -> ModelResult:
     """Its lines of code are left to the caller."""
     trial, subject, head = judged.trial, judged.subject, judged.trial.head
-    verdict = _verdict(judged)
+    is_only_rounding = diagnosis is not None and diagnosis.is_only_rounding
+    verdict = None if is_only_rounding else _verdict(judged)
+    detail = " ".join([*_sentences(judged, verdict), *_about_cuda(judged)])
     stage = "compare" if verdict == REGRESSED else None
     compiled_only = (e.target for e in judged.trials if e.head.is_compiled and not e.target.device)
     # The CPU's trial comes first, and a GPU's says more.
@@ -33,7 +58,7 @@ def model_result(judged: Judged, ir: str) -> ModelResult:
         ir,
         subject.route,
         verdict,
-        " ".join([*_sentences(judged, verdict), *_about_cuda(judged)]),
+        _ONLY_ROUNDING.format(head.mismatches[0].text) if is_only_rounding else detail,
         stage=head.failure.stage if head.failure else stage,
         largest_error=ran.head.results.largest_error if ran and ran.head.results else None,
         disagreed_before=bool(trial.before.mismatches),
@@ -44,7 +69,8 @@ def model_result(judged: Judged, ir: str) -> ModelResult:
         megabytes=head.megabytes,
         device=ran.target.device if ran else None,
         target=trial.target.name,
-        is_wrong=subject.is_named and _is_wrong(judged),
+        is_wrong=subject.is_named and judged.is_wrong and not is_only_rounding,
+        inputs=trial.case.info.chosen_inputs,
     )
 
 
@@ -57,14 +83,6 @@ def _verdict(judged: Judged) -> str | None:
         return EQUIVALENT
     verdicts = (REGRESSED, IMPROVED, EQUIVALENT)
     return judged.verdict.value if judged.verdict.value in verdicts else None
-
-
-def _is_wrong(judged: Judged) -> bool:
-    """What TVM's own pipeline cannot compile for CUDA is said apart, if the model is right."""
-    crashes = (each for each in judged.trials if each.head.is_compiled and each.head.failure)
-    trial = next(crashes, judged.trial)
-    is_wrong = trial.head.is_broken or trial.head.is_refused
-    return is_wrong and not judged.skew and not is_cut_short(trial)
 
 
 def _sentences(judged: Judged, verdict: str | None) -> Iterator[str]:

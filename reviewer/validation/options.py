@@ -27,6 +27,8 @@ class Options:
     include_optional: bool = True
     jobs: int | None = None
     shard: Shard = field(default_factory=Shard)
+    inputs: Path | None = None
+    sizes: tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
         if self.require_gpu and self.target == "llvm":

@@ -30,6 +30,7 @@ class ModelResult:
     `ran_on` is the target that it ran as, and `device` is "CPU" or the GPU's name.
     One with a number of `cases` stands for an operator's probes. `target` gave the verdict.
     `is_wrong` says that the user named it, and that the new version fails on it or gets it wrong.
+    `inputs` says what was chosen for a user's own model to run on.
     """
 
     model: str
@@ -51,6 +52,7 @@ class ModelResult:
     cases: int | None = None
     target: str = "llvm"
     is_wrong: bool = False
+    inputs: str = ""
 
 
 @dataclass(frozen=True)
@@ -212,6 +214,16 @@ class CaseFailure:
     # In an audit: "converter", "compiler" or "runtime", and a digest of the likely cause.
     fault: str | None = None
     cause: str = ""
+    # Of a blocker: the models that it stops, its first node, how many there are, and the nodes of
+    # the smallest part that fails. Its `kind` may be "unsupported". If it only loses a shape, the
+    # error is that of a later node.
+    models: Sequence[str] = ()
+    node: str | None = None
+    nodes: int = 0
+    part: Sequence[str] = ()
+    failing_node: str | None = None
+    failing_operator: str | None = None
+    converter_line: str | None = None
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Triage:
         groups: dict[str, Group] = {}
         failed = [(*each, batch) for batch in batches for each in self._failed(batch)]
         for judged, trial, batch in sorted(failed, key=lambda each: each[0].rank):
-            name = self._name(trial, is_new=judged.verdict is Verdict.REGRESSED)
+            name = self.name(trial, is_new=judged.verdict is Verdict.REGRESSED)
             groups.setdefault(name, Group(name, trial, batch)).members.append(judged)
         return list(groups.values())
 
@@ -80,10 +80,10 @@ class Triage:
         if group.is_new:
             trial = shrink(comparison, trial, _TRIES_FOR_A_REGRESSION)
         elif not self._change and symptom_of(trial).kind == "wrong-values":
-            return [(e, self._with_script(e, e.trial)) for e in self._separate_bugs(group)]
+            return [(e, self.with_script(e, e.trial)) for e in self._separate_bugs(group)]
         elif not self._change and not trial.head.has_hung:
             trial = shrink(comparison, trial, _TRIES_IN_AN_AUDIT)
-        return [(group, self._with_script(group, trial))]
+        return [(group, self.with_script(group, trial))]
 
     def _separate_bugs(self, group: Group) -> Iterator[Group]:
         for number, (trial, members) in enumerate(
@@ -95,7 +95,7 @@ class Triage:
             symptom = _with_features(group.symptom, features)
             yield Group(symptom, trial, group.batch, members, features)
 
-    def _with_script(self, group: Group, trial: Trial) -> Shrunk:
+    def with_script(self, group: Group, trial: Trial) -> Shrunk:
         comparison = self._comparison
         ignored = []
         if group.is_new:
@@ -181,7 +181,7 @@ class Triage:
             elif (subject.is_directly_changed or subject in improved) and not info.is_optional:
                 yield from [(each, e) for e in each.trials if _shows_old_failure(e)][:1]
 
-    def _name(self, trial: Trial, *, is_new: bool) -> str:
+    def name(self, trial: Trial, *, is_new: bool) -> str:
         subject, symptom = trial.case.subject, symptom_of(trial)
         target = [trial.target.name] if trial.target != CPU else []
         if self._change is None:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.worker.protocol import CPU, CaseInfo, Failure, Outcome, Target
+from reviewer.worker.protocol import CPU, CaseInfo, Failure, Inputs, Outcome, Target
+
+ROUTE_OF_SUFFIX = {".onnx": "onnx", ".pt2": "torch", ".tflite": "tflite"}
 
 
 class Subject(NamedTuple):
@@ -27,10 +30,21 @@ class Subject(NamedTuple):
     is_named: bool = False
     # It may depend on any file, so nothing about it outlasts the run.
     is_users_own: bool = False
+    # What the user asked it to be run on.
+    inputs: Inputs = Inputs()
+    # It stands for some of the model's nodes.
+    is_part: bool = False
+    # Such a part gets a fraction of its time, as one like it has hung.
+    is_hurried: bool = False
 
     @property
     def is_model(self) -> bool:
         return self.source is not None
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is a model that is exported already."""
+        return Path(self.origin or "").suffix in ROUTE_OF_SUFFIX
 
 
 class Slot(NamedTuple):

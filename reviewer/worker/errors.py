@@ -39,15 +39,27 @@ def failure_of(error: BaseException) -> Failure:
     file, line = frames[-1]
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno))
-    ours = (import_hook.frontend_line(*each) for each in reversed(frames))
+    stack = tuple(filter(None, (import_hook.frontend_line(*each) for each in frames)))
     return Failure(
         channel.current_stage(),
         summary(error),
         _kind(error),
-        next(filter(None, ours), None),
+        stack[-1] if stack else None,
         error.name if isinstance(error, ModuleNotFoundError) else None,
         f"{'/'.join(Path(file).parts[-2:])}:{line}",
+        stack=stack,
+        result_in_hand=_result_in_hand(error),
     )
+
+
+def _result_in_hand(error: BaseException) -> str | None:
+    """It saves a search for the node, and is checked before it is believed."""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if import_hook.frontend_line(frame.f_code.co_filename, line):
+            for local in frame.f_locals.values():
+                if type(local).__name__ == "NodeProto":
+                    return next(filter(None, local.output), None)
+    return None
 
 
 def summary(error: BaseException) -> str:

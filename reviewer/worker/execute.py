@@ -46,7 +46,7 @@ def execute(request: Execute) -> Iterator[Outcome]:
     importer, target = _importer(request), request.target
     if target and target.architecture:
         nvcc.prepare()
-    elif request.limits:
+    elif request.is_small:
         limit_memory()
     for job in request.items:
         execution = _Execution(request)
@@ -103,13 +103,15 @@ class _Execution:
         request = self._request
         try:
             # A small case is usually loaded before the fork, which is known to work.
-            with self._stage("import" if request.limits else "export"):
+            with self._stage("import" if request.is_small else "export"):
                 case, arguments = _loaded(request.ir, request.route, job.file)
             coverage.reset()
             with self._stage("import"):
                 converted = importer(*arguments, **case.options)
                 self._record(ir=self._backend.identify(converted))
                 self._record(narrowing_casts=self._backend.narrowing_casts(converted))
+                if case.is_part:
+                    self._record(output_shapes=self._backend.output_shapes(converted))
             if request.target:
                 self._compile_and_run(case, converted, request.target, job.artifact)
         except (Exception, SystemExit) as error:
@@ -124,7 +126,7 @@ class _Execution:
         with self._stage("compile"):
             try:
                 self._record(ignores_an_input=backend.ignores_an_input(converted, case))
-                if not case.is_small:
+                if not (case.is_small or case.is_part):
                     self._record(operators=dict(backend.count_operators(converted)))
                 compiled = backend.compile(converted, case, target)
                 if artifact:

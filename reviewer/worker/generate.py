@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import hashlib
 import importlib
 from dataclasses import replace
 from functools import lru_cache
@@ -11,9 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Iterator
 
-from .cases.case import Case, NoCases, NoOracle, Source
-from .cases.files import read_case, write_case
-from .cases.long_axes import with_room_for_long_sums
+from .cases.case import NoCases, NoOracle, Source
+from .cases.files import read_case, save_case
 from .errors import failure_of
 from .limits import enter, limit_memory
 from .protocol import (
@@ -50,7 +48,7 @@ def generate(request: Generate) -> Iterator[CaseInfo | str | Failure]:
     for name, opsets, number, file in request.items:
         enter("export", request.limit)
         try:
-            yield _save(source.case(name, opsets, number), file)
+            yield save_case(source.case(name, opsets, number), file)
         except NoCases as reason:
             yield str(reason)
         except NoOracle as error:
@@ -66,12 +64,14 @@ def simplify(request: Simplify) -> list[CaseInfo]:
     enter("export", request.limit)
     simpler = _source(request.source).simpler(read_case(request.file, with_recipe=True))
     numbered = enumerate(islice(simpler, _SIMPLER_CASES))
-    return [_save(case, f"{request.folder}/{number}") for number, case in numbered]
+    return [save_case(case, f"{request.folder}/{number}") for number, case in numbered]
 
 
 @lru_cache(maxsize=None)
 def _source(name: SourceName) -> Source:
-    return _source_class(name)(name.route, Path(name.index_folder))
+    source = _source_class(name)(name.route, Path(name.index_folder))
+    source.inputs = name.inputs
+    return source
 
 
 def _source_class(name: SourceName) -> type[Source]:
@@ -79,25 +79,3 @@ def _source_class(name: SourceName) -> type[Source]:
     module = importlib.import_module(f".cases.{package}", __package__)
     found: type[Source] = getattr(module, attribute)
     return found
-
-
-def _save(case: Case, file: str) -> CaseInfo:
-    write_case(with_room_for_long_sums(case) if case.is_small else case, file)
-    digest = hashlib.sha256(f"{case.code} {sorted(case.options.items())}".encode())
-    for example in case.examples:
-        for array in (*example.inputs, *example.expected):
-            digest.update(f"{array.dtype} {array.shape}".encode() + array.tobytes())
-    for data in case.files.values():
-        digest.update(data)
-    return CaseInfo(
-        digest.hexdigest()[:32],
-        sorted(case.traits),
-        case.size,
-        case.is_optional,
-        has_empty_input=not all(each.size for each in case.examples[0].inputs),
-        is_small=case.is_small,
-        is_planned=case.is_planned,
-        excuses_a_crash=case.excuses_a_crash,
-        is_trivial=case.is_trivial,
-        features=sorted(case.features),
-    )

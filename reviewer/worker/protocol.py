@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import operator
 import pickle
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import (
     Any,
     ClassVar,
@@ -26,6 +28,10 @@ Answer = TypeVar("Answer")
 Aspect = Tuple[int, str]
 # The newest that Python 3.7 reads.
 PICKLE_PROTOCOL = 4
+# What an IR knows of a shape: how its sizes follow from the inputs', or only new names for some, or
+# that running will compute it, or nothing.
+KNOWN_SHAPE, NEW_SIZES, RUNTIME_SHAPE, NO_SHAPE = range(4)
+_LONGEST_SIZE_LIST = 8
 
 
 class Target(NamedTuple):
@@ -68,7 +74,9 @@ class Failure:
 
     `frontend_line` is the innermost file:line of the frontend that it came through, and `origin`
     the one that raised it, which may be in any part of TVM. A timeout `was_hurried` if the case
-    had only a fraction of its time, which a sound one may need on a busy machine.
+    had only a fraction of its time, which a sound one may need on a busy machine. `stack` has all
+    the frontend's lines that it came through, the outermost first, and `result_in_hand` names the
+    first result of the ONNX node that was being converted.
 
     | `kind`      | Means                                                      |
     |-------------|------------------------------------------------------------|
@@ -90,6 +98,8 @@ class Failure:
     origin: str | None = None
     seconds: float = 0
     was_hurried: bool = False
+    stack: tuple[str, ...] = ()
+    result_in_hand: str | None = None
 
     @property
     def is_shortage(self) -> bool:
@@ -153,6 +163,7 @@ class Outcome:
     `ir` is a hash, and `coverage` has the places that ran, by file. `operators` counts the IR's
     calls. `is_well_formed` is false if it did not compile and TVM's own check rejects it.
     `narrowing_casts` has the IR's casts to a narrower integer, such as "int64 to int32".
+    `output_shapes` says what the IR knows of each output's shape, in a part of a model.
     """
 
     ir: str | None = None
@@ -164,6 +175,7 @@ class Outcome:
     ignores_an_input: bool = False
     operators: Mapping[str, int] | None = None
     narrowing_casts: Sequence[str] = ()
+    output_shapes: Sequence[int] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)
     megabytes: int = 0
 
@@ -217,6 +229,106 @@ class CaseInfo(NamedTuple):
     excuses_a_crash: bool = False
     is_trivial: bool = False
     features: Sequence[str] = ()
+    chosen_inputs: str = ""
+    why_no_evidence: str | None = None
+
+
+class Inputs(NamedTuple):
+    """What the user asked a model to be run on: the arrays in an .npz `file`, and `sizes` by name.
+
+    With `is_shared` they are for several models, so one need not know every name.
+    """
+
+    file: str | None = None
+    sizes: tuple[tuple[str, int], ...] = ()
+    is_shared: bool = False
+
+
+class Value(NamedTuple):
+    """What flows between the nodes of a model. One without a `dtype` is no tensor or number.
+
+    It comes of "data", or only of tensors' "sizes", or is "constant". `symbols` names each size
+    that `varies` between runs, and has "" for the others. `form` is for its format to use.
+    """
+
+    origin: str = ""
+    dtype: str = ""
+    shape: tuple[int, ...] = ()
+    symbols: tuple[str, ...] = ()
+    varies: bool = False
+    # A shape that depends on data lies on the way to it.
+    follows_selection: bool = False
+    # The framework leaves its elements open, as for random numbers or the order of ties.
+    is_unspecified: bool = False
+    digest: str = ""
+    form: str = ""
+
+    @property
+    def size(self) -> int:
+        return reduce(operator.mul, self.shape, 1)
+
+    @property
+    def is_size_list(self) -> bool:
+        """An importer may well keep it as something other than a tensor."""
+        return self.origin == "sizes" and len(self.shape) < 2 and self.size <= _LONGEST_SIZE_LIST
+
+    @property
+    def freezes_to_input(self) -> bool:
+        """Where its producer is cut off. Any other becomes a constant.
+
+        Sizes that follow from the inputs' do, as a tensor would lose what an importer knows.
+        """
+        is_known_at_import = self.is_size_list and not self.follows_selection
+        return self.origin == "data" or (self.varies and not is_known_at_import)
+
+
+class Node(NamedTuple):
+    """`operator` is a convert map's key. Values and nodes are known by their places in the graph.
+
+    `code` is Python, with $7 for the name of value 7 and @7 for its array. A node of a subgraph
+    has the If or the like that holds it as its `owner`.
+    """
+
+    name: str
+    operator: str
+    code: str
+    operands: tuple[int, ...]
+    results: tuple[int, ...]
+    owner: int | None = None
+    reads_only_sizes: bool = False
+    has_data_dependent_shape: bool = False
+    is_random: bool = False
+    # The operand whose ties it may rank in any order.
+    ranked_operand: int | None = None
+    # If not, the reference failed on it, and nothing is known of its results.
+    has_run: bool = False
+
+
+class Graph(NamedTuple):
+    """The nodes are in the order that they run. `context` is for its format to use."""
+
+    nodes: Sequence[Node]
+    values: Sequence[Value]
+    outputs: Sequence[int]
+    context: str = ""
+
+
+class Part(NamedTuple):
+    """Some nodes of a graph. Operands from other nodes are frozen to the reference's values.
+
+    A script cannot hold those, so its `data` is not "real". It is "synthetic", or else "sampled"
+    from the flat index `place` on. `resized` then has pairs of a size and a smaller one.
+    """
+
+    nodes: tuple[int, ...]
+    outputs: tuple[int, ...]
+    # If not, it is only imported.
+    is_run: bool = True
+    # Usually a list of sizes may have any rank, as the nodes that take it may cope.
+    checks_size_lists: bool = False
+    data: str = "real"
+    place: int = 0
+    resized: tuple[tuple[int, int], ...] = ()
 
 
 class Reproducer(NamedTuple):
@@ -247,6 +359,7 @@ class SourceName(NamedTuple):
     path: str
     route: str
     index_folder: str
+    inputs: Inputs = Inputs()
 
 
 # What the host asks. A request's type argument is its answer's.
@@ -359,6 +472,38 @@ class Simplify(Request[List[CaseInfo]]):
     limit: float
 
 
+class GraphFolder(NamedTuple):
+    """Where a model's graph is kept, with the reference's every value."""
+
+    ir: str
+    route: str
+    path: str
+
+
+@dataclass(frozen=True)
+class ReadGraph(Request[Optional[Graph]]):
+    """Of the case in a `file`. There is none if the route's models cannot be cut."""
+
+    folder: GraphFolder
+    file: str
+
+
+@dataclass(frozen=True)
+class Cut(ForEach[Tuple[Part, str], CaseInfo]):
+    """Saves each part as a case, in the file that comes with it."""
+
+    folder: GraphFolder
+
+
+@dataclass(frozen=True)
+class FindWrongNode(Request[Optional[int]]):
+    """The first whose results in `Results.outputs` are not those of its own operands there."""
+
+    folder: GraphFolder
+    part: Part
+    outputs: bytes
+
+
 @dataclass(frozen=True)
 class LoadCases(ForEach[str, None]):
     """Exports small cases once, for the forks of every version to inherit."""
@@ -392,13 +537,14 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Execute(ForEach[Job, Outcome]):
-    """Without a `target` it only imports. `limits` has seconds by stage, for small cases."""
+    """Without a `target` it only imports. `limits` has seconds for some stages."""
 
     ir: str
     route: str
     frontend: ServedFrontend
     target: Target | None
     limits: Mapping[str, float]
+    is_small: bool
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,11 @@ from .arrays import shown
 from .backends import BACKENDS
 from .cases.case import Case, Example
 from .cases.files import read_case
-from .cases.long_axes import formula_of
+from .literals import expression, literal
 from .protocol import Reproducer, WriteScript
 from .routes import ROUTES
 from .tolerance import ONE_WAY, absolute_tolerance, fewest_biased, relative_tolerance
 
-_WIDTH = 88
 _IMPORT = re.compile(r"(import|from) \S")
 _HANG_SECONDS = 60
 # Of a longer output, a script holds only both ends and the places that were wrong.
@@ -62,11 +61,16 @@ def _steps(request: WriteScript, case: Case) -> Iterator[str]:
     yield backend.flattening_code
     if hangs:
         yield f"import faulthandler\nfaulthandler.dump_traceback_later({_HANG_SECONDS}, exit=True)"
+    is_whole_model = bool(case.folder) and not case.is_part
+    if is_whole_model:
+        yield f"from pathlib import Path\nfolder = Path({case.folder!a})"
     yield case.code.strip("\n")
     arguments = [*route.parameters, *(f"{name}={value!r}" for name, value in case.options.items())]
     yield f"from {route.package} import {route.function}"
     yield backend.importing_code(f"{route.function}({', '.join(arguments)})", case)
     yield backend.compiling_code(target)
+    if is_whole_model:  # Its inputs and outputs are too large to write.
+        return
     yield f"device = tvm.{'cuda' if target.architecture else 'cpu'}()"
     if target.architecture and failure and failure.stage == "compile":
         yield "if not device.exist:\n    return  # It compiles, and the rest needs a GPU."
@@ -82,7 +86,7 @@ def _steps(request: WriteScript, case: Case) -> Iterator[str]:
 def _checks(case: Case, example: Example, call: str, request: WriteScript) -> Iterator[str]:
     inputs, expected = example
     yield "inputs = ["
-    yield from (textwrap.indent(f"{formula_of(e) or _literal(e)},", "    ") for e in inputs)
+    yield from (textwrap.indent(f"{expression(e)},", "    ") for e in inputs)
     yield "]"
     yield f"outputs = arrays({call})"
     yield f"assert len(outputs) == {len(expected)}, len(outputs)"
@@ -94,9 +98,9 @@ def _checks(case: Case, example: Example, call: str, request: WriteScript) -> It
             if right.size > _MAX_CHECKED_WHOLE:
                 ends = (e % right.size for e in range(-_CHECKED_AT_EACH_END, _CHECKED_AT_EACH_END))
                 places = sorted({*ends, *(each for each in request.places if each < right.size)})
-                yield f"places = {_literal(np.array(places))}"
+                yield f"places = {literal(np.array(places))}"
                 checked, values = f"{output}.flat[places]", right.flat[places]
-            yield f"right = {_literal(values)}"
+            yield f"right = {literal(values)}"
             tolerance = relative_tolerance(right.dtype, inputs, narrowest)
             yield _comparison(checked, right, tolerance, case.slack)
             if number < len(case.roundings) and not request.failure:
@@ -118,28 +122,9 @@ def _bias_check(output: str, right: Any, zero_point: int, places: Sequence[int])
     if len(places) < fewest:
         return
     yield "# These are far from a tie. A value may be a step off, but not always the same way."
-    yield f"places = {_literal(np.array(places))}"
-    yield f"right = {_literal(right.flat[list(places)].astype('int64'))}"
+    yield f"places = {literal(np.array(places))}"
+    yield f"right = {literal(right.flat[list(places)].astype('int64'))}"
     yield f"errors = np.sign({output}.flat[places] - right)"
     yield f"limit = max({fewest:.3g}, {ONE_WAY} * np.count_nonzero(errors))"
     yield f"for way in (1, np.sign(right), np.sign(right - ({zero_point}))):"
     yield '    assert abs((errors * way).sum()) < limit, f"the rounding is biased: {errors}"'
-
-
-def _literal(array: Any) -> str:
-    is_numpys = array.dtype.type.__module__ == "numpy"
-    dtype = f'"{array.dtype.name}"' if is_numpys else f"ml_dtypes.{array.dtype.name}"
-    if not array.size:
-        return f"np.zeros({array.shape}, {dtype})"
-    text = np.array2string(
-        array if is_numpys else array.astype("float32"),
-        max_line_width=_WIDTH,
-        threshold=array.size,
-        separator=", ",
-        prefix=" " * 4,
-        formatter={"all": str},
-    )
-    text = re.sub(r"\n\n+", "\n", re.sub(r"\b(nan|inf)\b", r"np.\1", text))
-    if "\n" in text:
-        return f"np.array(\n    {text},\n    {dtype},\n)"
-    return f"np.array({text}, {dtype})"

@@ -13,7 +13,7 @@ from .compare import Differences, Fault, compare
 from .protocol import PICKLE_PROTOCOL, Aspect, CompareOutputs, Mismatch, Results
 
 # A result is wrong only this far outside the tolerance, so that rounding cannot tip a verdict.
-_MARGIN = 3
+MARGIN = 3
 
 
 def assess(case: Case, main: Callable[[list[Any]], Any]) -> Results:
@@ -25,7 +25,7 @@ def assess(case: Case, main: Callable[[list[Any]], Any]) -> Results:
         saved.append(list(map(packed, outputs)))
         faults, error = _compare(case, example, outputs)
         largest_error = max(largest_error, error)
-        clear = _compare(case, example, outputs, _MARGIN).faults if faults else []
+        clear = _compare(case, example, outputs, MARGIN).faults if faults else []
         for fault in (*clear, *faults):
             is_marginal, known = fault not in clear, mismatches.get((fault.output, fault.aspect))
             if known is None or (known.is_marginal and not is_marginal):
@@ -33,7 +33,8 @@ def assess(case: Case, main: Callable[[list[Any]], Any]) -> Results:
                 mismatches[found.where] = found
         wrong = (outputs[e.output : e.output + 1] for e in clear if e.aspect == "values")
         is_blank |= any(why_no_evidence(each, 0) for each in wrong if each)
-    data = pickle.dumps(saved, PICKLE_PROTOCOL)
+    # A model has hundreds of parts, and only a wrong one's outputs are looked at again.
+    data = b"" if case.is_part and not mismatches else pickle.dumps(saved, PICKLE_PROTOCOL)
     return Results(list(mismatches.values()), largest_error, is_blank, data)
 
 

@@ -50,6 +50,9 @@ _HANDLERS = {
     protocol.SelfTest: "generate.self_test",
     protocol.Generate: "generate.generate",
     protocol.Simplify: "generate.simplify",
+    protocol.ReadGraph: "graphs.reference.read_graph",
+    protocol.FindWrongNode: "graphs.reference.find_wrong_node",
+    protocol.Cut: "graphs.parts.cut",
     protocol.LoadCases: "execute.load_cases",
     protocol.LoadImporter: "execute.load_importer",
     protocol.LoadFiles: "import_hook.load_files",
@@ -139,7 +142,7 @@ def _serve(host: Connection) -> None:
 
 
 def _answer(request: Request[Any]) -> None:
-    module, name = _HANDLERS[type(request)].split(".")
+    module, name = _HANDLERS[type(request)].rsplit(".", 1)
     failure = None
     try:
         channel.reset_stage()

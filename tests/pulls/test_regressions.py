@@ -93,6 +93,17 @@ def test_a_regression_is_posted_once_kept_true_and_retired(opened, report):
     assert (opened.places, len(github.reviews)) == ([], 1)
 
 
+def test_a_models_regression_names_its_node_and_stays_until_that_model_is_compared(opened, report):
+    blocker = failure(models=["m.onnx"], node="/block/Abs", nodes=3)
+    opened.run(*report(blocker, models=[probe("regressed", "m.onnx")]))
+    (body,) = bodies(opened)
+    assert "`Abs` at `/block/Abs` in `m.onnx`: The values differ (3 nodes)." in body
+    opened.run(*report(models=[probe("equivalent"), probe(None, "m.onnx")]))
+    assert opened.places == [("a.py", 6)]
+    opened.run(*report(models=[probe("equivalent", "m.onnx")]))
+    assert opened.places == []
+
+
 def test_it_is_retired_only_when_it_is_known_to_be_gone(opened, report):
     opened.run(*report(failure(), failure("b2", "exp")))
     opened.github.reply(opened.github.comments[1])

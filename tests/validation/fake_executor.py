@@ -60,6 +60,9 @@ class FakeExecutor:
     def simpler(self, case):
         return []
 
+    def graph(self, model, folder):
+        return None
+
     def reproducer(self, trial, ignored):
         return Reproducer("script", "", "", "")
 

@@ -53,7 +53,8 @@ def test_new_converters_and_new_refusals(tree):
         "Tan": ("return relax.op.tan(inputs[1].data)", "regressed"),
         "Sinh": ("return relax.op.sinh(None + 1)", "regressed"),
         "Atan": (
-            "return relax.op.call_pure_packed('gone', *inputs, ty_args=inputs[0].ty)",
+            "x = bb.match_cast(inputs[0], relax.TensorType(dtype='float32'));"
+            " return relax.op.atan(bb.match_cast(x, relax.TensorType([99], 'float32')))",
             "regressed",
         ),
         "Cosh": ("raise ValueError('Only constants are supported.')", None),

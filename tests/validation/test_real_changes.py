@@ -41,6 +41,7 @@ def test_an_error_that_grows_is_a_regression(tree):
     report = tree.validate(*FEW, tree.onnx_model("mine", ONE_NODE))
     assert [each["verdict"] for each in report["models"]] == ["regressed", "regressed"]
     assert "clearly worse" in report["failures"][0]["detail"]
+    assert [each["models"] for each in report["failures"]] == [[], ["mine.onnx"]]
     tree.write({"script.py": report["failures"][0]["reproducer"]})
     assert tree.spawn("reproduce", "script.py").returncode == 1
 

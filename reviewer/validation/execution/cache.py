@@ -23,10 +23,22 @@ class Cache:
     def __init__(self, scratch: Path) -> None:
         self._lasting = Store(cache_folder() / "validation", MAX_BYTES, has_large_entries=True)
         self._temporary = Store(scratch / "cache", has_large_entries=True)
+        self._until_finished: set[str] = set()
 
     def get(self, key: str) -> Any:
-        name = digest(key, _worker_digest())
-        return self._temporary.get(name) or self._lasting.get(name)
+        name, private = digest(key, _worker_digest()), _private_name(key)
+        if found := self._lasting.get(private):
+            self._until_finished.add(private)
+        return found or self._temporary.get(name) or self._lasting.get(name)
+
+    def put_until_finished(self, key: str, value: object) -> None:
+        """It outlasts only a run that is stopped, which can then go on."""
+        self._until_finished.add(_private_name(key))
+        self._lasting.put(_private_name(key), value)
+
+    def finish(self) -> None:
+        for each in self._until_finished:
+            self._lasting.remove(each)
 
     def put(self, key: str, value: object, *, is_lasting: bool) -> None:
         store = self._lasting if is_lasting else self._temporary
@@ -41,6 +53,10 @@ class Cache:
 
     def trim(self) -> None:
         self._lasting.trim()
+
+
+def _private_name(key: str) -> str:
+    return digest("until finished", key, _worker_digest())
 
 
 @cache

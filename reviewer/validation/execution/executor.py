@@ -22,6 +22,9 @@ from reviewer.worker.protocol import Failure, Job, Outcome, ServedFrontend, Targ
 # A small case takes about a second, or a few with nvcc.
 _SECONDS = {"export": 60.0, "import": 20.0, "compile": 60.0, "run": 20.0}
 _CUDA_COMPILE_SECONDS = 400.0
+_SECONDS_OF_A_PART = 30
+_SECONDS_OF_A_NODE = 0.4
+_TIMEOUT_DIVISOR_OF_A_PART = 20
 _TIMEOUT_DIVISOR_AFTER_HANG = 40
 _SECONDS_OF_A_RUNAWAY = 1
 
@@ -128,6 +131,8 @@ class Executor:
         after_hang: bool,
     ) -> list[Outcome]:
         outcomes = self._attempt(cases, frontend, target, after_hang) if cases else []
+        if len(cases) == 1 and cases[0].subject.is_part:  # Reducing it will show that it recurs.
+            return outcomes
         # The machine, or an earlier case, may have ended the process.
         return [
             self._attempt([case], frontend, target, after_hang)[0]
@@ -149,7 +154,7 @@ class Executor:
         worker = self._worker(subject.route, sees_gpu=sees_gpu)
         on_stage = self._progress(cases[0], frontend, target)
         outcomes = self._load(worker, cases) if info.is_small else {}
-        in_memory = target is None or (info.is_small and not target.architecture)
+        in_memory = target is None or not (target.architecture or self._keeps(cases[0], frontend))
         jobs = [
             Job(each.file, None if in_memory else str(self.workspace.new_folder()))
             for each in cases
@@ -158,11 +163,16 @@ class Executor:
 
         def request_for(rest: Sequence[Job]) -> protocol.Execute:
             limits = self._limits(target, after_hang) if info.is_small else {}
-            return protocol.Execute(rest, ir, subject.route, frontend, target, limits)
+            if subject.is_part:
+                limits = _limits_of_part(cases, target)
+            return protocol.Execute(
+                rest, ir, subject.route, frontend, target, limits, info.is_small
+            )
 
         for job, answer in zip(jobs, worker.map(request_for, jobs, on_stage), strict=True):
             outcome = answer if isinstance(answer, Outcome) else Outcome(failure=answer)
-            outcome = with_hang_named(outcome, after_hang) if info.is_small else outcome
+            if info.is_small or (subject.is_part and outcome.has_hung):
+                outcome = with_hang_named(outcome, after_hang and info.is_small)
             if job.artifact and target:
                 if outcome.is_compiled and target.is_gpu:
                     limit = self._limits(target, False)["run"] if info.is_small else None
@@ -210,19 +220,22 @@ class Executor:
         if any(each.is_transient or each.missing_module for each in failures):
             return
         # A library on disk takes a linker, which the user may yet install.
-        needs_tools = target is not None and bool(target.architecture or not case.info.is_small)
+        needs_tools = target is not None and bool(target.architecture or self._options.keep)
         may_be_mended = needs_tools and any(each.stage != "import" for each in failures)
         # A framework that can export no case at all is broken.
         may_be_mended |= all(each.failure and each.failure.stage == "export" for each in outcomes)
-        is_lasting = not case.subject.is_users_own and not may_be_mended
-        self.workspace.cache.put(key, value, is_lasting=is_lasting)
+        if case.subject.is_users_own and not may_be_mended:
+            self.workspace.cache.put_until_finished(key, value)
+        else:
+            self.workspace.cache.put(key, value, is_lasting=not may_be_mended)
 
     def _key(self, cases: Sequence[SavedCase], target: Target | None) -> str:
         route, identities = cases[0].subject.route, (each.info.identity for each in cases)
         return digest(route, self.toolchain(route).build, repr(target), *identities)
 
     def _keeps(self, case: SavedCase, frontend: ServedFrontend) -> bool:
-        return bool(self._options.keep) and case.subject.is_model and not frontend.is_base
+        is_whole_model = case.subject.is_model and not case.subject.is_part
+        return bool(self._options.keep) and is_whole_model and not frontend.is_base
 
     def _limits(self, target: Target | None, after_hang: bool) -> dict[str, float]:
         """Once a case has hung, the others get a fraction of their time."""
@@ -248,6 +261,14 @@ class Executor:
     def _gpu_worker(self) -> Worker:
         start = protocol.Start(f"tvm.{self._ir}.frontend", ("tvm",), ("torch",))
         return self.workspace.pool.worker(Profile(self._options.python, start, sees_gpu=True))
+
+
+def _limits_of_part(cases: Sequence[SavedCase], target: Target | None) -> dict[str, float]:
+    """How long a run takes depends on its sizes, so that has only the user's limit."""
+    seconds = _SECONDS_OF_A_PART + _SECONDS_OF_A_NODE * max(each.info.size for each in cases)
+    seconds /= _TIMEOUT_DIVISOR_OF_A_PART if cases[0].subject.is_hurried else 1
+    factor = _CUDA_COMPILE_SECONDS / _SECONDS["compile"] if target and target.architecture else 1
+    return {"import": seconds, "compile": seconds * factor}
 
 
 def with_hang_named(outcome: Outcome, was_hurried: bool) -> Outcome:

@@ -21,6 +21,9 @@ from reviewer.worker.protocol import (
     Aspect,
     CaseInfo,
     Failure,
+    Graph,
+    GraphFolder,
+    Part,
     Reproducer,
     SourceName,
     Start,
@@ -53,9 +56,9 @@ def generator_python(python: str, ir: str) -> str:
 
 
 def progress_of(subject: Subject, say: Say, prefix: str = "") -> Say | None:
-    """Only a model's stages are long enough to show."""
+    """Only a whole model's stages are long enough to show."""
     label = f"{subject.name} by {subject.route}: {prefix}"
-    return (lambda stage: say(label + stage)) if subject.is_model else None
+    return (lambda stage: say(label + stage)) if subject.is_model and not subject.is_part else None
 
 
 class Sources:
@@ -122,7 +125,28 @@ class Sources:
             self._ir, subject.route, file, subject.name, trial.target, ignored, places, failure
         )
         key = digest(self._key_of("script", trial.case), repr(replace(request, file="")))
-        return self._workspace.cache.remember(key, lambda: self._maker(subject).call(request))
+        write = partial(self._maker(subject).call, request)
+        return self._workspace.cache.remember(key, write, is_lasting=not subject.is_users_own)
+
+    def graph(self, model: SavedCase, folder: GraphFolder) -> Graph | None:
+        return self._cutter(model.subject).call(protocol.ReadGraph(folder, model.file))
+
+    def cut(
+        self, subject: Subject, folder: GraphFolder, parts: Sequence[Part]
+    ) -> list[SavedCase | None]:
+        """None for a part that the reference cannot run."""
+        cases = self._workspace.new_folder()
+        items = [(part, str(cases / str(number))) for number, part in enumerate(parts)]
+        infos = self._cutter(subject).map(partial(protocol.Cut, folder=folder), items)
+        return [
+            SavedCase(subject, file, info) if isinstance(info, CaseInfo) else None
+            for (_, file), info in zip(items, infos, strict=True)
+        ]
+
+    def wrong_node(
+        self, subject: Subject, folder: GraphFolder, part: Part, outputs: bytes
+    ) -> int | None:
+        return self._cutter(subject).call(protocol.FindWrongNode(folder, part, outputs))
 
     def python_for(self, subject: Subject) -> str:
         python = self._workspace.options.python
@@ -138,7 +162,8 @@ class Sources:
         folder, limit = self._workspace.new_folder(), None if subject.is_model else self._limit
         items = [Wanted(*each, str(folder / str(number))) for number, each in enumerate(wanted)]
         request_for = partial(protocol.Generate, source=source, limit=limit)
-        answers = worker.map(request_for, items, progress_of(subject, self._workspace.say))
+        progress = None if subject.is_users_own else progress_of(subject, self._workspace.say)
+        answers = worker.map(request_for, items, progress)
         saved = list(zip(answers, (each.file for each in items), strict=True))
         failures = [each for each, _ in saved if isinstance(each, Failure)]
         if failures and failures[0].stage == "load":
@@ -164,7 +189,7 @@ class Sources:
         worker, path = self._maker(subject), self._source_path(subject)
         key = digest("index", path.partition(".")[0], *self._packages(subject))
         index = self._once(key, lambda: self._index(key, worker, path))
-        source = SourceName(path, subject.route, index)
+        source = SourceName(path, subject.route, index, subject.inputs)
         worker.call(protocol.OpenSource(source))
         return worker, source
 
@@ -185,9 +210,12 @@ class Sources:
             preload = (*ROUTES[self._ir][route].preload, *_WORKER_MODULES)
             return self._workspace.pool.worker(Profile(python, Start(preload=preload)))
         # A module takes PyTorch to export, by any route.
-        is_module = subject.origin is not None and not subject.origin.endswith(".onnx")
+        is_module = subject.origin is not None and not (subject.is_file or subject.is_part)
         profile = tvm_profile(python, self._ir, "torch" if is_module else route)
         return self._workspace.pool.worker(profile)
+
+    def _cutter(self, subject: Subject) -> Worker:
+        return self._maker(subject._replace(is_part=True))
 
     def _source_path(self, subject: Subject) -> str:
         return subject.source or ROUTES[self._ir][subject.route].source

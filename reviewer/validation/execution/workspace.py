@@ -44,3 +44,4 @@ def open_workspace(options: Options, say: Say) -> Iterator[Workspace]:
         stack.callback(workspace.cache.trim)
         stack.callback(workspace.pool.close)
         yield workspace
+        workspace.cache.finish()

@@ -57,6 +57,10 @@ class Backend(ABC):
         """Such as "int64 to int32". An IR that has no types until it is compiled shows none."""
         return []
 
+    def output_shapes(self, converted: Any) -> list[int]:
+        """What it knows of each, such as `NO_SHAPE`. Likewise, it may show none."""
+        return []
+
     @abstractmethod
     def is_well_formed(self, converted: Any) -> bool: ...
 

@@ -84,6 +84,13 @@ def arrays(value):
         )
         return sorted({f"{old} to {new}" for old, new in casts if 0 < _bits(new) < _bits(old)})
 
+    def output_shapes(self, converted: Any) -> list[int]:
+        """A computed shape is erased from the body's type, and a new size from the function's."""
+        function = converted["main"]
+        body = function.body
+        scopes = _items(_type(function).ret), _items(_type(body)), _items(_type(body.body))
+        return [sum(getattr(e, "shape", ()) is None for e in types) for types in zip(*scopes)]
+
     def is_well_formed(self, converted: Any) -> bool:
         from tvm.relax import analysis
 
@@ -170,5 +177,13 @@ def _bits(dtype: str) -> int:
 
 
 def _dtypes(value: Any) -> str:
-    result = getattr(value, "ty", None) or getattr(value, "struct_info", None)
-    return ",".join(str(getattr(each, "dtype", "")) for each in getattr(result, "fields", [result]))
+    return ",".join(str(getattr(each, "dtype", "")) for each in _items(_type(value)))
+
+
+def _type(value: Any) -> Any:
+    return getattr(value, "ty", None) or getattr(value, "struct_info", None)
+
+
+def _items(its_type: Any) -> list[Any]:
+    """The types in a tuple's, or else itself."""
+    return list(getattr(its_type, "fields", [its_type]))

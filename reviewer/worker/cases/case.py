@@ -8,6 +8,8 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from ..protocol import Inputs
+
 
 class Example(NamedTuple):
     """NumPy arrays: the model's inputs in order, and the oracle's outputs as a flat list."""
@@ -42,6 +44,14 @@ class Case(NamedTuple):
     names: Sequence[str] = ()
     # Files such as weights, by name. `code` finds them in `folder`.
     files: Mapping[str, bytes] = {}
+    # Or else they stay where they are, in this folder, and `content` is a digest of them.
+    folder: str = ""
+    content: str = ""
+    # It is some nodes of a model.
+    is_part: bool = False
+    # What was chosen for a user's model to run on, and why its outputs can show nothing.
+    chosen_inputs: str = ""
+    why_no_evidence: str | None = None
     # How many of the outputs, from the first, are boxes, scores, labels and perhaps masks.
     detections: int = 0
     # For each output, the least precise float that the model computes on the way to it.
@@ -84,6 +94,9 @@ MISFITS = (NoOracle, ArithmeticError, LookupError, TypeError, ValueError)
 
 class Source(ABC):
     """The same arguments always give the same cases, in any process and in any order of calls."""
+
+    # Set for a source of the user's own models.
+    inputs = Inputs()
 
     def __init__(self, route: str, index: Path) -> None:
         self.route = route

@@ -24,6 +24,7 @@ class _Onnx(ModuleRoute):
     distributions = ("onnx", "onnxruntime", "numpy")
     imports_per_run = 6
     cases_when_named = 170
+    graph_format = "onnx_format.OnnxFormat"
 
     def framework_operators(self) -> Iterable[str]:
         import onnx

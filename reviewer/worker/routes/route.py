@@ -33,6 +33,8 @@ class Route(ABC):
     imports_per_run: int
     # How many cases an audit gives an operator that was asked for by name.
     cases_when_named: int
+    # The class that reads its models as graphs, as "module.Class" under `graphs`, if there is one.
+    graph_format: str | None = None
 
     @abstractmethod
     def framework_operators(self) -> Iterable[str]:
@@ -44,13 +46,17 @@ class Route(ABC):
 
     def load(self, case: Case) -> list[Any]:
         """The importer's arguments for a case. Both versions of the frontend are given them."""
-        with tempfile.TemporaryDirectory() if case.files else nullcontext("") as folder:
+        with tempfile.TemporaryDirectory() if case.files else nullcontext(case.folder) as folder:
             for name, data in case.files.items():
                 Path(folder, name).write_bytes(data)
             # With a `__name__`, PyTorch 2.10 would try to import a module of that name.
             names: dict[str, Any] = {"folder": Path(folder)}
             exec(case.code, names)
         return [names[each] for each in self.parameters]
+
+    def options(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """The importer's keyword arguments for a model that takes these arrays."""
+        return {}
 
     def importer(self) -> Any:
         return getattr(importlib.import_module(self.package), self.function)
@@ -66,7 +72,3 @@ class ModuleRoute(Route):
     @abstractmethod
     def loading_code(self, inputs: dict[str, Any]) -> str:
         """The code of a case that holds what `save` left, and takes these arrays."""
-
-    def options(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        """The importer's keyword arguments for such a case."""
-        return {}

@@ -16,6 +16,7 @@ class RelaxTflite(Route):
     distributions = ("tflite", "ai_edge_litert", "flatbuffers", "numpy")
     imports_per_run = 6
     cases_when_named = 100
+    graph_format = "tflite_format.TfliteFormat"
 
     def framework_operators(self) -> Iterable[str]:
         from ai_edge_litert.schema_py_generated import BuiltinOperator

@@ -26,6 +26,7 @@ class ExportedProgram(ModuleRoute):
     source = "torch.TorchSource"
     imports_per_run = 2
     cases_when_named = 66
+    graph_format = "torch_format.TorchFormat"
 
     def framework_operators(self) -> Iterable[str]:
         return (each if "." in each else f"{each}.default" for each in _aten_overloads())
@@ -41,9 +42,12 @@ class ExportedProgram(ModuleRoute):
         return f'{_IMPORTS}program = torch.export.load(folder / "model.pt2")\n'
 
     def load(self, case: Case) -> list[Any]:
-        """Decomposing takes far longer than importing, so it is done once for both versions."""
+        """Decomposing takes far longer than importing, so it is done once for both versions.
+
+        A model's is left to the importer, whose error it is if that fails.
+        """
         (program,) = super().load(case)
-        if case.options.get("run_ep_decomposition", True):
+        if case.is_small and case.options.get("run_ep_decomposition", True):
             _speed_up_decomposing()
             decompose = program.run_decompositions
             usual = decompose()

@@ -42,7 +42,7 @@ def build(name: str) -> tuple[Any, Any, Any]:
     model = BUILDERS[name]().eval()
     size = model.transform.max_size
     example, image = _image(size), _image(size)
-    _calibrate(model, example)
+    calibrate(model, example)
     return model, example, image
 
 
@@ -52,7 +52,7 @@ def _image(size: int) -> Any:
     return 0.7 * torch.nn.functional.interpolate(coarse, size) + 0.3 * torch.rand(1, 3, size, size)
 
 
-def _calibrate(model: Any, image: Any) -> None:
+def calibrate(model: Any, image: Any) -> None:
     """With plain random weights, features collapse or explode and every score ties."""
     done = set()
 

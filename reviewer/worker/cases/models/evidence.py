@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
@@ -12,13 +13,22 @@ _NUDGES = 4
 
 
 class Reference(NamedTuple):
-    """One run of a model in its own framework. The last two are as in `Case`."""
+    """One run of a model in its own framework. Fields that a `Case` has too mean the same.
+
+    A user's own file has `code` that loads it from `files`. The importer is to be `told` the shapes
+    of some inputs.
+    """
 
     names: list[str]
     inputs: list[Any]
     expected: list[Any]
     narrowest: Sequence[str | None] = ()
     detections: int = 0
+    chosen_inputs: str = ""
+    slack: float = 0
+    code: str = ""
+    files: Sequence[Path] = ()
+    told: Sequence[str] = ()
 
 
 def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
@@ -35,13 +45,15 @@ def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
     return None
 
 
-def right_outputs(reference: Callable[[list[Any]], list[Any]], inputs: list[Any]) -> list[Any]:
-    """What `reference` gives, with zeros for an output that is nothing but its own rounding.
+def right_outputs(
+    reference: Callable[[list[Any]], list[Any]], inputs: list[Any], known: list[Any] | None = None
+) -> list[Any]:
+    """What `reference` gives, or is `known` to, with zeros for an output that is mere rounding.
 
     Such an output is tiny, and changes wholly when the last bits of the inputs do. If they do not
     move it at all, as with integer inputs, it must be as small as the other outputs' last bits.
     """
-    outputs = reference(inputs)
+    outputs = known or reference(inputs)
     tiny = [
         index
         for index, each in enumerate(outputs)

@@ -8,11 +8,14 @@ from typing import Any
 
 import torch
 
+from ...protocol import Inputs
 from ...routes import MODULE_ROUTES
 from ...tolerance import narrowest_float
 from . import detectors, operators, user
 from .evidence import Reference, right_outputs
+from .inputs import Declared, choose_inputs
 from .torch_model import TorchModel
+from .torch_tensors import to_array, to_tensor
 
 
 def make(name: str, ir: str, route: str) -> TorchModel:
@@ -23,32 +26,35 @@ def make(name: str, ir: str, route: str) -> TorchModel:
     return operators.make(name, ir, route)
 
 
-def export(name: str, ir: str, route: str, folder: Path) -> Reference:
+def export(name: str, ir: str, route: str, folder: Path, asked: Inputs) -> Reference:
     torch.manual_seed(0)
     with torch.no_grad():
         model = make(name, ir, route)
         # A user's file may have traded precision for speed, which applies to the CPU too.
         if hasattr(torch, "set_float32_matmul_precision"):
             torch.set_float32_matmul_precision("highest")
-        inputs = [each.detach().numpy() for each in model.inputs]
         names = [f"input{index}" for index in range(len(model.example))]
         # This also fills the caches that would otherwise be traced as computation.
-        expected = right_outputs(partial(_evaluate, model.module), inputs)
-        narrowest = _narrowest(model.module, inputs) if ".py:" in name else []
+        evaluate = partial(_evaluate, model.module)
+        examples = zip(model.names or names, map(to_array, model.inputs))
+        declared = [Declared(its_name, e.dtype, e.shape, e) for its_name, e in examples]
+        inputs, outputs, _ = choose_inputs(declared, asked, evaluate)
+        expected = right_outputs(evaluate, inputs, outputs)
+        narrowest = narrowest_floats(model.module, inputs) if ".py:" in name else []
         MODULE_ROUTES[ir][route].save(model, names, folder)
     return Reference(names, inputs, expected, narrowest, model.detections)
 
 
 def _outputs(module: Any, inputs: list[Any]) -> list[Any]:
-    outputs = module(*(torch.from_numpy(each.copy()) for each in inputs))
+    outputs = module(*map(to_tensor, inputs))
     return [outputs] if isinstance(outputs, torch.Tensor) else list(outputs)
 
 
 def _evaluate(module: Any, inputs: list[Any]) -> list[Any]:
-    return [each.detach().numpy().copy() for each in _outputs(module, inputs)]
+    return list(map(to_array, _outputs(module, inputs)))
 
 
-def _narrowest(module: Any, inputs: list[Any]) -> list[str | None]:
+def narrowest_floats(module: Any, inputs: list[Any]) -> list[str | None]:
     """For each output, the least precise float that an operator computes on the way to it."""
     try:
         from torch.multiprocessing.reductions import StorageWeakRef
@@ -65,10 +71,14 @@ def _narrowest(module: Any, inputs: list[Any]) -> list[str | None]:
         return {StorageWeakRef(e.untyped_storage()): str(e.dtype).split(".")[1] for e in floats}
 
     class Watcher(TorchDispatchMode):  # type: ignore[misc]
+        supports_higher_order_operators = True
+
         def __torch_dispatch__(self, func: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
             result = func(*args, **kwargs or {})
             before = [found.get(each) for each in storages([args, kwargs])]
-            for storage, dtype in {} if func.is_view else storages(result).items():
+            for storage, dtype in (
+                {} if getattr(func, "is_view", False) else storages(result).items()
+            ):
                 found[storage] = narrowest_float([dtype, *before])
             return result
 

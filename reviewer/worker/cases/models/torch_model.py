@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 
@@ -19,6 +19,8 @@ class TorchModel(NamedTuple):
     detections: int = 0
     dynamic_axis: int | None = None
     needs_tracing: bool = False
+    # What the user calls its inputs.
+    names: Sequence[str] = ()
 
 
 class Forward(torch.nn.Module):  # type: ignore[misc]
@@ -42,5 +44,6 @@ def flatten(result: Any) -> tuple[tuple[Any, ...], int]:
     if isinstance(result, dict) and {"boxes", "scores", "labels"} <= set(result):
         parts = tuple(result[k] for k in ("boxes", "scores", "labels", "masks") if k in result)
         return parts, len(parts)
-    items = [flatten(each) for each in (result.values() if isinstance(result, dict) else result)]
+    values = result.values() if isinstance(result, dict) else result
+    items = [flatten(each) for each in values if each is not None]
     return tuple(tensor for tensors, _ in items for tensor in tensors), items[0][1] if items else 0

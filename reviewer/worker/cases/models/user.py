@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import inspect
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,10 @@ from .torch_model import Forward, TorchModel, flatten
 def make(name: str) -> TorchModel:
     file, _, function = name.rpartition(":")
     sys.path.insert(0, str(Path(file).parent))
-    made = getattr(_load(file), function)()
+    maker = getattr(_load(file), function, None)
+    if maker is None:
+        raise UserError(f"{Path(file).name} has no function `{function}`")
+    made = maker()
     if not (
         isinstance(made, tuple) and len(made) in (2, 3) and isinstance(made[0], torch.nn.Module)
     ):
@@ -26,9 +30,10 @@ def make(name: str) -> TorchModel:
     model, example = made[0].eval(), _as_tuple(made[1])
     inputs = _as_tuple(made[2]) if len(made) == 3 else tuple(map(_another, example))
     _, detections = flatten(model(*(each.clone() for each in inputs)))
-    return TorchModel(
-        Forward(lambda *each: flatten(model(*each))[0], model), example, inputs, detections
-    )
+    module = Forward(lambda *each: flatten(model(*each))[0], model)
+    names = list(inspect.signature(model.forward).parameters)[: len(example)]
+    names = names if len(names) == len(example) else []
+    return TorchModel(module, example, inputs, detections, names=names)
 
 
 def _load(file: str) -> Any:

@@ -1,0 +1,85 @@
+"""A user's own .tflite file. LiteRT's reference kernels say what is right."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from ...channel import UserError
+from ...errors import summary
+from ...protocol import Inputs
+from .evidence import Reference, right_outputs
+from .inputs import Declared, choose_inputs, dimension
+
+_CODE = "from tflite.Model import Model\nmodel = Model.GetRootAs((folder / {!r}).read_bytes())"
+# By operator, which of its operands are the indices and the table.
+_LOOKUPS = {"GATHER": (1, 0), "EMBEDDING_LOOKUP": (0, 1)}
+_KEEP_INDICES = ("CAST", "RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
+
+
+def adopt(file: Path, asked: Inputs) -> Reference:
+    try:
+        interpreter = interpreter_of(model_path=str(file))
+    except ValueError as error:
+        raise UserError(f"it is cut short, or is no TFLite model ({summary(error)})") from None
+    details = interpreter.get_input_details()
+    declared = [_declared(interpreter, each) for each in details]
+    evaluate = partial(outputs_of, interpreter)
+    inputs, outputs, chosen = choose_inputs(declared, asked, evaluate)
+    return Reference(
+        [each.name for each in declared],
+        inputs,
+        right_outputs(evaluate, inputs, outputs),
+        chosen_inputs=chosen,
+        code=_CODE.format(file.name),
+        files=[file],
+        told=[e.name for e, array in zip(declared, inputs) if array.shape != e.usual_shape],
+        slack=any(each["quantization"][0] for each in interpreter.get_output_details()),
+    )
+
+
+def interpreter_of(**model: Any) -> Any:
+    return Interpreter(**model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+
+
+def outputs_of(interpreter: Any, inputs: list[Any]) -> list[Any]:
+    details = interpreter.get_input_details()
+    for each, array in zip(details, inputs):
+        if tuple(each["shape"]) != array.shape:
+            interpreter.resize_tensor_input(each["index"], array.shape)
+    interpreter.allocate_tensors()
+    interpreter.reset_all_variables()
+    for each, array in zip(details, inputs):
+        interpreter.set_tensor(each["index"], array)
+    interpreter.invoke()
+    return [
+        np.asarray(interpreter.get_tensor(each["index"]))
+        if each["shape"].all()
+        else np.zeros(each["shape"], each["dtype"])  # It has no memory to read.
+        for each in interpreter.get_output_details()
+    ]
+
+
+def _declared(interpreter: Any, details: dict[str, Any]) -> Declared:
+    name, usual = details["name"], tuple(map(int, details["shape"]))
+    shape = [dimension(name, axis, int(e)) for axis, e in enumerate(details["shape_signature"])]
+    dtype = np.dtype(details["dtype"])
+    rows = _rows(interpreter, details["index"]) if dtype.kind in "iu" else 0
+    return Declared(name, dtype, shape, usual_shape=usual, rows=rows)
+
+
+def _rows(interpreter: Any, tensor: int) -> int:
+    """Of the smallest table that it indexes, or 0."""
+    shapes = {each["index"]: each["shape"] for each in interpreter.get_tensor_details()}
+    indices, found = {tensor}, []
+    for operator in interpreter._get_ops_details():
+        name, operands = operator["op_name"], operator["inputs"]
+        if name in _KEEP_INDICES and operands[0] in indices:
+            indices.update(operator["outputs"])
+        elif name in _LOOKUPS and operands[_LOOKUPS[name][0]] in indices:
+            found.append(int(shapes[operands[_LOOKUPS[name][1]]][0]))
+    return min(found, default=0)

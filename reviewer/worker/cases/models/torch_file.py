@@ -1,0 +1,100 @@
+"""A user's own .pt2 file, which holds an exported program."""
+
+from __future__ import annotations
+
+import logging
+import zipfile
+from pathlib import Path
+from typing import Any, Sequence
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from ...channel import UserError
+from ...errors import summary
+from ...protocol import Inputs
+from .evidence import Reference, right_outputs
+from .inputs import Declared, choose_inputs
+from .torch_export import narrowest_floats
+from .torch_tensors import to_array, to_tensor
+
+# torchvision defines some of the operators that a saved model names.
+_CODE = "import torch\nimport torchvision\nprogram = torch.export.load(folder / {!r})"
+
+
+def adopt(file: Path, asked: Inputs) -> Reference:
+    program = _load(file)
+    declared = _declared(program)
+
+    def forward(*inputs: Any) -> list[Any]:
+        return user_outputs(program, program.graph_module(*arguments_of(program, inputs)))
+
+    def evaluate(inputs: list[Any]) -> list[Any]:
+        _check_ranges(program, declared, inputs)
+        return [to_array(each) for each in forward(*map(to_tensor, inputs)) if each is not None]
+
+    with torch.no_grad():
+        inputs, outputs, chosen = choose_inputs(declared, asked, evaluate)
+        return Reference(
+            [each.name for each in declared],
+            inputs,
+            right_outputs(evaluate, inputs, outputs),
+            narrowest_floats(forward, inputs),
+            chosen_inputs=chosen,
+            code=_CODE.format(file.name),
+            files=[file],
+        )
+
+
+def arguments_of(program: Any, inputs: Sequence[Any]) -> list[Any]:
+    """What its graph takes: its state, and these tensors. A run may write to a buffer."""
+    state, tensors = {**program.state_dict, **program.constants}, iter(inputs)
+
+    def argument(spec: Any) -> Any:
+        if spec.kind.name == "USER_INPUT":  # Export fixes one that is no tensor.
+            return spec.arg.value if hasattr(spec.arg, "value") else next(tensors)
+        return state[spec.target].clone() if spec.kind.name == "BUFFER" else state[spec.target]
+
+    return list(map(argument, program.graph_signature.input_specs))
+
+
+def user_outputs(program: Any, outputs: Sequence[Any]) -> list[Any]:
+    """Without those that only update its state."""
+    specs = program.graph_signature.output_specs
+    return [each for each, spec in zip(outputs, specs) if spec.kind.name == "USER_OUTPUT"]
+
+
+def _load(file: Path) -> Any:
+    if not zipfile.is_zipfile(file):
+        raise UserError("it is cut short, or was not saved by torch.export.save")
+    # PyTorch logs the cause, and raises an error that only points to the log.
+    logged: list[Any] = []
+    logging.getLogger("torch.export").addFilter(lambda record: logged.append(record.exc_info))  # type: ignore[arg-type, return-value]
+    try:
+        return torch.export.load(file)
+    except Exception as error:
+        cause = next((each[1] for each in logged if each), error)
+        raise UserError(f"PyTorch cannot load it: {summary(cause)}") from None
+
+
+def _declared(program: Any) -> list[Declared]:
+    taken = set(program.graph_signature.user_inputs)
+    fakes = {e.name: e.meta["val"] for e in program.graph.nodes if e.name in taken}
+    examples = [e for e in tree_leaves(program.example_inputs) if isinstance(e, torch.Tensor)]
+    tensors = [(name, each) for name, each in fakes.items() if isinstance(each, torch.Tensor)]
+    declared = []
+    for number, (name, fake) in enumerate(tensors):
+        example = to_array(examples[number]) if len(examples) == len(tensors) else None
+        shape = [int(str(each)) if str(each).isdigit() else str(each) for each in fake.shape]
+        dtype = to_array(torch.zeros(0, dtype=fake.dtype)).dtype
+        declared.append(Declared(name, dtype, shape, example, getattr(example, "shape", ())))
+    return declared
+
+
+def _check_ranges(program: Any, declared: Sequence[Declared], inputs: Sequence[Any]) -> None:
+    """The graph alone takes sizes that it was not exported for, and TVM need not."""
+    ranges = {str(symbol): each for symbol, each in program.range_constraints.items()}
+    for each, array in zip(declared, inputs):
+        for name, size in zip(each.shape or (), array.shape):
+            if name in ranges and size > ranges[str(name)].upper:
+                raise UserError(f"it was exported for `{name}` up to {ranges[str(name)].upper}")

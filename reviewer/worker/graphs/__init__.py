@@ -1,0 +1,1 @@
+"""A model as a graph whose nodes are Python text, so that any part of it can be made a case."""
