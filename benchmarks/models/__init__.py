@@ -1,0 +1,1 @@
+"""`reviewer probe MODEL` on real architectures. They need timm and transformers installed."""
