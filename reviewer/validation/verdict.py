@@ -69,7 +69,7 @@ def decisive(trials: Sequence[Trial]) -> Trial:
         if wanted in verdicts:
             return counted[verdicts.index(wanted)]
     if trials[0].base is None:
-        return next((each for each in counted if each.head.is_broken), counted[-1])
+        return next((e for e in counted if e.head.is_broken or e.head.is_refused), counted[-1])
     if Verdict.IMPROVED in verdicts and {*verdicts} <= {Verdict.IMPROVED, Verdict.EQUIVALENT}:
         counted = [
             e for e, found in zip(counted, verdicts, strict=True) if found is Verdict.IMPROVED

@@ -15,7 +15,8 @@ from reviewer.validation.diagnosis.topology import Topology
 from reviewer.validation.symptoms import Symptom, symptom_of
 from reviewer.validation.trial import SavedCase, Subject, Trial
 from reviewer.validation.verdict import Verdict, is_cut_short, is_unexported, judge
-from reviewer.worker.protocol import GraphFolder, Mismatch, Outcome, Part, Target
+from reviewer.worker.graph import Part
+from reviewer.worker.protocol import GraphFolder, Mismatch, Outcome, Target
 
 _PARTS_PER_BATCH = 24
 

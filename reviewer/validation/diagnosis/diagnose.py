@@ -96,8 +96,7 @@ class _Diagnoser:
         topology, importer = Topology(graph), self._version.importers.get(subject.route)
         converted = importer.operators if importer else {each.operator for each in graph.nodes}
         nodes, blockers = topology.owned_by(None), dict[Hashable, Blocker]()
-        # No target is to blame for a model that is refused.
-        targets = [CPU if model.trial.head.is_refused else model.trial.target]
+        targets = [model.trial.target]
         cuda = self._executor.toolchain(subject.route).cuda
         if cuda and targets == [CPU] and comparison.change is None:
             targets.append(cuda)

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from reviewer.validation.diagnosis.attempts import Attempt, Attempts
-from reviewer.worker.protocol import Part
+from reviewer.worker.graph import Part
 
 _REMOVALS_PER_ROUND = 16
 _ROUNDS_OF_REMOVAL = 6

@@ -6,12 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
-from reviewer.worker.protocol import KNOWN_SHAPE, NEW_SIZES, RUNTIME_SHAPE, Graph, Part, Value
+from reviewer.worker.graph import LONGEST_ARGUMENT, Graph, Part, Value
+from reviewer.worker.protocol import KNOWN_SHAPE, NEW_SIZES, RUNTIME_SHAPE
 
 # So many elements of intermediate values are compared in one run, the smallest values first.
 _MAX_EXPOSED_ELEMENTS = 20_000_000
-# A constant that is no longer than this may be an argument, and so tells nodes apart.
-_LONGEST_ARGUMENT = 8
 _VALUE_IN_CODE = re.compile(r"(?<=[$@])\d+")
 
 
@@ -129,7 +128,7 @@ class Topology:
     def _may_hold_sizes(self, number: int) -> bool:
         """A converter cannot know a shape from sizes that an earlier one did not fold."""
         value = self.values[number]
-        return len(value.shape) < 2 and value.size <= _LONGEST_ARGUMENT
+        return len(value.shape) < 2 and value.size <= LONGEST_ARGUMENT
 
     def _ends(self, nodes: set[int], results: Sequence[int]) -> set[int]:
         """All that leaves the part, since the compiler would drop what led only to a bypass."""
@@ -163,5 +162,5 @@ def _cannot_be_frozen(value: Value) -> bool:
 
 
 def _without_data(value: Value) -> Value:
-    is_argument = not value.freezes_to_input and value.size <= _LONGEST_ARGUMENT
+    is_argument = not value.freezes_to_input and value.size <= LONGEST_ARGUMENT
     return value if is_argument else value._replace(digest="")

@@ -17,13 +17,12 @@ from reviewer.validation.execution.toolchain import explain
 from reviewer.validation.execution.workspace import Workspace
 from reviewer.validation.trial import Missing, SavedCase, Slot, Subject, Trial
 from reviewer.worker import protocol
+from reviewer.worker.graph import Graph, Part
 from reviewer.worker.protocol import (
     Aspect,
     CaseInfo,
     Failure,
-    Graph,
     GraphFolder,
-    Part,
     Reproducer,
     SourceName,
     Start,

@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from ..protocol import Graph, Node
+from ..graph import Graph, Node
 from .format import Excerpt, Format, Named
 
 # In a node's code: a string, which is left alone, or a name, an array or a whole number.

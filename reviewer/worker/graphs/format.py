@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Iterable, NamedTuple, Sequence
 
 from ..cases.case import Case
-from ..protocol import PICKLE_PROTOCOL, Graph, GraphFolder, Node, Value
+from ..graph import Graph, Node, Value
+from ..protocol import PICKLE_PROTOCOL, GraphFolder
 from ..routes import ROUTES
 
 _GRAPH_FILE = "graph"
@@ -132,6 +133,6 @@ def open_graph(folder: GraphFolder) -> tuple[Format, Graph, Arrays]:
     return its_format, graph, Arrays(Path(folder.path))
 
 
-def listed(items: Iterable[str]) -> str:
+def one_per_line(items: Iterable[str]) -> str:
     """A list's items, each on a line of its own."""
     return "".join("    {},\n".format(each.replace("\n", "\n    ")) for each in items)

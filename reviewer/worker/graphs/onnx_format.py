@@ -13,8 +13,8 @@ from onnx import helper, numpy_helper
 
 from ..cases.case import Case
 from ..cases.models.onnx_file import evaluator_of
-from ..protocol import Graph, Node, Value
-from .format import Excerpt, Format, GraphBuilder, Named, listed
+from ..graph import Graph, Node, Value
+from .format import Excerpt, Format, GraphBuilder, Named, one_per_line
 
 _DEFINITION = """\
 import numpy as np
@@ -65,10 +65,12 @@ class OnnxFormat(Format):
             for each in excerpt.inputs
         ]
         return _DEFINITION.format(
-            nodes=listed(excerpt.statements),
-            inputs=listed(inputs),
-            outputs=listed(_declaration(e, [None] * len(e.value.shape)) for e in excerpt.outputs),
-            constants=listed(
+            nodes=one_per_line(excerpt.statements),
+            inputs=one_per_line(inputs),
+            outputs=one_per_line(
+                _declaration(e, [None] * len(e.value.shape)) for e in excerpt.outputs
+            ),
+            constants=one_per_line(
                 f'numpy_helper.from_array({e.source}, "{e.name}")' for e in excerpt.constants
             ),
             context=excerpt.context,
@@ -168,12 +170,12 @@ class _Reader:
         self._add_initializers(graph, scope)
 
         def declared(values: Any) -> str:
-            return listed(
+            return one_per_line(
                 f"helper.make_value_info({_reference(scope[e.name])}, {_type(e.type)})"
                 for e in values
             )
 
-        nodes = listed(self._code(each, scope) for each in graph.node)
+        nodes = one_per_line(self._code(each, scope) for each in graph.node)
         ends = f"[\n{declared(graph.input)}], [\n{declared(graph.output)}]"
         return f'helper.make_graph([\n{nodes}], "subgraph", {ends})'.replace("[\n]", "[]")
 

@@ -11,15 +11,14 @@ import numpy as np
 from ..cases.case import Case, Example, NoOracle
 from ..cases.files import save_case
 from ..cases.long_axes import MAX_LITERAL_ELEMENTS, long_values
+from ..graph import LONGEST_ARGUMENT, Graph, Part, Value
 from ..literals import PERIOD, expression
-from ..protocol import CaseInfo, Cut, Graph, GraphFolder, Part, Value
+from ..protocol import CaseInfo, Cut, GraphFolder
 from ..routes import ROUTES
 from ..tolerance import narrowest_float
 from .excerpts import embedded_values, excerpt_of, frozen_values, input_values, run_excerpt
 from .format import Arrays, Excerpt, Format, open_graph
 
-# A constant that is no longer than this is more likely an argument, such as scales, than weights.
-_LONGEST_ARGUMENT = 8
 _MAX_ROUNDED_ELEMENTS = 100
 _NAMED_OPERATORS = 8
 
@@ -76,7 +75,7 @@ def _stand_in(array: Any, value: Value, part: Part, seed: int) -> Any:
     sizes = dict(part.resized)
     shape = tuple(sizes.get(each, each) for each in array.shape)
     is_measure = "float" in array.dtype.name or array.dtype.name in ("int8", "uint8")
-    is_weights = value.origin == "constant" and array.size > _LONGEST_ARGUMENT
+    is_weights = value.origin == "constant" and array.size > LONGEST_ARGUMENT
     if is_measure:
         is_argument = not value.freezes_to_input and _is_argument(array)
         is_kept = is_argument or (part.data == "sampled" and not is_weights)
@@ -86,7 +85,7 @@ def _stand_in(array: Any, value: Value, part: Part, seed: int) -> Any:
         is_kept = not (is_weights and "scale=" in value.form)  # A quantised bias.
     if array.size and not is_kept:
         return _synthetic(array, shape, seed)
-    if array.size <= _LONGEST_ARGUMENT and array.dtype.kind == "i":
+    if array.size <= LONGEST_ARGUMENT and array.dtype.kind == "i":
         array = _with_sizes(array, sizes) if value.origin != "data" else array
     if np.prod(shape) <= MAX_LITERAL_ELEMENTS:
         return np.array(array[tuple(map(slice, shape))])
@@ -98,7 +97,7 @@ def _stand_in(array: Any, value: Value, part: Part, seed: int) -> Any:
 
 def _is_argument(array: Any) -> bool:
     """A number, such as an epsilon, or a few round ones."""
-    is_short = array.size <= _LONGEST_ARGUMENT
+    is_short = array.size <= LONGEST_ARGUMENT
     return array.size == 1 or (is_short and not (array.astype("float64") * 64 % 1).any())
 
 

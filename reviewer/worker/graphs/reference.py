@@ -13,7 +13,8 @@ import numpy as np
 
 from ..cases.files import read_case, unpacked
 from ..compare import compare
-from ..protocol import FindWrongNode, Graph, Node, ReadGraph, Value
+from ..graph import Graph, Node, Value
+from ..protocol import FindWrongNode, ReadGraph
 from ..results import MARGIN
 from ..routes import ROUTES
 from .excerpts import excerpt_of, input_values, run_excerpt

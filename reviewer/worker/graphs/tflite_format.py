@@ -10,8 +10,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 from ..cases.case import Case
 from ..cases.models.tflite_file import interpreter_of, outputs_of
-from ..protocol import Graph, Node, Value
-from .format import Excerpt, Format, GraphBuilder, Named, listed
+from ..graph import Graph, Node, Value
+from .format import Excerpt, Format, GraphBuilder, Named, one_per_line
 
 _DEFINITION = """\
 import flatbuffers
@@ -124,7 +124,7 @@ class _Reader:
         text = f"operators.append({self._operator(operator, ends)})"
         options = (vars(e) for e in (operator.builtinOptions, operator.builtinOptions2) if e)
         if any(_SUBGRAPH_FIELD.search(field) for each in options for field in each):
-            others = listed(map(self._subgraph, self._model.subgraphs[1:]))
+            others = one_per_line(map(self._subgraph, self._model.subgraphs[1:]))
             text = f"subgraphs = subgraphs or [\n{others}]\n{text}"
         taken = (*_indices(operator.inputs), *_indices(operator.intermediates))
         results = _indices(operator.outputs)
@@ -156,8 +156,8 @@ class _Reader:
         operators = (self._operator(each, {}) for each in subgraph.operators or ())
         fields = {
             **_fields(subgraph, "inputs", "outputs"),
-            "tensors": f"[\n{listed(map(tensor, subgraph.tensors))}]",
-            "operators": f"[\n{listed(operators)}]",
+            "tensors": f"[\n{one_per_line(map(tensor, subgraph.tensors))}]",
+            "operators": f"[\n{one_per_line(operators)}]",
         }
         return f"schema.SubGraphT({_keywords(fields)})"
 

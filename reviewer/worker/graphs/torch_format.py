@@ -16,8 +16,8 @@ from torch.utils._pytree import tree_leaves
 from ..cases.case import Case
 from ..cases.models.torch_file import arguments_of, user_outputs
 from ..cases.models.torch_tensors import to_array, to_tensor
-from ..protocol import Graph, Node, Value
-from .format import Excerpt, Format, GraphBuilder, Named, listed
+from ..graph import Graph, Node, Value
+from .format import Excerpt, Format, GraphBuilder, Named, one_per_line
 
 _DEFINITION = """\
 {imports}
@@ -76,7 +76,7 @@ class TorchFormat(Format):
             parameters=", ".join(["self", *(each.name for each in excerpt.inputs)]),
             body=textwrap.indent("\n".join([*body, code]), " " * 8),
             outputs="".join(f"{each.name}, " for each in excerpt.outputs).rstrip(),
-            example=listed(_empty(each.value) for each in excerpt.inputs),
+            example=one_per_line(_empty(each.value) for each in excerpt.inputs),
             sizes=f"[{', '.join(f'{{{each}}}' for each in sizes)}]" if any(sizes) else None,
         ).replace("(\n)", "()")
 

@@ -1,0 +1,97 @@
+"""A model as nodes and values, without its arrays. Both the host and a worker import this."""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+from typing import NamedTuple, Sequence
+
+# An array that is no longer than this is more likely an argument, such as sizes, than weights.
+LONGEST_ARGUMENT = 8
+
+
+class Value(NamedTuple):
+    """What flows between the nodes of a model. One without a `dtype` is no tensor or number.
+
+    It comes of "data", or only of tensors' "sizes", or is "constant". `symbols` names each size
+    that `varies` between runs, and has "" for the others. `form` is for its format to use.
+    """
+
+    origin: str = ""
+    dtype: str = ""
+    shape: tuple[int, ...] = ()
+    symbols: tuple[str, ...] = ()
+    varies: bool = False
+    # A shape that depends on data lies on the way to it.
+    follows_selection: bool = False
+    # The framework leaves its elements open, as for random numbers or the order of ties.
+    is_unspecified: bool = False
+    digest: str = ""
+    form: str = ""
+
+    @property
+    def size(self) -> int:
+        return reduce(operator.mul, self.shape, 1)
+
+    @property
+    def is_size_list(self) -> bool:
+        """An importer may well keep it as something other than a tensor."""
+        return self.origin == "sizes" and len(self.shape) < 2 and self.size <= LONGEST_ARGUMENT
+
+    @property
+    def freezes_to_input(self) -> bool:
+        """Where its producer is cut off. Any other becomes a constant.
+
+        Sizes that follow from the inputs' do, as a tensor would lose what an importer knows.
+        """
+        is_known_at_import = self.is_size_list and not self.follows_selection
+        return self.origin == "data" or (self.varies and not is_known_at_import)
+
+
+class Node(NamedTuple):
+    """`operator` is a convert map's key. Values and nodes are known by their places in the graph.
+
+    `code` is Python, with $7 for the name of value 7 and @7 for its array. A node of a subgraph
+    has the If or the like that holds it as its `owner`.
+    """
+
+    name: str
+    operator: str
+    code: str
+    operands: tuple[int, ...]
+    results: tuple[int, ...]
+    owner: int | None = None
+    reads_only_sizes: bool = False
+    has_data_dependent_shape: bool = False
+    is_random: bool = False
+    # The operand whose ties it may rank in any order.
+    ranked_operand: int | None = None
+    # If not, the reference failed on it, and nothing is known of its results.
+    has_run: bool = False
+
+
+class Graph(NamedTuple):
+    """The nodes are in the order that they run. `context` is for its format to use."""
+
+    nodes: Sequence[Node]
+    values: Sequence[Value]
+    outputs: Sequence[int]
+    context: str = ""
+
+
+class Part(NamedTuple):
+    """Some nodes of a graph. Operands from other nodes are frozen to the reference's values.
+
+    A script cannot hold those, so its `data` is not "real". It is "synthetic", or else "sampled"
+    from the flat index `place` on. `resized` then has pairs of a size and a smaller one.
+    """
+
+    nodes: tuple[int, ...]
+    outputs: tuple[int, ...]
+    # If not, it is only imported.
+    is_run: bool = True
+    # Usually a list of sizes may have any rank, as the nodes that take it may cope.
+    checks_size_lists: bool = False
+    data: str = "real"
+    place: int = 0
+    resized: tuple[tuple[int, int], ...] = ()
