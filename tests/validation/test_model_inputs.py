@@ -83,3 +83,20 @@ def test_a_dimension_may_be_another_models():
 def test_the_references_error_is_shown_if_no_size_fits():
     with pytest.raises(UserError, match=r"with `batch=2`, `length=7`.*--dim.*do not fit"):
         chosen(TOKENS, accepts=lambda _: False)
+
+
+@pytest.mark.parametrize(("axis", "rows"), [(0, 50), (1, 6), (-1, 90)])
+def test_a_tflite_gathers_indices_span_the_axis_that_it_reads(tmp_path, axis, rows):
+    pytest.importorskip("ai_edge_litert")
+    from benchmarks.probes.small_tflite import SmallTflite
+    from reviewer.worker.cases.models.tflite_file import adopt
+
+    table, like = np.random.RandomState(0).randn(50, 6, 90).astype(FLOAT), np.zeros(4, "int32")
+    model = SmallTflite()
+    operands = [model.constant(table), model.input(like)]
+    model.operator("GATHER", operands, table.take(like, axis), "GatherOptions", axis=axis)
+    (tmp_path / "m.tflite").write_bytes(model.data())
+
+    (indices,) = adopt(tmp_path / "m.tflite", Inputs()).inputs
+
+    assert (indices.min(), indices.max()) == (0, rows - 1)

@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from ..cases.case import Case
-from ..cases.models.tflite_file import interpreter_of, outputs_of
+from ..cases.models.tflite_file import integers_of, interpreter_of, operator_name, outputs_of
 from ..graph import Graph, Node, Value
 from .format import Excerpt, Format, GraphBuilder, Named, one_per_line
 
@@ -42,7 +42,6 @@ builder.Finish(schema.ModelT(3, codes, subgraphs, buffers=buffers).Pack(builder)
 content = bytes(builder.Output())
 model = Model.GetRootAs(content)
 """
-_OPERATORS = {number: name for name, number in vars(schema.BuiltinOperator).items()}
 _TYPES = {number: name for name, number in vars(schema.TensorType).items()}
 _DATA_DEPENDENT = ("WHERE", "UNIQUE", "IF", "WHILE")
 _RANDOM = re.compile("RANDOM|MULTINOMIAL")
@@ -80,18 +79,20 @@ class _Reader:
 
     def read(self, inputs: list[Any]) -> Graph:
         main = self._model.subgraphs[0]
-        given = dict(zip(_indices(main.inputs), inputs))
-        results = {each for operator in main.operators or () for each in _indices(operator.outputs)}
+        given = dict(zip(integers_of(main.inputs), inputs))
+        results = {
+            each for operator in main.operators or () for each in integers_of(operator.outputs)
+        }
         values = [
             self._value(tensor, given.get(place), is_result=place in results)
             for place, tensor in enumerate(main.tensors)
         ]
         for place, operator in enumerate(main.operators or ()):
             self._builder.nodes.append(self._node(operator, values, place))
-        return self._builder.graph(values[each] for each in _indices(main.outputs))
+        return self._builder.graph(values[each] for each in integers_of(main.outputs))
 
     def _value(self, tensor: Any, given: Any, *, is_result: bool) -> int:
-        shape, builder = tuple(_indices(tensor.shape)), self._builder
+        shape, builder = tuple(integers_of(tensor.shape)), self._builder
         fields = {"type": f"schema.TensorType.{_TYPES[tensor.type]}"}
         fields.update(_fields(tensor, "quantization", "isVariable", "sparsity"))
         if is_result or given is not None:
@@ -108,16 +109,15 @@ class _Reader:
         data = np.asarray([] if data is None else data, "uint8")
         if dtype not in np.sctypeDict or tensor.sparsity or not data.size:
             return data.view(dtype) if tensor.sparsity else data
-        return data.view(dtype).reshape(_indices(tensor.shape))
+        return data.view(dtype).reshape(integers_of(tensor.shape))
 
     def _node(self, operator: Any, values: list[int], place: int) -> Node:
         def names(indices: Any) -> str:
-            return f"[{', '.join(f'${values[e]}' if e >= 0 else '-1' for e in _indices(indices))}]"
+            return (
+                f"[{', '.join(f'${values[e]}' if e >= 0 else '-1' for e in integers_of(indices))}]"
+            )
 
-        code = self._model.operatorCodes[operator.opcodeIndex]
-        name = _OPERATORS[max(code.builtinCode, code.deprecatedBuiltinCode)]
-        if name == "CUSTOM":
-            name = code.customCode.decode(errors="replace")
+        name = operator_name(self._model, operator)
         ends = {each: names(getattr(operator, each)) for each in ("inputs", "outputs")}
         if operator.intermediates is not None:
             ends["intermediates"] = names(operator.intermediates)
@@ -126,8 +126,8 @@ class _Reader:
         if any(_SUBGRAPH_FIELD.search(field) for each in options for field in each):
             others = one_per_line(map(self._subgraph, self._model.subgraphs[1:]))
             text = f"subgraphs = subgraphs or [\n{others}]\n{text}"
-        taken = (*_indices(operator.inputs), *_indices(operator.intermediates))
-        results = _indices(operator.outputs)
+        taken = (*integers_of(operator.inputs), *integers_of(operator.intermediates))
+        results = integers_of(operator.outputs)
         label = self._model.subgraphs[0].tensors[results[0]].name if results else None
         return Node(
             label.decode(errors="replace") if label else f"operator {place}",
@@ -167,10 +167,6 @@ def _declaration(named: Named) -> str:
     # State and intermediates have a shape and no data.
     data = f", buffer=buffer({source})" if source and value.size else ""
     return f"{name} = tensor({list(value.shape)}, {value.form}{data})"
-
-
-def _indices(vector: Any) -> list[int]:
-    return [] if vector is None else list(map(int, vector))
 
 
 def _fields(table: Any, *names: str) -> dict[str, str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from ...channel import UserError
@@ -16,6 +17,7 @@ from .evidence import Reference, right_outputs
 from .inputs import Declared, choose_inputs, dimension
 
 _CODE = "from tflite.Model import Model\nmodel = Model.GetRootAs((folder / {!r}).read_bytes())"
+_OPERATORS = {number: name for name, number in vars(schema.BuiltinOperator).items()}
 # By operator, which of its operands are the indices and the table.
 _LOOKUPS = {"GATHER": (1, 0), "EMBEDDING_LOOKUP": (0, 1)}
 _KEEP_INDICES = ("CAST", "RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
@@ -26,8 +28,8 @@ def adopt(file: Path, asked: Inputs) -> Reference:
         interpreter = interpreter_of(model_path=str(file))
     except ValueError as error:
         raise UserError(f"it is cut short, or is no TFLite model ({summary(error)})") from None
-    details = interpreter.get_input_details()
-    declared = [_declared(interpreter, each) for each in details]
+    model = schema.ModelT.InitFromPackedBuf(file.read_bytes(), 0)
+    declared = [_declared(model, each) for each in interpreter.get_input_details()]
     evaluate = partial(outputs_of, interpreter)
     inputs, outputs, chosen = choose_inputs(declared, asked, evaluate)
     return Reference(
@@ -64,22 +66,30 @@ def outputs_of(interpreter: Any, inputs: list[Any]) -> list[Any]:
     ]
 
 
-def _declared(interpreter: Any, details: dict[str, Any]) -> Declared:
+def operator_name(model: Any, operator: Any) -> str:
+    code = model.operatorCodes[operator.opcodeIndex]
+    name = _OPERATORS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+    return str(code.customCode.decode(errors="replace") if name == "CUSTOM" else name)
+
+
+def integers_of(vector: Any) -> list[int]:
+    return [] if vector is None else list(map(int, vector))
+
+
+def _declared(model: Any, details: dict[str, Any]) -> Declared:
     name, usual = details["name"], tuple(map(int, details["shape"]))
     shape = [dimension(name, axis, int(e)) for axis, e in enumerate(details["shape_signature"])]
     dtype = np.dtype(details["dtype"])
-    rows = _rows(interpreter, details["index"]) if dtype.kind in "iu" else 0
+    rows = min(_table_sizes(model, details["index"]), default=0) if dtype.kind in "iu" else 0
     return Declared(name, dtype, shape, usual_shape=usual, rows=rows)
 
 
-def _rows(interpreter: Any, tensor: int) -> int:
-    """Of the smallest table that it indexes, or 0."""
-    shapes = {each["index"]: each["shape"] for each in interpreter.get_tensor_details()}
-    indices, found = {tensor}, []
-    for operator in interpreter._get_ops_details():
-        name, operands = operator["op_name"], operator["inputs"]
+def _table_sizes(model: Any, tensor: int) -> Iterator[int]:
+    graph, indices = model.subgraphs[0], {tensor}
+    for operator in graph.operators or ():
+        name, operands = operator_name(model, operator), integers_of(operator.inputs)
         if name in _KEEP_INDICES and operands[0] in indices:
-            indices.update(operator["outputs"])
+            indices.update(integers_of(operator.outputs))
         elif name in _LOOKUPS and operands[_LOOKUPS[name][0]] in indices:
-            found.append(int(shapes[operands[_LOOKUPS[name][1]]][0]))
-    return min(found, default=0)
+            shape = integers_of(graph.tensors[operands[_LOOKUPS[name][1]]].shape)
+            yield from shape[getattr(operator.builtinOptions, "axis", 0) :][:1]
