@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from typing import NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 # An array that is no longer than this is more likely an argument, such as sizes, than weights.
 LONGEST_ARGUMENT = 8
@@ -32,6 +32,11 @@ class Value(NamedTuple):
     @property
     def size(self) -> int:
         return reduce(operator.mul, self.shape, 1)
+
+    @property
+    def axes(self) -> Iterator[tuple[str, int]]:
+        """Each one's symbol and size."""
+        return zip(self.symbols or [""] * len(self.shape), self.shape)
 
     @property
     def is_size_list(self) -> bool:
@@ -77,6 +82,10 @@ class Graph(NamedTuple):
     values: Sequence[Value]
     outputs: Sequence[int]
     context: str = ""
+
+    def producers(self) -> dict[int, int]:
+        """By value, the node that makes it."""
+        return {each: number for number, node in enumerate(self.nodes) for each in node.results}
 
 
 class Part(NamedTuple):

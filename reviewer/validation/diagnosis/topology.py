@@ -19,7 +19,7 @@ class Topology:
 
     def __init__(self, graph: Graph) -> None:
         self.nodes, self.values, self._outputs = graph.nodes, graph.values, set(graph.outputs)
-        self._producers = {e: number for number, n in enumerate(self.nodes) for e in n.results}
+        self._producers = graph.producers()
         self._consumers: defaultdict[int, list[int]] = defaultdict(list)
         for number, node in enumerate(self.nodes):
             for each in node.operands:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import ChainMap
 from itertools import count
-from typing import Any, Iterator, MutableMapping
+from typing import Any, MutableMapping
 
 import numpy as np
 import onnx
@@ -61,7 +61,7 @@ class OnnxFormat(Format):
         symbols = dict.fromkeys(e for each in excerpt.inputs for e in each.value.symbols if e)
         short = {symbol: f"n{number}" for number, symbol in enumerate(symbols)}
         inputs = [
-            _declaration(each, [short.get(*pair) for pair in _axes(each.value)])
+            _declaration(each, [short.get(*pair) for pair in each.value.axes])
             for each in excerpt.inputs
         ]
         return _DEFINITION.format(
@@ -208,10 +208,6 @@ def _context(model: Any) -> str:
     text += f", opset_imports=[{', '.join(opsets)}]"
     functions = list(map(_serialized, getattr(model, "functions", ())))
     return f"{text}, functions=[{', '.join(functions)}]" if functions else text
-
-
-def _axes(value: Value) -> Iterator[tuple[str, Any]]:
-    return zip(value.symbols or [""] * len(value.shape), value.shape)
 
 
 def _declaration(named: Named, sizes: list[Any]) -> str:

@@ -133,5 +133,4 @@ def _summary(graph: Graph, part: Part, excerpt: Excerpt) -> str:
 
 
 def _sizes(value: Value) -> Iterator[object]:
-    symbols = value.symbols or [""] * len(value.shape)
-    return ("?" if symbol else size for size, symbol in zip(value.shape, symbols))
+    return ("?" if symbol else size for symbol, size in value.axes)

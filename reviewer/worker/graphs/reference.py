@@ -74,7 +74,7 @@ class _Reference:
         self._format = its_format
         self._graph = graph
         self._arrays = arrays
-        self._producers = {e: number for number, n in enumerate(graph.nodes) for e in n.results}
+        self._producers = graph.producers()
 
     def computes(self, value: int) -> bool:
         return value in self._producers
