@@ -161,7 +161,7 @@ _VALIDATION = [
         "models",
         metavar="NAME",
         multiple=True,
-        help="changed, a built-in model or group, an .onnx, .pt2 or .tflite file, or"
+        help="changed, tests, a built-in model or group, an .onnx, .pt2 or .tflite file, or"
         " file.py:function. May be repeated.",
     ),
     *_MODEL_INPUTS,

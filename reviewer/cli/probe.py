@@ -31,6 +31,12 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Also run what a converter need not support, such as NaN and empty inputs.",
 )
+@click.option(
+    "--tests",
+    is_flag=True,
+    help="Run the models of the repository's own tests: all, or those of the files, node ids and"
+    " operators that are named.",
+)
 @options.model_inputs
 @options.target
 @options.python
@@ -69,6 +75,8 @@ def probe(
         )
     if merge:
         options.forbid(choices, "does not go with --merge")
+    if choices["tests"]:
+        options.forbid(("cases", "include_optional", "inputs", "sizes"), "does not go with --tests")
     is_for_people = output_format == "full"
     run = load_reports(merge, AUDIT) if merge else _run(is_for_people, **choices)
     files = scripts.write(run.old_failures, reproducers, by_default=is_for_people and not merge)
@@ -91,7 +99,7 @@ def _run(is_for_people: bool, shard: tuple[int, int], **choices: Any) -> Validat
     from reviewer.validation.options import Options
     from reviewer.validation.report import Shard, Validation
 
-    scope = Scope(*map(choices.pop, ("operators", "ir", "cases")))
+    scope = Scope(*map(choices.pop, ("operators", "ir", "cases", "tests")))
     try:
         with terminal.status_line() as say:
             return audit(scope, Options(**choices, shard=Shard(*shard)), say)

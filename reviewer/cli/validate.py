@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="Leave the compiled models there, with a script that runs them.",
 )
+@click.option(
+    "--add-tests", is_flag=True, help="If the change lacks a test, add one to the test file."
+)
 @options.shard
 @options.merge
 @options.reproducers("Write a script there for each failure of a probe, old ones too.")
@@ -49,7 +52,8 @@ def validate(
 ) -> None:
     """Run models through the frontend before and after a change, and compare them.
 
-    By default these are probes generated for the converters that changed, and reference models.
+    By default these are probes generated for the converters that changed, the repository's own
+    tests of those, and reference models.
     """
     from reviewer.report.junit_validation import render_validation
     from reviewer.report.validation import render_markdown, render_text

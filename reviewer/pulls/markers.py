@@ -37,12 +37,18 @@ def of_finding(diagnostic: Diagnostic) -> str:
 
 
 def of_regression(failures: Sequence[CaseFailure]) -> str:
-    """A node's failure is known to be gone only if its model is compared, so it names that."""
     names = (
-        f"{probe(next(iter(each.models), each.operator), each.route)}:{fingerprint(each)}"
+        f"{probe(_compared_as(each), each.route)}:{fingerprint(each)}"
         for each in failures[:MAX_FAILURES]
     )
     return f"<!-- tvm-reviewer:1 regression {' '.join(names)} -->"
+
+
+def _compared_as(failure: CaseFailure) -> str:
+    """A failure is known to be gone only if its model, test file or operator is compared."""
+    if failure.test and not failure.reproducer:
+        return failure.test.partition("::")[0]
+    return next(iter(failure.models), failure.operator)
 
 
 def read_subject(body: str) -> Subject | None:

@@ -30,7 +30,8 @@ def render(regression: Regression) -> str:
         if len(details.encode()) > room:
             details = "Its case is too long to show, and is in the JSON report."
         room -= len(details.encode())
-        parts.append(f"**{'Also' if number else 'Regression'}:** {prose(headline(failure))}")
+        label = "Also" if number else "Wrong test" if failure.is_approved else "Regression"
+        parts.append(f"**{label}:** {prose(headline(failure))}")
         if details:
             parts.append(folded("Its smallest case", details) if number else details)
     if rest := regression.failures[_MAX_SHOWN:]:

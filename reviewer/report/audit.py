@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from reviewer.report import models
+from reviewer.report import models, suite
 from reviewer.report.failures import evidence, name_of
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.wording import aligned, count, listed, printable, wrapped
@@ -34,6 +34,7 @@ def render_text(audit: Audit, commands: Mapping[str, str]) -> str:
     if audit.refused:
         parts.append(f"{_REFUSED}:")
         parts += ("\n".join(_text_failures(each, commands)) for each in by_cause(audit.refused))
+    parts += ["\n".join(suite.text_lines(audit.tests))] if audit.tests else []
     parts.append("\n".join(wrapped(each, "") for each in (*audit.problems, _conclusion(audit))))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -43,6 +44,7 @@ def render_markdown(audit: Audit) -> str:
     parts = ["#### Audit", prose(_conclusion(audit))]
     parts.append(bullets([prose(each) for each in audit.problems], 10_000))
     parts += models.markdown_parts(audit)
+    parts += suite.markdown_parts(audit.tests, 50_000) if audit.tests else []
     if rows := [each for each in audit.operators if each.cases]:
         routes = [_total(list(alike)) for _, alike in groupby(rows, lambda each: each.route)]
         failing = [each for each in rows if each.failed]
@@ -119,7 +121,8 @@ def _text_failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) ->
     yield from (printable(f"  {label:<8} {text}") for label, text in rows if text)
     for each in others:
         yield wrapped(f"Also {_headline(each)}", "  ")
-        yield from (printable(f"    {e}") for e in (each.model, commands.get(each.symptom)) if e)
+        lines = each.model, each.test_line, commands.get(each.symptom)
+        yield from (printable(f"    {line}") for line in lines if line)
 
 
 def _markdown_failures(alike: Sequence[CaseFailure]) -> str:
@@ -137,8 +140,9 @@ def _conclusion(audit: Audit) -> str:
     where = f"{'the installed ' * audit.is_installed}`{audit.frontend}`"
     if rows:
         total = _total(rows)
+        subjects = count(len(rows), "test file" if audit.tests else "operator")
         text = (
-            f"Ran {count(total.cases, 'case')} of {count(len(rows), 'operator')} through {where}:"
+            f"Ran {count(total.cases, 'case')} of {subjects} through {where}:"
             f" {total.agree} agree, {total.refused} refused and {total.failed} failed."
         )
     else:
@@ -152,7 +156,8 @@ def _conclusion(audit: Audit) -> str:
         symptoms, causes = count(len(failures), "symptom"), len(by_cause(failures))
         text += f" That is {symptoms}, with {count(causes, 'likely cause')}."
     if skipped := sum(each.skipped for each in audit.operators):
-        text += f" Skipped {skipped} more: optional, repeated or without a result to trust."
+        kinds = "" if audit.tests else "optional, repeated or "
+        text += f" Skipped {skipped} more: {kinds}without a result to trust."
     if audit.models:
         text = f"{models.conclusion(audit, where)} {text}".rstrip()
     if audit.problems and rows:

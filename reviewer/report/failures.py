@@ -29,6 +29,8 @@ def lost_shape(failure: CaseFailure) -> str:
 
 def name_of(failure: CaseFailure) -> str:
     name = f"`{failure.operator}` by {failure.route}"
+    if failure.is_approved and failure.test:
+        name += f" in `{failure.test.partition('::')[2]}`"
     if failure.node:
         models = listed([f"`{each}`" for each in failure.models], _NAMED_MODELS)
         name = f"`{failure.operator}` at `{failure.node}` in {models}"
@@ -48,6 +50,8 @@ def with_target(name: str, failure: CaseFailure) -> str:
 def evidence(failure: CaseFailure) -> list[tuple[str, str]]:
     """The smallest case and its results, with a label for each."""
     rows = {
+        "test": failure.test
+        and f"{failure.test}, line {(failure.test_line or '').rpartition(':')[2]}",
         "model": failure.model,
         "inputs": failure.inputs,
         "right": failure.right,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from reviewer.report import audit as audit_words
-from reviewer.report import models
+from reviewer.report import models, suite
 from reviewer.report import validation as words
 from reviewer.report.failures import headline
 from reviewer.report.junit import Result, Test, document
@@ -15,6 +15,7 @@ from reviewer.validation.report import (
     REGRESSED,
     CaseFailure,
     ModelResult,
+    SuiteResult,
     Validation,
 )
 
@@ -29,6 +30,7 @@ def render_validation(validation: Validation) -> str:
             tests.append(_model(each, validation))
     if gaps := words.not_run(validation):
         tests.append(Test("summary", "coverage", "skipped", words.NOT_RUN, "\n".join(gaps)))
+    tests += _suite(validation.tests) if validation.tests else ()
     tests += _problems(validation, tests)
     return document("reviewer.validate", tests, words.render_text(validation))
 
@@ -43,6 +45,7 @@ def render_audit(run: Validation) -> str:
     tests += [
         _operator(each) for each in audit.operators if (each.route, each.operator) not in shown
     ]
+    tests += _suite(run.tests) if run.tests else ()
     tests += _problems(run, tests)
     return document("reviewer.probe", tests, audit_words.render_text(audit, {}))
 
@@ -91,6 +94,21 @@ def _operator(counts: Counts) -> Test:
     )
     text = "\n".join([message, *counts.refusals])
     return Test(counts.route, counts.operator, result, message, text)
+
+
+def _suite(result: SuiteResult) -> list[Test]:
+    """The repository's own run of its tests is the one to fail for them."""
+    is_remarkable = result.errors or result.not_run or result.suggested or result.untested
+    text = "\n".join(suite.text_lines(result))
+    return [
+        Test(
+            "summary",
+            "tests",
+            "skipped" if is_remarkable or not result.ran else "passed",
+            suite.summary(result),
+            text,
+        )
+    ]
 
 
 def _problems(run: Validation, tests: Sequence[Test]) -> Iterator[Test]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from reviewer.report import suite
 from reviewer.report.failures import evidence, headline, markdown_details
 from reviewer.report.markdown import bullets, code, folded, prose
 from reviewer.report.wording import count, listed, location, printable, wrapped
@@ -54,6 +55,8 @@ def render_text(validation: Validation, commands: Mapping[str, str] | None = Non
         lines += ["", f"{_OLD_FAILURES}:", *(wrapped(each, "  ") for each in old)]
     if gaps := not_run(validation):
         lines += ["", f"{NOT_RUN}:", *(printable(f"  {each}") for each in gaps)]
+    if tests := validation.tests:
+        lines += [*[""] * bool(lines), *suite.text_lines(tests)]
     conclusion = " ".join(_conclusion(validation))
     closing = [*validation.notes, *validation.problems, conclusion, *_still_wrong(validation)]
     return "\n".join([*lines, *[""] * bool(lines), *(wrapped(each, "") for each in closing)]) + "\n"
@@ -69,8 +72,10 @@ def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
     ]
     gaps = [f"{code(_place(gap))}: {prose(gap.what)}" for gap in _joined(validation.not_run)]
     parts = ["#### Validation", f"**{verdict}** {prose(' '.join(rest))}".strip()]
-    parts += [bullets(remarks, room // 8), *_markdown_failures(validation, room // 4)]
-    parts.append(bullets(models, room // 3))
+    parts.append(bullets(remarks, room // 8))
+    tests = suite.markdown_parts(validation.tests, room // 4) if validation.tests else []
+    room -= sum(len(each.encode()) + 2 for each in tests)
+    parts += [*tests, *_markdown_failures(validation, room // 4), bullets(models, room // 3)]
     if old := _old_failures(validation):
         parts.append(folded(_OLD_FAILURES, bullets([prose(each) for each in old], room // 16)))
     if gaps and validation.compared:
@@ -153,7 +158,10 @@ def _old_failures(validation: Validation) -> list[str]:
     improved = {each.operator for each in validation.operators if each.improved}
     ordered = sorted(validation.old_failures, key=lambda each: each.operator not in improved)
     shown = ordered[:_MAX_OLD_FAILURES]
-    lines = [f"{headline(each)} For example `{each.model}`." for each in shown]
+    places = (f", at `{each.test_line}`" if each.test_line else "" for each in shown)
+    lines = [
+        f"{headline(e)} For example `{e.model}`{at}." for e, at in zip(shown, places, strict=True)
+    ]
     more = len(validation.old_failures) - len(shown)
     return lines + [f"And {more} more; `--reproducers DIR` writes a script for each."] * bool(more)
 
@@ -178,8 +186,13 @@ def _of_all(validation: Validation) -> Iterator[str]:
         yield f"Verdict: {verdict}."
         yield f"That is, {_MEANINGS[verdict]}."
     totals = []
-    for noun, is_probed in (("operator", True), ("model", False)):
-        if group := [each for each in validation.models if (each.cases is not None) == is_probed]:
+    files = {each.operator for each in validation.operators if each.is_suite}
+    groups: dict[str, list[ModelResult]] = {"operator": [], "test file": [], "model": []}
+    for each in validation.models:
+        noun = "model" if each.cases is None else "test file" if each.model in files else "operator"
+        groups[noun].append(each)
+    for noun, group in groups.items():
+        if group:
             totals.append(
                 f"{sum(e.verdict is not None for e in group)} of {count(len(group), noun)}"
             )
@@ -196,6 +209,8 @@ def _still_wrong(validation: Validation) -> Iterator[str]:
     left = (e for e in validation.old_failures if e.kind != "refused")
     if names := sorted({f"`{e.operator}`" for e in left if (e.route, e.operator) in improved}):
         yield f"Some cases of {listed(names, _MAX_OPERATORS_NAMED)} are still wrong."
+    if validation.tests and (broken := validation.tests.broken):
+        yield f"The change breaks {count(len(broken), 'test')}."
     for each in validation.models:
         if each.is_wrong and each.verdict != REGRESSED:
             ending = f"goes wrong at {each.stage}" if each.stage else "is wrong"
@@ -216,11 +231,11 @@ def _groups(validation: Validation) -> Iterator[tuple[str, str, list[str]]]:
 
 def _probed(validation: Validation) -> Iterator[tuple[str | None, str, list[str]]]:
     """An entry for the operators of each route and verdict."""
-    alike: dict[tuple[str | None, str, bool], list[Tally]] = {}
+    alike: dict[tuple[str | None, str, bool, bool], list[Tally]] = {}
     for each in validation.operators:
         has_cases = bool(each.cases or each.unaffected)
-        alike.setdefault((each.verdict, each.route, has_cases), []).append(each)
-    for (verdict, route, _), tallies in alike.items():
+        alike.setdefault((each.verdict, each.route, has_cases, each.is_suite), []).append(each)
+    for (verdict, route, *_), tallies in alike.items():
         total = Tally.total(tallies)
         sentences = [total.detail]
         if total.cases:
@@ -239,7 +254,7 @@ def _where_they_ran(tally: Tally) -> Iterator[str]:
         yield f"{tally.compiled} were compiled, and run on the CPU."
         if tally.architecture:
             yield f"{tally.compiled_for_cuda} compiled for {tally.architecture} too."
-    if tally.left_out and not tally.regressed:
+    if tally.left_out and not (tally.regressed or tally.is_suite):
         yield "Raise `--budget` to run more."
 
 

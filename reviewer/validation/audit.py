@@ -28,6 +28,7 @@ from reviewer.validation.naming import choose_operators
 from reviewer.validation.options import Options
 from reviewer.validation.plan import RUNS_PER_BATCH, every_case
 from reviewer.validation.report import Validation
+from reviewer.validation.suite.of_audit import audit_tests
 from reviewer.validation.trial import Missing, Subject
 from reviewer.worker.protocol import Answer, DescribeInterpreter, Failure, ListOperators, Request
 from reviewer.worker.routes import ROUTES
@@ -40,6 +41,7 @@ class Scope:
     operators: Sequence[str] = ()
     ir: str | None = None
     cases: int | None = None
+    tests: bool = False
 
     def count(self, ir: str, subject: Subject) -> int:
         usual = ROUTES[ir][subject.route].cases_when_named if self.operators else RUNS_PER_BATCH
@@ -48,22 +50,28 @@ class Scope:
 
 def audit(scope: Scope, options: Options, say: Say) -> Validation:
     """Those of `scope.operators` that name models become the options' `models`."""
-    options = replace(options, models=tuple(filter(is_model, scope.operators)))
-    words = [each for each in scope.operators if not is_model(each)]
+    models = tuple(each for each in scope.operators if is_model(each) and not scope.tests)
+    options = replace(options, models=models)
+    words = [each for each in scope.operators if each not in models]
     with open_workspace(options, say) as workspace:
-        frontend, is_installed = _locate(workspace, scope.ir)
+        frontend, is_installed = _locate(workspace, scope.ir or ("relax" if scope.tests else None))
         ir = frontend.ir
         subjects = choose_models(replace(options, models=options.models or (CHANGED,)), ir, ())
-        if words or not subjects:
-            framework = cache(partial(_framework_operators, workspace, ir))
-            subjects += choose_operators(words, _converted(frontend, options.routes), framework)
+        framework = cache(partial(_framework_operators, workspace, ir))
+
+        def operators(words: Sequence[str]) -> list[Subject]:
+            return choose_operators(words, _converted(frontend, options.routes), framework)
+
+        if (words or not subjects) and not scope.tests:
+            subjects += operators(words)
         ours = [each for turn, each in enumerate(subjects) if options.shard.has(turn)]
         folder = Path(os.path.relpath(frontend.folder)).as_posix()
         folder = frontend.package.replace(".", "/") if is_installed else folder
         campaign = Campaign(Comparison(Executor(workspace, ir), frontend, None), folder)
         campaign.run([b for each in ours for b in every_case(each, scope.count(ir, each))])
         _require_readable(campaign)
-        report = in_report_order(concatenate([campaign.report()]))
+        others = [audit_tests(campaign, words, operators)] if scope.tests else []
+        report = in_report_order(concatenate([campaign.report(), *others]))
     asked = scope, options.routes, options.include_optional, options.target, options.sizes
     run = digest(frontend.identity, repr(asked))
     return replace(

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 
-from reviewer.validation.report import UNCHANGED, CaseFailure, ModelResult, Shard, Tally, Validation
+from reviewer.validation.report import (
+    UNCHANGED,
+    CaseFailure,
+    ModelResult,
+    Shard,
+    SuiteResult,
+    Tally,
+    Validation,
+)
 
 # A wrong result is worse than an error, which is at least seen.
 _KINDS = ("wrong-values", "wrong-shape", "wrong-dtype", "crash")
@@ -31,6 +39,7 @@ class Counts:
     ran_on_gpu: int = 0
     architecture: str | None = None
     gpu: str | None = None
+    is_suite: bool = False
 
     @classmethod
     def of(cls, tally: Tally) -> Counts:
@@ -54,7 +63,7 @@ class Counts:
         )
 
 
-_SHARED_FIELDS = ("refusals", "compiled_for_cuda", "ran_on_gpu", "architecture", "gpu")
+_SHARED_FIELDS = ("refusals", "compiled_for_cuda", "ran_on_gpu", "architecture", "gpu", "is_suite")
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,7 @@ class Audit:
     notes: Sequence[str] = ()
     refused: Sequence[CaseFailure] = ()
     models: Sequence[ModelVerdict] = ()
+    tests: SuiteResult | None = None
 
     @classmethod
     def of(cls, run: Validation) -> Audit:
@@ -116,6 +126,7 @@ class Audit:
             run.notes,
             [each for each in found if each.kind == "refused"],
             [ModelVerdict.of(each) for each in run.models if each.cases is None],
+            run.tests,
         )
 
     def as_validation(self) -> Validation:
@@ -130,6 +141,7 @@ class Audit:
             has_no_change=True,
             frontend=self.frontend,
             is_installed=self.is_installed,
+            tests=self.tests,
         )
 
     @property

@@ -58,7 +58,8 @@ class Judged(NamedTuple):
         """Least for the case that best stands for its symptom: small, with data, right before."""
         base, info = self.trial.base, self.trial.case.info
         is_dull = info.has_empty_input or self.trial.has_weak_script
-        oddity = 2 * (base is None or not base.has_passed) + is_dull
+        # A test's model has no script.
+        oddity = 4 * self.subject.is_suite + 2 * (base is None or not base.has_passed) + is_dull
         return oddity, info.size, *self.position
 
 
@@ -74,7 +75,9 @@ class BatchResult:
 
     @property
     def improved(self) -> set[Subject]:
-        return {each.subject for each in self.judged if each.verdict is Verdict.IMPROVED}
+        """The operators and models that are."""
+        subjects = (each.subject for each in self.judged if each.verdict is Verdict.IMPROVED)
+        return {each for each in subjects if not each.is_suite}
 
 
 def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
@@ -123,7 +126,7 @@ class _Attempt:
         chosen = self._choose(wanted, runs) if self._change else wanted
         # After a regression the rest would most likely show it again, and keep the author waiting.
         may_regress = self._change and not all(each.has_same_ir for each in chosen)
-        size = _FIRST_RUNS if may_regress else len(chosen)
+        size = _FIRST_RUNS if may_regress and not chosen[0].case.subject.is_suite else len(chosen)
         while True:
             self._confirm_failures([*finished, *self._run(chosen[:size])])
             finished, chosen, size = [], chosen[size:], 2 * size
@@ -159,7 +162,7 @@ class _Attempt:
         trial, subject = judged.trial, judged.subject
         if trial.is_finished:
             return False
-        if not trial.has_same_ir:
+        if not trial.has_same_ir or trial.is_approved:
             return True
         return subject.always_runs and (judged.is_relevant or subject.is_model)
 
@@ -176,6 +179,7 @@ class _Attempt:
 
     def _judge(self, trials: Sequence[Trial], relevant: bool, position: tuple[int, int]) -> Judged:
         trial = decisive(trials)
+        relevant |= trial.is_approved and trial.head.is_broken
         skew = self._comparison.skew_in(trial) if relevant or trial.case.subject.is_model else None
         verdict = Verdict.UNDECIDED if skew else judge(trial)
         return Judged(trial, verdict, trials, relevant, position, skew)

@@ -28,6 +28,7 @@ from reviewer.validation.report import (
     Validation,
     in_line_order,
 )
+from reviewer.validation.reproducers import with_final_scripts
 from reviewer.validation.tallying import tallies_of
 from reviewer.validation.triage import Triage
 from reviewer.validation.trial import Missing, SavedCase, Subject
@@ -96,14 +97,16 @@ class Campaign:
         shown |= {each.frontend_line for is_new, each in failures if is_new}
         models += [each for each in self.unloadable if each.frontend_line not in shown - {None}]
         coverage = self.coverage()
+        described = with_final_scripts([self._with_paths(each) for _, each in failures])
+        failures = [(is_new, each) for (is_new, _), each in zip(failures, described, strict=True)]
         return Validation(
             [self._with_paths(each) for each in models],
             [self._gap(each) for each in (change.gaps(coverage) if change else ())],
             list(self._notes()),
             [*self._problems(), *(_untold(models) if change is None else ())],
             [self._gap(each) for each in (change.inner_gaps(coverage) if change else ())],
-            [self._with_paths(each) for is_new, each in failures if is_new],
-            [self._with_paths(each) for is_new, each in failures if not is_new],
+            [each for is_new, each in failures if is_new],
+            [each for is_new, each in failures if not is_new],
             [self._with_paths(each) for each in tallies_of(self.batches, ir, change)],
             has_no_change=not (change and change.files),
         )
@@ -235,6 +238,8 @@ class Campaign:
     def _with_paths(self, record: R) -> R:
         names = "frontend_line", "changed_line", "converter_line"
         lines = {name: vars(record).get(name) for name in names}
+        if vars(record).get("is_approved"):  # It is a test's line, named from the top already.
+            del lines["changed_line"]
         paths: dict[str, Any] = {name: self._prefix + line for name, line in lines.items() if line}
         if ran := vars(record).get("changed_lines_run"):
             paths["changed_lines_run"] = [self._prefix + each for each in ran]

@@ -9,9 +9,10 @@ from reviewer.errors import ReviewerError, did_you_mean
 from reviewer.validation.options import Options
 from reviewer.validation.trial import ROUTE_OF_SUFFIX, Subject
 from reviewer.worker.protocol import Inputs
-from reviewer.worker.routes import MODULE_ROUTES, ROUTES
+from reviewer.worker.routes import MODULE_ROUTES
 
 CHANGED = "changed"
+TESTS = "tests"
 DETECTORS = {
     "faster-rcnn-small": "Faster R-CNN with one block a stage and a 32-channel pyramid",
     "mask-rcnn-small": "Mask R-CNN, likewise",
@@ -28,19 +29,20 @@ PROBES = {
 _LFS_POINTER = b"version https://git-lfs"
 _FIXED = [*PROBES, *DETECTORS]
 GROUPS = {
-    "default": [CHANGED, *PROBES, "faster-rcnn-small", "mask-rcnn-small"],
+    "default": [CHANGED, TESTS, *PROBES, "faster-rcnn-small", "mask-rcnn-small"],
     "probes": [*PROBES],
-    "all": [CHANGED, *_FIXED],
+    "all": [CHANGED, TESTS, *_FIXED],
 }
 
 
 def listing() -> str:
     groups = {
-        "default": "changed, the fixed probes and the two small R-CNNs",
+        "default": "changed, tests, the fixed probes and the two small R-CNNs",
         "probes": "Every fixed probe",
         "all": "Every model above",
     }
     rows = {CHANGED: "Probes generated for the converters that the change touches"}
+    rows[TESTS] = "The repository's own tests of those converters, and their models"
     rows |= DETECTORS | PROBES | groups
     width = max(map(len, rows))
     return "".join(f"{name:<{width}}  {text}\n" for name, text in rows.items())
@@ -52,9 +54,9 @@ def is_model(word: str) -> bool:
     return is_file or word in DETECTORS or (word in PROBES and word.endswith("-dynamic"))
 
 
-def probed_routes(options: Options, ir: str) -> list[str]:
-    """None unless `changed` is asked for. It finds out which importers the change reaches."""
-    return sorted({*options.routes} or ROUTES[ir]) if CHANGED in _names(options) else []
+def is_asked(name: str, options: Options) -> bool:
+    """By itself, or in a group."""
+    return name in _names(options)
 
 
 def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Subject]:
@@ -84,12 +86,12 @@ def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Sub
 
 
 def _names(options: Options) -> list[str]:
-    asked = options.models or ["default"]
+    asked = [*(options.models or ["default"]), *[TESTS] * options.add_tests]
     return list(dict.fromkeys(each for name in asked for each in GROUPS.get(name, [name])))
 
 
 def _routes_of(name: str, options: Options, ir: str, files: Collection[str]) -> Sequence[str]:
-    if name == CHANGED:
+    if name in (CHANGED, TESTS):
         return []
     if route := ROUTE_OF_SUFFIX.get(Path(name).suffix):
         if ir == "relay" and route != "onnx":

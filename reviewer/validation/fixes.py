@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from reviewer.engine.fixer import Fixer, FixKey, key_of
 from reviewer.engine.review import Review
+from reviewer.errors import ReviewerError
 from reviewer.findings import Diagnostic
 from reviewer.validation.campaign import Campaign
+from reviewer.validation.catalogue import TESTS
 from reviewer.validation.change.diff import FrontendChange
 from reviewer.validation.execution.supervisor import Say
 from reviewer.validation.execution.workspace import open_workspace
@@ -49,6 +51,8 @@ def validate_fixes(
     review: Review, run_fixer: RunFixer, options: Options, say: Say
 ) -> ValidatedFixes:
     """`run_fixer` applies the given fixes in memory, or all of them. The base is the disk."""
+    if TESTS in options.models:
+        raise ReviewerError(f"`--model {TESTS}` is for `reviewer validate`; run that after fixing")
     settings = review.job.settings
     with open_workspace(options, say) as workspace:
         validator = Validator(settings.root, settings.resolver.helper, workspace)

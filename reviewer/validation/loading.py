@@ -44,11 +44,7 @@ def _is_new(before: Failure | None, after: Failure) -> bool:
     if before is None or (_is_syntax_error(after) and not _is_syntax_error(before)):
         return True
     # The base got as far as a missing library. The head may only say so in its own words.
-    return _lacks_library(before) and not _lacks_library(after) and after.kind == "error"
-
-
-def _lacks_library(failure: Failure) -> bool:
-    return (failure.missing_module or "tvm").partition(".")[0] != "tvm"
+    return before.lacks_library and not after.lacks_library and after.kind == "error"
 
 
 def _is_syntax_error(failure: Failure) -> bool:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from reviewer.validation.report import (
     CaseFailure,
     Shard,
+    SuiteResult,
     Tally,
     Validation,
     in_order,
@@ -44,6 +45,7 @@ def concatenate(validations: Sequence[Validation]) -> Validation:
         has_no_change=any(each.has_no_change for each in validations),
         frontend=", ".join(_distinct(each.frontend for each in validations if each.frontend)),
         is_installed=any(each.is_installed for each in validations),
+        tests=SuiteResult.total([each.tests for each in validations if each.tests]),
     )
 
 

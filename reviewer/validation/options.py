@@ -29,6 +29,7 @@ class Options:
     shard: Shard = field(default_factory=Shard)
     inputs: Path | None = None
     sizes: tuple[tuple[str, int], ...] = ()
+    add_tests: bool = False
 
     def __post_init__(self) -> None:
         if self.require_gpu and self.target == "llvm":

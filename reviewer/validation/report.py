@@ -91,6 +91,8 @@ class Tally:
     gpu: str | None = None
     refusals: Sequence[str] = ()
     narrowing_casts: Sequence[str] = ()
+    # Its `operator` is a file of tests, and its cases are their models.
+    is_suite: bool = False
 
     @classmethod
     def total(cls, tallies: Sequence[Tally]) -> Tally:
@@ -127,13 +129,15 @@ class Tally:
     def detail(self) -> str:
         counts = ", ".join(f"{number} {what}" for what, number in self._counts().items() if number)
         if self.cases:
-            text = f"The change reaches {self.cases} of the generated cases: {counts}."
+            cases = "its tests' models" if self.is_suite else "the generated cases"
+            text = f"The change reaches {self.cases} of {cases}: {counts}."
             if self.narrowing_casts and not self.regressed:
                 casts = ", and from ".join(self.narrowing_casts)
                 text += f" It adds a narrowing cast from {casts}, which no case overflowed."
             return text
         if self.unaffected:
-            return f"The change reaches none of the {self.unaffected} generated cases."
+            cases = "models that its tests import" if self.is_suite else "generated cases"
+            return f"The change reaches none of the {self.unaffected} {cases}."
         return f"There is no case to try: {self.why_no_cases or 'none has a result to trust'}."
 
     def as_model(self) -> ModelResult:
@@ -224,6 +228,69 @@ class CaseFailure:
     failing_node: str | None = None
     failing_operator: str | None = None
     converter_line: str | None = None
+    # The node id of a test whose model fails so, and the path:line that imports it. If the change
+    # writes that test, and it passes, the model `is_approved`, and `changed_line` is in the test.
+    test: str | None = None
+    test_line: str | None = None
+    is_approved: bool = False
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why a test, or a whole file of them, failed or was not run."""
+
+    test: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class NewExpected:
+    """The IR that a broken test would need at a `line`. It `agrees` if it ran and was right."""
+
+    test: str
+    line: int
+    code: str
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A test that passes with the change and fails without it, at the end of the file `path`."""
+
+    path: str
+    code: str
+    operator: str = ""
+    is_added: bool = False
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    """What the repository's own tests did, by their node ids.
+
+    The `broken` pass with the base's frontend and fail with the change, and those that
+    `need_change` are the reverse. The `failing` fail with both. `errors` has the cause of each
+    that fails. `untested` has improved operators that lack a test, where none could be written.
+    """
+
+    ran: int = 0
+    broken: Sequence[str] = ()
+    need_change: Sequence[str] = ()
+    suggested: Sequence[Suggestion] = ()
+    failing: Sequence[str] = ()
+    errors: Sequence[Cause] = ()
+    not_run: Sequence[Cause] = ()
+    expected: Sequence[NewExpected] = ()
+    untested: Sequence[str] = ()
+
+    @classmethod
+    def total(cls, results: Sequence[SuiteResult]) -> SuiteResult | None:
+        """Several jobs may have run the same tests."""
+        distinct = list({repr(each): each for each in results}.values())
+        lists = (
+            list(dict.fromkeys(item for result in distinct for item in getattr(result, each.name)))
+            for each in fields(cls)[1:]
+        )
+        return cls(sum(each.ran for each in distinct), *lists) if distinct else None
 
 
 @dataclass(frozen=True)
@@ -278,6 +345,7 @@ class Validation:
     has_no_change: bool = False
     frontend: str = ""
     is_installed: bool = False
+    tests: SuiteResult | None = None
 
     @property
     def verdict(self) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from reviewer.engine.caches import cache_folder
@@ -15,8 +16,20 @@ from reviewer.validation.change.frontends import FrontendPackage, find_frontends
 from reviewer.validation.execution.workspace import open_workspace
 from reviewer.validation.options import Options
 from reviewer.validation.report import CaseFailure
+from reviewer.validation.style import tidy_scripts
+from reviewer.worker.protocol import TEST_NAME
 
 _MAX_STEM = 60
+
+
+def with_final_scripts(failures: Sequence[CaseFailure]) -> list[CaseFailure]:
+    """Each test has a name of its own, so that several can share a file, and TVM's style."""
+    named = [
+        (each.reproducer or "").replace(f"{TEST_NAME}()", f"{_test_name(each)}()")
+        for each in failures
+    ]
+    scripts = zip(failures, tidy_scripts(named), strict=True)
+    return [replace(each, reproducer=script or None) for each, script in scripts]
 
 
 def write_reproducers(failures: Iterable[CaseFailure], folder: Path | None) -> dict[str, Path]:
@@ -24,14 +37,16 @@ def write_reproducers(failures: Iterable[CaseFailure], folder: Path | None) -> d
     files = {}
     for each in failures:
         if each.reproducer:
-            words = re.findall(
-                r"[a-z0-9]+", f"{each.route} {each.operator} {each.symptom[:6]}".lower()
-            )
-            name = f"test_{'_'.join(words)[-_MAX_STEM:]}.py"
+            name = f"{_test_name(each)}.py"
             files[each.symptom] = file = (folder or cache_folder() / "reproducers") / name
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(each.reproducer, encoding="utf-8", errors="replace")
     return files
+
+
+def _test_name(failure: CaseFailure) -> str:
+    text = f"{failure.route} {failure.operator} {failure.symptom[:6]}"
+    return f"test_{'_'.join(re.findall('[a-z0-9]+', text.lower()))[-_MAX_STEM:]}"
 
 
 def run_reproducer(script: Path, python: str, named: Path | None) -> bool:

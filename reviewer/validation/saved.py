@@ -22,6 +22,8 @@ _MAX_FILES = 100
 def validation_to_json(validation: Validation) -> str:
     fields = asdict(validation)
     del fields["frontend"], fields["is_installed"]
+    if validation.tests is None:
+        del fields["tests"]
     return _dump({"verdict": validation.verdict, "compared": validation.compared, **fields})
 
 

@@ -75,6 +75,8 @@ def was_luck(comparison: Comparison, trial: Trial) -> bool:
 
 def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
     """A partial fix moves the results that stay wrong, and some further off by chance."""
+    if subject.is_suite:  # There are no more like it to ask.
+        return False
     differing = (each for each in _sample(comparison, subject) if each.head.ir != each.before.ir)
     votes: Counter[Verdict] = Counter()
     for trial in map(decisive, comparison.run([*islice(differing, _VOTERS)])):
@@ -94,6 +96,8 @@ def _sample(comparison: Comparison, subject: Subject) -> Iterator[Trial]:
     """The subject's first cases, imported. They are the same whichever batch or shard asks."""
     size = RUNS_PER_BATCH * ROUTES[comparison.frontend.ir][subject.route].imports_per_run
     starts = range(0, size * _BATCHES_SEARCHED, size)
+    if subject.is_suite:
+        return
     for numbers in [range(1)] if subject.is_model else (range(e, e + size) for e in starts):
         made = comparison.cases([Slot(subject, each) for each in numbers])
         cases = {each.info.identity: each for each in made if isinstance(each, SavedCase)}

@@ -1,4 +1,4 @@
-"""Makes a failing case as small as it can be while it keeps its symptom."""
+"""Makes a case as small as it can be while it keeps its symptom, or stays improved."""
 
 from __future__ import annotations
 
@@ -9,17 +9,31 @@ from reviewer.validation.comparison import Comparison
 from reviewer.validation.second_opinion import recurs
 from reviewer.validation.symptoms import symptom_of
 from reviewer.validation.trial import SavedCase, Trial
-from reviewer.validation.verdict import judge
+from reviewer.validation.verdict import Verdict, judge
 
 _MOST_SHRUNK_OF_A_SYMPTOM = 4
 
 
 def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
     """`tries` counts cases and not seconds, so that every machine reaches the same one."""
+    small = _smallest(comparison, failed, tries, _failing_alike)
+    return failed if small.head.was_hurried and not recurs(comparison, small) else small
+
+
+def shrink_improvement(comparison: Comparison, improved: Trial, tries: int) -> Trial:
+    return _smallest(comparison, improved, tries, _improved_alike)
+
+
+def _smallest(
+    comparison: Comparison,
+    known: Trial,
+    tries: int,
+    alike: Callable[[Comparison, SavedCase, Trial], Trial | None],
+) -> Trial:
     tried: set[str] = set()
-    original, position = failed, 0
+    position = 0
     while len(tried) < tries:
-        simpler = comparison.executor.sources.simpler(failed.case)
+        simpler = comparison.executor.sources.simpler(known.case)
         # The steps before the last one that worked have failed once, so they wait their turn.
         turns = [*range(position, len(simpler)), *range(min(position, len(simpler)))]
         for position in turns:
@@ -27,12 +41,12 @@ def shrink(comparison: Comparison, failed: Trial, tries: int) -> Trial:
             if case.info.identity in tried or len(tried) >= tries:
                 continue
             tried.add(case.info.identity)
-            if smaller := _failing_alike(comparison, case, failed):
-                failed = smaller
+            if smaller := alike(comparison, case, known):
+                known = smaller
                 break
         else:
             break
-    return original if failed.head.was_hurried and not recurs(comparison, failed) else failed
+    return known
 
 
 def separate_bugs(
@@ -79,3 +93,13 @@ def _failing_alike(comparison: Comparison, case: SavedCase, known: Trial) -> Tri
     trial = Trial(case, base, head, known.target)
     is_alike = judge(trial) is judge(known) and symptom_of(trial) == symptom_of(known)
     return trial if is_alike and (trial.before.has_passed or not known.before.has_passed) else None
+
+
+def _improved_alike(comparison: Comparison, case: SavedCase, known: Trial) -> Trial | None:
+    if case.weakness > known.case.weakness:
+        return None
+    (trial,) = comparison.imported([case])
+    if trial.has_same_ir or trial.head.failure:
+        return None
+    (trial,) = comparison.run_for({known.target: [trial]})
+    return trial if judge(trial) is Verdict.IMPROVED and trial.head.has_passed else None

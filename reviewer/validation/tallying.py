@@ -62,13 +62,14 @@ def _tally(
             lines |= change.lines_run(coverage_of(trial))
     cuda = next((e.target for each in judged for e in each.trials if e.target.architecture), None)
     return Tally(
-        subject.name if change else full_name(subject.route, subject.name),
+        subject.name if change or subject.is_suite else full_name(subject.route, subject.name),
         subject.route,
         subject.is_directly_changed,
         None,
         in_line_order(lines),
         **counts,
         ir="",
+        is_suite=subject.is_suite,
         architecture=cuda.architecture if cuda else None,
         gpu=cuda.device if cuda else None,
         refusals=[] if change else _refusals(relevant),

@@ -111,8 +111,9 @@ class Triage:
         trial, (script, summary, inputs, right), is_right_on_cpu = shrunk
         subject, symptom, mismatch = trial.case.subject, symptom_of(trial), worst_mismatch(trial)
         error = trial.head.failure.message if trial.head.failure else ""
+        operator, others = trial.case.operator, {e.trial.case.operator for e in group.members}
         failure = CaseFailure(
-            subject.name,
+            operator,
             subject.route,
             symptom.kind,
             symptom.stage,
@@ -125,22 +126,33 @@ class Triage:
             wrong=mismatch.wrong if mismatch else error,
             reproducer=script or None,
             frontend_line=self.frontend_line(trial),
-            other_operators=sorted({e.subject.name for e in group.members} - {subject.name}),
+            other_operators=sorted(others - {operator}),
             rank=list(group.first.rank),
             target=trial.target.name,
             is_right_on_cpu=is_right_on_cpu,
         )
+        if origin := next(
+            filter(None, (e.trial.case.info.provenance for e in group.members)), None
+        ):
+            place = f"{origin.test.partition('::')[0]}:{origin.handed.line}"
+            failure = replace(failure, test=origin.test, test_line=place)
         if self._change is None:
+            cause = cause_of(subject._replace(name=operator), trial.head, self.version)
             return replace(
                 failure,
-                operator=full_name(subject.route, subject.name),
+                operator=full_name(subject.route, operator),
                 detail=mismatch.text if mismatch else error,
                 wrong=mismatch.wrong if mismatch else "",
                 fault=fault_of(trial.head),
-                cause=_with_features(cause_of(subject, trial.head, self.version), group.features),
+                cause=_with_features(cause, group.features),
             )
         if not group.is_new:
             return failure if len(script) <= _MAX_OLD_SCRIPT else replace(failure, reproducer=None)
+        if trial.is_approved and origin:
+            place = f"{subject.name}:{origin.edited_line}"
+            return replace(
+                failure, changed_line=place, changed_code=origin.edited_code, is_approved=True
+            )
         passed = (each.trial for each in group.batch.judged if each.verdict in PASSED)
         passes = Counter(key for each in passed for key in blame.places_run(self._change, each))
         line, is_deletion = blame.suspect(self._change, trial, failure.frontend_line, passes)
@@ -185,9 +197,11 @@ class Triage:
         subject, symptom = trial.case.subject, symptom_of(trial)
         target = [trial.target.name] if trial.target != CPU else []
         if self._change is None:
-            return digest(subject.route, subject.name, *map(str, symptom), *target)[:16]
-        scope = f"old {subject.name}"
-        if is_new:
+            return digest(subject.route, trial.case.operator, *map(str, symptom), *target)[:16]
+        scope = f"old {trial.case.operator}"
+        if is_new and trial.is_approved and (origin := trial.case.info.provenance):
+            scope = f"{origin.test.partition('[')[0]} {origin.operator}"
+        elif is_new:
             symptom, scope = blame.cause_of_regression(self._change, trial)
         # By a line's text and not its number, which any later push may change.
         line = self._frontend.text_at(symptom.frontend_line) if symptom.frontend_line else ""
@@ -216,6 +230,8 @@ def _detail(trial: Trial, *, is_new: bool) -> str:
         return was_right if is_new else "a valid model is refused as unsupported"
     else:
         what = f"it now fails at {symptom.stage}" if is_new else f"it fails at {symptom.stage}"
+    if is_new and trial.is_approved:
+        return f"the test passes, but its model is wrong: {what.replace('it now ', 'it ')}"
     if is_new and judge(trial) is Verdict.WORSE:
         return f"{what}, which is clearly worse than what was wrong before"
     if is_new and trial.before.is_refused and not trial.case.subject.is_new:

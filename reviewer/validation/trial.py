@@ -36,6 +36,8 @@ class Subject(NamedTuple):
     is_part: bool = False
     # Such a part gets a fraction of its time, as one like it has hung.
     is_hurried: bool = False
+    # Its cases are the models of the tests in the file `name`.
+    is_suite: bool = False
 
     @property
     def is_model(self) -> bool:
@@ -60,6 +62,15 @@ class SavedCase(NamedTuple):
     subject: Subject
     file: str
     info: CaseInfo
+
+    @property
+    def weakness(self) -> int:
+        """In how many ways a test of it would let a wrong fix pass."""
+        return self.info.is_trivial + self.info.has_only_scalars + self.info.has_empty_input
+
+    @property
+    def operator(self) -> str:
+        return self.info.provenance.operator if self.info.provenance else self.subject.name
 
 
 class Missing(NamedTuple):
@@ -104,6 +115,12 @@ class Trial(NamedTuple):
         """Whether the head fails in some other way than by its values, and an identity would do."""
         is_wrong = any(each.kind == "wrong-values" for each in self.head.clear_mismatches)
         return self.case.info.is_trivial and not is_wrong
+
+    @property
+    def is_approved(self) -> bool:
+        """Whether the change writes a test which says that the head's IR is right."""
+        origin = self.case.info.provenance
+        return bool(origin and origin.edited_line and (origin.is_added or not self.has_same_ir))
 
     @property
     def ran_on_gpu(self) -> bool:

@@ -14,8 +14,9 @@ from reviewer.engine.config import find_root, load_settings
 from reviewer.errors import ReviewerError
 from reviewer.git import Repository
 from reviewer.trees import CommitTree, DiskTree, Tree
+from reviewer.validation.batch import BatchResult
 from reviewer.validation.campaign import Campaign
-from reviewer.validation.catalogue import choose_models, probed_routes
+from reviewer.validation.catalogue import CHANGED, TESTS, choose_models, is_asked
 from reviewer.validation.change.commits import old_version
 from reviewer.validation.change.diff import FrontendChange
 from reviewer.validation.change.frontends import FrontendPackage, find_frontends
@@ -29,6 +30,9 @@ from reviewer.validation.merge import concatenate, in_report_order
 from reviewer.validation.options import Options
 from reviewer.validation.plan import Batch, every_case, within_budget
 from reviewer.validation.report import Shard, Validation
+from reviewer.validation.suite.appending import with_tests_added
+from reviewer.validation.suite.files import SuiteFile, find_suite, require_suite
+from reviewer.validation.suite.of_change import check_change
 from reviewer.worker.routes import ROUTES
 
 _COMPILER_FOLDERS = ("python/tvm", "src", "include")
@@ -69,11 +73,37 @@ class Validator:
         if options.keep:
             kept.prepare(options.keep, models, ir)
         campaign = self.campaign(change)
-        campaign.run([*self._probes(change), *(b for each in models for b in every_case(each, 1))])
+        probes = self._probes(change) if is_asked(CHANGED, options) else []
+        if is_asked(CHANGED, options) and not probes:
+            routes = ", ".join(sorted({*options.routes} or ROUTES[ir]))
+            self._notes.append(f"The change reaches no converter to probe by {routes}.")
+        probes = [each for turn, each in enumerate(probes) if options.shard.has(turn)]
+        campaign.run([*probes, *(b for each in models for b in every_case(each, 1))])
         return campaign
 
-    def report(self, campaigns: Sequence[Campaign]) -> Validation:
-        whole = in_report_order(concatenate([each.report() for each in campaigns]))
+    def run_tests(self, campaign: Campaign, files: Sequence[SuiteFile]) -> Validation:
+        """Their models join the campaign. So do probes that were run only to write a test."""
+        options, change = self._options, campaign.comparison.change
+        assert change
+        others = self.campaign(change)
+
+        def probes() -> Sequence[BatchResult]:
+            if is_asked(CHANGED, options) and options.shard.count == 1:
+                return campaign.batches
+            others.run(self._probes(change))
+            return others.batches
+
+        report = check_change(campaign, files, probes)
+        if not is_asked(CHANGED, options) and report.tests:
+            if report.tests.suggested or report.tests.untested:
+                campaign.batches += others.batches
+            elif others.regressions():
+                note = f"Generated probes regress; `--model {CHANGED}` shows them."
+                return replace(report, notes=[*report.notes, note])
+        return report
+
+    def report(self, campaigns: Sequence[Campaign], *others: Validation) -> Validation:
+        whole = in_report_order(concatenate([*(each.report() for each in campaigns), *others]))
         problems = (
             self._options.unmet_demands(whole) if campaigns else ["Nothing in a frontend changes."]
         )
@@ -82,41 +112,69 @@ class Validator:
 
     def _probes(self, change: FrontendChange) -> list[Batch]:
         options, ir = self._options, change.head.ir
-        if not (routes := probed_routes(options, ir)):
-            return []
         operators = [
             each._replace(always_runs=each.is_directly_changed or options.compiles_identical_ir)
             for each in (affected_operators(change) if change.files else [])
         ]
         batches = []
-        for route in routes:
+        for route in sorted({*options.routes} or ROUTES[ir]):
             ours = [each for each in operators if each.route == route]
             batches += within_budget(ours, options.budget, ROUTES[ir][route].imports_per_run)
-        if not batches:
-            self._notes.append(f"The change reaches no converter to probe by {', '.join(routes)}.")
-        return [each for turn, each in enumerate(batches) if options.shard.has(turn)]
+        return batches
 
 
 def validate_working_tree(base: str, options: Options, say: Say) -> Validation:
     repository, disk = Repository.around(Path.cwd()), DiskTree()
     commit, note = old_version(repository, base)
     helper = load_settings(find_root([Path.cwd()], disk), disk).resolver.helper
+    old = CommitTree(repository, commit)
+    files = find_suite(repository.root, old, options.routes) if is_asked(TESTS, options) else []
     with open_workspace(options, say) as workspace:
         validator = Validator(repository.root, helper, workspace)
-        changes = validator.changes(CommitTree(repository, commit), disk)
-        chosen = [each for each in changes if each.files]
+        changes = validator.changes(old, disk)
+        tested = _tested(changes, files, options)
+        chosen = [each for each in changes if each.files or each is tested]
         notes = [*filter(None, [note]), *_unseen(repository, commit, changes)]
-        if not chosen:
-            if not (options.models or options.compiles_identical_ir):
+        has_new_tests = tested is not None and any(each.is_edited for each in files)
+        is_asked_anyway = bool(options.models or options.compiles_identical_ir)
+        if not any(each.files for each in changes):
+            if not (is_asked_anyway or has_new_tests):
                 problem = f"No frontend differs from {base}; name another commit with --base."
                 return Validation([], notes=notes, problems=[problem])
-            chosen = changes[:1]
+            if not is_asked_anyway:
+                workspace.options = replace(options, models=(TESTS,))
+                validator = Validator(repository.root, helper, workspace)
+            chosen = chosen or changes[:1]
             notes.append(f"The frontend is the same as at {base}.")
         for each in chosen:
             if "__init__.py" not in each.base.files:
                 raise ReviewerError(f"{base} has no {each.head.folder} to compare with")
-        report = validator.report([validator.run(each) for each in chosen])
-        return replace(report, notes=[*notes, *report.notes], shard=_shard(chosen, options))
+        campaigns = list(map(validator.run, chosen))
+        others = []
+        # One shard runs them all, since whether a test is missing depends on every one.
+        if tested and options.shard.index == options.shard.count:
+            others.append(validator.run_tests(campaigns[chosen.index(tested)], files))
+        report = validator.report(campaigns, *others)
+    if options.add_tests:
+        report = with_tests_added(report, repository.root)
+    is_named = any(each != TESTS for each in options.models)
+    return replace(
+        report,
+        notes=[*notes, *report.notes],
+        shard=_shard(chosen, options),
+        has_no_change=report.has_no_change and (is_named or not has_new_tests),
+    )
+
+
+def _tested(
+    changes: Sequence[FrontendChange], files: Sequence[SuiteFile], options: Options
+) -> FrontendChange | None:
+    """The frontend whose tests are to be run."""
+    relax = next((each for each in changes if each.head.ir == "relax"), None)
+    if TESTS in options.models or options.add_tests:
+        require_suite(files, has_relax=relax is not None)
+        return relax
+    return relax if relax and files and (relax.files or any(e.is_edited for e in files)) else None
 
 
 def _shard(changes: Sequence[FrontendChange], options: Options) -> Shard | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum
 
 from reviewer.validation.trial import Trial
-from reviewer.worker.protocol import Failure, Mismatch, Outcome
+from reviewer.worker.protocol import CPU, Failure, Mismatch, Outcome
 
 _STAGES = ("load", "import", "compile", "run")
 # A wrong result is clearly worse if its largest error, or its share of wrong values, grows so much.
@@ -37,8 +37,10 @@ COMPARED = (Verdict.REGRESSED, *PASSED)
 
 def judge(trial: Trial) -> Verdict:
     base, head = trial.before, trial.head
-    if is_cut_short(trial) or is_unexported(trial):
+    if is_cut_short(trial) or is_unexported(trial) or _is_unlike_its_test(trial):
         return Verdict.UNDECIDED
+    if trial.is_approved and head.is_broken and trial.target == CPU and not head.has_hung:
+        return Verdict.REGRESSED
     # A hurried case is no evidence. Only a seeming regression is retried with its full time.
     if base.was_hurried or (head.was_hurried and not base.has_passed):
         return Verdict.UNDECIDED
@@ -106,6 +108,15 @@ def is_cut_short(trial: Trial) -> bool:
 def is_unexported(trial: Trial) -> bool:
     """Whether the case's own framework failed on it."""
     return any(e.failure and e.failure.stage == "export" for e in (trial.before, trial.head))
+
+
+def _is_unlike_its_test(trial: Trial) -> bool:
+    """A test may patch the frontend, or its model may not have survived being saved."""
+    if (origin := trial.case.info.provenance) is None:
+        return False
+    seen = trial.base if trial.base and origin.is_from_base else trial.head
+    is_imported = seen.ir or (seen.failure and seen.failure.stage == "import")
+    return bool(is_imported) and seen.ir != origin.handed.ir
 
 
 def new_mismatches(trial: Trial) -> list[Mismatch]:

@@ -11,6 +11,8 @@ _SHOWN_VALUES = 12
 
 
 def flatten_outputs(value: Any) -> list[Any]:
+    if value is None:
+        return []
     for method in ("numpy", "asnumpy"):
         if hasattr(type(value), method):
             return [getattr(value, method)()]

@@ -25,6 +25,13 @@ def expression(array: Any) -> str:
     return literal(array)
 
 
+def nested(array: Any) -> str:
+    """As lists on one line, with the fewest digits that give the same values in its dtype."""
+    if array.dtype.kind == "f":
+        array = np.reshape([float(str(each)) for each in array.flat], array.shape)
+    return re.sub(r"\b(inf|nan)\b", r'float("\1")', repr(array.tolist()))
+
+
 def literal(array: Any) -> str:
     is_numpys = array.dtype.type.__module__ == "numpy"
     dtype = f'"{array.dtype.name}"' if is_numpys else f"ml_dtypes.{array.dtype.name}"

@@ -29,6 +29,8 @@ Answer = TypeVar("Answer")
 Aspect = Tuple[int, str]
 # The newest that Python 3.7 reads.
 PICKLE_PROTOCOL = 4
+# Of the function in a script, until the host names it for its failure.
+TEST_NAME = "test_failure"
 # What an IR knows of a shape: how its sizes follow from the inputs', or only new names for some, or
 # that running will compute it, or nothing.
 KNOWN_SHAPE, NEW_SIZES, RUNTIME_SHAPE, NO_SHAPE = range(4)
@@ -109,6 +111,10 @@ class Failure:
     def is_transient(self) -> bool:
         """Whether the machine may have caused it, so that it may not happen again."""
         return self.is_shortage or self.kind == "died"
+
+    @property
+    def lacks_library(self) -> bool:
+        return (self.missing_module or "tvm").partition(".")[0] != "tvm"
 
     @property
     def starts_in_frontend(self) -> bool:
@@ -216,6 +222,37 @@ class Outcome:
         return self.failure is not None and self.failure.was_hurried
 
 
+class Handed(NamedTuple):
+    """A model that a test gave to an importer, from this `line` of the test's own function.
+
+    It is saved in `folder`, unless that could not be done. `ir` is the hash of what the importer
+    made of it, if anything. `operators` are spelled as a convert map's keys.
+    """
+
+    route: str
+    line: int
+    folder: str | None
+    operators: tuple[str, ...] = ()
+    ir: str | None = None
+
+
+class Provenance(NamedTuple):
+    """Where a case comes from, if it is the model of the `test` with this node id.
+
+    It stands for `operator`. With `is_from_base`, the test did not get so far with the head.
+    If the change edits the test so that it passes, `edited_line` is where, `edited_code` is that
+    line, and `is_added` says that the test did not have this model before.
+    """
+
+    test: str
+    handed: Handed
+    operator: str
+    is_from_base: bool = False
+    edited_line: int | None = None
+    edited_code: str = ""
+    is_added: bool = False
+
+
 class CaseInfo(NamedTuple):
     """What the host knows of a case. `identity` is a digest of its model and its data."""
 
@@ -231,6 +268,8 @@ class CaseInfo(NamedTuple):
     features: Sequence[str] = ()
     chosen_inputs: str = ""
     why_no_evidence: str | None = None
+    provenance: Provenance | None = None
+    has_only_scalars: bool = False
 
 
 class Inputs(NamedTuple):
@@ -494,11 +533,98 @@ class WriteScript(Request[Reproducer]):
     ir: str
     route: str
     file: str
-    name: str
     target: Target
     ignored: Sequence[Aspect]
     places: Sequence[int]
     failure: Failure | None
+
+
+class Session(NamedTuple):
+    """A run of pytest on one `file`, which is named from `root` and uses these `routes`.
+
+    With a `copy`, that is read in its place. Collecting, and each test, may take `limit` seconds.
+    """
+
+    root: str
+    file: str
+    routes: Sequence[str]
+    frontend: ServedFrontend
+    limit: float
+    copy: str | None = None
+
+
+class Collected(NamedTuple):
+    """A node id, and the strings and names in the values of its parameters."""
+
+    test: str
+    words: Sequence[str]
+
+
+@dataclass(frozen=True)
+class CollectTests(Request[List[Collected]]):
+    session: Session
+
+
+class NewExpected(NamedTuple):
+    """The class that a comparison at `line` needs, for the test's `model` of this number."""
+
+    line: int
+    model: int
+    code: str
+
+
+class Ran(NamedTuple):
+    """A test's `outcome` is "passed", "failed" or "skipped", with a `failure` that says why.
+
+    One that `expects_error` is about something other than its models' results.
+    """
+
+    outcome: str
+    failure: Failure | None = None
+    models: Sequence[Handed] = ()
+    expects_error: bool = False
+    expected: Sequence[NewExpected] = ()
+
+
+@dataclass(frozen=True)
+class RunTests(ForEach[str, Ran]):
+    """Models are saved in `folder`. With `keeps_going`, IR that differs does not end a test."""
+
+    session: Session
+    folder: str
+    keeps_going: bool = False
+
+
+@dataclass(frozen=True)
+class AdoptModels(ForEach[Tuple[Handed, str], CaseInfo]):
+    """Saves each as a case, in the file that comes with it."""
+
+    limit: float
+
+
+class Draft(NamedTuple):
+    """A case as the parts of a test, each in Python.
+
+    For a helper, `building` makes the model, and `values` has what the helper may take, by its
+    usual name. Without one, `standalone` makes `mod`. `expected` is the class `Expected`, whose IR
+    has so many `calls`. `imports` has a statement for each name that any part may use.
+    """
+
+    building: str
+    values: Mapping[str, str]
+    standalone: str
+    imports: Mapping[str, str]
+    expected: str = ""
+    calls: int = 0
+
+
+@dataclass(frozen=True)
+class DraftTest(Request[List[Draft]]):
+    """The first is the briefest, and the last keeps every detail of the case in `file`."""
+
+    route: str
+    frontend: ServedFrontend
+    file: str
 
 
 # What a worker tells, as it happens, so that a crash loses nothing that came before.

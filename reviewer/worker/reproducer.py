@@ -14,7 +14,7 @@ from .backends import BACKENDS
 from .cases.case import Case, Example
 from .cases.files import read_case
 from .literals import expression, literal
-from .protocol import Reproducer, WriteScript
+from .protocol import TEST_NAME, Reproducer, WriteScript
 from .routes import ROUTES
 from .tolerance import ONE_WAY, absolute_tolerance, fewest_biased, relative_tolerance
 
@@ -23,6 +23,7 @@ _HANG_SECONDS = 60
 # Of a longer output, a script holds only both ends and the places that were wrong.
 _MAX_CHECKED_WHOLE = 250
 _CHECKED_AT_EACH_END = 8
+_MAX_FORMATTED = 92
 _TEMPLATE = """\
 {imports}
 
@@ -43,13 +44,14 @@ def write_script(request: WriteScript) -> Reproducer:
     body = "\n".join(line for line in lines if not _IMPORT.match(line))
     if "ml_dtypes." in body:
         imports.add("import ml_dtypes")
-    words = re.findall(r"[a-z0-9]+", f"test {request.route} {request.name}".lower())
     script = _TEMPLATE.format(
         imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
-        name="_".join(words),
+        name=TEST_NAME,
         body=textwrap.indent(re.sub(r"\n{3,}", "\n\n", body.strip("\n")), "    "),
     )
     first = case.examples[0]
+    # A test's model has files that no script could hold, and the test itself shows it.
+    script = "" if case.is_small and case.files else script
     return Reproducer(script, case.summary, shown(first.inputs), shown(first.expected))
 
 
@@ -85,9 +87,8 @@ def _steps(request: WriteScript, case: Case) -> Iterator[str]:
 
 def _checks(case: Case, example: Example, call: str, request: WriteScript) -> Iterator[str]:
     inputs, expected = example
-    yield "inputs = ["
-    yield from (textwrap.indent(f"{expression(e)},", "    ") for e in inputs)
-    yield "]"
+    arrays = "".join(textwrap.indent(f"{expression(each)},\n", "    ") for each in inputs)
+    yield _assignment("inputs", f"[\n{arrays}]")
     yield f"outputs = arrays({call})"
     yield f"assert len(outputs) == {len(expected)}, len(outputs)"
     for number, (right, narrowest) in enumerate(zip_longest(expected, case.narrowest)):
@@ -98,15 +99,21 @@ def _checks(case: Case, example: Example, call: str, request: WriteScript) -> It
             if right.size > _MAX_CHECKED_WHOLE:
                 ends = (e % right.size for e in range(-_CHECKED_AT_EACH_END, _CHECKED_AT_EACH_END))
                 places = sorted({*ends, *(each for each in request.places if each < right.size)})
-                yield f"places = {literal(np.array(places))}"
+                yield _assignment("places", literal(np.array(places)))
                 checked, values = f"{output}.flat[places]", right.flat[places]
-            yield f"right = {literal(values)}"
+            yield _assignment("right", literal(values))
             tolerance = relative_tolerance(right.dtype, inputs, narrowest)
             yield _comparison(checked, right, tolerance, case.slack)
             if number < len(case.roundings) and not request.failure:
                 yield from _bias_check(output, right, *case.roundings[number])
         if (number, "dtype") not in request.ignored:
             yield f'assert {output}.dtype.name == "{right.dtype.name}", {output}.dtype'
+
+
+def _assignment(name: str, arrays: str) -> str:
+    """A formatter would give each number of a long array a line of its own."""
+    is_long = "np.array(\n" in arrays or max(map(len, arrays.split("\n"))) > _MAX_FORMATTED
+    return f"{name} = {arrays}{'  # fmt: skip' if is_long else ''}"
 
 
 def _comparison(output: str, right: Any, tolerance: float, slack: float) -> str:
@@ -122,8 +129,8 @@ def _bias_check(output: str, right: Any, zero_point: int, places: Sequence[int])
     if len(places) < fewest:
         return
     yield "# These are far from a tie. A value may be a step off, but not always the same way."
-    yield f"places = {literal(np.array(places))}"
-    yield f"right = {literal(right.flat[list(places)].astype('int64'))}"
+    yield _assignment("places", literal(np.array(places)))
+    yield _assignment("right", literal(right.flat[list(places)].astype("int64")))
     yield f"errors = np.sign({output}.flat[places] - right)"
     yield f"limit = max({fewest:.3g}, {ONE_WAY} * np.count_nonzero(errors))"
     yield f"for way in (1, np.sign(right), np.sign(right - ({zero_point}))):"

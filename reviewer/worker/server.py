@@ -61,6 +61,10 @@ _HANDLERS = {
     protocol.RunOnGpu: "artifacts.run_on_gpu",
     protocol.CompareOutputs: "results.compare_outputs",
     protocol.WriteScript: "reproducer.write_script",
+    protocol.CollectTests: "suite.session.collect_tests",
+    protocol.RunTests: "suite.session.run_tests",
+    protocol.AdoptModels: "suite.adoption.adopt_models",
+    protocol.DraftTest: "suite.drafts.draft_test",
 }
 
 

@@ -89,7 +89,7 @@ def test_the_references_error_is_shown_if_no_size_fits():
 def test_a_tflite_gathers_indices_span_the_axis_that_it_reads(tmp_path, axis, rows):
     pytest.importorskip("ai_edge_litert")
     from benchmarks.probes.small_tflite import SmallTflite
-    from reviewer.worker.cases.models.tflite_file import adopt
+    from reviewer.worker.cases.models.tflite_file import read
 
     table, like = np.random.RandomState(0).randn(50, 6, 90).astype(FLOAT), np.zeros(4, "int32")
     model = SmallTflite()
@@ -97,6 +97,6 @@ def test_a_tflite_gathers_indices_span_the_axis_that_it_reads(tmp_path, axis, ro
     model.operator("GATHER", operands, table.take(like, axis), "GatherOptions", axis=axis)
     (tmp_path / "m.tflite").write_bytes(model.data())
 
-    (indices,) = adopt(tmp_path / "m.tflite", Inputs()).inputs
+    (indices,) = read(tmp_path / "m.tflite").reference(Inputs()).inputs
 
     assert (indices.min(), indices.max()) == (0, rows - 1)

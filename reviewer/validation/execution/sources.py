@@ -109,6 +109,8 @@ class Sources:
             infos = worker.call(protocol.Simplify(source, case.file, str(folder), self._limit))
             return [(each, (folder / str(n)).read_bytes()) for n, each in enumerate(infos)]
 
+        if case.subject.is_suite:
+            return []
         try:
             made = self._workspace.cache.remember(self._key_of("simpler", case), simplify)
         except WorkerError:  # The case is worth showing as it is.
@@ -121,7 +123,7 @@ class Sources:
         failure = trial.head.failure and replace(trial.head.failure, seconds=0)
         places = [place for each in trial.head.mismatches for place in each.places]
         request = protocol.WriteScript(
-            self._ir, subject.route, file, subject.name, trial.target, ignored, places, failure
+            self._ir, subject.route, file, trial.target, ignored, places, failure
         )
         key = digest(self._key_of("script", trial.case), repr(replace(request, file="")))
         write = partial(self._maker(subject).call, request)

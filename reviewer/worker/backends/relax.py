@@ -46,7 +46,7 @@ def arrays(value):
         return [value.numpy()]
     if isinstance(value, (int, float, tvm.runtime.ShapeTuple)):
         return [np.array(value, "int64" if np.ndim(value) else None)]
-    return [array for item in value for array in arrays(item)]
+    return [array for item in value if item is not None for array in arrays(item)]
 """
 
     def importing_code(self, call: str, case: Case) -> str:

@@ -35,6 +35,7 @@ def save_case(case: Case, file: str) -> CaseInfo:
         features=sorted(case.features),
         chosen_inputs=case.chosen_inputs,
         why_no_evidence=case.why_no_evidence,
+        has_only_scalars=all(each.size < 2 for arrays in case.examples[0] for each in arrays),
     )
 
 

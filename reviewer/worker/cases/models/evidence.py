@@ -7,7 +7,9 @@ from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
+from ...protocol import Inputs
 from ...tolerance import relative_tolerance
+from .inputs import Declared, choose_inputs
 
 _NUDGES = 4
 
@@ -29,6 +31,32 @@ class Reference(NamedTuple):
     code: str = ""
     files: Sequence[Path] = ()
     told: Sequence[str] = ()
+
+
+class ModelFile(NamedTuple):
+    """A saved model, ready to run. `narrowest` and `told` give a `Reference`'s for some inputs."""
+
+    declared: Sequence[Declared]
+    evaluate: Callable[[list[Any]], list[Any]]
+    code: str
+    files: Sequence[Path]
+    narrowest: Callable[[list[Any]], Sequence[str | None]] = lambda _: ()
+    told: Callable[[list[Any]], Sequence[str]] = lambda _: ()
+    slack: float = 0
+
+    def reference(self, asked: Inputs) -> Reference:
+        inputs, outputs, chosen = choose_inputs(self.declared, asked, self.evaluate)
+        return Reference(
+            [each.name for each in self.declared],
+            inputs,
+            right_outputs(self.evaluate, inputs, outputs),
+            self.narrowest(inputs),
+            chosen_inputs=chosen,
+            slack=self.slack,
+            code=self.code,
+            files=self.files,
+            told=self.told(inputs),
+        )
 
 
 def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
@@ -61,8 +89,7 @@ def right_outputs(
     ]
     if not tiny:
         return outputs
-    generator = np.random.RandomState(0)
-    nudged = [reference([_nudged(each, generator) for each in inputs]) for _ in range(_NUDGES)]
+    nudged = nudged_outputs(reference, inputs)
     scale = min(max(map(_largest, outputs)), 1)
     for index in tiny:
         ours = outputs[index]
@@ -72,6 +99,14 @@ def right_outputs(
         if _largest(ours) <= (2 * moved or last_bits):
             outputs[index] = np.zeros_like(ours)
     return outputs
+
+
+def nudged_outputs(
+    reference: Callable[[list[Any]], list[Any]], inputs: list[Any]
+) -> list[list[Any]]:
+    """Of a few runs on inputs whose last bits differ."""
+    generator = np.random.RandomState(0)
+    return [reference([_nudged(each, generator) for each in inputs]) for _ in range(_NUDGES)]
 
 
 def _largest(array: Any) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from itertools import islice, product
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
@@ -20,6 +21,8 @@ _SIZES = {
     "pixels": [(64, 96, 32, 128), (64,), (224,), (32,), (28,), (256,), (299,), (512,), (640,)],
     "length": [(7, 11, 13, 17, 19), (7,), (64,), (1,), (1024,), (16000,)],
 }
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_FORMULA = re.compile(r"[( ]*\w+[) ]*(?:(?:[-+*]|//?)[( ]*\w+[) ]*)+", re.ASCII)
 _MOST_TRIES = 300
 _RANK_OF_AN_IMAGE = 4
 
@@ -54,7 +57,7 @@ def choose_inputs(
             return inputs, run(inputs), _described(drawn, sizes)
         except Exception as error:
             errors.append((sizes, summary(error)))
-    sizes, cause = errors[0]
+    sizes, cause = errors[0] if errors else ({}, "no sizes were found that fit its formulas")
     advice = ""
     if len(sizes) > len(fixed):
         advice = f" with {_listed(sizes)}, or other sizes; give them with --dim or --inputs"
@@ -143,7 +146,9 @@ def _candidates(drawn: Sequence[Declared], fixed: Mapping[str, int]) -> Iterator
         for kind, row in zip(present, (each[number] for each, number in zip(rows, choice))):
             names = (name for name in kinds if kinds[name] == kind)
             sizes.update((name, row[turn % len(row)]) for turn, name in enumerate(names))
-        yield {name: size if name in fixed else _sum(name, sizes) for name, size in sizes.items()}
+        chosen = {name: _computed(name, sizes) for name in sizes if name not in fixed}
+        if all(each > 0 for each in chosen.values()):
+            yield {**sizes, **chosen}
 
 
 def _kind(axis: int, rank: int) -> str:
@@ -152,12 +157,14 @@ def _kind(axis: int, rank: int) -> str:
     return "length" if rank < _RANK_OF_AN_IMAGE else "channels" if axis == 1 else "pixels"
 
 
-def _sum(name: str, sizes: Mapping[str, int]) -> int:
-    """Exporters name a size such as `past_length + 1`."""
-    terms = [each.strip() for each in name.split("+")]
-    if len(terms) > 1 and all(each in sizes or each.isdigit() for each in terms):
-        return sum(sizes.get(each) or int(each) for each in terms)
-    return sizes[name]
+def _computed(name: str, sizes: Mapping[str, int]) -> int:
+    """Exporters name a size such as `past_length + 1` or `2*n`."""
+    if not (_FORMULA.fullmatch(name) and all(each in sizes for each in _NAME.findall(name))):
+        return sizes[name]
+    try:
+        return int(eval(_NAME.sub(lambda each: str(sizes[each.group()]), name), {}))
+    except (SyntaxError, TypeError, ZeroDivisionError):
+        return sizes[name]
 
 
 def _array(declared: Declared, sizes: Mapping[str, int]) -> Any:

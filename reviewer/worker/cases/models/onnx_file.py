@@ -10,17 +10,16 @@ import onnx
 
 from ...channel import UserError
 from ...errors import summary
-from ...protocol import Inputs
 from ...tolerance import narrowest_float
-from .evidence import Reference, right_outputs
-from .inputs import Declared, choose_inputs, dimension
+from .evidence import ModelFile
+from .inputs import Declared, dimension
 
 # What they give holds the same indices as their first operand.
 _KEEP_INDICES = "Cast Reshape Flatten Squeeze Unsqueeze Identity Transpose Slice Expand Tile"
 _LOOKUPS = ("Gather", "GatherElements")
 
 
-def adopt(file: Path, asked: Inputs) -> Reference:
+def read(file: Path) -> ModelFile:
     """External data stays where it is, as a model with it may be too large to be saved whole."""
     model = _load(file)
     external = _external_files(model, file.parent)
@@ -37,18 +36,15 @@ def adopt(file: Path, asked: Inputs) -> Reference:
         return [np.asarray(e) for each in results for e in (each if type(each) is list else [each])]
 
     shapes = _shapes(inferred)
-    declared = [_declared(each, inferred, shapes) for each in taken]
-    inputs, outputs, chosen = choose_inputs(declared, asked, evaluate)
-    return Reference(
-        names,
-        inputs,
-        right_outputs(evaluate, inputs, outputs),
-        _narrowest(inferred),
-        chosen_inputs=chosen,
-        code=f"import onnx\nmodel = onnx.load(str(folder / {file.name!r}))",
-        files=[file, *external],
-        # The importer would take -1 for a size.
-        told=[e.name for e in taken if any(d.dim_value < 0 for d in e.type.tensor_type.shape.dim)],
+    # The importer would take -1 for a size.
+    told = [e.name for e in taken if any(d.dim_value < 0 for d in e.type.tensor_type.shape.dim)]
+    return ModelFile(
+        [_declared(each, inferred, shapes) for each in taken],
+        evaluate,
+        f"import onnx\nmodel = onnx.load(str(folder / {file.name!r}))",
+        [file, *external],
+        lambda _: _narrowest(inferred),
+        lambda _: told,
     )
 
 

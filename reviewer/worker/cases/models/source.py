@@ -26,7 +26,7 @@ class RelaxModels(Source):
         path = Path(name)
         if path.suffix in _READERS:
             reader = importlib.import_module(f".{_READERS[path.suffix]}", __package__)
-            reference = reader.adopt(path, self.inputs)
+            reference = reader.read(path).reference(self.inputs)
             return self._case(name, reference)._replace(
                 size=sum(each.stat().st_size for each in reference.files),
                 folder=str(path.parent),

@@ -12,9 +12,8 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from ...channel import UserError
 from ...errors import summary
-from ...protocol import Inputs
-from .evidence import Reference, right_outputs
-from .inputs import Declared, choose_inputs, dimension
+from .evidence import ModelFile
+from .inputs import Declared, dimension
 
 _CODE = "from tflite.Model import Model\nmodel = Model.GetRootAs((folder / {!r}).read_bytes())"
 _OPERATORS = {number: name for name, number in vars(schema.BuiltinOperator).items()}
@@ -23,23 +22,19 @@ _LOOKUPS = {"GATHER": (1, 0), "EMBEDDING_LOOKUP": (0, 1)}
 _KEEP_INDICES = ("CAST", "RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
 
 
-def adopt(file: Path, asked: Inputs) -> Reference:
+def read(file: Path) -> ModelFile:
     try:
         interpreter = interpreter_of(model_path=str(file))
     except ValueError as error:
         raise UserError(f"it is cut short, or is no TFLite model ({summary(error)})") from None
     model = schema.ModelT.InitFromPackedBuf(file.read_bytes(), 0)
     declared = [_declared(model, each) for each in interpreter.get_input_details()]
-    evaluate = partial(outputs_of, interpreter)
-    inputs, outputs, chosen = choose_inputs(declared, asked, evaluate)
-    return Reference(
-        [each.name for each in declared],
-        inputs,
-        right_outputs(evaluate, inputs, outputs),
-        chosen_inputs=chosen,
-        code=_CODE.format(file.name),
-        files=[file],
-        told=[e.name for e, array in zip(declared, inputs) if array.shape != e.usual_shape],
+    return ModelFile(
+        declared,
+        partial(outputs_of, interpreter),
+        _CODE.format(file.name),
+        [file],
+        told=lambda inputs: [e.name for e, x in zip(declared, inputs) if x.shape != e.usual_shape],
         slack=any(each["quantization"][0] for each in interpreter.get_output_details()),
     )
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import logging
 import zipfile
+from functools import partial
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import torch
 from torch.utils._pytree import tree_leaves
 
 from ...channel import UserError
 from ...errors import summary
-from ...protocol import Inputs
-from .evidence import Reference, right_outputs
-from .inputs import Declared, choose_inputs
+from .evidence import ModelFile
+from .inputs import Declared
 from .torch_export import narrowest_floats
 from .torch_tensors import to_array, to_tensor
 
@@ -22,28 +22,21 @@ from .torch_tensors import to_array, to_tensor
 _CODE = "import torch\nimport torchvision\nprogram = torch.export.load(folder / {!r})"
 
 
-def adopt(file: Path, asked: Inputs) -> Reference:
+def read(file: Path, as_array: Callable[[Any], Any] = to_array) -> ModelFile:
+    """`as_array` is for each of its results."""
     program = _load(file)
     declared = _declared(program)
 
     def forward(*inputs: Any) -> list[Any]:
-        return user_outputs(program, program.graph_module(*arguments_of(program, inputs)))
+        with torch.no_grad():
+            return user_outputs(program, program.graph_module(*arguments_of(program, inputs)))
 
     def evaluate(inputs: list[Any]) -> list[Any]:
         _check_ranges(program, declared, inputs)
-        return [to_array(each) for each in forward(*map(to_tensor, inputs)) if each is not None]
+        return [as_array(each) for each in forward(*map(to_tensor, inputs)) if each is not None]
 
-    with torch.no_grad():
-        inputs, outputs, chosen = choose_inputs(declared, asked, evaluate)
-        return Reference(
-            [each.name for each in declared],
-            inputs,
-            right_outputs(evaluate, inputs, outputs),
-            narrowest_floats(forward, inputs),
-            chosen_inputs=chosen,
-            code=_CODE.format(file.name),
-            files=[file],
-        )
+    narrowest = partial(narrowest_floats, forward)
+    return ModelFile(declared, evaluate, _CODE.format(file.name), [file], narrowest)
 
 
 def arguments_of(program: Any, inputs: Sequence[Any]) -> list[Any]:

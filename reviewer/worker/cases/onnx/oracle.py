@@ -21,7 +21,7 @@ from .validity import is_specified, most_elements
 from .values import LARGE_INTEGERS, count
 
 # Before these opsets the reference is wrong, so ONNX Runtime stands alone.
-_REFERENCE_RIGHT_FROM = {
+REFERENCE_RIGHT_FROM = {
     # It does not flatten the input to two dimensions.
     "Softmax": 13,
     "LogSoftmax": 13,
@@ -146,7 +146,7 @@ def _substitutes(recipe: Recipe) -> Iterator[Recipe]:
 
 
 def _is_reference_wrong(recipe: Recipe) -> bool:
-    if recipe.opset < _REFERENCE_RIGHT_FROM.get(recipe.operator, 0):
+    if recipe.opset < REFERENCE_RIGHT_FROM.get(recipe.operator, 0):
         return True
     if recipe.operator not in ("ConvTranspose", "MaxPool") or recipe.values:
         return False

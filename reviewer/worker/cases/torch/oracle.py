@@ -34,7 +34,7 @@ class IsRandom(NoOracle):
     """Only the result's shape and dtype are defined."""
 
 
-class _Watcher(TorchDispatchMode):  # type: ignore[misc]
+class Watcher(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.called: set[str] = set()
@@ -126,7 +126,7 @@ def run(recipe: Recipe, flag: bool = True) -> Example:
         model = _model(recipe)
         tensors = _tensors(arrays)
         state = torch.get_rng_state()
-        with _Watcher() as watcher:
+        with Watcher() as watcher:
             result = model(*tensors)
         is_random = not torch.equal(state, torch.get_rng_state())
         outputs = _flat(result, _most_elements(recipe))
@@ -243,5 +243,5 @@ def _records(recipe: Recipe, trace: Callable[[Any], Any]) -> bool:
 
 def warm_up() -> None:
     """The first use of a dispatch mode imports much of PyTorch, which forks should inherit."""
-    with _Watcher():
+    with Watcher():
         torch.zeros(1)

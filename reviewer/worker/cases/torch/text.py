@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ...literals import nested
 from ..long_axes import formula_of
 from .recipe import Call, Operand, Parameter, Recipe, Text
 
@@ -77,14 +78,9 @@ def literal(value: Any, operand: Callable[[Operand], str]) -> str:
 
 def _tensor(operand: Operand) -> str:
     dtype = "" if operand.dtype == "float32" else f", dtype=torch.{operand.dtype}"
-    values = operand.values
-    if not values.size:
+    if not operand.values.size:
         return f"torch.zeros({operand.shape}{dtype})"
-    if values.dtype.kind == "f":
-        # The shortest digits that give the same value in its own type.
-        values = np.array([float(str(each)) for each in values.flat]).reshape(values.shape)
-    written = repr(values.tolist()).replace("inf", "torch.inf").replace("nan", "torch.nan")
-    return f"torch.tensor({written}{dtype})"
+    return f"torch.tensor({nested(operand.values)}{dtype})"
 
 
 def _use(name: str, operand: Operand) -> str:

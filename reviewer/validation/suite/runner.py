@@ -1,0 +1,128 @@
+"""Has workers collect and run tests. A crash or a hang costs only the test in hand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from reviewer.validation.comparison import Comparison
+from reviewer.validation.execution.sources import tvm_profile
+from reviewer.validation.execution.supervisor import Worker, WorkerError
+from reviewer.validation.suite.files import SuiteFile
+from reviewer.worker.protocol import (
+    Collected,
+    CollectTests,
+    Failure,
+    Ran,
+    RunTests,
+    ServedFrontend,
+    Session,
+)
+
+# The slowest of upstream's takes a third of this.
+_SECONDS = 90.0
+# Each batch has a process of its own, which collects the file anew.
+_TESTS_PER_BATCH = 40
+
+
+class Run(NamedTuple):
+    """One test, by its node id, with each version. An audit has no `base`."""
+
+    file: SuiteFile
+    test: str
+    head: Ran
+    base: Ran | None
+
+    @property
+    def is_broken(self) -> bool:
+        return self.head.outcome == "failed" and self._was("passed")
+
+    @property
+    def needs_change(self) -> bool:
+        return self.head.outcome == "passed" and self._was("failed")
+
+    def _was(self, outcome: str) -> bool:
+        return self.base is not None and self.base.outcome == outcome
+
+
+def function_of(test: str) -> str:
+    """A node id without its file and its parameters."""
+    return test.partition("::")[2].partition("[")[0]
+
+
+class Runner:
+    """Its methods are called outside any job."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._workspace = comparison.executor.workspace
+
+    def collect(self, files: Sequence[SuiteFile]) -> list[list[Collected] | Failure]:
+        def collect(file: SuiteFile) -> list[Collected] | Failure:
+            try:
+                request = CollectTests(self._session(file, self._comparison.head))
+                return self.worker(file.routes).call(request)
+            except WorkerError as error:
+                return error.failure
+
+        self._workspace.say("collecting tests")
+        return self._workspace.pool.map(collect, files)
+
+    def run(
+        self, chosen: Sequence[tuple[SuiteFile, Sequence[str]]], copy: str | None = None
+    ) -> list[Run]:
+        """With a `copy`, that is read in place of the one file."""
+        batches = [
+            (file, tests[start : start + _TESTS_PER_BATCH])
+            for file, tests in chosen
+            for start in range(0, len(tests), _TESTS_PER_BATCH)
+        ]
+        versions = [each for each in (self._comparison.head, self._comparison.base) if each]
+        tasks = [
+            partial(self._run, file, tests, self._session(file, each)._replace(copy=copy))
+            for file, tests in batches
+            for each in versions
+        ]
+
+        def show(done: int) -> None:
+            self._workspace.say(f"{done} of {len(tasks)} batches of tests")
+
+        results = iter(self._workspace.pool.map(lambda task: task(), tasks, show))
+        runs: list[Run] = []
+        for file, tests in batches:
+            heads, *others = (next(results) for _ in versions)
+            bases: Sequence[Ran | None] = others[0] if others else [None] * len(tests)
+            runs += (Run(file, *each) for each in zip(tests, heads, bases, strict=True))
+        return runs
+
+    def run_to_the_end(self, runs: Sequence[Run]) -> list[Ran]:
+        """With the head, past each comparison of IR that fails."""
+        files = list(dict.fromkeys(each.file for each in runs))
+
+        def again(file: SuiteFile) -> dict[str, Ran]:
+            tests = [each.test for each in runs if each.file is file]
+            session = self._session(file, self._comparison.head)
+            return dict(zip(tests, self._run(file, tests, session, keeps_going=True), strict=True))
+
+        found = dict(zip(files, self._workspace.pool.map(again, files), strict=True))
+        return [found[each.file][each.test] for each in runs]
+
+    def worker(self, routes: Sequence[str]) -> Worker:
+        """Called in a job. PyTorch's can serve any route."""
+        route = next((each for each in routes if each in ("torch", "fx")), routes[0])
+        return self._workspace.pool.worker(
+            tvm_profile(self._workspace.options.python, "relax", route)
+        )
+
+    def _run(
+        self, file: SuiteFile, tests: Sequence[str], session: Session, keeps_going: bool = False
+    ) -> list[Ran]:
+        folder = str(self._workspace.new_folder())
+        request_for = partial(RunTests, session=session, folder=folder, keeps_going=keeps_going)
+        answers = self.worker(file.routes).map(request_for, tests)
+        return [each if isinstance(each, Ran) else Ran("failed", each) for each in answers]
+
+    def _session(self, file: SuiteFile, frontend: ServedFrontend) -> Session:
+        limit = min(_SECONDS, self._workspace.options.timeout)
+        return Session(str(file.root), file.name, file.routes, frontend, limit)

@@ -1,0 +1,127 @@
+"""Makes a case of a model that a test imported, on inputs that have a result to trust."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Iterator, Mapping
+
+import numpy as np
+
+from ..cases.case import Case, Example, NoOracle
+from ..cases.files import save_case
+from ..cases.models.evidence import ModelFile, nudged_outputs, right_outputs, why_no_evidence
+from ..cases.models.inputs import choose_inputs
+from ..compare import compare
+from ..errors import failure_of, summary
+from ..limits import enter
+from ..protocol import AdoptModels, CaseInfo, Failure, Handed, Inputs
+from . import saved
+
+# By route, the module whose `read` opens a model. It raises where a result is unspecified.
+_ORACLES = {"onnx": "onnx_oracle", "torch": "torch_oracle", "fx": "torch_oracle"}
+_UNDEFINED = re.compile("Random|Bernoulli|Multinomial|(new_)?empty")
+# A case has tight limits on time and memory.
+_MAX_ELEMENTS = 2_000_000
+# Floats are drawn from each in turn: for most functions, for `log` or `acos`, and for `acosh`.
+_RANGES = ((-2, 2), (0.1, 0.9), (1.1, 3))
+_SMALL_INTEGERS = 1, 6
+# Of the tolerance that TVM gets.
+_MARGIN_OF_NUDGES = 0.25
+
+
+def adopt_models(request: AdoptModels) -> Iterator[CaseInfo | Failure]:
+    for handed, file in request.items:
+        enter("export", request.limit)
+        try:
+            yield save_case(_case(handed), file)
+        except Exception as error:
+            yield failure_of(error)
+
+
+def _case(handed: Handed) -> Case:
+    if any(map(_UNDEFINED.match, handed.operators)):
+        raise NoOracle("its values are random or uninitialised")
+    folder = Path(handed.folder or "")
+    call, file = saved.load(folder), folder / saved.FILES[handed.route]
+    if handed.route in _ORACLES:
+        oracle = importlib.import_module(f".{_ORACLES[handed.route]}", __package__)
+        model = oracle.read(file, call)
+    else:
+        from ..cases.models.tflite_file import read
+
+        model = read(file)
+    examples = _examples(model, call.feeds)
+    inputs = examples[0].inputs
+    types = ", ".join(f"{each.dtype.name}[{','.join(map(str, each.shape))}]" for each in inputs)
+    return Case(
+        model.code,
+        call.options,
+        examples,
+        summary=f"{' + '.join(handed.operators)} of {types or 'constants'}",
+        traits=frozenset(),
+        size=len(handed.operators) * _MAX_ELEMENTS + sum(each.size for each in inputs),
+        recipe=None,
+        slack=float(model.slack),
+        names=[each.name for each in model.declared],
+        files={file.name: file.read_bytes()},
+        narrowest=model.narrowest(inputs),
+    )
+
+
+def _examples(model: ModelFile, feeds: Mapping[str, Any] | None) -> list[Example]:
+    """A test that runs numbers has chosen its inputs. Another's examples only give shapes."""
+    with suppress(NoOracle, KeyError):
+        if feeds:
+            return [_trusted(model, [np.asarray(feeds[each.name]) for each in model.declared])]
+    given, _, _ = choose_inputs(model.declared, Inputs(), lambda _: [])
+    has_examples = all(each.example is not None for each in model.declared)
+    own = [given] if has_examples else []
+    found, reasons = [], []
+    for inputs in (*own, *_drawn(model, given)):
+        try:
+            found.append(_trusted(model, inputs))
+        except NoOracle as reason:
+            reasons.append(reason)
+            continue
+        if inputs is not given and not why_no_evidence(found[-1].expected, 0):
+            break
+    if not found:
+        raise reasons[0]
+    return found if len(found) < 3 else [found[0], found[-1]]
+
+
+def _drawn(model: ModelFile, given: list[Any]) -> Iterator[list[Any]]:
+    """An example's integers may be sizes or indices, and so are kept."""
+    generator = np.random.RandomState(0)
+
+    def draw(array: Any, low: float, high: float) -> Any:
+        return np.asarray(generator.uniform(low, high, array.shape)).astype(array.dtype)
+
+    is_free = [e.example is None and not e.rows and e.dtype.kind in "iu" for e in model.declared]
+    small = [draw(each, *_SMALL_INTEGERS) if free else each for each, free in zip(given, is_free)]
+    # Beside floats, integers are more likely a mask than data, so zeros and ones come first.
+    starts = [given, small] if any("float" in each.dtype.name for each in given) else [small, given]
+    for start in starts if any(is_free) else [given]:
+        for bounds in _RANGES:
+            yield [draw(each, *bounds) if "float" in each.dtype.name else each for each in start]
+
+
+def _trusted(model: ModelFile, inputs: list[Any]) -> Example:
+    if sum(each.size for each in inputs) > _MAX_ELEMENTS:
+        raise NoOracle("it is too large")
+    try:
+        expected = right_outputs(model.evaluate, inputs)
+        others = nudged_outputs(model.evaluate, inputs)
+    except Exception as error:
+        raise NoOracle(summary(error)) from None
+    if not expected or sum(each.size for each in expected) > _MAX_ELEMENTS:
+        raise NoOracle("it has no results, or too many")
+    if not all(each.dtype.kind not in "OU" and np.isfinite(each).all() for each in expected):
+        raise NoOracle("a result is no finite number")
+    limits = _MARGIN_OF_NUDGES, model.slack, model.narrowest(inputs)
+    if any(compare(expected, each, 0, inputs, *limits).faults for each in others):
+        raise NoOracle("the result is random, or depends on rounding")
+    return Example(inputs, expected)
