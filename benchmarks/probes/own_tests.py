@@ -47,7 +47,7 @@ def passes_plain_pytest(checkout: Checkout, python: str, test: Suggestion) -> bo
         variables = {**os.environ, "PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1"}
         command = [python, "-m", "pytest", f"{test.path}::{name}"]
         status = subprocess.run(command, cwd=checkout.root, env=variables, capture_output=True)
-    assert status.returncode in (0, 1), status.stdout
+    assert status.returncode < 2, status.stdout  # A crash is negative.
     return status.returncode == 0
 
 
@@ -91,11 +91,10 @@ def with_tests(clone: str, python: str, commit: str) -> tuple[SuiteResult, float
             seconds.append(time.monotonic() - began)
     result, added = report.tests or SuiteResult(), seconds[1] - seconds[0]
     print(f"  {report.verdict}; {result.ran} ran in {added:.0f} s; {len(result.need_change)} need")
-    print(
-        f"  suggested: {len(result.suggested)}; {result.errors}; {result.not_run}; {report.problems}"
-    )
-    for each in report.failures:
-        print(f"  {each.test} {each.model}: {each.detail}; {each.right}; {each.wrong}")
+    for each in (*result.suggested, *result.errors, *result.not_run, *report.problems):
+        print(f"  {each}")
+    for failure in report.failures:
+        print(f"  {failure.test}: {failure.model}: {failure.detail}; {failure.wrong}")
     return result, added
 
 
@@ -115,9 +114,7 @@ def main(mode: str, clone: str, python: str, *only: str) -> None:
         told = sum(bool(each.suggested or each.untested) for each, _ in results)
         seconds = [each for _, each in results]
         print(f"Of {len(results)}, {needed} have a test that needs them; {told} are told to add.")
-        print(
-            f"The tests added a median of {median(seconds):.0f} s, and at most {max(seconds):.0f} s."
-        )
+        print(f"Tests add a median of {median(seconds):.0f} s, and at most {max(seconds):.0f} s.")
 
 
 if __name__ == "__main__":

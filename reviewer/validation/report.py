@@ -284,13 +284,11 @@ class SuiteResult:
 
     @classmethod
     def total(cls, results: Sequence[SuiteResult]) -> SuiteResult | None:
-        """Several jobs may have run the same tests."""
-        distinct = list({repr(each): each for each in results}.values())
         lists = (
-            list(dict.fromkeys(item for result in distinct for item in getattr(result, each.name)))
+            list(dict.fromkeys(item for result in results for item in getattr(result, each.name)))
             for each in fields(cls)[1:]
         )
-        return cls(sum(each.ran for each in distinct), *lists) if distinct else None
+        return cls(sum(each.ran for each in results), *lists) if results else None
 
 
 @dataclass(frozen=True)

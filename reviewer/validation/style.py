@@ -19,19 +19,19 @@ _TVM_SETTINGS = [
     "--config=lint.ignore = ['UP028', 'UP030', 'UP031', 'RUF043', 'RUF059']",
     "--config=lint.isort.known-first-party = ['tvm']",
 ]
-_SORT_IMPORTS = "check", "--select=I", "--fix-only"
+# An import that looks unused may register operators, as torchvision does.
+_FIX = "check", "--fix-only", "--no-unsafe-fixes", "--unfixable=F401"
 _ERROR_STATUS = 2
 
 
 def tidy_scripts(scripts: Sequence[str]) -> list[str]:
-    """In TVM's style. A line that cannot be broken, as in a model's text, is marked as such."""
+    """In TVM's style. What cannot be mended, such as a long line in a model's text, is marked."""
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{number}.py") for number in range(len(scripts))]
         for file, script in zip(files, scripts, strict=True):
             file.write_text(script, encoding="utf-8")
-        for step in (_SORT_IMPORTS, ["format"], ["check", "--select=E501", "--add-noqa"]):
-            if scripts:
-                _ruff([*step, *_TVM_SETTINGS], Path(folder))
+        for step in (_FIX, ["format"], ["check", "--add-noqa"]) if any(scripts) else ():
+            _ruff([*step, *_TVM_SETTINGS], Path(folder))
         return [each.read_text(encoding="utf-8") for each in files]
 
 
@@ -45,7 +45,7 @@ class Style:
             self._options += _TVM_SETTINGS
 
     def tidy(self, code: str) -> str:
-        for step in (_SORT_IMPORTS, ["format"]):
+        for step in (_FIX, ["format"]):
             code = self._run(step, code).stdout or code
         return code
 

@@ -66,7 +66,7 @@ class SavedCase(NamedTuple):
     @property
     def weakness(self) -> int:
         """In how many ways a test of it would let a wrong fix pass."""
-        return self.info.is_trivial + self.info.has_only_scalars + self.info.has_empty_input
+        return self.info.is_trivial + self.info.has_uniform_outputs + self.info.has_empty_input
 
     @property
     def operator(self) -> str:

@@ -133,36 +133,33 @@ def validate_working_tree(base: str, options: Options, say: Say) -> Validation:
         validator = Validator(repository.root, helper, workspace)
         changes = validator.changes(old, disk)
         tested = _tested(changes, files, options)
-        chosen = [each for each in changes if each.files or each is tested]
+        chosen = [each for each in changes if each.files]
         notes = [*filter(None, [note]), *_unseen(repository, commit, changes)]
-        has_new_tests = tested is not None and any(each.is_edited for each in files)
-        is_asked_anyway = bool(options.models or options.compiles_identical_ir)
-        if not any(each.files for each in changes):
-            if not (is_asked_anyway or has_new_tests):
+        if not chosen:
+            if options.models or options.compiles_identical_ir:
+                chosen = changes[:1]
+            elif not tested:
                 problem = f"No frontend differs from {base}; name another commit with --base."
                 return Validation([], notes=notes, problems=[problem])
-            if not is_asked_anyway:
-                workspace.options = replace(options, models=(TESTS,))
-                validator = Validator(repository.root, helper, workspace)
-            chosen = chosen or changes[:1]
             notes.append(f"The frontend is the same as at {base}.")
-        for each in chosen:
+        for each in (*chosen, *filter(None, [tested])):
             if "__init__.py" not in each.base.files:
                 raise ReviewerError(f"{base} has no {each.head.folder} to compare with")
-        campaigns = list(map(validator.run, chosen))
-        others = []
+        campaigns, others = {each: validator.run(each) for each in chosen}, []
+        if tested and tested not in campaigns:
+            campaigns[tested] = validator.campaign(tested)
         # One shard runs them all, since whether a test is missing depends on every one.
         if tested and options.shard.index == options.shard.count:
-            others.append(validator.run_tests(campaigns[chosen.index(tested)], files))
-        report = validator.report(campaigns, *others)
+            others.append(validator.run_tests(campaigns[tested], files))
+        report = validator.report(list(campaigns.values()), *others)
     if options.add_tests:
         report = with_tests_added(report, repository.root)
-    is_named = any(each != TESTS for each in options.models)
+    has_change = any(each.files for each in changes) or any(each.is_edited for each in files)
     return replace(
         report,
         notes=[*notes, *report.notes],
-        shard=_shard(chosen, options),
-        has_no_change=report.has_no_change and (is_named or not has_new_tests),
+        shard=_shard(list(campaigns), options),
+        has_no_change=not has_change,
     )
 
 

@@ -269,7 +269,7 @@ class CaseInfo(NamedTuple):
     chosen_inputs: str = ""
     why_no_evidence: str | None = None
     provenance: Provenance | None = None
-    has_only_scalars: bool = False
+    has_uniform_outputs: bool = False
 
 
 class Inputs(NamedTuple):

@@ -278,3 +278,28 @@ def test_a_read_only_token_annotates(opened, report):
     errors = [line for line in job.stdout.splitlines() if line.lstrip().startswith("::error")]
     assert len(errors) == 10 and all("title=regression" in line for line in errors)
     assert "##[" not in job.stdout
+
+
+def test_a_missing_test_is_a_line_in_the_summary_with_its_code_as_text(opened, report):
+    tests = {
+        "ran": 3,
+        "broken": [f"a.py::test_{EVIL}"],
+        "need_change": [],
+        "suggested": [{"path": EVIL, "code": f"def test_abs():\n{EVIL}", "operator": "Abs"}],
+    }
+    assert opened.run(*report(tests=tests)).returncode == 0
+    summary = opened.summary
+    line = "Tests: 3 ran, 1 broken by the change. The change improves `Abs`, and no test fails"
+    assert line in summary and opened.places == []
+    tokens = MarkdownIt().parse(summary)
+    (block,) = (each for each in tokens if each.type == "fence")
+    assert block.info == "python" and block.content.startswith("def test_abs():")
+    html = MarkdownIt().render(summary)
+    assert "<img" not in html and html.count("<details>") == html.count("</details>")
+
+
+def test_a_test_whose_model_is_wrong_gets_the_comment(opened, report):
+    ours = {"test": "a.py::test_abs", "test_line": "a.py:7", "is_approved": True}
+    opened.run(*report(failure(**ours, reproducer=None)))
+    (body,) = bodies(opened)
+    assert "**Wrong test:** `Abs` by onnx in `test_abs`" in body and opened.places == [("a.py", 6)]

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -258,3 +259,13 @@ def test_a_users_own_model_can_take_the_fx_route(tree):
     tree.replace("torch/fx_translator.py", "nn.softmax(x, dim)", "nn.softmax(x, 0)")
     (result,) = tree.validate("--model=mine.py:make", "--route=fx")["models"]
     assert (result["verdict"], result["stage"]) == ("regressed", "compare")
+
+
+def test_scripts_can_share_a_file_and_are_in_tvms_style(tree):
+    tree.run("probe", "Slice", "aten.cumsum", "--cases=20", "--reproducers=bugs")
+    shutil.copy(REPOSITORY / "fixtures/suite/pyproject.toml", tree.root)
+    scripts = list((tree.root / "bugs").iterdir())
+    assert len(scripts) > 2 and all(f"def {each.stem}():" in each.read_text() for each in scripts)
+    for step in (["check"], ["format", "--check"]):
+        command = [sys.executable, "-m", "ruff", *step, "bugs"]
+        assert subprocess.run(command, cwd=tree.root).returncode == 0

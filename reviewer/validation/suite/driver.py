@@ -66,7 +66,9 @@ class SuiteRun:
         """The change brings a test of these that cannot run here, and may be the one it needs."""
         files = [each for each in self.uncollected if each.is_edited]
         for each in self.runs:
-            is_unseen = each.head.outcome == "skipped" or _lacks_package(each.head.failure)
+            is_unseen = any(
+                e and (e.outcome == "skipped" or _is_unable(e)) for e in (each.head, each.base)
+            )
             files += [each.file] if is_unseen and each.test in self._edited else []
         return {route for each in files for route in each.routes}
 
@@ -79,7 +81,7 @@ class SuiteRun:
     def _is_worth_naming(self, run: Run) -> bool:
         """As not run. An old test that skips itself is no news."""
         if run.head.outcome == "skipped":
-            return run.test in self._edited or _lacks_package(run.head.failure)
+            return run.test in self._edited or _is_unable(run.head)
         return not (run.is_broken or _has_run(run.head))
 
     def _confirmed(self, runs: list[Run]) -> list[Run]:
@@ -130,8 +132,10 @@ def _has_hung(ran: Ran) -> bool:
     return ran.failure is not None and ran.failure.kind == "timeout"
 
 
-def _lacks_package(failure: Failure | None) -> bool:
-    return failure is not None and failure.lacks_library
+def _is_unable(ran: Ran) -> bool:
+    """Whether the machine lacks something for it."""
+    failure = ran.failure
+    return failure is not None and (failure.lacks_library or failure.kind == "unavailable")
 
 
 def _cause(run: Run) -> Cause:

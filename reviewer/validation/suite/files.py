@@ -88,8 +88,11 @@ class SuiteFile:
 
     @cached_property
     def routes(self) -> list[str]:
-        """Those whose importers it calls."""
+        """Those whose importers in Relax it calls."""
         text = " ".join(_text(DiskTree(), each) for each in self._with_neighbours(DiskTree()))
+        # Relay's importers have the same names.
+        if not re.search(r"relax\.frontend|relax import .*frontend", text):
+            return []
         return [name for name, sign in _SIGNS.items() if re.search(sign, text)]
 
     def count_tests_of(self, route: str) -> int:

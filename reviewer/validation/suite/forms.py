@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from textwrap import indent
 from typing import NamedTuple
@@ -95,20 +94,15 @@ class Forms:
     def _helpers(self) -> list[Helper]:
         """The most used first."""
         outline = self._outline
-        calls = Counter(
-            (last_name(each.func) or "", ast.unparse(each.func))
-            for test in outline.tests.values()
-            for each in ast.walk(test)
-            if isinstance(each, ast.Call) and last_name(each.func) in outline.helpers
-        )
+        callers: dict[tuple[str, str], list[str]] = {}
+        for test in outline.tests.values():
+            for each in ast.walk(test):
+                if isinstance(each, ast.Call) and (name := last_name(each.func)) in outline.helpers:
+                    callers.setdefault((name, ast.unparse(each.func)), []).append(test.name)
         found = []
-        for (name, call), _ in calls.most_common():
+        for (name, call), tests in sorted(callers.items(), key=lambda each: -len(each[1])):
             node = outline.helpers[name][-1]
-            if (
-                isinstance(node, Function)
-                and node.args.args
-                and _MODEL.search(node.args.args[0].arg)
-            ):
+            if isinstance(node, Function) and _takes_any_model(node, tests):
                 text = " ".join(outline.names_in(node))
                 if self._importer in text and "assert" in text:
                     compares_values = bool(re.search("close|array_equal", text))
@@ -131,7 +125,20 @@ class Forms:
         tree = ast.parse(body)
         used = {each.id for each in ast.walk(tree) if isinstance(each, ast.Name)}
         missing = sorted((used & draft.imports.keys()) - self._globals - _bound_names(tree))
-        return "\n".join([*(draft.imports[each] for each in missing), "", body]).strip()
+        imports = [draft.imports[each] for each in missing]
+        if "torch.ops.torchvision" in body and "torchvision" not in used | self._globals:
+            imports.append("import torchvision  # noqa: F401")
+        return "\n".join([*imports, "", body]).strip()
+
+
+def _takes_any_model(helper: Function, callers: Sequence[str]) -> bool:
+    """One that is named for the same thing as its tests, such as `check_nms`, is theirs alone."""
+    words = helper.name.split("_")
+    is_theirs = 2 * sum(
+        each.removeprefix("test_").split("_")[0] in words for each in callers
+    ) > len(callers)
+    first = [each.arg for each in helper.args.args[:1]]
+    return any(map(_MODEL.search, first)) and not is_theirs
 
 
 def _calling(helper: Helper, roles: Mapping[str, str], values: Mapping[str, str]) -> str:

@@ -143,7 +143,7 @@ class Writer:
         operator = trial.case.subject.name.removeprefix("nn.").partition(".")[0]
         if not any(each.startswith(f"test_{operator.lower()}") for each in self._names):
             operator = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", operator)
-        features = (each.rpartition("=")[2] for each in trial.case.info.features)
+        features = (each.rpartition("=")[2] for each in trial.case.info.features if " " not in each)
         words = ["test", operator, *[*features][:_FEATURES_IN_A_NAME]]
         stem = "_".join(re.findall(r"[a-z0-9]+", " ".join(words).lower()))
         before = symptom_of(Trial(trial.case, None, trial.before))

@@ -20,10 +20,11 @@ from reviewer.worker.protocol import (
     Session,
 )
 
-# The slowest of upstream's takes a third of this.
+# The slowest of upstream's takes a fifth of this.
 _SECONDS = 90.0
 # Each batch has a process of its own, which collects the file anew.
 _TESTS_PER_BATCH = 40
+_MISFIT = Ran("skipped", Failure("test", "the frontend does not fit this TVM", "unavailable"))
 
 
 class Run(NamedTuple):
@@ -36,7 +37,9 @@ class Run(NamedTuple):
 
     @property
     def is_broken(self) -> bool:
-        return self.head.outcome == "failed" and self._was("passed")
+        """One that is marked to fail, strictly, is broken by a fix."""
+        was_fine = self._was("passed") or (self._was("skipped") and self.head.expects_error)
+        return self.head.outcome == "failed" and was_fine
 
     @property
     def needs_change(self) -> bool:
@@ -109,11 +112,9 @@ class Runner:
         return [found[each.file][each.test] for each in runs]
 
     def worker(self, routes: Sequence[str]) -> Worker:
-        """Called in a job. PyTorch's can serve any route."""
-        route = next((each for each in routes if each in ("torch", "fx")), routes[0])
-        return self._workspace.pool.worker(
-            tvm_profile(self._workspace.options.python, "relax", route)
-        )
+        """Called in a job."""
+        profile = tvm_profile(self._workspace.options.python, "relax", _route_of_worker(routes))
+        return self._workspace.pool.worker(profile)
 
     def _run(
         self, file: SuiteFile, tests: Sequence[str], session: Session, keeps_going: bool = False
@@ -121,8 +122,17 @@ class Runner:
         folder = str(self._workspace.new_folder())
         request_for = partial(RunTests, session=session, folder=folder, keeps_going=keeps_going)
         answers = self.worker(file.routes).map(request_for, tests)
-        return [each if isinstance(each, Ran) else Ran("failed", each) for each in answers]
+        results = [each if isinstance(each, Ran) else Ran("failed", each) for each in answers]
+        change = self._comparison.change
+        version = change.base if change and session.frontend.is_base else None
+        skew = self._comparison.skew(_route_of_worker(file.routes), version)
+        return [_MISFIT if skew.explains(each.failure) else each for each in results]
 
     def _session(self, file: SuiteFile, frontend: ServedFrontend) -> Session:
         limit = min(_SECONDS, self._workspace.options.timeout)
         return Session(str(file.root), file.name, file.routes, frontend, limit)
+
+
+def _route_of_worker(routes: Sequence[str]) -> str:
+    """PyTorch's can serve any."""
+    return next((each for each in routes if each in ("torch", "fx")), routes[0])

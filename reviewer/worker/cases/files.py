@@ -35,7 +35,9 @@ def save_case(case: Case, file: str) -> CaseInfo:
         features=sorted(case.features),
         chosen_inputs=case.chosen_inputs,
         why_no_evidence=case.why_no_evidence,
-        has_only_scalars=all(each.size < 2 for arrays in case.examples[0] for each in arrays),
+        has_uniform_outputs=all(
+            (e.ravel() == e.ravel()[:1]).all() for e in case.examples[0].expected
+        ),
     )
 
 

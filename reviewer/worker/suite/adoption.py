@@ -25,8 +25,9 @@ _ORACLES = {"onnx": "onnx_oracle", "torch": "torch_oracle", "fx": "torch_oracle"
 _UNDEFINED = re.compile("Random|Bernoulli|Multinomial|(new_)?empty")
 # A case has tight limits on time and memory.
 _MAX_ELEMENTS = 2_000_000
-# Floats are drawn from each in turn: for most functions, for `log` or `acos`, and for `acosh`.
-_RANGES = ((-2, 2), (0.1, 0.9), (1.1, 3))
+# Floats are drawn from each. The second has the other sign, even for one value, and goes past the
+# bends of activations. The last two are within the domains of `log`, `acos` and `acosh`.
+_RANGES = ((-2, 2), (8, -8), (0.1, 0.9), (1.1, 3))
 _SMALL_INTEGERS = 1, 6
 # Of the tolerance that TVM gets.
 _MARGIN_OF_NUDGES = 0.25
@@ -77,36 +78,48 @@ def _examples(model: ModelFile, feeds: Mapping[str, Any] | None) -> list[Example
         if feeds:
             return [_trusted(model, [np.asarray(feeds[each.name]) for each in model.declared])]
     given, _, _ = choose_inputs(model.declared, Inputs(), lambda _: [])
-    has_examples = all(each.example is not None for each in model.declared)
-    own = [given] if has_examples else []
-    found, reasons = [], []
-    for inputs in (*own, *_drawn(model, given)):
-        try:
-            found.append(_trusted(model, inputs))
-        except NoOracle as reason:
-            reasons.append(reason)
-            continue
-        if inputs is not given and not why_no_evidence(found[-1].expected, 0):
+    own = [given] if all(each.example is not None for each in model.declared) else []
+    found: dict[bytes, Example] = {}
+    reasons = []
+    for start in _starts(model, given):
+        for inputs in (*own, *(_with_floats(start, *bounds) for bounds in _RANGES)):
+            try:
+                found[b"".join(each.tobytes() for each in inputs)] = _trusted(model, inputs)
+            except NoOracle as reason:
+                reasons.append(reason)
+        if any(not why_no_evidence(each.expected, 0) for each in found.values()):
             break
     if not found:
         raise reasons[0]
-    return found if len(found) < 3 else [found[0], found[-1]]
+    return list(found.values())
 
 
-def _drawn(model: ModelFile, given: list[Any]) -> Iterator[list[Any]]:
-    """An example's integers may be sizes or indices, and so are kept."""
-    generator = np.random.RandomState(0)
-
-    def draw(array: Any, low: float, high: float) -> Any:
-        return np.asarray(generator.uniform(low, high, array.shape)).astype(array.dtype)
-
+def _starts(model: ModelFile, given: list[Any]) -> list[list[Any]]:
+    """Choices of integers. An example's may be sizes or indices, and so are kept."""
     is_free = [e.example is None and not e.rows and e.dtype.kind in "iu" for e in model.declared]
-    small = [draw(each, *_SMALL_INTEGERS) if free else each for each, free in zip(given, is_free)]
+    if not any(is_free):
+        return [given]
+    small = [
+        _spread(each, seed, *_SMALL_INTEGERS) if is_free[seed] else each
+        for seed, each in enumerate(given)
+    ]
     # Beside floats, integers are more likely a mask than data, so zeros and ones come first.
-    starts = [given, small] if any("float" in each.dtype.name for each in given) else [small, given]
-    for start in starts if any(is_free) else [given]:
-        for bounds in _RANGES:
-            yield [draw(each, *bounds) if "float" in each.dtype.name else each for each in start]
+    return [given, small] if any(map(_is_float, given)) else [small, given]
+
+
+def _with_floats(inputs: list[Any], start: float, end: float) -> list[Any]:
+    return [_spread(e, seed, start, end) if _is_float(e) else e for seed, e in enumerate(inputs)]
+
+
+def _spread(like: Any, seed: int, start: float, end: float) -> Any:
+    """Random, with a value in each stretch of the range, so that even a few have both signs."""
+    generator = np.random.RandomState(seed)
+    shares = (generator.permutation(like.size) + generator.rand(like.size)) / max(like.size, 1)
+    return (start + (end - start) * shares).astype(like.dtype).reshape(like.shape)
+
+
+def _is_float(array: Any) -> bool:
+    return "float" in array.dtype.name
 
 
 def _trusted(model: ModelFile, inputs: list[Any]) -> Example:

@@ -59,8 +59,9 @@ def draft_test(request: DraftTest) -> list[Draft]:
 
 
 def _onnx(case: Case, model: Any, module: Any, is_exact: bool) -> Draft:
-    from .onnx_code import model_code
+    from .onnx_code import at_common_opset, model_code
 
+    model = model if is_exact else at_common_opset(model)
     names = [each.name for each in model.graph.input]
     arrays = (_array(each, is_exact) for each in case.examples[0].inputs)
     inputs = ", ".join(f'"{name}": {array}' for name, array in zip(names, arrays))
@@ -124,7 +125,7 @@ def _tolerances(case: Case) -> dict[str, str]:
 
 def _array(array: Any, is_exact: bool = True) -> str:
     dtype = f'dtype="{array.dtype.name}"'
-    if not array.size:
+    if not array.size or (_is_long(array) and not array.any()):
         return f"np.zeros({array.shape}, {dtype})"
     if not is_exact and _is_long(array):
         return f"np.linspace({_span(array)}, {dtype}){_reshaping(array)}"

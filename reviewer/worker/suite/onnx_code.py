@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Callable, Iterable
 
 import numpy as np
@@ -9,8 +10,20 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ..literals import nested
+from .onnx_oracle import COMMON_OPSET
 
 WriteArray = Callable[[Any], str]
+
+
+def at_common_opset(model: Any) -> Any:
+    """At one that the maintainers' ONNX Runtime has too, if the model is valid there."""
+    older = copy.deepcopy(model)
+    older.opset_import[0].version = min(model.opset_import[0].version, COMMON_OPSET)
+    try:
+        onnx.checker.check_model(older, full_check=True)
+    except Exception:
+        return model
+    return older
 
 
 def model_code(model: Any, array: WriteArray, *, states_ir_version: bool) -> str:
@@ -34,6 +47,8 @@ def _graph(graph: Any, name: str, array: WriteArray, before: list[str]) -> str:
             return key
         if isinstance(value, onnx.TensorProto):
             return f"numpy_helper.from_array({array(numpy_helper.to_array(value))})"
+        if isinstance(value, int) and (key == "to" or key.endswith("dtype")):
+            return f"TensorProto.{onnx.TensorProto.DataType.Name(value)}"
         if isinstance(value, float):
             return nested(np.float32(value))
         return repr(value.decode() if isinstance(value, bytes) else value)

@@ -17,7 +17,7 @@ from .saved import Call
 
 # `make_model` writes the newest of each, which ONNX Runtime may not read yet.
 _NEWEST_IR_VERSION = 10
-_NEWEST_OPSET = 21
+COMMON_OPSET = 21
 # The reference loops in Python.
 _MAX_ELEMENTS_FOR_REFERENCE = 5000
 
@@ -66,4 +66,4 @@ def _runnable_opset(model: Any, stated: Any) -> int:
     """The oldest that has the same versions of its operators, if the stated one is new."""
     known = (e.op_type for e in model.graph.node if not e.domain and onnx.defs.has(e.op_type))
     needed = (onnx.defs.get_schema(each, stated.version).since_version for each in known)
-    return int(min(stated.version, max([_NEWEST_OPSET, *needed])))
+    return int(min(stated.version, max([COMMON_OPSET, *needed])))

@@ -83,7 +83,8 @@ class _Driver:
         self._use = use
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_load_initial_conftests(self) -> Any:
+    def pytest_cmdline_parse(self) -> Any:
+        """It also loads the settings and the first `conftest.py`."""
         self._keep_error((yield))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

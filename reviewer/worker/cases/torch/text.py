@@ -29,7 +29,9 @@ _DYNAMIC_CAPTURE = """\
 graphs = []
 torch._dynamo.mark_dynamic(example[0], {axis})
 # Dynamo clears its notes on a graph's inputs afterwards, so a copy is kept.
-backend = lambda graph, _: graphs.append(copy.deepcopy(graph)) or graph
+def backend(graph, _):
+    graphs.append(copy.deepcopy(graph))
+    return graph
 torch.compile(model, backend=backend, dynamic=False)(*example)
 graph_module = graphs[0]
 size = next(iter(graph_module.graph.nodes)).name
