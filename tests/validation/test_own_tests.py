@@ -193,7 +193,7 @@ def test_an_accident_costs_only_its_own_test(tree):
 @pytest.mark.parametrize(
     ("name", "code", "cause"),
     [
-        (ONNX_TESTS, "from_onnx(", "SyntaxError"),
+        (ONNX_TESTS, "from tvm.relax.frontend.onnx import from_onnx(", "SyntaxError"),
         ("tests/conftest.py", "raise KeyError('setting')", "KeyError: 'setting'"),
         ("pytest.ini", "[pytest]\naddopts = --no-such-option", "--no-such-option"),
     ],

@@ -96,9 +96,9 @@ class Forms:
         outline = self._outline
         callers: dict[tuple[str, str], list[str]] = {}
         for test in outline.tests.values():
-            for each in ast.walk(test):
-                if isinstance(each, ast.Call) and (name := last_name(each.func)) in outline.helpers:
-                    callers.setdefault((name, ast.unparse(each.func)), []).append(test.name)
+            for called in (each.func for each in ast.walk(test) if isinstance(each, ast.Call)):
+                if (name := last_name(called) or "") in outline.helpers:
+                    callers.setdefault((name, ast.unparse(called)), []).append(test.name)
         found = []
         for (name, call), tests in sorted(callers.items(), key=lambda each: -len(each[1])):
             node = outline.helpers[name][-1]
