@@ -24,7 +24,7 @@ def summary(result: SuiteResult) -> str:
     text += f"; {len(result.not_run)} could not run." if result.not_run else "."
     operators = [*(each.operator for each in result.suggested), *result.untested]
     if names := listed([f"`{each}`" for each in operators], _NAMED_TESTS):
-        text += f" The change improves {names}, and no test fails without it."
+        text += f" The change improves {names}, and no test shows that."
     return text
 
 

@@ -211,6 +211,8 @@ def _still_wrong(validation: Validation) -> Iterator[str]:
         yield f"Some cases of {listed(names, _MAX_OPERATORS_NAMED)} are still wrong."
     if validation.tests and (broken := validation.tests.broken):
         yield f"The change breaks {count(len(broken), 'test')}."
+    if validation.tests and (failing := validation.tests.failing):
+        yield f"The change leaves {count(len(failing), 'test')} failing."
     for each in validation.models:
         if each.is_wrong and each.verdict != REGRESSED:
             ending = f"goes wrong at {each.stage}" if each.stage else "is wrong"
@@ -235,13 +237,14 @@ def _probed(validation: Validation) -> Iterator[tuple[str | None, str, list[str]
     for each in validation.operators:
         has_cases = bool(each.cases or each.unaffected)
         alike.setdefault((each.verdict, each.route, has_cases, each.is_suite), []).append(each)
-    for (verdict, route, *_), tallies in alike.items():
+    for (verdict, route, has_cases, _), tallies in alike.items():
         total = Tally.total(tallies)
         sentences = [total.detail]
         if total.cases:
             sentences.append(" ".join(_where_they_ran(total)))
-        if total.without_oracle:
-            sentences.append(f"Another {total.without_oracle} had no result to trust.")
+        if total.without_oracle and (has_cases or not total.is_suite):
+            lack = "cannot serve as evidence" if total.is_suite else "had no result to trust"
+            sentences.append(f"Another {total.without_oracle} {lack}.")
         names = listed([each.operator for each in tallies], _MAX_OPERATORS_NAMED)
         yield verdict, f"{names} ({route})", sentences
 

@@ -138,6 +138,8 @@ class Tally:
         if self.unaffected:
             cases = "models that its tests import" if self.is_suite else "generated cases"
             return f"The change reaches none of the {self.unaffected} {cases}."
+        if self.is_suite:
+            return "No model that its tests import is evidence."
         return f"There is no case to try: {self.why_no_cases or 'none has a result to trust'}."
 
     def as_model(self) -> ModelResult:

@@ -31,7 +31,7 @@ from reviewer.validation.options import Options
 from reviewer.validation.plan import Batch, every_case, within_budget
 from reviewer.validation.report import Shard, Validation
 from reviewer.validation.suite.appending import with_tests_added
-from reviewer.validation.suite.files import SuiteFile, find_suite, require_suite
+from reviewer.validation.suite.files import Suite, SuiteFile, require_suite
 from reviewer.validation.suite.of_change import check_change
 from reviewer.worker.routes import ROUTES
 
@@ -128,7 +128,7 @@ def validate_working_tree(base: str, options: Options, say: Say) -> Validation:
     commit, note = old_version(repository, base)
     helper = load_settings(find_root([Path.cwd()], disk), disk).resolver.helper
     old = CommitTree(repository, commit)
-    files = find_suite(repository.root, old, options.routes) if is_asked(TESTS, options) else []
+    files = Suite(repository.root, old).files(options.routes) if is_asked(TESTS, options) else []
     with open_workspace(options, say) as workspace:
         validator = Validator(repository.root, helper, workspace)
         changes = validator.changes(old, disk)

@@ -289,7 +289,7 @@ def test_a_missing_test_is_a_line_in_the_summary_with_its_code_as_text(opened, r
     }
     assert opened.run(*report(tests=tests)).returncode == 0
     summary = opened.summary
-    line = "Tests: 3 ran, 1 broken by the change. The change improves `Abs`, and no test fails"
+    line = "Tests: 3 ran, 1 broken by the change. The change improves `Abs`, and no test shows"
     assert line in summary and opened.places == []
     tokens = MarkdownIt().parse(summary)
     (block,) = (each for each in tokens if each.type == "fence")

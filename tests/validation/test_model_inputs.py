@@ -42,9 +42,19 @@ def test_other_sizes_are_tried_until_the_reference_accepts_some(shape):
     assert image.shape == shape
 
 
-def test_a_size_that_is_named_as_a_sum_is_one():
-    past, both = Declared("a", FLOAT, [1, "past"]), Declared("b", FLOAT, [1, "past + 1"])
-    assert [each.shape for each in chosen(past, both)[0]] == [(1, 7), (1, 8)]
+@pytest.mark.parametrize(
+    ("formula", "sizes"),
+    [
+        ("n + 1", (7, 8)),
+        ("2*(n-3)", (7, 8)),
+        ("n//2", (7, 3)),
+        ("n - 9", (64, 55)),
+        ("n**n", (7, 11)),
+    ],
+)
+def test_a_size_that_is_named_by_a_formula_is_computed(formula, sizes):
+    ((array,), _) = chosen(Declared("a", FLOAT, [1, "n", formula]))
+    assert array.shape == (1, *sizes)
 
 
 def test_indices_span_their_table():

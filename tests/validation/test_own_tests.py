@@ -109,6 +109,24 @@ def test_a_refactor_learns_the_new_ir_and_is_asked_for_no_test(tree):
     assert (tests["broken"], tests["need_change"]) == ([], [broken])
 
 
+def test_a_file_that_imports_what_the_change_adds_still_has_its_old_tests_compared(tree):
+    tree.replace(ONNX, LEAKY, SAME_IN_TWO_CALLS)
+    tree.replace(ONNX, "def _get_convert_map():", "ADDED = 1\n\n\ndef _get_convert_map():")
+    old = 'tvm.ir.assert_structural_equal(from_onnx(one_node("LeakyRelu", alpha=0.5)), Expected)'
+    new = (
+        'made = relax.transform.DeadCodeElimination()(from_onnx(one_node("LeakyRelu", alpha=0.5)))'
+    )
+    reversed_functions = (
+        f'{new}\n    tvm.ir.assert_structural_equal(Expected["main"], made["main"])'
+    )
+    tree.write({ONNX_TESTS: tree.read(ONNX_TESTS).replace(old, reversed_functions)})
+    tree.git("commit", "--quiet", "--message=reversed", ONNX_TESTS)
+    add(tree, ONNX_TESTS, "from tvm.relax.frontend.onnx.onnx_frontend import ADDED")
+    tests = tree.validate(*TESTS)["tests"]
+    assert (tests["broken"], tests["need_change"]) == ([f"{ONNX_TESTS}::test_leaky_relu_ir"], [])
+    assert [each["code"].count("R.negative") for each in tests["expected"]] == [2]
+
+
 def test_wrong_ir_is_a_regression_and_is_not_offered(tree):
     tree.replace(ONNX, LEAKY, "relax.op.nn.leakyrelu(x, alpha / 2)")
     report = tree.validate(*TESTS)
@@ -119,13 +137,15 @@ def test_wrong_ir_is_a_regression_and_is_not_offered(tree):
 
 
 def test_a_new_test_that_approves_a_wrong_result_fails_and_an_old_one_is_mentioned(tree):
-    tree.replace(ONNX, "relax.op.sign(inputs[0])", "relax.op.tanh(inputs[0])")
-    wrong = {"operator": "Sign", "call": "R.tanh(x)"}
-    add(tree, ONNX_TESTS, STRUCTURAL.format(name="sign", **wrong))
+    tree.replace(ONNX, "return relax.op.sign(inputs[0])", "return relax.op.tanh(inputs[0])")
+    tree.replace(ONNX, "return relax.op.floor(inputs[0])", "return relax.op.cos(inputs[0])")
+    add(tree, ONNX_TESTS, STRUCTURAL.format(name="sign", operator="Sign", call="R.tanh(x)"))
+    tree.git("mv", ONNX_TESTS, "tests/python/relax/test_frontend_old.py")
     tree.commit()
-    # Only the tests change.
-    tree.write({ONNX_TESTS: tree.read(ONNX_TESTS).replace("def test_sign():", "def test_signs():")})
-    add(tree, ONNX_TESTS, STRUCTURAL.format(name="new", **wrong).replace("gv", "result"))
+    # Only the tests change. The old one moves, and gets another name and other code.
+    tree.git("mv", "tests/python/relax/test_frontend_old.py", ONNX_TESTS)
+    tree.write({ONNX_TESTS: tree.read(ONNX_TESTS).replace("sign():", "signs():\n    pass")})
+    add(tree, ONNX_TESTS, STRUCTURAL.format(name="new", operator="Floor", call="R.cos(x)"))
     add(
         tree,
         ONNX_TESTS,
@@ -134,13 +154,22 @@ def test_a_new_test_that_approves_a_wrong_result_fails_and_an_old_one_is_mention
             with pytest.raises(AssertionError):
                 check_correctness(one_node("Sign"))
 
+        def test_numpys_error():
+            np.testing.assert_raises(AssertionError, check_correctness, one_node("Sign"))
+
+        def test_caught():
+            try:
+                check_correctness(one_node("Floor"))
+            except AssertionError:
+                pass
+
         def test_patched(monkeypatch):
             monkeypatch.setattr(relax.op.nn, "leakyrelu", lambda x, alpha: relax.op.abs(x))
             assert from_onnx(one_node("LeakyRelu"))
         """,
     )
     report = tree.validate()
-    assert (report["verdict"], report["status"], report["tests"]["ran"]) == ("regressed", 1, 4)
+    assert (report["verdict"], report["status"], report["tests"]["ran"]) == ("regressed", 1, 11)
     (failure,), (old,) = report["failures"], report["old_failures"]
     line = tree.read(ONNX_TESTS).split("\n").index("def test_new():") + 1
     assert (failure["changed_line"], failure["is_approved"]) == (f"{ONNX_TESTS}:{line}", True)
@@ -202,9 +231,8 @@ def test_a_file_that_cannot_be_collected_is_never_a_pass(tree, name, code, cause
     tree.replace(ONNX, LEAKY, SAME_IN_TWO_CALLS)
     tree.write({name: code})
     report = tree.validate(*TESTS, "--model=changed")
-    (problem,) = report["problems"]
-    assert report["status"] == 2 and problem.startswith(f"pytest cannot collect `{ONNX_TESTS}`")
-    assert cause in problem
+    (problem,) = (each for each in report["problems"] if f"collect `{ONNX_TESTS}`" in each)
+    assert report["status"] == 2 and cause in problem
 
 
 def test_shards_give_the_tests_of_one_run(tree):
@@ -242,7 +270,7 @@ def test_an_audit_takes_node_ids_and_operators(tree):
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "route", "call"),
     [
-        (TORCH, TANH, TANH.replace("op.tanh", "op.sinh"), "torch", "verify_model(Model(), example"),
+        (TORCH, TANH, TANH.replace("op.tanh", "op.sinh"), "torch", "example_args, {}, Expected)"),
         (
             "torch/fx_translator.py",
             "relax.op.linear(x, weight, bias,",

@@ -12,8 +12,8 @@ from reviewer.trees import CommitTree
 from reviewer.validation.style import Style
 from reviewer.validation.suite.appending import with_tests
 from reviewer.validation.suite.choice import SAMPLE, Choice
-from reviewer.validation.suite.edits import edit_at, edited_tests
-from reviewer.validation.suite.files import find_suite
+from reviewer.validation.suite.edits import differing_tests, nearest_new_line
+from reviewer.validation.suite.files import Suite
 from reviewer.validation.suite.forms import Forms
 from reviewer.validation.suite.spellings import Spelling
 from reviewer.worker.protocol import Collected, Draft
@@ -78,7 +78,7 @@ def suite(tmp_path):
         project = Workspace(tmp_path)
         project.commit(old)
         project.write(new or {})
-        return find_suite(tmp_path, CommitTree(Repository(tmp_path), "HEAD"), ())
+        return Suite(tmp_path, CommitTree(Repository(tmp_path), "HEAD")).files(())
 
     return find
 
@@ -135,15 +135,33 @@ def test_shared_code_and_a_shared_helper_do_not_run_every_test(suite):
 )
 def test_which_tests_are_edited(suite, old, new, edited):
     (file,) = suite({NAME: ONNX.encode()}, {NAME: ONNX.replace(old, new).encode()})
-    assert edited_tests(file) == edited
+    assert differing_tests(file.head, file.base) == edited
 
 
-def test_only_a_model_that_a_test_gains_is_added(suite):
-    new = ONNX.replace("axis=1))", "axis=1))\n        check(make_node('Sub'))")
-    (file,) = suite({NAME: ONNX}, {NAME: new.replace("def test_clip", "def test_renamed")})
-    assert edit_at(file, "TestAdd::test_twice", 20) == (21, False)
-    assert edit_at(file, "TestAdd::test_twice", 21) == (21, True)
-    assert edit_at(file, "test_renamed", 15) == (14, False)
+def test_a_comment_goes_on_a_line_that_the_change_wrote(suite):
+    new = ONNX.replace("axis=1", "axis=2").replace("def test_clip", "def test_renamed")
+    (file,) = suite({NAME: ONNX}, {NAME: new})
+    assert nearest_new_line(file.head, file.base, "TestAdd::test_twice", 19) == 20
+    assert nearest_new_line(file.head, file.base, "test_renamed", 15) == 14
+
+
+@pytest.mark.parametrize(
+    ("code", "test"),
+    [
+        ("class Cases(TestCase):\n  def test_a(self): check('Pad')", "Cases::test_a"),
+        ("class TestPad(TestAdd):\n  name = 'Pad'", "TestPad::test_twice"),
+        ("POOLS.append('Pad')", "test_pools"),
+        ("from . import near\ndef test_a(): near.padding()", "test_a"),
+        ("from support.far import other\ndef test_a(): other()", "test_a"),
+        ("def test_a(padded): pass", "test_a"),
+    ],
+)
+def test_an_operator_is_found_through_classes_tables_and_other_modules(suite, code, test):
+    helpers = {"tests/near.py": "padding", "support/far.py": "other", "conftest.py": "padded"}
+    (file,) = suite({NAME: ONNX + code} | {e: f"def {f}(): 'Pad'" for e, f in helpers.items()})
+    choice = Choice.of(file, [Spelling.of("onnx", ["Pad"], None)], ())
+    found = [Collected(f"{NAME}::{each}", []) for each in (test, "test_clip")]
+    assert choice.among(found) == [found[0].test]
 
 
 def best_form(file):

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from reviewer.errors import ReviewerError
 from reviewer.validation.report import Shard
-from reviewer.validation.suite.edits import edited_tests
+from reviewer.validation.suite.edits import differing_tests
 from reviewer.validation.suite.files import SuiteFile
-from reviewer.validation.suite.runner import function_of
 from reviewer.validation.suite.spellings import Spelling
 from reviewer.worker.protocol import Collected
 
@@ -42,7 +41,7 @@ class Choice:
         using = {name for name in tests if any(e.is_used_by(outline, tests[name]) for e in ours)}
         names = list(tests) if is_shared else []
         sampled = {names[turn * len(names) // SAMPLE] for turn in range(SAMPLE if names else 0)}
-        return cls(file, ours, edited_tests(file), using, sampled)
+        return cls(file, ours, differing_tests(outline, file.base), using, sampled)
 
     @property
     def needs_collecting(self) -> bool:
@@ -52,7 +51,7 @@ class Choice:
     def among(self, collected: Sequence[Collected]) -> list[str]:
         functions: dict[str, list[Collected]] = {}
         for each in collected:
-            functions.setdefault(function_of(each.test), []).append(each)
+            functions.setdefault(self.file.name_of(each.test), []).append(each)
         return [each.test for name, alike in functions.items() for each in self._of(name, alike)]
 
     def _of(self, name: str, alike: list[Collected]) -> list[Collected]:

@@ -6,15 +6,17 @@ from collections.abc import Collection, Iterator, Sequence
 from textwrap import dedent, indent
 
 from reviewer.validation.campaign import Campaign
+from reviewer.validation.execution.supervisor import HUNG
 from reviewer.validation.report import Cause, NewExpected, SuiteResult
 from reviewer.validation.style import Style
 from reviewer.validation.suite.choice import Choice, Whole
 from reviewer.validation.suite.files import SuiteFile
 from reviewer.validation.suite.models import try_models
-from reviewer.validation.suite.runner import Run, Runner, function_of
+from reviewer.validation.suite.runner import Run, Runner
 from reviewer.worker.protocol import Failure, Ran
 
 _MOST_EXPECTED = 30
+_LEFT_OUT = Ran("skipped", Failure("test", "pytest does not select it"))
 
 
 class SuiteRun:
@@ -39,9 +41,17 @@ class SuiteRun:
                 self.uncollected[choice.file] = collected
             else:
                 chosen.append((choice.file, choice.among(collected)))
-        self.runs = self._confirmed(self._runner.run(chosen))
-        functions = {each.file: each.edited for each in choices}
-        self._edited = {e.test for e in self.runs if function_of(e.test) in functions[e.file]}
+        functions, runs = {each.file: each.edited for each in choices}, self._runner.run(chosen)
+        self._edited = {e.test for e in runs if e.file.name_of(e.test) in functions[e.file]}
+        self.runs = self._confirmed(self._with_old_text_for_base(runs))
+        for file, tests in chosen:
+            left_out = {*functions[file]} - {*map(file.name_of, tests)}
+            # A mixin's method is collected under other names.
+            functions_left_out = sorted(e for e in left_out if e.startswith("test"))
+            self.runs += [
+                Run(file, f"{file.name}::{e}", _LEFT_OUT, None) for e in functions_left_out
+            ]
+            self._edited.update(f"{file.name}::{each}" for each in functions_left_out)
         with_all_models = [self._with_all_models(each) for each in self.runs]
         self._campaign.batches += try_models(
             self._comparison, with_all_models, self._edited, touched
@@ -83,6 +93,15 @@ class SuiteRun:
         if run.head.outcome == "skipped":
             return run.test in self._edited or _is_unable(run.head)
         return not (run.is_broken or _has_run(run.head))
+
+    def _with_old_text_for_base(self, runs: list[Run]) -> list[Run]:
+        """A file that imports what the change adds does not load with the base. It once did."""
+        stuck = (e for e in runs if e.base and e.base.failure and e.base.failure.stage == "load")
+        unedited = {each.test: each.file for each in stuck if each.test not in self._edited}
+        before: dict[str, Ran] = {}
+        for file in {each for each in unedited.values() if each.is_edited and each.base}:
+            before |= self._runner.run_as_in_base(file, file, unedited.__contains__) or {}
+        return [each._replace(base=before.get(each.test, each.base)) for each in runs]
 
     def _confirmed(self, runs: list[Run]) -> list[Run]:
         """A broken test is run once more, which also shows all the IR that it would now need."""
@@ -146,6 +165,8 @@ def _cause(run: Run) -> Cause:
 def _reason(failure: Failure) -> str:
     if failure.lacks_library:
         return f"it needs `{failure.missing_module}`, which is not installed"
+    if failure.kind == "timeout":
+        return HUNG
     if "StructuralEqual" in failure.message:
         return "its IR is not the expected one"
     return failure.message.rstrip(".")

@@ -5,43 +5,33 @@ from __future__ import annotations
 import ast
 from collections import Counter
 
-from reviewer.analysis.syntax import Function, first_line, last_line
-from reviewer.validation.suite.files import Outline, SuiteFile
+from reviewer.analysis.syntax import first_line, last_line
+from reviewer.validation.suite.outline import Outline
 
 # A helper that more tests share is no part of any of them.
 _MAX_USERS = 10
 
 
-def edited_tests(file: SuiteFile) -> set[str]:
-    """Those that it adds or edits, or whose own helpers and tables it does."""
-    head, base = file.head, file.base
-    if head is None or head is base:
+def differing_tests(one: Outline | None, other: Outline | None) -> set[str]:
+    """Those of `one` whose code, or whose own helpers and tables, `other` does not have."""
+    if one is None or one is other:
         return set()
-    old = {_code(each) for each in _statements(base)}
-    new = {each for each in _statements(head) if _code(each) not in old}
-    parts = {name: head.parts(test) for name, test in head.tests.items()}
+    known = {ast.dump(each) for each in _statements(other)}
+    new = {each for each in _statements(one) if ast.dump(each) not in known}
+    parts = {name: one.parts(test) for name, test in one.tests.items()}
     users = Counter(each for used in parts.values() for each in used)
-    return {
-        name for name, used in parts.items() if any(users[e] <= _MAX_USERS for e in new & {*used})
-    }
+    own = {each for each in new if users[each] <= _MAX_USERS}
+    return {name for name, used in parts.items() if not own.isdisjoint(used)}
 
 
-def edit_at(file: SuiteFile, name: str, line: int) -> tuple[int, bool]:
-    """For a model that an edited test imports at `line`: the nearest new line, and if it is new."""
-    assert file.head
-    test = file.head.tests[name]
-    old_tests = file.base.tests if file.base else {}
-    if (before := old_tests.get(name)) is None:
-        was_renamed = any(_code(*each.body) == _code(*test.body) for each in old_tests.values())
-        return test.lineno, not was_renamed
-    assert file.base
-    old_lines = {each.strip() for each in _lines(file.base, before).values()}
-    written = [n for n, each in _lines(file.head, test).items() if each.strip() not in old_lines]
-    old, new = ([e for e in ast.walk(one) if isinstance(e, ast.stmt)] for one in (before, test))
-    call = [each for each in new if each.lineno <= line <= last_line(each)][-1:]
-    is_added = len(new) > len(old) and _code(*call) not in map(_code, old)
-    above = (each for each in written if each <= line)
-    return max(above, default=min(written, default=line)), is_added
+def nearest_new_line(head: Outline, base: Outline | None, name: str, line: int) -> int:
+    """Where a comment on `line` of an edited test can go. For a new test, that is its `def`."""
+    if base is None or name not in base.tests:
+        return head.tests[name].lineno
+    old = {*_lines(base, name).values()}
+    new = [number for number, text in _lines(head, name).items() if text not in old]
+    above = (each for each in new if each <= line)
+    return max(above, default=min(new, default=head.tests[name].lineno))
 
 
 def _statements(outline: Outline | None) -> list[ast.stmt]:
@@ -49,9 +39,6 @@ def _statements(outline: Outline | None) -> list[ast.stmt]:
     return [*(outline.tests.values() if outline else ()), *(e for each in helpers for e in each)]
 
 
-def _lines(outline: Outline, test: Function) -> dict[int, str]:
-    return {n: outline.source.lines[n - 1] for n in range(first_line(test), last_line(test) + 1)}
-
-
-def _code(*statements: ast.stmt) -> str:
-    return "".join(map(ast.dump, statements))
+def _lines(outline: Outline, name: str) -> dict[int, str]:
+    numbers = range(first_line(outline.tests[name]), last_line(outline.tests[name]) + 1)
+    return {each: outline.source.lines[each - 1].strip() for each in numbers}

@@ -10,7 +10,7 @@ from textwrap import indent
 from typing import NamedTuple
 
 from reviewer.analysis.syntax import Function, last_name, walk_scope
-from reviewer.validation.suite.files import Outline
+from reviewer.validation.suite.outline import Outline
 from reviewer.worker.protocol import Draft
 from reviewer.worker.routes import ROUTES
 

@@ -9,8 +9,10 @@ from functools import partial
 from reviewer.validation.batch import BatchResult, try_cases
 from reviewer.validation.comparison import Comparison
 from reviewer.validation.plan import RUNS_PER_BATCH
-from reviewer.validation.suite.edits import edit_at
-from reviewer.validation.suite.runner import Run, Runner, function_of
+from reviewer.validation.suite.edits import differing_tests, nearest_new_line
+from reviewer.validation.suite.files import SuiteFile
+from reviewer.validation.suite.outline import Outline
+from reviewer.validation.suite.runner import Run, Runner
 from reviewer.validation.trial import Missing, SavedCase, Subject
 from reviewer.worker.protocol import AdoptModels, CaseInfo, Provenance
 
@@ -24,6 +26,8 @@ def try_models(
 
     A model stands for one of the `touched` operators, or else for its rarest.
     """
+    written = [e for e in runs if e.test in edited and e.head.outcome == "passed" and e.head.models]
+    old_ir = _ir_of_replaced_tests(Runner(comparison), [*dict.fromkeys(e.file for e in written)])
     uses = Counter(name for each in runs for model in each.head.models for name in model.operators)
 
     def rank(operator: str) -> tuple[bool, int]:
@@ -31,11 +35,11 @@ def try_models(
 
     subjects: dict[Subject, list[Provenance]] = {}
     for run in runs:
-        for each in _models(run, is_edited=run.test in edited):
+        for each in _models(run, old_ir if run in written else None):
             subject = Subject(
                 each.handed.route, run.file.name, always_runs=True, is_users_own=True, is_suite=True
             )
-            operator = min(each.handed.operators, key=rank, default=function_of(run.test))
+            operator = min(each.handed.operators, key=rank, default=run.file.name_of(run.test))
             subjects.setdefault(subject, []).append(each._replace(operator=operator))
     batches = [
         (subject, models[start : start + RUNS_PER_BATCH])
@@ -50,20 +54,52 @@ def try_models(
     return workspace.pool.map(lambda each: _try(comparison, *each), batches, show)
 
 
-def _models(run: Run, *, is_edited: bool) -> Iterator[Provenance]:
-    """A test that fails with the head may get further with the base."""
-    head, base = run.head, run.base
+def _ir_of_replaced_tests(runner: Runner, hosts: Sequence[SuiteFile]) -> set[str | None] | None:
+    """Hashes from the tests that the change edits, moves or deletes. None if they do not run.
+
+    Whatever a new test is called, a model with such IR is not new.
+    """
+    found: set[str | None] = set()
+    for host in hosts[:1]:
+        suite = host.suite
+        assert suite.base
+        deleted = (each for each in suite.deleted_files() if each.routes_in(suite.base))
+        for old in (*(each for each in suite.files(()) if each.is_edited), *deleted):
+            if old.base and (names := differing_tests(old.base, old.head)):
+                place = old if old.head else next(_like(old, hosts), host)
+                results = runner.run_as_in_base(place, old, partial(_is_among, old.base, names))
+                if results is None:
+                    return None
+                found.update(model.ir for each in results.values() for model in each.models)
+    return found - {None}
+
+
+def _like(deleted: SuiteFile, files: Sequence[SuiteFile]) -> Iterator[SuiteFile]:
+    assert deleted.suite.base
+    return (each for each in files if each.routes == deleted.routes_in(deleted.suite.base))
+
+
+def _is_among(outline: Outline, names: Collection[str], test: str) -> bool:
+    return outline.name_of(test) in names
+
+
+def _models(run: Run, old_ir: Collection[str | None] | None) -> Iterator[Provenance]:
+    """`old_ir` is given if the change writes the test, and it passes."""
+    head, base, file = run.head, run.base, run.file
     if any(each.expects_error or each.outcome == "skipped" for each in (head, base) if each):
+        yield from (Provenance(run.test, each._replace(folder=None), "") for each in head.models)
         return
     before = base.models if base else ()
-    for each in head.models:
+    for number, each in enumerate(head.models):
         origin = Provenance(run.test, each, "")
-        if is_edited and head.outcome == "passed":
-            line, is_added = edit_at(run.file, function_of(run.test), each.line)
-            if run.file.head and (is_added or run.needs_change):
-                code = run.file.head.source.lines[line - 1].strip()
+        if old_ir is not None and file.head:
+            is_added = all(one.ir not in old_ir for one in (each, *before[number : number + 1]))
+            if is_added or run.needs_change:
+                line = nearest_new_line(file.head, file.base, file.name_of(run.test), each.line)
+                code = file.head.source.lines[line - 1].strip()
                 origin = origin._replace(edited_line=line, edited_code=code, is_added=is_added)
         yield origin
+    # A test that fails with the head may get further with the base.
     yield from (Provenance(run.test, e, "", is_from_base=True) for e in before[len(head.models) :])
 
 

@@ -12,7 +12,7 @@ from reviewer.validation.change.versions import Version
 from reviewer.validation.report import Validation
 from reviewer.validation.suite.choice import Choice, Whole
 from reviewer.validation.suite.driver import SuiteRun
-from reviewer.validation.suite.files import SuiteFile, find_suite, require_suite
+from reviewer.validation.suite.files import Suite, SuiteFile, require_suite
 from reviewer.validation.suite.spellings import spellings_of
 from reviewer.validation.trial import Subject
 
@@ -22,15 +22,15 @@ def audit_tests(
 ) -> Validation:
     """Each word is a file, a node id or else for `operators`. The models join the campaign."""
     frontend, options = campaign.comparison.frontend, campaign.comparison.executor.workspace.options
-    root = Repository.around(Path.cwd()).root
+    suite = Suite(Repository.around(Path.cwd()).root, None)
     named: dict[Path, list[str]] = {}
     for path, _, test in (each.partition("::") for each in words if ".py" in each):
         named.setdefault(Path(path).resolve(), []).append(test)
-    choices: list[Choice | Whole] = [Whole(_file(root, e), named[e], options.shard) for e in named]
+    choices: list[Choice | Whole] = [Whole(_file(suite, e), named[e], options.shard) for e in named]
     others = [each for each in words if ".py" not in each]
     subjects = operators(others) if others else []
     if others or not words:
-        files = find_suite(root, None, options.routes)
+        files = suite.files(options.routes)
         require_suite(files, has_relax=frontend.ir == "relax")
         spellings = spellings_of(subjects, Version(frontend).importers if others else {})
         choices += [
@@ -43,9 +43,9 @@ def audit_tests(
     return Validation([], problems=list(run.problems()), tests=run.result())
 
 
-def _file(root: Path, path: Path) -> SuiteFile:
-    if not (path.is_file() and path.is_relative_to(root)):
+def _file(suite: Suite, path: Path) -> SuiteFile:
+    if not (path.is_file() and path.is_relative_to(suite.root)):
         raise ReviewerError(f"there is no file {path} in this checkout")
-    if not (file := SuiteFile(root, path, None)).routes:
+    if not (file := SuiteFile(suite, path)).routes:
         raise ReviewerError(f"{file.name} calls no importer, such as `from_onnx`")
     return file

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -49,11 +49,6 @@ class Run(NamedTuple):
         return self.base is not None and self.base.outcome == outcome
 
 
-def function_of(test: str) -> str:
-    """A node id without its file and its parameters."""
-    return test.partition("::")[2].partition("[")[0]
-
-
 class Runner:
     """Its methods are called outside any job."""
 
@@ -83,7 +78,7 @@ class Runner:
         ]
         versions = [each for each in (self._comparison.head, self._comparison.base) if each]
         tasks = [
-            partial(self._run, file, tests, self._session(file, each)._replace(copy=copy))
+            partial(self._run, file, tests, self._session(file, each, copy))
             for file, tests in batches
             for each in versions
         ]
@@ -98,6 +93,28 @@ class Runner:
             bases: Sequence[Ran | None] = others[0] if others else [None] * len(tests)
             runs += (Run(file, *each) for each in zip(tests, heads, bases, strict=True))
         return runs
+
+    def run_as_in_base(
+        self, host: SuiteFile, old: SuiteFile, is_wanted: Callable[[str], bool]
+    ) -> dict[str, Ran] | None:
+        """The base's text of `old` in the place of `host`, with the base's frontend.
+
+        None if it cannot be collected.
+        """
+        assert old.base and self._comparison.base
+        copy = self._workspace.new_folder() / host.path.name
+        copy.write_bytes(old.base.source.data)
+        session = self._session(host, self._comparison.base, str(copy))
+
+        def run() -> dict[str, Ran] | None:
+            try:
+                collected = self.worker(host.routes).call(CollectTests(session))
+            except WorkerError:
+                return None
+            tests = [each.test for each in collected if is_wanted(each.test)]
+            return dict(zip(tests, self._run(host, tests, session), strict=True))
+
+        return self._workspace.pool.run(run)
 
     def run_to_the_end(self, runs: Sequence[Run]) -> list[Ran]:
         """With the head, past each comparison of IR that fails."""
@@ -128,9 +145,11 @@ class Runner:
         skew = self._comparison.skew(_route_of_worker(file.routes), version)
         return [_MISFIT if skew.explains(each.failure) else each for each in results]
 
-    def _session(self, file: SuiteFile, frontend: ServedFrontend) -> Session:
+    def _session(
+        self, file: SuiteFile, frontend: ServedFrontend, copy: str | None = None
+    ) -> Session:
         limit = min(_SECONDS, self._workspace.options.timeout)
-        return Session(str(file.root), file.name, file.routes, frontend, limit)
+        return Session(str(file.root), file.name, file.routes, frontend, limit, copy)
 
 
 def _route_of_worker(routes: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from reviewer.analysis.syntax import Function, last_name
 from reviewer.converters.importers import Importer
-from reviewer.validation.suite.files import Outline
+from reviewer.validation.suite.outline import Outline
 from reviewer.validation.trial import Subject
 
 _SYMBOLS: dict[type, str] = {
@@ -61,7 +61,7 @@ class Spelling(NamedTuple):
     def is_among(self, words: Iterable[str]) -> bool:
         return not self.names.isdisjoint(words if self.route == "onnx" else map(_plain, words))
 
-    def is_used_by(self, outline: Outline, test: Function) -> bool:
+    def is_used_by(self, outline: Outline, test: ast.stmt) -> bool:
         parts = outline.parts(test)
         if self.route == "onnx":
             return any(self.is_among(_strings(each)) for each in parts)
@@ -125,11 +125,11 @@ def _strings(part: ast.AST) -> set[str]:
     return {each for each in constants if isinstance(each, str)}
 
 
-def _may_be_model(part: ast.stmt, test: Function) -> bool:
+def _may_be_model(part: ast.stmt, test: ast.stmt) -> bool:
     """A helper that checks something is none."""
     if isinstance(part, Function) and part is not test:
         return "assert" not in ast.unparse(part)
-    return isinstance(part, ast.ClassDef)
+    return isinstance(part, ast.ClassDef) and part is not test
 
 
 def _names(node: ast.AST, *, is_model: bool) -> Iterator[str]:

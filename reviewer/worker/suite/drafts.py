@@ -17,7 +17,7 @@ from ..literals import nested
 from ..protocol import Draft, DraftTest
 from ..routes import ROUTES
 from ..tolerance import relative_tolerance
-from .expected import expected_class
+from .expected import expected_class, shortened
 
 _IMPORTS = """\
 import numpy as np
@@ -29,7 +29,6 @@ from tvm import relax
 from tvm.script import ir as I, relax as R, tirx as T
 """
 _DROPPING_WEIGHTS = 'mod["main"] = mod["main"].without_attr("params")'
-_PLAIN_SETUP = "\n\n\nmodel = Model().eval()"
 _MAX_PLAIN_ELEMENTS = 6
 
 
@@ -50,6 +49,7 @@ def draft_test(request: DraftTest) -> list[Draft]:
     drafts = []
     for is_exact in (False, True):
         draft = _WRITERS[request.route](case, arguments[0], module, is_exact)
+        draft = draft if is_exact else draft._replace(expected=shortened(draft.expected))
         values = {**draft.values, **options, **(_tolerances(case) if is_exact else {})}
         whole = draft._replace(
             standalone=f"{draft.standalone}\n{importing}", imports=imports, calls=calls
@@ -91,8 +91,9 @@ def _torch(case: Case, _: Any, module: Any, is_exact: bool) -> Draft:
         "examples": _tuple(map(_example, inputs)),
         "binding": f"{{{', '.join(bound)}}}",
     }
-    if building.endswith(_PLAIN_SETUP) and not weights:
-        building, values["model"] = building[: -len(_PLAIN_SETUP)], "Model()"
+    if not weights:
+        building = building.rpartition("\n\n\n")[0]
+        values["model"] = "Model().eval()" if case.recipe.call.form == "module" else "Model()"
     for line in case.code.splitlines():
         name, _, value = line.partition(" = ")
         if name == "n" and not case.recipe.uses_dynamo:

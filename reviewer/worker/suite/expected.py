@@ -12,7 +12,11 @@ from ..literals import nested
 
 _CONSTANT = re.compile(r'metadata\["[\w.]*Const\w*"\]\[(\d+)\]')
 _SIGNATURE = re.compile(r"(def main\(.*?)(\) -> .*:|\):)$", re.MULTILINE)
+_TYPED_NAME = re.compile(r"^( +\w+): .*? = ", re.MULTILINE)
+_LONG_FLOAT = re.compile(r"\b\d+\.\d{12,}(e[-+]\d+)?")
 _MAX_WRITTEN_ELEMENTS = 24
+# What is left of TVM's line, within a test.
+_WIDTH = 96
 
 
 class Expected(NamedTuple):
@@ -42,10 +46,17 @@ def expected_class(module: Any, is_bound: Callable[[Any], bool] | None = None) -
     lines = (each for each in module.script().splitlines() if not each.startswith("#"))
     code = _CONSTANT.sub(written, "\n".join(lines).strip())
     code = re.sub(r"(?<![\w\".])(inf|nan)\b", r'float("\1")', code)
+    code = _LONG_FLOAT.sub(lambda each: repr(float(each.group())), code)
     code = re.sub(r"(class|cls =) Module\b", r"\1 Expected", code)
     added = "".join(f', {n}: R.Tensor({e.shape}, dtype="{e.dtype}")' for n, e in bound.items())
     code = _SIGNATURE.sub(rf"\1{added}\2", code, count=1).replace("main(, ", "main(")
     return Expected(code, bound)
+
+
+def shortened(code: str) -> str:
+    """Without the types of its bindings, if they would make any take several lines."""
+    bindings = [each for each in code.splitlines() if _TYPED_NAME.match(each)]
+    return _TYPED_NAME.sub(r"\1 = ", code) if max(map(len, bindings), default=0) > _WIDTH else code
 
 
 def _constants(module: Any) -> list[Any]:

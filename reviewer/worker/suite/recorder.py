@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import re
 import sys
 import tempfile
 import traceback
+import unittest
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -19,6 +21,8 @@ from ..protocol import Handed, NewExpected
 from ..routes import ROUTES
 from . import saved
 from .expected import expected_class
+
+_HANDLER = re.compile(r"^\s*except\b(?! *ImportError)", re.MULTILINE)
 
 
 class Recorder:
@@ -35,15 +39,27 @@ class Recorder:
                 self._watch_feeds()
         if keeps_going:
             self._watch_comparisons()
-        self._watch_raises()
+        self._watch_raises(pytest, "raises")
+        for name in ("assertRaises", "assertRaisesRegex"):  # NumPy's call these too.
+            self._watch_raises(unittest.TestCase, name)
 
     def begin(self, test: Callable[..., object] | None) -> None:
         self.models: list[Handed] = []
         self.expected: list[NewExpected] = []
         self.expects_error = False
         self._code = getattr(inspect.unwrap(test), "__code__", None) if test else None
-        self._feeds: dict[str, Any] | None = None
-        self._converted: Any = None
+        with suppress(OSError):
+            self.expects_error = bool(self._code and _HANDLER.search(inspect.getsource(self._code)))
+        self._converted: dict[int, Any] = {}
+        # By the graph's bytes, since a test may run the reference before or after it imports.
+        self._feeds: dict[bytes, dict[str, Any]] = {}
+
+    def finish(self) -> None:
+        for each in self.models if self._feeds else ():
+            if each.folder and each.route == "onnx":
+                model = Path(each.folder, saved.FILES["onnx"]).read_bytes()
+                with suppress(Exception):  # They are no arrays.
+                    saved.save_feeds(Path(each.folder), self._feeds.get(_graph_of(model)))
 
     def _watch_importer(self, name: str) -> None:
         route = ROUTES["relax"][name]
@@ -51,16 +67,15 @@ class Recorder:
 
         @wraps(importer)
         def recording(*arguments: Any, **keywords: Any) -> Any:
-            handed = Handed(name, self._line(), None)
+            handed, number = Handed(name, self._line(), None), len(self.models)
             with suppress(Exception):  # The test goes on, though its model will be no case.
                 folder = tempfile.mkdtemp(dir=self._folder)
                 operators = saved.save(Path(folder), name, importer, arguments, keywords)
-                saved.save_feeds(Path(folder), self._feeds)
                 handed = handed._replace(folder=folder, operators=operators)
             self.models.append(handed)
-            self._feeds, self._converted = None, importer(*arguments, **keywords)
-            self.models[-1] = handed._replace(ir=BACKENDS["relax"].identify(self._converted))
-            return self._converted
+            self._converted[number] = converted = importer(*arguments, **keywords)
+            self.models[number] = handed._replace(ir=BACKENDS["relax"].identify(converted))
+            return converted
 
         for module_name, module in list(sys.modules.items()):
             if module_name.startswith(route.package) and vars(module).get(route.function):
@@ -70,17 +85,19 @@ class Recorder:
         """An ONNX model holds no inputs, so those are taken that the test gives the reference."""
         from onnxruntime import InferenceSession
 
-        run = InferenceSession.run
+        start, run = InferenceSession.__init__, InferenceSession.run
 
-        @wraps(run)
-        def recording(session: Any, output_names: Any, input_feed: Any, *rest: Any) -> Any:
-            self._feeds = dict(input_feed)
-            for last in self.models[-1:] if self._converted is not None else ():
-                with suppress(Exception):
-                    saved.save_feeds(Path(last.folder or ""), self._feeds)
-            return run(session, output_names, input_feed, *rest)
+        def starting(session: Any, model: Any, *arguments: Any, **keywords: Any) -> None:
+            start(session, model, *arguments, **keywords)
+            session.graph = _graph_of(model) if isinstance(model, bytes) else b""
 
-        InferenceSession.run = recording
+        def running(
+            session: Any, output_names: Any, input_feed: Any, *rest: Any, **more: Any
+        ) -> Any:
+            self._feeds.setdefault(session.graph, dict(input_feed))
+            return run(session, output_names, input_feed, *rest, **more)
+
+        InferenceSession.__init__, InferenceSession.run = starting, running
 
     def _watch_comparisons(self) -> None:
         compare = tvm.ir.assert_structural_equal
@@ -90,26 +107,49 @@ class Recorder:
             try:
                 compare(lhs, rhs, *arguments, **keywords)
             except Exception:
-                actual = rhs if rhs is self._converted else lhs
-                if self.expects_error or not (self.models and isinstance(actual, tvm.IRModule)):
+                found = [
+                    NewExpected(self._line(), number, expected_class(_as_module(side)).code)
+                    for side in (lhs, rhs)
+                    for number, converted in self._converted.items()
+                    if _comes_from(side, converted)
+                ]
+                if self.expects_error or len(found) != 1:
                     raise
-                code = expected_class(actual).code
-                self.expected.append(NewExpected(self._line(), len(self.models) - 1, code))
+                self.expected += found
 
         tvm.ir.assert_structural_equal = recording
 
-    def _watch_raises(self) -> None:
-        raises = pytest.raises
+    def _watch_raises(self, owner: object, name: str) -> None:
+        raises = getattr(owner, name)
 
         @wraps(raises)
         def recording(*arguments: Any, **keywords: Any) -> Any:
             self.expects_error = True
             return raises(*arguments, **keywords)
 
-        pytest.raises = recording
+        setattr(owner, name, recording)
 
     def _line(self) -> int:
         """Of the test's own function. That is its first, if a fixture is running."""
         frames = traceback.walk_stack(sys._getframe())
         first = self._code.co_firstlineno if self._code else 0
         return next((line for frame, line in frames if frame.f_code is self._code), first)
+
+
+def _graph_of(model: bytes) -> bytes:
+    from onnx import ModelProto
+
+    return bytes(ModelProto.FromString(model).graph.SerializeToString())
+
+
+def _as_module(compared: Any) -> Any:
+    return tvm.IRModule({"main": compared}) if hasattr(compared, "params") else compared
+
+
+def _comes_from(compared: Any, converted: Any) -> bool:
+    """A pass makes a new module, but keeps the variables of its parameters."""
+    with suppress(Exception):  # It is no module, or takes nothing.
+        if compared is converted:
+            return True
+        return bool(_as_module(compared)["main"].params[0].same_as(converted["main"].params[0]))
+    return False

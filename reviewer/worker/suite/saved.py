@@ -13,7 +13,6 @@ from ..routes import ROUTES
 
 FILES = {"onnx": "model.onnx", "torch": "model.pt2", "fx": "model.pt", "tflite": "model.tflite"}
 _CALL = "call.pickle"
-_FEEDS = "feeds.pickle"
 _HARMLESS_OPTION = re.compile(
     r"keep_params\w+|\w+_return_tuple|run_ep_decomposition|opset|shape_dict|sanitize_input_names"
 )
@@ -46,15 +45,12 @@ def save(
 
 
 def save_feeds(folder: Path, feeds: Mapping[str, Any] | None) -> None:
-    """A test may run the reference before or after it imports, so the earlier ones are kept."""
-    if feeds and (folder / _CALL).exists() and not (folder / _FEEDS).exists():
-        (folder / _FEEDS).write_bytes(pickle.dumps(feeds))
+    (folder / _CALL).write_bytes(pickle.dumps(load(folder)._replace(feeds=feeds)))
 
 
 def load(folder: Path) -> Call:
     call: Call = pickle.loads((folder / _CALL).read_bytes())
-    feeds = folder / _FEEDS
-    return call._replace(feeds=pickle.loads(feeds.read_bytes())) if feeds.exists() else call
+    return call
 
 
 def _size(size: Any) -> int | str:

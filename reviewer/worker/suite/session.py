@@ -8,6 +8,7 @@ import random
 import re
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Callable, Iterator
@@ -63,6 +64,7 @@ def _in_pytest(session: Session, use: Callable[[list[Any]], None]) -> None:
         del os.environ[name]
     if sys.modules.get("torch", True) is None:  # It was kept out only while TVM loaded.
         del sys.modules["torch"]
+    _seed()
     driver = _Driver(session.copy, use)
     # Rewriting the assertions of a long file takes longer than most of its tests.
     options = ["--assert=plain", "--tb=no", "-o", f"cache_dir={tempfile.mkdtemp()}"]
@@ -124,7 +126,9 @@ class _CopiedModule(pytest.Module):
         self._copy = copy
 
     def _getobj(self) -> Any:
-        name = super()._getobj().__name__  # type: ignore[no-untyped-call]
+        name = self.path.stem
+        with suppress(Exception):  # The original may need the other version of the frontend.
+            name = super()._getobj().__name__  # type: ignore[no-untyped-call]
         spec = importlib.util.spec_from_file_location(name, self._copy)
         assert spec and spec.loader
         # TVMScript finds a class's source by way of its module's name.
@@ -147,17 +151,22 @@ class _Listener:
             self.ran = Ran(report.outcome, _failure(error, report))
 
 
-def _run(item: Any, following: Any, recorder: Recorder) -> Ran:
-    # Both versions are then given the same weights and inputs.
+def _seed() -> None:
+    """Both versions are then given the same parameters, weights and inputs."""
     random.seed(0)
     np.random.seed(0)
     if sys.modules.get("torch"):
         sys.modules["torch"].default_generator.manual_seed(0)
+
+
+def _run(item: Any, following: Any, recorder: Recorder) -> Ran:
+    _seed()
     listener, plugins = _Listener(), item.config.pluginmanager
     plugins.register(listener)
     recorder.begin(getattr(item, "function", None))
     item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
     plugins.unregister(listener)
+    recorder.finish()
     has_caught = listener.ran.outcome == "passed" and any(not e.ir for e in recorder.models)
     is_marked = item.get_closest_marker("xfail") is not None
     return listener.ran._replace(
