@@ -185,6 +185,9 @@ def test_an_accident_costs_only_its_own_test(tree):
         def test_hangs():
             __import__("time").sleep(600)
 
+        def test_is_deselected():
+            pass
+
         def test_exits():
             __import__("os")._exit(0)
 
@@ -197,6 +200,10 @@ def test_an_accident_costs_only_its_own_test(tree):
         def test_skips_for_a_package():
             pytest.importorskip("absent_package")
 
+        @pytest.mark.skipif(True, reason="its author's")
+        def test_is_skipped():
+            pass
+
         def test_fails():
             assert False, "always"
 
@@ -205,6 +212,7 @@ def test_an_accident_costs_only_its_own_test(tree):
         """,
     )
     tree.write({TFLITE_TESTS: f"import absent_framework\n{tree.read(TFLITE_TESTS)}"})
+    tree.write({"pytest.ini": "[pytest]\naddopts = -x -n 2 -k 'not deselected'"})
     report = tree.validate(*TESTS, "--timeout=25")
     tests = report["tests"]
     assert (tests["ran"], report["problems"]) == (5, [])
@@ -213,6 +221,8 @@ def test_an_accident_costs_only_its_own_test(tree):
     assert {e["test"].rpartition("::")[2]: e["reason"].split()[1] for e in tests["not_run"]} == {
         TFLITE_TESTS: "needs",
         "test_hangs": "hung,",
+        "test_is_skipped": "is",
+        "test_is_deselected": "does",
         "test_exits": "worker",
         "test_lacks_a_package": "needs",
         "test_skips_for_a_package": "needs",

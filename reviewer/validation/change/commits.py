@@ -11,7 +11,7 @@ from reviewer.validation.report import ComparedCommits
 
 
 def compared_commits(base: str, frontend: Path | None) -> ComparedCommits:
-    """Only an edit in a frontend counts as uncommitted, as nothing else is taken from the tree."""
+    """Only an edit in a frontend counts as uncommitted, as a build leaves other files."""
     repository = Repository.around(Path.cwd())
     base, head = repository.commit(base), repository.commit("HEAD")
     folders = find_frontends(repository.root, DiskTree(), frontend)

@@ -16,7 +16,7 @@ from reviewer.validation.suite.runner import Run, Runner
 from reviewer.worker.protocol import Failure, Ran
 
 _MOST_EXPECTED = 30
-_LEFT_OUT = Ran("skipped", Failure("test", "pytest does not select it"))
+_DESELECTED = Ran("skipped", Failure("test", "pytest does not select it"))
 
 
 class SuiteRun:
@@ -35,27 +35,20 @@ class SuiteRun:
         """A model stands for one of the `touched` operators, if it has any."""
         choices = [each for each in choices if each.needs_collecting]
         found = self._runner.collect([each.file for each in choices])
-        chosen = []
+        chosen, left_out = [], []
         for choice, collected in zip(choices, found, strict=True):
             if isinstance(collected, Failure):
                 self.uncollected[choice.file] = collected
-            else:
-                chosen.append((choice.file, choice.among(collected)))
-        functions, runs = {each.file: each.edited for each in choices}, self._runner.run(chosen)
-        self._edited = {e.test for e in runs if e.file.name_of(e.test) in functions[e.file]}
-        self.runs = self._confirmed(self._with_old_text_for_base(runs))
-        for file, tests in chosen:
-            left_out = {*functions[file]} - {*map(file.name_of, tests)}
-            # A mixin's method is collected under other names.
-            functions_left_out = sorted(e for e in left_out if e.startswith("test"))
-            self.runs += [
-                Run(file, f"{file.name}::{e}", _LEFT_OUT, None) for e in functions_left_out
-            ]
-            self._edited.update(f"{file.name}::{each}" for each in functions_left_out)
-        with_all_models = [self._with_all_models(each) for each in self.runs]
-        self._campaign.batches += try_models(
-            self._comparison, with_all_models, self._edited, touched
-        )
+                continue
+            file, tests = choice.file, choice.among(collected)
+            chosen.append((file, tests))
+            self._edited.update(each for each in tests if file.name_of(each) in choice.edited)
+            left_out += _deselected(file, choice.edited, tests)
+        self._edited.update(each.test for each in left_out)
+        runs = self._confirmed(self._with_old_text_for_base(self._runner.run(chosen)))
+        self.runs = [*runs, *left_out]
+        runs = [self._with_all_models(each) for each in runs]
+        self._campaign.batches += try_models(self._comparison, runs, self._edited, touched)
 
     def result(self) -> SuiteResult:
         decided = [each for each in self.runs if each.is_broken or _has_run(each.head)]
@@ -133,6 +126,14 @@ class SuiteRun:
                 if not (head and head.is_broken):
                     agrees = bool(head and head.has_passed)
                     yield NewExpected(run.test, line, _as_in_a_test(run.file, code), agrees)
+
+
+def _deselected(file: SuiteFile, edited: Collection[str], tests: Sequence[str]) -> list[Run]:
+    """Only functions count, as a mixin's methods are collected under other names."""
+    names = sorted(
+        {each for each in edited if each.startswith("test")} - {*map(file.name_of, tests)}
+    )
+    return [Run(file, f"{file.name}::{each}", _DESELECTED, None) for each in names]
 
 
 def _as_in_a_test(file: SuiteFile, code: str) -> str:

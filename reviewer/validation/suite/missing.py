@@ -18,7 +18,7 @@ from reviewer.validation.style import Style
 from reviewer.validation.suite.appending import with_tests
 from reviewer.validation.suite.files import SuiteFile
 from reviewer.validation.suite.forms import Forms
-from reviewer.validation.suite.runner import Runner
+from reviewer.validation.suite.runner import Run, Runner
 from reviewer.validation.symptoms import symptom_of
 from reviewer.validation.trial import SavedCase, Subject, Trial
 from reviewer.validation.verdict import Verdict
@@ -50,11 +50,8 @@ def improvements(comparison: Comparison, batches: Sequence[BatchResult]) -> list
     for cases in sorted(by_subject.values(), key=_priority):
         ran = places_run(comparison.change, cases[0].trial)
         places = {(e.file, e.place.function) for e in ran.values() if not e.place.is_table_entry}
-        if (
-            not places <= covered
-            or (not places and cases[0].subject.is_directly_changed)
-            or not found
-        ):
+        is_new_entry = not places and cases[0].subject.is_directly_changed
+        if places - covered or is_new_entry or not found:
             found.append(cases)
         covered |= places
     return found[:_MOST_SUGGESTIONS]
@@ -130,13 +127,7 @@ class Writer:
             if faulty.isdisjoint(range(first, first + test.count("\n"))):
                 clean[f"{self._file.name}::{name}"] = candidate
         runs = self._runner.run([(self._file, list(clean))], str(copy))
-        # A hang or a lack of memory may be the machine's.
-        return [
-            clean[each.test]
-            for each in runs
-            if each.needs_change and each.base and each.base.failure
-            if not each.base.failure.is_shortage
-        ]
+        return [clean[each.test] for each in runs if _shows_the_change(each)]
 
     def _new_name(self, trial: Trial) -> str:
         """For its operator, its features and, if that is taken, for what the change mends."""
@@ -151,3 +142,11 @@ class Writer:
         names = chain([stem, longer], (f"{longer}_{number}" for number in count(2)))
         self._names.add(name := next(each for each in names if each not in self._names))
         return name
+
+
+def _shows_the_change(run: Run) -> bool:
+    """A hang may be the machine's, and a file that does not load fails whatever it holds."""
+    failure = run.base and run.base.failure
+    return bool(
+        run.needs_change and failure and not failure.is_shortage and failure.stage != "load"
+    )
