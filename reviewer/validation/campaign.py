@@ -260,7 +260,8 @@ def _has_hung_early(judged: Judged) -> bool:
 def _was_cut_short(judged: Judged) -> bool:
     failure, is_small = judged.trial.head.failure, judged.trial.case.info.is_small
     is_unconfirmed = judged.verdict is Verdict.UNDECIDED and failure and failure.is_shortage
-    return any(map(is_cut_short, judged.trials)) or bool(is_unconfirmed and not is_small)
+    is_short = any(map(is_cut_short, judged.trials)) or bool(is_unconfirmed and not is_small)
+    return is_short and not judged.subject.is_suite
 
 
 def _drop_repeats(batches: Sequence[BatchResult]) -> None:

@@ -94,8 +94,8 @@ def is_cut_short(trial: Trial) -> bool:
     base, before, after = trial.before, trial.before.failure, trial.head.failure
     if any(each and each.kind == "unavailable" for each in (before, after)):
         return True
-    # A small case that goes past its own limits has gone wrong.
-    if trial.case.info.is_small:
+    # A generated case that goes past its own limits has gone wrong. A test's may just be slow.
+    if trial.case.info.is_small and not trial.case.subject.is_suite:
         return False
     if before and before.is_shortage:
         return True

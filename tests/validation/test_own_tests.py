@@ -259,15 +259,28 @@ def test_an_audit_finds_inputs_that_show_what_each_route_gets_wrong(tree):
     tree.replace(TORCH, TANH, TANH.replace("op.tanh", "op.sinh"))
     tree.replace(TFLITE, "= relax.op.tanh(in_expr)", "= relax.op.sinh(in_expr)")
     tree.write({TORCH_TESTS: tree.read(TORCH_TESTS).replace("R.tanh", "R.sinh")})
+    add(
+        tree,
+        FX_TESTS,
+        """
+        def test_random():
+            from torchvision.ops import StochasticDepth
+
+            from tvm.relax.frontend.torch import from_fx
+
+            rarely_kept = torch.nn.Sequential(StochasticDepth(0.99, "batch"))
+            assert from_fx(torch.fx.symbolic_trace(rarely_kept), [([2, 3], "float32")])
+        """,
+    )
     result = tree.run("probe", "--tests", "--output-format=json")
     audit = json.loads(result.stdout)
-    assert (result.exit_code, audit["tests"]["ran"], audit["tests"]["failing"]) == (1, 10, [])
+    assert (result.exit_code, audit["tests"]["ran"], audit["tests"]["failing"]) == (1, 11, [])
     assert [(each["operator"], each["test"]) for each in audit["failures"]] == [
         ("TANH", f"{TFLITE_TESTS}::test_tanh"),
         ("aten.tanh.default", f"{TORCH_TESTS}::test_tanh"),
     ]
     counts = {each["route"]: (each["agree"], each["skipped"]) for each in audit["operators"]}
-    assert counts == {"onnx": (5, 0), "torch": (1, 1), "fx": (1, 0), "tflite": (0, 0)}
+    assert counts == {"onnx": (5, 0), "torch": (1, 1), "fx": (1, 1), "tflite": (0, 0)}
 
 
 def test_an_audit_takes_node_ids_and_operators(tree):

@@ -14,6 +14,8 @@ from reviewer.validation.suite.outline import Outline
 from reviewer.worker.protocol import Draft
 from reviewer.worker.routes import ROUTES
 
+# The rank of a comparison of IR that needs no helper, where the file prefers that.
+ABOVE_HELPERS = -1
 _MODEL = re.compile(r"mod|net|program|graph|^m$")
 # What a helper's parameter stands for, where it has another name than upstream's.
 _ROLES = {
@@ -81,7 +83,7 @@ class Forms:
         # Without a helper for it, only a lowering to several calls is worth spelling out.
         is_first = self._prefers_ir and draft.calls > 1 and not any(e.compares_ir for e in helpers)
         comparing = f"{draft.expected}\n\ntvm.ir.{_COMPARING_IR}(mod, Expected)"
-        bodies = {-1 if is_first else len(helpers): f"{draft.standalone}\n\n{comparing}"}
+        bodies = {ABOVE_HELPERS if is_first else len(helpers): f"{draft.standalone}\n\n{comparing}"}
         values = {**draft.values, "expected": "Expected"}
         for rank, helper in enumerate(helpers):
             if (roles := helper.roles(values)) is not None:

@@ -17,7 +17,7 @@ from reviewer.validation.shrink import shrink_improvement
 from reviewer.validation.style import Style
 from reviewer.validation.suite.appending import with_tests
 from reviewer.validation.suite.files import SuiteFile
-from reviewer.validation.suite.forms import Forms
+from reviewer.validation.suite.forms import ABOVE_HELPERS, Forms
 from reviewer.validation.suite.runner import Run, Runner
 from reviewer.validation.symptoms import symptom_of
 from reviewer.validation.trial import SavedCase, Subject, Trial
@@ -30,6 +30,7 @@ _TRIES_TO_SHRINK = 30
 _MAX_LINES = 80
 # A form that the file prefers may be so many lines longer than the shortest.
 _ALLOWANCE = 25
+_ALLOWANCE_WITHOUT_HELPER = 15
 _FEATURES_IN_A_NAME = 2
 _MENDED = {"wrong-values": "values", "wrong-shape": "output_shape", "wrong-dtype": "output_dtype"}
 _PLACEHOLDER = "test_suggested"
@@ -88,7 +89,7 @@ class Writer:
         for trial in self._smallest(improved):
             if verified := self._verified(self._candidates(trial.case)):
                 shortest = min(code.count("\n") for _, code in verified)
-                short = (e for e in verified if e[1].count("\n") <= shortest + _ALLOWANCE)
+                short = (e for e in verified if e[1].count("\n") - shortest <= _allowance(e[0]))
                 _, code = min(short, key=lambda each: (each[0], len(each[1])))
                 code = code.replace(_PLACEHOLDER, self._new_name(trial), 1)
                 return Suggestion(self._file.name, code, subject.name)
@@ -150,3 +151,7 @@ def _shows_the_change(run: Run) -> bool:
     return bool(
         run.needs_change and failure and not failure.is_shortage and failure.stage != "load"
     )
+
+
+def _allowance(rank: int) -> int:
+    return _ALLOWANCE_WITHOUT_HELPER if rank == ABOVE_HELPERS else _ALLOWANCE

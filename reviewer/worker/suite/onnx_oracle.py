@@ -30,19 +30,18 @@ def read(file: Path, call: Call) -> ModelFile:
     opened = onnx_file.read(runnable)
     opset = max((each.version for each in model.opset_import if not each.domain), default=0)
     has_reference = all(opset >= REFERENCE_RIGHT_FROM.get(each, 0) for each in names)
-    confirmed = False
+    confirmed: list[list[Any]] = []
 
     def evaluate(inputs: list[Any]) -> list[Any]:
-        nonlocal confirmed
         outputs = opened.evaluate(inputs)
         is_small = sum(each.size for each in (*inputs, *outputs)) < _MAX_ELEMENTS_FOR_REFERENCE
-        if has_reference and is_small and not confirmed:
+        if has_reference and is_small and not any(agree(inputs, each) for each in confirmed):
             second = outputs
             with suppress(NoOracle):
                 second = run_reference(model, {e.name: x for e, x in zip(opened.declared, inputs)})
             if not agree(outputs, second):
                 raise NoOracle("the oracles disagree")
-            confirmed = True
+            confirmed.append(inputs)  # Nudging them is not worth another run.
         return outputs
 
     return opened._replace(evaluate=evaluate, code=opened.code.replace(runnable.name, file.name))

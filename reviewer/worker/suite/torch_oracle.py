@@ -53,8 +53,12 @@ def read(file: Path, call: Call) -> ModelFile:
         model = _read_fx(file, call)
 
     def evaluate(inputs: list[Any]) -> list[Any]:
+        state = torch.get_rng_state()
         with _Watcher():
-            return model.evaluate(inputs)
+            outputs = model.evaluate(inputs)
+        if not torch.equal(state, torch.get_rng_state()):
+            raise NoOracle("its values are random")
+        return outputs
 
     return model._replace(evaluate=evaluate)
 
