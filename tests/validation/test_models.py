@@ -37,7 +37,7 @@ def test_the_listed_models_are_those_that_the_worker_makes(workspace):
         *operators.FUNCTIONS,
         *(f"{each}-dynamic" for each in operators.FUNCTIONS),
     }
-    assert listed == made | {catalogue.CHANGED, *catalogue.GROUPS}
+    assert listed == made | {catalogue.CHANGED, catalogue.TESTS, *catalogue.GROUPS}
 
 
 @pytest.mark.parametrize(
