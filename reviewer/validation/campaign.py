@@ -37,8 +37,6 @@ from reviewer.worker.protocol import Failure
 
 R = TypeVar("R", ModelResult, CaseFailure, Tally)
 
-_PROGRESS_STEPS = 50
-
 
 class Campaign:
     """`folder` is the frontend's, as the report's paths start."""
@@ -87,7 +85,7 @@ class Campaign:
     def report(self) -> Validation:
         triage, change, ir = self._triage, self.comparison.change, self.comparison.frontend.ir
         groups = triage.groups(self.batches)
-        progress = self._progress("failures examined", len(groups))
+        progress = self._workspace.progress("failures examined", len(groups))
         examined = self._workspace.pool.map(triage.examine, groups, progress)
         failures = [(e.is_new, triage.describe(e, s)) for each in examined for e, s in each]
         diagnoses, blockers = diagnose(self.comparison, triage, self._worth_diagnosing(failures))
@@ -118,7 +116,9 @@ class Campaign:
         self._route = routes[0] if routes else self._route
         if self.comparison.change or len(tasks) > 1:
             self._workspace.say("loading TVM")
-        results = pool.map(lambda task: task(), tasks, self._progress("batches", len(tasks)))
+        results = pool.map(
+            lambda task: task(), tasks, self._workspace.progress("batches", len(tasks))
+        )
         if self._workspace.options.shard.index == 1:
             self.unloadable = pool.run(
                 partial(files_that_no_longer_load, self.comparison, self._route)
@@ -218,18 +218,6 @@ class Campaign:
                 f"Generating probes of {names} by {subject.route} failed at `{failure.origin}`:"
                 f" {self.comparison.executor.sources.explain(subject, failure)}"
             )
-
-    def _progress(self, what: str, total: int) -> Callable[[int], None]:
-        """In few enough steps for a log."""
-
-        def show(done: int) -> None:
-            if (
-                total > 1
-                and done * _PROGRESS_STEPS // total > (done - 1) * _PROGRESS_STEPS // total
-            ):
-                self._workspace.say(f"{done} of {total} {what}")
-
-        return show
 
     def _gap(self, missed: Missed) -> Gap:
         file, lines, what = missed

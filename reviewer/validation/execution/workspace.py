@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from reviewer.validation.execution.cache import Cache
 from reviewer.validation.execution.pool import Pool, default_jobs
 from reviewer.validation.execution.supervisor import Profile, Say, Template, install_worker
 from reviewer.validation.options import Options
+
+_PROGRESS_STEPS = 50
 
 
 class Workspace:
@@ -27,6 +29,18 @@ class Workspace:
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def progress(self, what: str, total: int) -> Callable[[int], None]:
+        """In few enough steps for a log."""
+
+        def show(done: int) -> None:
+            if (
+                total > 1
+                and done * _PROGRESS_STEPS // total > (done - 1) * _PROGRESS_STEPS // total
+            ):
+                self.say(f"{done} of {total} {what}")
+
+        return show
 
     def _new_template(self, profile: Profile) -> Template:
         return Template(profile, self.launcher, self.new_folder(), self.options.timeout)

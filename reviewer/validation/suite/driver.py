@@ -48,7 +48,8 @@ class SuiteRun:
         runs = self._confirmed(self._with_old_text_for_base(self._runner.run(chosen)))
         self.runs = [*runs, *left_out]
         runs = [self._with_all_models(each) for each in runs]
-        self._campaign.batches += try_models(self._comparison, runs, self._edited, touched)
+        files = [each.file for each in choices]
+        self._campaign.batches += try_models(self._comparison, files, runs, self._edited, touched)
 
     def result(self) -> SuiteResult:
         decided = [each for each in self.runs if each.is_broken or _has_run(each.head)]

@@ -20,14 +20,20 @@ _SECONDS_TO_ADOPT = 60.0
 
 
 def try_models(
-    comparison: Comparison, runs: Sequence[Run], edited: Collection[str], touched: Collection[str]
+    comparison: Comparison,
+    files: Sequence[SuiteFile],
+    runs: Sequence[Run],
+    edited: Collection[str],
+    touched: Collection[str],
 ) -> list[BatchResult]:
-    """The models of a file and a route have one subject. `edited` has node ids.
+    """The models of a file and a route have one subject. `edited` has node ids, of `files`.
 
     A model stands for one of the `touched` operators, or else for its rarest.
     """
-    written = [e for e in runs if e.test in edited and e.head.outcome == "passed" and e.head.models]
-    old_ir = _ir_of_replaced_tests(Runner(comparison), [*dict.fromkeys(e.file for e in written)])
+    passed = (each for each in runs if each.head.outcome == "passed" and each.head.models)
+    written = {each.test: each.file for each in passed if each.test in edited}
+    hosts = list(dict.fromkeys(written.values()))
+    old_ir = _ir_of_replaced_tests(Runner(comparison), files, hosts) if hosts else None
     uses = Counter(name for each in runs for model in each.head.models for name in model.operators)
 
     def rank(operator: str) -> tuple[bool, int]:
@@ -35,7 +41,7 @@ def try_models(
 
     subjects: dict[Subject, list[Provenance]] = {}
     for run in runs:
-        for each in _models(run, old_ir if run in written else None):
+        for each in _models(run, old_ir if run.test in written else None):
             subject = Subject(
                 each.handed.route, run.file.name, always_runs=True, is_users_own=True, is_suite=True
             )
@@ -47,36 +53,32 @@ def try_models(
         for start in range(0, len(models), RUNS_PER_BATCH)
     ]
     workspace = comparison.executor.workspace
-
-    def show(done: int) -> None:
-        workspace.say(f"{done} of {len(batches)} batches of the tests' models")
-
-    return workspace.pool.map(lambda each: _try(comparison, *each), batches, show)
+    progress = workspace.progress("batches of the tests' models", len(batches))
+    return workspace.pool.map(lambda each: _try(comparison, *each), batches, progress)
 
 
-def _ir_of_replaced_tests(runner: Runner, hosts: Sequence[SuiteFile]) -> set[str | None] | None:
+def _ir_of_replaced_tests(
+    runner: Runner, files: Sequence[SuiteFile], hosts: Sequence[SuiteFile]
+) -> set[str | None] | None:
     """Hashes from the tests that the change edits, moves or deletes. None if they do not run.
 
-    Whatever a new test is called, a model with such IR is not new.
+    Whatever a new test is called, a model with such IR is not new. A deleted file is run in the
+    place of one of the `hosts`.
     """
+    suite = hosts[0].suite
+    assert suite.base
+    places = {each: each for each in files if each.is_edited}
+    for deleted in suite.deleted_files():
+        if routes := deleted.routes_in(suite.base):
+            places[deleted] = next((each for each in hosts if each.routes == routes), hosts[0])
     found: set[str | None] = set()
-    for host in hosts[:1]:
-        suite = host.suite
-        assert suite.base
-        deleted = (each for each in suite.deleted_files() if each.routes_in(suite.base))
-        for old in (*(each for each in suite.files(()) if each.is_edited), *deleted):
-            if old.base and (names := differing_tests(old.base, old.head)):
-                place = old if old.head else next(_like(old, hosts), host)
-                results = runner.run_as_in_base(place, old, partial(_is_among, old.base, names))
-                if results is None:
-                    return None
-                found.update(model.ir for each in results.values() for model in each.models)
+    for old, place in places.items():
+        if old.base and (names := differing_tests(old.base, old.head)):
+            results = runner.run_as_in_base(place, old, partial(_is_among, old.base, names))
+            if results is None:
+                return None
+            found.update(model.ir for each in results.values() for model in each.models)
     return found - {None}
-
-
-def _like(deleted: SuiteFile, files: Sequence[SuiteFile]) -> Iterator[SuiteFile]:
-    assert deleted.suite.base
-    return (each for each in files if each.routes == deleted.routes_in(deleted.suite.base))
 
 
 def _is_among(outline: Outline, names: Collection[str], test: str) -> bool:

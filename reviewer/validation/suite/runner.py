@@ -82,11 +82,8 @@ class Runner:
             for file, tests in batches
             for each in versions
         ]
-
-        def show(done: int) -> None:
-            self._workspace.say(f"{done} of {len(tasks)} batches of tests")
-
-        results = iter(self._workspace.pool.map(lambda task: task(), tasks, show))
+        progress = self._workspace.progress("batches of tests", len(tasks))
+        results = iter(self._workspace.pool.map(lambda task: task(), tasks, progress))
         runs: list[Run] = []
         for file, tests in batches:
             heads, *others = (next(results) for _ in versions)
