@@ -324,3 +324,13 @@ def test_without_tests_it_is_no_default_and_an_error_if_named(tree):
     tree.replace(ONNX, LEAKY, SAME_IN_TWO_CALLS)
     assert "calls an importer" in tree.run("validate", "--model=tests").stderr
     assert "is for `reviewer validate`" in tree.run("fix", "--validate", "--model=tests").stderr
+
+
+@pytest.mark.parametrize("operator", ["RANDOM_UNIFORM", "MULTINOMIAL"])
+def test_a_random_tflite_model_is_no_evidence(operator):
+    from reviewer.worker.cases.case import NoOracle
+    from reviewer.worker.protocol import Handed
+    from reviewer.worker.suite.adoption import _case
+
+    with pytest.raises(NoOracle, match="random"):
+        _case(Handed("tflite", 1, None, ("ADD", operator)))

@@ -22,7 +22,7 @@ from . import saved
 
 # By route, the module whose `read` opens a model. It raises where a result is unspecified.
 _ORACLES = {"onnx": "onnx_oracle", "torch": "torch_oracle", "fx": "torch_oracle"}
-_UNDEFINED = re.compile("Random|Bernoulli|Multinomial|(new_)?empty")
+_UNDEFINED = re.compile("Random|Bernoulli|Multinomial|RANDOM|MULTINOMIAL|(new_)?empty")
 # A case has tight limits on time and memory.
 _MAX_ELEMENTS = 2_000_000
 # Floats are drawn from each. The second has the other sign, even for one value, and goes past the
