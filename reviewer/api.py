@@ -1,16 +1,6 @@
 """All that a rule pack may import. The names that docs/writing-a-rule.md shows are kept stable."""
 
 from reviewer.analysis.bound import is_bound
-from reviewer.analysis.converters import (
-    IR,
-    Framework,
-    Frontend,
-    Operator,
-    converter_parameters,
-    frontend,
-    is_converter,
-    operator,
-)
 from reviewer.analysis.flow import only_value, reaching, uses
 from reviewer.analysis.guards import (
     Guard,
@@ -35,6 +25,16 @@ from reviewer.analysis.syntax import (
     last_name,
     unpacks_arguments,
     walk_scope,
+)
+from reviewer.converters.frontends import (
+    IR,
+    Framework,
+    Frontend,
+    Operator,
+    converter_parameters,
+    frontend,
+    is_converter,
+    operator,
 )
 from reviewer.converters.served import served_operators
 from reviewer.converters.values import Operand, operand

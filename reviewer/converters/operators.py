@@ -8,10 +8,10 @@ from enum import Flag, auto
 from functools import cache
 from typing import NamedTuple, cast
 
-from reviewer.analysis.converters import IR, operator
 from reviewer.analysis.sources import literal, sources
 from reviewer.analysis.syntax import argument
 from reviewer.analysis.terms import Key, Term, per_term
+from reviewer.converters.frontends import IR, operator
 from reviewer.converters.idioms import callee_name
 
 

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from reviewer.analysis.converters import IR
 from reviewer.analysis.module import Module
 from reviewer.analysis.project import Project
 from reviewer.analysis.syntax import last_name
 from reviewer.converters.convert_map import keys_of
+from reviewer.converters.frontends import IR
 
 _REGISTERS = re.compile(r"_*register_\w+")
 # These take the name of a packed function, a type, a tuning task or a backend.

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from reviewer.analysis import vocabulary
 from reviewer.analysis.calls import access
 from reviewer.analysis.classes import class_around
-from reviewer.analysis.converters import ONNX_VERSION, converter_parameters
 from reviewer.analysis.flow import reaching
 from reviewer.analysis.module import Module, per_module
 from reviewer.analysis.references import attributes, importers_beside, outside_references
 from reviewer.analysis.syntax import Definition, Function, last_name, walk_scope
 from reviewer.converters.convert_map import keys_of
+from reviewer.converters.frontends import ONNX_VERSION, converter_parameters
 from reviewer.converters.registrations import listed_under, registered_name, registering_files
 
 _Names = frozenset[str]

@@ -6,12 +6,12 @@ import ast
 from collections.abc import Iterator
 
 from reviewer.analysis import vocabulary
-from reviewer.analysis.converters import IR, ONNX_VERSION, Framework, frontend, is_converter
 from reviewer.analysis.helpers import MAX_FRAMES, callers, calls_of
 from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.syntax import Function, last_name
 from reviewer.analysis.terms import Term
 from reviewer.converters.convert_map import converter_function, entries
+from reviewer.converters.frontends import IR, ONNX_VERSION, Framework, frontend, is_converter
 from reviewer.converters.kinds import Kind
 
 _BY_NAME = {

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 
 from reviewer.analysis.conditions import Condition, Place, find_condition
 from reviewer.analysis.consumers import Use, onward
-from reviewer.analysis.converters import operator
 from reviewer.analysis.module import Module
 from reviewer.analysis.sources import constant, steps
 from reviewer.analysis.syntax import last_name
 from reviewer.analysis.terms import Key, Term, per_term, transitive
+from reviewer.converters.frontends import operator
 from reviewer.converters.idioms import FX_OPERANDS, callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
 
