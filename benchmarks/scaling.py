@@ -2,8 +2,9 @@
 
 Usage: python -m benchmarks.scaling [RULE... | FILE.py]
 
-Each rule's first bad example is grown five ways, and all rules run on it. A file is
-repeated as it stands. The times are CPU seconds without start-up, which would flatter the ratio.
+Each rule's first bad example is grown five ways, and all rules run on it. `check` builds the
+fixes too, as it does in its default format. A file is repeated as it stands. The times are CPU
+seconds without start-up, which would flatter the ratio.
 """
 
 import ast
@@ -61,7 +62,7 @@ def many_branches(example: Example, copies: int) -> Files:
 def elif_chain(example: Example, copies: int) -> Files:
     def chain(steps: list[str]) -> list[str]:
         body = indent("\n".join(steps), " ")
-        return [f"{'el' * bool(n)}if MODE == {n}:\n{body}" for n in range(copies - 1)]
+        return [f"{'elif' if n else 'if'} MODE == {n}:\n{body}" for n in range(copies - 1)]
 
     return _lengthened(example, chain)
 
@@ -93,7 +94,7 @@ def seconds(command: Callable[[Review], None], files: Files) -> float:
             path = Path(folder, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        review = Review.of_working_tree([folder])
+        review = Review.of_working_tree([folder], with_fixes=True)
         times = []
         for _ in range(ROUNDS):
             started = time.process_time()

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
+from collections import defaultdict
 
-from reviewer.analysis.terms import Term
+from reviewer.analysis.names import source_order
+from reviewer.analysis.terms import Term, per_term
 from reviewer.api import (
     Fix,
     Module,
@@ -25,6 +28,8 @@ from .._computed import Computed
 from ._demands import LEAVES, Outcome
 from ._resolver_call import PARAMETERS, RESOLVER, call_risk
 
+# Keys that stand in for the position of an operand.
+_ALL_OPERANDS, _NO_OPERAND = "all", "none"
 _RISKS = {
     Outcome.DEFAULTED: "The model's value is used where a default was.",
     Outcome.MAY_CRASH: f"{LETS_MODELS_THROUGH} A path that worked with a variable gets a constant.",
@@ -72,16 +77,36 @@ def resolve(tested: Term, names: list[Term], result: Outcome, case: Computed) ->
 
 def _read_otherwise(module: Module, subject: ast.Name) -> ast.expr | None:
     """A later read of the same operand that does not come by way of the variable `subject`."""
+    function = module.syntax.function(subject) or module.tree
     wanted = operand(module, subject)
-    for node in module.syntax.nodes_in(module.syntax.function(subject), ast.Name, ast.Subscript):
-        is_read = isinstance(vars(node)["ctx"], ast.Load) and last_name(node) != subject.id
-        is_copy = (value := only_value(module, node)) and value.lineno > subject.lineno
-        if is_read and node.lineno >= subject.lineno and not is_copy:
-            found = operand(module, node)
-            is_same = found and wanted and found.position == wanted.position
-            if is_same or _is_handed_on_whole(module, node):
-                return node
+    position = wanted.position if wanted else _NO_OPERAND
+    reads = _reads_under_other_names(Term(module, function), position, subject.id)
+    for node in reads[bisect_left(reads, subject.lineno, key=lambda each: each.lineno) :]:
+        value = only_value(module, node)
+        is_copy = value and value.lineno > subject.lineno
+        if not is_copy:
+            return node
     return None
+
+
+@per_term
+def _reads_under_other_names(function: Term, position: object, name: str) -> list[ast.expr]:
+    """In source order, the reads of the operand at `position` and of the list that holds it."""
+    by_position = _reads_by_position(function)
+    reads = [*by_position[position], *by_position[_ALL_OPERANDS]]
+    return sorted((each for each in reads if last_name(each) != name), key=source_order)
+
+
+@per_term
+def _reads_by_position(function: Term) -> defaultdict[object, list[ast.expr]]:
+    module, reads = function.module, defaultdict[object, list[ast.expr]](list)
+    for node in walk_scope(*vars(function.node)["body"]):
+        if isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Load):
+            if _is_handed_on_whole(module, node):
+                reads[_ALL_OPERANDS].append(node)
+            elif found := operand(module, node):
+                reads[found.position].append(node)
+    return reads
 
 
 def _is_handed_on_whole(module: Module, node: ast.expr) -> bool:

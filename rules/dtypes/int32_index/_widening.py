@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import permutations
 
 from reviewer.analysis.flow import Merge
@@ -21,6 +21,7 @@ from reviewer.api import (
     guards,
     insert,
     only_value,
+    per_module,
     replace,
 )
 from reviewer.converters.kinds import Kind, Value
@@ -38,6 +39,9 @@ from reviewer.converters.values import ANY_ITEM, step, values
 from ..._code import names_in
 from .._destinations import End, carry, destinations
 
+IsReported = Callable[[Term], bool]
+
+_PLUMBING = ast.Name | Merge | ast.BinOp | ast.AugAssign
 _COMMENT = re.compile("#.*")
 _RISK = "Code that receives the value, or a backend, may rely on its being int32."
 
@@ -50,15 +54,10 @@ def result(call: Call) -> Term | None:
     return {"indices": call.term, "both": call.term._replace(path=(Key(1),))}.get(str(choice))
 
 
-def widen(module: Module, node: ast.Call) -> Fix:
-    group, carriers = _same_dtype_group(describe(Term(module, node)))
+def widen(module: Module, node: ast.Call, is_reported: IsReported) -> Fix:
+    group = _same_dtype_group(describe(Term(module, node)), is_reported)
     dtypes = [*(each.dtype for each in group if each.dtype), *_guard_dtypes(*group)]
     changing = {each.node for each in dtypes}
-    for carrier in carriers:
-        test = carrier.module.syntax.enclosing(carrier.node, ast.Compare)
-        sides = {test.left, *test.comparators} - changing if test else set()
-        if any(dtype_name(carrier.at(each)) == "int32" for each in sides):
-            raise NoFix("Later code tests that it is int32.")
     edits = {_respell(each, changing) for each in dtypes}
     edits.update(edit for e in group if e.dtype is None for edit in _add_dtype(module, e.node))
     return Fix.unsafe("Use int64", *sorted(edits), risk=_RISK)
@@ -78,25 +77,17 @@ def _is_constant(value: Value) -> bool:
     return value.kind is Kind.CALL and describe(value.term).name in CONSTANTS
 
 
-def _follow(call: Call, seen: set[Term]) -> list[Term]:
-    """The terms that have the dtype of the call's result, less those that were `seen` before."""
-    found = [each for each in [result(call) or call.term] if each not in seen]
-    seen.update(found)
-    for term in found:  # The list grows as the value is followed.
-        found += (fresh := [e for e in carry(term) if isinstance(e, Term) and e not in seen])
-        seen.update(fresh)
-    return found
-
-
-def _same_dtype_group(first: Call) -> tuple[list[Call], set[Term]]:
-    """The int32 calls that must change together, and the terms that have their dtype."""
+def _same_dtype_group(first: Call, is_reported: IsReported) -> list[Call]:
+    """The int32 calls that must change together."""
     group, members = [first], {first.term}
     carriers: set[Term] = set()
     for call in group:  # The list grows as partners are found.
-        if needed_by := destinations(result(call) or call.term).get(End.NEEDS_INT32):
+        value = result(call) or call.term
+        if needed_by := destinations(value).get(End.NEEDS_INT32):
             raise NoFix(f"A value of the same dtype goes to `{needed_by}`.")
-        fresh = _follow(call, carriers)
-        partners = (e.term for each in fresh for e in carry(each) if isinstance(e, Found))
+        fresh = [each for [each] in _carriers(value, is_reported) if each not in carriers]
+        carriers.update(fresh)
+        partners = (each for carrier in fresh for each in _partners(carrier))
         deciders = [each for partner in (*call.bounds, *partners) for each in _deciders(partner)]
         for each in deciders:
             if not _chooses_dtype(each) and each.term not in carriers:
@@ -112,7 +103,48 @@ def _same_dtype_group(first: Call) -> tuple[list[Call], set[Term]]:
                     )
                 group.append(other_call)
                 members.add(other_call.term)
-    return group, carriers
+    if any(map(_tested_dtype, carriers)):
+        raise NoFix("Later code tests that it is int32.")
+    return group
+
+
+@transitive
+def _carriers(term: Term, is_reported: IsReported) -> Iterator[Term | Found]:
+    """The terms that have the dtype of `term`, less those that only pass the value on.
+
+    The search stops at a cast that is reported, because that has its own fix.
+    """
+    call = describe(term.whole) if isinstance(term.node, ast.Call) else None
+    passes_on = call.sharing_dtype if call else isinstance(term.node, _PLUMBING)
+    if not passes_on or _partners(term) or _tested_dtype(term):
+        yield Found(term)
+    for each in carry(term):
+        if isinstance(each, Term) and not (_is_cast(each) and is_reported(each.whole)):
+            yield each
+
+
+def _is_cast(term: Term) -> bool:
+    return isinstance(term.node, ast.Call) and describe(term.whole).name in CASTS
+
+
+def _partners(term: Term) -> list[Term]:
+    return [each.term for each in carry(term) if isinstance(each, Found)]
+
+
+def _tested_dtype(term: Term) -> str | None:
+    """The int32 in a comparison that reads `term`, unless that only guards a cast."""
+    test = term.module.syntax.enclosing(term.node, ast.Compare)
+    for side in [test.left, *test.comparators] if test else []:
+        name = dtype_name(term.at(side))
+        if name == "int32" and side not in _guards_of_casts(term.module):
+            return name
+    return None
+
+
+@per_module
+def _guards_of_casts(module: Module) -> set[ast.AST]:
+    casts = (describe(Term(module, each)) for each in module.names.calls(*CASTS))
+    return {each.node for each in _guard_dtypes(*casts)}
 
 
 @transitive

@@ -165,18 +165,27 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
     for something else, or for a size that a Relay converter outputs, which other converters
     combine with int32 constants. The fix is unsafe because the graph's dtypes change.
     """
-    for call in map(describe, contexts(Term(module, node))):
-        finding = _narrowing(call)
-        if finding and not _is_subordinate(call) and not _is_deliberate(call.term):
+    for term in contexts(Term(module, node)):
+        if finding := _finding(term):
             yield finding
             return
+
+
+def _finding(term: Term) -> Finding | None:
+    call = describe(term)
+    finding = _narrowing(call)
+    return finding if finding and not _is_subordinate(call) and not _is_deliberate(term) else None
+
+
+def _is_reported(cast: Term) -> bool:
+    return dtype_name(describe(cast).dtype) == "int32" and _finding(cast) is not None
 
 
 def _widen_for_every_caller(module: Module, node: ast.Call) -> Fix:
     for call in map(describe, contexts(Term(module, node))):
         if call.term.caller and not _narrowing(call):
             raise NoFix(f"`{call.term.caller.code}` runs this code too, and may need int32.")
-    return widen(module, node)
+    return widen(module, node, _is_reported)
 
 
 def _narrowing(call: Call) -> Finding | None:

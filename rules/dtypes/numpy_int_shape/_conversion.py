@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.terms import Term, transitive
@@ -17,18 +18,23 @@ _COLLECTORS = ("builtins.list", "builtins.tuple")
 _ARITHMETIC = ast.BinOp | ast.UnaryOp | ast.AugAssign
 
 
+class _Need(Enum):
+    NUMPY = auto()
+    ROW = auto()  # The item is taken apart in its turn.
+    ARITHMETIC = auto()
+
+
 def convert(array: Term) -> Fix:
     module, node = array.module, array.node
     if isinstance(node, ast.Name) and module.names.qualified(node) in _COLLECTORS:
         raise NoFix("Pass a callback that calls `.tolist()` in its place.")
     if not all(arrays(array, None)):
         raise NoFix("The value may not be an array on every path.")
-    later = _later(array.at(node, ANY_ITEM))
-    if any(map(_relies_on_numpy, later)):
+    needs = _needs(array.at(node, ANY_ITEM))
+    if _Need.NUMPY in needs:
         raise NoFix("Other code uses the items' dtype or their NumPy methods.")
-    items = [each.term for each in later if not each.term.path]
-    has_rows = any(map(is_taken_apart, items))
-    if has_rows and any(isinstance(each.parent, _ARITHMETIC) for each in items):
+    has_rows = _Need.ROW in needs
+    if has_rows and _Need.ARITHMETIC in needs:
         raise NoFix("Arithmetic on a row would mean something else for a list.")
 
     code = module.code(node)
@@ -48,11 +54,17 @@ def convert(array: Term) -> Fix:
 
 
 @transitive
-def _later(term: Term) -> Iterator[Term | Use]:
-    """The uses of an item, and of what arithmetic makes of it."""
-    yield from forward(term)
+def _needs(term: Term) -> Iterator[Term | _Need]:
+    """What later code needs of an item, and of what arithmetic makes of it."""
+    for each in forward(term):
+        if isinstance(each, Term):
+            yield each
+        elif _relies_on_numpy(each):
+            yield _Need.NUMPY
+        elif not each.term.path and is_taken_apart(each.term):
+            yield _Need.ROW
     if isinstance(term.parent, _ARITHMETIC) and not term.path:
-        yield term.at(term.parent)
+        yield from (_Need.ARITHMETIC, term.at(term.parent))
 
 
 def _relies_on_numpy(use: Use) -> bool:

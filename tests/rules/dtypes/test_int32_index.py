@@ -243,3 +243,17 @@ def test_helper_is_widened_only_if_every_caller_narrows_an_index(check, other, h
 def test_size_from_the_product_of_a_shape(check):
     size = "relax.op.prod(relax.op.shape_to_tensor(relax.op.shape_of(x)))"
     assert len(check(f'return {size}.astype("int32")')) == 1
+
+
+def test_a_later_cast_that_is_reported_has_its_own_fix(workspace, check):
+    cast = 'if i.dtype != "int32":\n    i = r.cast(i, "int32")\n'
+    findings = check(f"{cast * 3}return r.take(x, i)")
+    assert [len(each["fix"]["edits"]) for each in findings] == [2, 2, 2]
+    workspace.fix(*SELECT, "--unsafe-fixes")
+    assert "int32" not in workspace.read("src/converter.py")
+
+
+def test_casts_that_meet_one_constant_are_widened_together(check):
+    cast = 'if wanted:\n    i = r.cast(i, "int32")\n'
+    findings = check(f'i = r.cast(i, "int32")\n{cast}return r.take(x, i + r.const(1, "int32"))')
+    assert [len(each["fix"]["edits"]) for each in findings] == [3, 3]

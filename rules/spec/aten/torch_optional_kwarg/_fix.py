@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from reviewer.analysis.consumers import Use
-from reviewer.analysis.terms import Term
+from reviewer.analysis.terms import Term, per_term
 from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace
 from reviewer.converters.kinds import Kind
 from reviewer.converters.narrowing import is_ruled_out
@@ -76,13 +76,17 @@ def _is_plain(keywords: ast.expr) -> bool:
 
 def _most_arguments(place: Term, conversions: list[Conversion]) -> int:
     """How many positional arguments a node can have, and pass the tests in this function."""
-    function = place.module.syntax.function
-    lengths = conversions[0].arguments.lengths
-    own = (place.at(each) for each in lengths if function(each) is function(place.node))
-    exact = frozenset(each.node for each in own if _counts_the_original(each))
+    function = place.at(place.module.syntax.function(place.node) or place.module.tree)
+    lengths = _exact_lengths(function, conversions[0].arguments.lengths)
     most = max(each.target.most_arguments for each in conversions)
-    counts = (Count(place, frozenset(), exact, number) for number in range(most + 1))
+    counts = (Count(function, frozenset(), lengths, number) for number in range(most + 1))
     return max((each.number for each in counts if not is_ruled_out(place, each)), default=most)
+
+
+@per_term
+def _exact_lengths(function: Term, lengths: frozenset[ast.AST]) -> frozenset[ast.AST]:
+    own = (each for each in lengths if function.module.syntax.function(each) is function.node)
+    return frozenset(each for each in own if _counts_the_original(function.at(each)))
 
 
 def _counts_the_original(length: Term) -> bool:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewer.analysis.terms import Term, per_term
 from reviewer.api import Module
 
+from .._arguments import Arguments
 from .._conversions import Conversion
 from .._schemas import Signature, Target
 
@@ -53,8 +55,7 @@ def _implies(target: Target, shorter: Signature, name: str) -> bool:
 
 def _in_converter(conversion: Conversion, name: str) -> Iterator[str]:
     arguments, target = conversion.arguments, conversion.target
-    contexts = (vars(each.node)["ctx"] for each in arguments.fields.get("args", ()))
-    if not all(isinstance(each, ast.Load) for each in contexts):
+    if _replaces_arguments(arguments.function, arguments):
         yield "The converter replaces the node's arguments."
     for alias in filter(arguments.changes_keyword, target.aliases(name)):
         yield f"The converter changes `{alias}`, which is another name of `{name}`."
@@ -63,3 +64,9 @@ def _in_converter(conversion: Conversion, name: str) -> Iterator[str]:
         aliases = target.aliases(other) if target.parameters(other) else ()
         if missed := [each for each in aliases if not arguments.of(each)]:
             yield f"A model that passes `{missed[0]}` for `{other}` would go on without it."
+
+
+@per_term
+def _replaces_arguments(_function: Term, arguments: Arguments) -> bool:
+    contexts = (vars(each.node)["ctx"] for each in arguments.fields.get("args", ()))
+    return not all(isinstance(each, ast.Load) for each in contexts)
