@@ -18,6 +18,7 @@ from reviewer.analysis.terms import Found, Frame, Key, Term, per_term, transitiv
 
 KEEP_ORDER = frozenset({"dict", "iter", "list", "tuple"})
 REORDER = frozenset({"reversed", "set", "sorted"})
+_COPIERS = frozenset({"copy.copy", "copy.deepcopy"})
 # A loop around `x = x[0]` or `x = x[1:]` would make paths and positions grow without end.
 MAX_PATH = 3
 MAX_POSITION = 32
@@ -58,6 +59,13 @@ def constant(term: Term) -> object:
 def key(site: Term, index: ast.expr | None) -> Key:
     value = literal(site.at(index)) if index else None
     return Key(value if isinstance(value, int | str) else None, site.whole)
+
+
+def keys(site: Term, index: ast.expr | None) -> list[Key]:
+    """Like `key`, but one for each literal that `index` may hold, as in a loop over names."""
+    found = dict.fromkeys(map(constant, sources(site.at(index)))) if index else {}
+    known = [Key(each, site.whole) for each in found if isinstance(each, int | str)]
+    return known if known and len(known) == len(found) else [Key(None, site.whole)]
 
 
 def identity(term: Term) -> Hashable:
@@ -102,7 +110,7 @@ def steps(term: Term) -> list[Term] | None:
             return [term.moved(each) for each in values]
         case ast.Subscript(whole, index, _) if not isinstance(index, ast.Slice):
             is_read = isinstance(node.ctx, ast.Load) or isinstance(term.parent, ast.AugAssign)
-            return _item(term, whole, key(term, index)) if is_read else _assigned(term)
+            return _item(term, whole, *keys(term, index)) if is_read else _assigned(term)
         case ast.Attribute(ast.Name("self" | "cls"), name):
             shared = _class_constants(term.module).get(name)
             return [Term(term.module, shared, (), term.path)] if shared else None
@@ -186,8 +194,10 @@ def _assigned(target: Term) -> list[Term] | None:
     return None
 
 
-def _item(term: Term, whole: ast.AST, first: Key) -> list[Term] | None:
-    return [term.at(whole, (first, *term.path))] if len(term.path) < MAX_PATH else None
+def _item(term: Term, whole: ast.AST, *firsts: Key) -> list[Term] | None:
+    if len(term.path) >= MAX_PATH:
+        return None
+    return [term.at(whole, (first, *term.path)) for first in firsts]
 
 
 def _shifted(path: tuple[Key, ...], offset: object) -> tuple[Key, ...]:
@@ -203,13 +213,16 @@ def _shifted(path: tuple[Key, ...], offset: object) -> tuple[Key, ...]:
 def _call(term: Term, call: ast.Call) -> list[Term] | None:
     if function := enter(term):
         return returned(function._replace(path=term.path))
+    qualified = term.module.names.qualified
     match call:
         case ast.Call(ast.Attribute(whole, "get" | "pop" | "setdefault"), arguments):
-            if term.module.names.qualified(whole):  # A module's function.
+            if qualified(whole):  # A module's function.
                 return None
-            item = _item(term, whole, key(term, next(iter(arguments), None)))
+            item = _item(term, whole, *keys(term, next(iter(arguments), None)))
             return item and [*item, *map(term.moved, arguments[1:2])]
         case ast.Call(ast.Attribute(whole, "copy"), []) if term.path:
+            return [term.moved(whole)]
+        case ast.Call(copier, [whole]) if term.path and qualified(copier) in _COPIERS:
             return [term.moved(whole)]
         case ast.Call(ast.Name(name), [_, *_] as arguments) if term.path:
             return _iterated(term, name, arguments)
@@ -256,7 +269,7 @@ def _contents(term: Term) -> list[Term] | None:
             return [term.at(left, anywhere)]
         case ast.BinOp(left, ast.Add(), right) | ast.AugAssign(left, ast.Add(), right):
             if is_sequence(term.at(left)) or is_sequence(term.at(right)):
-                return [term.at(left, anywhere), term.at(right, anywhere)]
+                return [term.at(left, _shifted(term.path, 0)), term.at(right, anywhere)]
     return None
 
 
@@ -264,6 +277,7 @@ def is_sequence(term: Term) -> bool:
     """Whether `term` may be a list or a tuple that the code makes."""
     return any(
         isinstance(node, ast.List | ast.Tuple | ast.ListComp)
+        or (isinstance(node, ast.BinOp) and isinstance(node.left, ast.List | ast.Tuple))
         or (isinstance(node, ast.Call) and last_name(node.func) in ("list", "tuple"))
         for _, node, _, path in sources(term)
         if not path

@@ -16,6 +16,7 @@ from reviewer.converters.signatures import parameter_kind
 _HAND_BACK = frozenset(
     {"emit", "emit_output", "fold_constant", "match_cast", "normalize", "set_span"}
     | {"get_constant", "get_expr", "get_node", "get_tensor_expr"}
+    | {"map_arg", "_retrieve_args"}
 )
 _GIVE_OPERANDS = frozenset({"get_input_tensors", "retrieve_args"})
 _GIVE_ATTRIBUTE = frozenset({"attr", "get_float", "get_int"})

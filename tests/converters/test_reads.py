@@ -4,6 +4,7 @@ from reviewer.analysis.terms import Term
 from reviewer.api import Module, Project, Settings
 from reviewer.converters.kinds import Kind
 from reviewer.converters.reads import Whole, reads_from
+from reviewer.converters.values import some
 from reviewer.source import Source
 from reviewer.trees import DiskTree
 
@@ -14,7 +15,7 @@ GIVEN = {"inputs": Kind.OPERANDS, "attr": Kind.ATTRIBUTES, "node": Kind.NODE}
 
 def read_by(workspace, header, body):
     lines = "".join(f"    {line}\n" for line in body.split("; "))
-    helper = "def fetch(source, name):\n    return source.get(name)\n"
+    helper = "import copy\ndef fetch(source, name):\n    return source.get(name)\n"
     source = Source(workspace.root / "frontend.py", f"{helper}{header}\n{lines}".encode())
     module = Module(source, Project(Settings(workspace.root), DiskTree()))
     parameters = (each for each in module.tree.body[-1].args.args if each.arg in GIVEN)
@@ -36,6 +37,8 @@ def read_by(workspace, header, body):
         (FX, "return node.args[1], node.kwargs.get('dim'), node.name", {1, "dim"}),
         (FX, "args = self.retrieve_args(node); return args[2]", {2}),
         (FX, "args, named = node.normalized_arguments(node); args[1], named['a']", {1, "a"}),
+        (ONNX, "return {'a': 1, **attr}['b'], copy.deepcopy(inputs)[1:][1]", {"b", 2}),
+        (FX, "args = node.args + (None,) * 2; return args[1], build(args[2:4])", {1, 2, 3}),
         (ONNX, "return inputs[1] or convert(bb, inputs, attr, params)", {1}),
     ],
 )
@@ -51,6 +54,9 @@ def test_what_is_taken(workspace, header, body, keys):
         (ONNX, "return build(*inputs)", Kind.OPERANDS),
         (ONNX, "return inputs[-1]", Kind.OPERANDS),
         (ONNX, "inputs.pop(0)", Kind.OPERANDS),
+        (ONNX, "*rest, last = inputs", Kind.OPERANDS),
+        (ONNX, "return inputs[::2][1]", Kind.OPERANDS),
+        (ONNX, "return ([first] + inputs)[1]", Kind.OPERANDS),
         (ONNX, "while inputs:;     inputs = inputs[1:]", Kind.OPERANDS),
         (ONNX, "return build(**attr)", Kind.ATTRIBUTES),
         (ONNX, "return attr[pick()]", Kind.ATTRIBUTES),
@@ -59,3 +65,18 @@ def test_what_is_taken(workspace, header, body, keys):
 )
 def test_what_escapes(workspace, header, body, kind):
     assert read_by(workspace, header, body).escapes == {kind}
+
+
+@pytest.mark.parametrize(
+    ("header", "body", "keys"),
+    [
+        (ONNX, "return copy.copy(attr)['a']", {"a"}),
+        (ONNX, "for name in ('a', 'b'):;     return attr[name]", {"a", "b"}),
+        (ONNX, "return (inputs[1:] + [None])[1]", {2}),
+        (FX, "return map_arg(node.args, self.find)[1]", {1}),
+    ],
+)
+def test_a_read_holds_what_it_takes(workspace, header, body, keys):
+    taken = read_by(workspace, header, body).taken
+    held = {value.key for each in taken for value in some(each.term, each.kind)}
+    assert held == {each.key for each in taken} == keys

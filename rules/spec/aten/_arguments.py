@@ -9,12 +9,10 @@ from functools import cached_property
 from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import calls_raiser
 from reviewer.analysis.consumers import Use
-from reviewer.analysis.sources import key, literal
-from reviewer.analysis.terms import Key, Term
-from reviewer.api import Function, last_name
-from reviewer.converters.idioms import first_argument
+from reviewer.analysis.terms import Term
+from reviewer.api import Function
 from reviewer.converters.kinds import Kind, Value
-from reviewer.converters.reads import Whole, reads_from
+from reviewer.converters.reads import Whole, is_length, reads_from
 from reviewer.converters.values import mentions, spelling, uses
 
 from ._counts import Count, is_refused
@@ -25,14 +23,9 @@ class Arguments:
 
     def __init__(self, function: Term, given: Whole) -> None:
         self.function = function
-        self.taken, self._used, self._lost = reads_from(given)
+        self.reads = reads_from(given)
+        self.taken, self.of = self.reads.taken, self.reads.of
         self._refusals: dict[int, bool] = {}
-        self._by_place: dict[object, list[Value]] = {}
-        for read in self.taken:
-            self._by_place.setdefault(read.key, []).append(read)
-
-    def of(self, place: int | str) -> list[Value]:
-        return self._by_place.get(place, [])
 
     def has_position(self, position: int | None) -> bool:
         if position is None:
@@ -45,11 +38,11 @@ class Arguments:
     @cached_property
     def reads_any_keyword(self) -> bool:
         """A test of whether there are keywords at all counts."""
-        is_lost = any(each.kind is Kind.NODE or each.field == "kwargs" for each in self._lost)
+        is_lost = any(each.kind is Kind.NODE or each.field == "kwargs" for each in self.reads.lost)
         return is_lost or any(_is_tested_as_whole(each.user) for each in self._keyword_uses())
 
     def changes_keyword(self, name: str) -> bool:
-        return any(each.may_be(name) for each in self._changed_keywords)
+        return any(e.whole.field == "kwargs" and e.key.may_be(name) for e in self.reads.changes)
 
     @cached_property
     def guarded_keywords(self) -> set[object]:
@@ -60,7 +53,7 @@ class Arguments:
     def fields(self) -> dict[str, list[Term]]:
         """Each `node.name`, by name."""
         found: dict[str, list[Term]] = {}
-        for kind, term, *_ in self._used:
+        for kind, term, *_ in self.reads.used:
             if kind is Kind.NODE and isinstance(field := term.parent, ast.Attribute):
                 found.setdefault(field.attr, []).append(term.at(field))
         return found
@@ -83,19 +76,13 @@ class Arguments:
     @cached_property
     def lengths(self) -> frozenset[ast.AST]:
         """Each `len(node.args)`."""
-        return frozenset(each.node for each in self._lengths)
-
-    @cached_property
-    def _lengths(self) -> list[Term]:
-        operands = (each for each in self._used if each.kind is Kind.OPERANDS)
-        whole = (e.term for e in operands if not (e.start or e.is_cut or e.field == "kwargs"))
-        return [each.at(each.parent) for each in whole if each.parent and _is_len(each.parent)]
+        return frozenset(each.node for each in self.reads.lengths)
 
     @cached_property
     def _checks(self) -> list[Term]:
         """Each `assert` and `raise` in the functions that the count gets to, and their callers."""
         functions: dict[Term, Function] = {}
-        for use in (use for each in self._lengths for use in uses(each)):
+        for use in (use for each in self.reads.lengths for use in uses(each)):
             term: Term | None = use.term
             while term:
                 around = term.module.syntax.ancestors(term.node)
@@ -111,8 +98,8 @@ class Arguments:
     @cached_property
     def _open_from(self) -> set[int]:
         """The positions from which any argument may be read, tested for, or too many to unpack."""
-        starts = {each.start for each in self._lost if each.field != "kwargs"}
-        for whole in self._used:
+        starts = {each.start for each in self.reads.lost if each.field != "kwargs"}
+        for whole in self.reads.used:
             match whole.term.node:
                 case ast.Tuple(targets) | ast.List(targets) if not whole.is_cut:
                     if not any(isinstance(each, ast.Starred) for each in targets):
@@ -121,30 +108,14 @@ class Arguments:
                     starts.add(whole.start)
         return starts
 
-    @cached_property
-    def _changed_keywords(self) -> set[Key]:
-        found = set()
-        for use in self._keyword_uses():
-            match use.user:
-                case ast.Subscript(_, index, ast.Store() | ast.Del()):
-                    found.add(Key(key(use.term, index).value))
-                case ast.Attribute(_, "pop" | "setdefault" | "update") as method:
-                    given = first_argument(use.term.at(use.term.at(method).parent or method))
-                    found.add(Key(str(name) if given and (name := literal(given)) else None))
-        return found
-
     def _keyword_uses(self) -> Iterator[Use]:
-        return (Use(each.term) for each in self._used if each.field == "kwargs")
+        return (Use(each.term) for each in self.reads.used if each.field == "kwargs")
 
 
 def is_modules(value: Value) -> bool:
     return vocabulary.SUBMODULES.fits(spelling(value))
 
 
-def _is_len(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Call) and last_name(node.func) == "len"
-
-
 def _is_tested_as_whole(user: ast.AST | None) -> bool:
     tests = ast.If | ast.IfExp | ast.BoolOp | ast.UnaryOp | ast.Assert
-    return isinstance(user, tests) or _is_len(user)
+    return isinstance(user, tests) or is_length(user)

@@ -10,8 +10,8 @@ from reviewer.analysis.names import source_order
 from reviewer.analysis.sources import literal
 from reviewer.analysis.terms import Term
 from reviewer.api import Finding, Module
-from reviewer.converters.idioms import first_argument
 from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.reads import Change
 
 from ..._wording import joined
 from ._converters import Converter, converters
@@ -27,30 +27,20 @@ class Slip(NamedTuple):
 
 def taken(module: Module, *kinds: Kind) -> Iterator[tuple[Converter, Value]]:
     """Each read of these kinds that gets the model's own value, for each operator."""
-    for converter in (each for group in converters(module).values() for each in group):
-        stores = _stores(converter)
-        for read in (each for each in converter.reads.taken if each.kind in kinds):
-            earlier = (*stores.get(read.key, ()), *stores.get(read.kind, ()))
-            if not any(_may_precede(each, read.term) for each in earlier):
-                yield converter, read
+    for group in converters(module).values():
+        for converter in group:
+            stores = [each for each in converter.reads.changes if not each.is_removal]
+            for read in converter.reads.taken:
+                if read.kind in kinds and not (stores and _may_be_replaced(read, stores)):
+                    yield converter, read
 
 
-def _stores(converter: Converter) -> dict[object, list[Term]]:
-    """Where an attribute or an input is replaced: by its key, or its kind if it may be any."""
-    found: dict[object, list[Term]] = {}
-    for whole, term, *_ in converter.reads.used:
-        kind = Kind.ATTRIBUTE if whole is Kind.ATTRIBUTES else Kind.OPERAND
-        key: object
-        match user := term.parent:
-            case ast.Subscript(_, index, ast.Store()):
-                key = literal(term.at(index))
-            case ast.Attribute(_, "setdefault" | "append" | "extend" | "insert" | "update" as name):
-                given = first_argument(term.at(term.at(user).parent or user))
-                key = literal(given) if given and name == "setdefault" else None
-            case _:
-                continue
-        found.setdefault(kind if key is None else key, []).append(term)
-    return found
+def _may_be_replaced(read: Value, stores: list[Change]) -> bool:
+    return any(
+        whole.item_kind is read.kind and key.value in (None, read.key)
+        for whole, key, _ in stores
+        if _may_precede(whole.term, read.term)
+    )
 
 
 def _may_precede(store: Term, read: Term) -> bool:
