@@ -1,1 +1,1 @@
-"""Measurements that are too slow or too noisy for a test."""
+"""The scripts behind docs/benchmarks.md: measurements too slow or too noisy for a test."""

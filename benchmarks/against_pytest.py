@@ -44,7 +44,7 @@ class Plan(NamedTuple):
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:
-    """One case of each test is enough, and pandas has 200,000."""
+    """Keep one parametrisation of each test. That is enough, and pandas has 200,000."""
     items[:] = {(each.parent, getattr(each, "originalname", each)): each for each in items}.values()
 
 
@@ -54,7 +54,7 @@ def pytest_collectreport(report: Any) -> None:
 
 
 def pytest_runtest_makereport(item: Any, call: Any) -> None:
-    # The exception, not the report: xfail hides a missing fixture from that.
+    # Read the exception, as xfail hides a missing fixture from the report.
     if call.when == "setup":
         path, line, _ = item.reportinfo()
         error = call.excinfo.typename if call.excinfo else None
@@ -146,7 +146,7 @@ def compare(findings: Sequence[dict[str, Any]], plan: Plan, lost: set[Place]) ->
 
 
 def misspell(lines: list[bytes], test: Function, name: str) -> None:
-    """Throughout the test, as when a fixture is renamed, so that the body gives no hint."""
+    """Rename a parameter throughout the test, so that its body gives no hint of the mistake."""
     spelt = (
         node
         for node in ast.walk(test)

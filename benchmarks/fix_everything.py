@@ -38,7 +38,7 @@ def differing(before: dict[Path, bytes], after: dict[Path, bytes]) -> list[Path]
 
 
 def compiles(data: bytes) -> bool:
-    """More than parsing, which lets a misplaced `return` or `nonlocal` through."""
+    """Whether it compiles. Parsing alone accepts a misplaced `return` or `nonlocal`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:

@@ -37,7 +37,7 @@ Row = tuple[str, str]
 
 
 class Scale(NamedTuple):
-    """`sample` are the options of `probe`, and `fixing` those of `fix --validate`."""
+    """`sample` has the options for `probe`, and `fixing` those for `fix --validate`."""
 
     detectors: list[str]
     sample: list[str]

@@ -47,7 +47,7 @@ Files = dict[str, bytes]
 
 
 def generate(dice: random.Random) -> Files:
-    """Enough files for `fix` to start workers, of sizes that a limit can come between."""
+    """Enough files for `fix` to start workers, in varied sizes so that a size limit stops some."""
     texts = {"reviewer.toml": "", "frontend/__init__.py": "", _SHARED: _INFER}
     texts |= {f"frontend/ops{n}.py": _CONVERTER + "#" * dice.randrange(9000) for n in range(20)}
     texts |= {f"frontend/table{n}.py": f"SIZE = {n}\n" for n in range(80)}
@@ -93,7 +93,7 @@ class Trial:
             self.faults.append(f"exit status {run.returncode}: {complaints[-300:]}")
 
     def end_workers(self) -> None:
-        """Those of a killed run may outlive it. Each run leads a process group of its own."""
+        """Kill the workers that outlived a killed run. Each run has a process group of its own."""
         for run in self._runs:
             with suppress(ProcessLookupError):
                 os.killpg(run.pid, signal.SIGKILL)
@@ -106,7 +106,7 @@ class Trial:
         run.wait()
 
     def stop_while_writing(self, how: signal.Signals) -> None:
-        """At a given draft, or as soon as the first file is replaced."""
+        """Stop `fix` when it writes a given temporary file, or as soon as it replaces a file."""
         shared, drafts = self.root / _SHARED, self._dice.randint(1, 40)
         inode, run = shared.stat().st_ino, self.start()
         while run.poll() is None and shared.stat().st_ino == inode:
@@ -137,7 +137,7 @@ def _is_draft(name: str) -> bool:
 
 
 def inspect(trial: Trial, old: Files, new: Files) -> list[str]:
-    """The states that the mishap left, once a second run has been given its chance."""
+    """Classify the files that the mishap left, and check that a second run finishes the job."""
     found = trial.files()
     now = {name: data for name, data in found.items() if not _is_draft(name)}
     for name in sorted({*now, *old}):

@@ -30,7 +30,7 @@ REVIEWER = [sys.executable, "-m", "reviewer", "validate", "--output-format=json"
 
 
 def observe(depth: str) -> None:
-    """Runs with the edited package first on the path. Prints what it saw."""
+    """Print the IR and the outputs. It runs with the edited package first on the path."""
     import torch
     import tvm
     from tvm.relax.frontend.torch import from_exported_program

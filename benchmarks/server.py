@@ -45,7 +45,7 @@ class Typist:
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
 
     def edit(self) -> None:
-        """No two texts are alike, and each one parses."""
+        """Make an edit that gives a new text, which still parses."""
         self._version += 1
         text = f"{self._text}\nLIMIT = {self._version}\n"
         self.client.text_document_did_change(
@@ -101,7 +101,8 @@ async def editing(path: Path) -> AsyncIterator[Typist]:
 async def speed(path: Path) -> None:
     cold, warm = [], []
     async with editing(path) as typist:
-        for _ in range(ROUNDS):  # They take turns, so that a busy moment weighs on both alike.
+        # Alternate the two, so that other load on the machine affects both alike.
+        for _ in range(ROUNDS):
             cold.append(measure([REVIEWER, "check", "--no-cache", str(path)])[:2])
             cpu, started = typist.cpu_seconds(), time.perf_counter()
             typist.edit()

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 REVIEWER = str(Path(sys.executable).with_name("reviewer"))
-# A command that has taken this much CPU is not run again: its place in the table is clear.
+# A command that has used this much CPU is not run again, as its rank is already clear.
 _ENOUGH_SECONDS = 60
 
 
@@ -40,7 +40,8 @@ def measure(command: Sequence[str]) -> Cost:
 def compare(commands: Mapping[str, Sequence[str]], rounds: int) -> None:
     """Print the medians, with the CPU time as a multiple of the first command's."""
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
-    for _ in range(rounds):  # The commands take turns, so that a busy moment weighs on all alike.
+    # Interleave the commands, so that other load on the machine affects all alike.
+    for _ in range(rounds):
         for name, command in commands.items():
             if sum(each.cpu_seconds for each in costs[name]) < _ENOUGH_SECONDS:
                 costs[name].append(measure(command))

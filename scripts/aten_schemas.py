@@ -132,7 +132,7 @@ def _parsed(written: str) -> ast.arguments:
 
 
 def _places(arguments: ast.arguments) -> dict[str, Place]:
-    """A `*rest` is under "*"."""
+    """Where each argument goes, by name. A `*rest` parameter is under "*"."""
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults]
     places = {

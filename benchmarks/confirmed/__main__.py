@@ -28,7 +28,7 @@ def findings() -> list[dict[str, Any]]:
 
 
 def results(case: Case) -> tuple[str, str] | None:
-    """What TVM gives and what is right, if they differ."""
+    """TVM's result and the right one, if they differ."""
     run_tvm, run_reference = case.runs()
     right = np.asarray(run_reference())
     try:

@@ -11,7 +11,7 @@ Runs = tuple[Callable[[], Any], Callable[[], Any]]
 
 
 class Case(NamedTuple):
-    """`mentions` is in the message of the finding by `rule` that this confirms."""
+    """A model that confirms a finding of `rule`, whose message contains `mentions`."""
 
     rule: str
     mentions: str

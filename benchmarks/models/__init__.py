@@ -1,1 +1,1 @@
-"""`reviewer probe MODEL` on real architectures. They need timm and transformers installed."""
+"""Measures `reviewer probe MODEL` on real architectures. It needs timm and transformers."""

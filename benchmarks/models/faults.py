@@ -6,7 +6,7 @@ from tvm import relax, tirx
 
 
 def _spoiled(fault: str, builder: Any, result: Any) -> Any:
-    """Only a float tensor is, so that sizes and indices stay right."""
+    """Spoil only float tensors, so that sizes and indices stay right."""
     if isinstance(result, relax.Tuple):
         return relax.Tuple([_spoiled(fault, builder, result[0]), *list(result)[1:]])
     x = builder.normalize(result)

@@ -19,7 +19,7 @@ _KINDS = {
     "crash": ("raises", "does not compile", "fails to run"),
     "lost shape": ("no shape", "new sizes"),
 }
-# These work with TVM's own frontend, so whatever else is blamed is sound.
+# These models work with TVM's own frontend, so blame for any unplanted operator is a mistake.
 _OPERATORS = {
     "squeezenet1_1.onnx": "Conv Relu MaxPool Concat",
     "roberta.onnx": "MatMul Add Softmax LayerNormalization Transpose Reshape",
@@ -67,14 +67,14 @@ def main(folder: Path, seed: int) -> None:
 
 
 def _faults(draw: random.Random) -> Iterator[str]:
-    """Each is drawn as often as another."""
+    """Draw faults so that every kind is equally frequent."""
     every = [fault for each in _KINDS.values() for fault in each]
     while True:
         yield from draw.sample(every, len(every))
 
 
 def _works(checkout: Checkout, model: Path, faults: dict[str, str]) -> bool:
-    """As a whole, and not merely because a difference was put down to rounding."""
+    """Whether the whole model agrees, without any difference being excused as rounding."""
     (result,) = _probe(checkout, model, faults).models
     return result.verdict == "works" and not result.detail
 

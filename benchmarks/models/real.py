@@ -24,7 +24,7 @@ def main(folder: Path, names: list[str]) -> None:
 
 
 def _fails(script: str) -> bool:
-    """In TVM or in a check of its result, and not in making the model."""
+    """Whether the script fails in TVM or in its check of the result, not in making the model."""
     with tempfile.NamedTemporaryFile("w", suffix=".py") as file:
         file.write(script)
         file.flush()

@@ -75,7 +75,7 @@ def _stack(folder: Path, layers: int) -> str:
 
 
 def _cost(*command: str) -> tuple[float, int]:
-    """Wall time, and the peak of the proportional memory of the process and all below it."""
+    """Wall time, and the peak proportional set size of the process and its descendants."""
     with tempfile.TemporaryDirectory() as cache:
         began, peak = time.monotonic(), 0
         variables = {**os.environ, "REVIEWER_CACHE_DIR": cache, "TVM_NUM_THREADS": "1"}

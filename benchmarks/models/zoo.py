@@ -134,7 +134,7 @@ def files_of_architectures() -> list[str]:
 
 
 def export(file: Path) -> None:
-    """Its stem names the model. torchvision's go through the legacy ONNX exporter."""
+    """Export the model that the file's stem names. torchvision's use the legacy ONNX exporter."""
     name = file.stem
     torch.manual_seed(0)
     model, example = {**ARCHITECTURES, **PRETRAINED, **DETECTORS}[name]()
@@ -157,7 +157,7 @@ def export(file: Path) -> None:
 
 
 def exported(folder: Path, names: list[str]) -> list[Path]:
-    """Those that are there already are kept."""
+    """Export the named models, except those that are in `folder` already."""
     folder.mkdir(parents=True, exist_ok=True)
     for file in (folder / each for each in names):
         if not file.exists():

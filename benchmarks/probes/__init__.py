@@ -1,1 +1,1 @@
-"""The figures for `reviewer validate --model changed`."""
+"""Measures how well `reviewer validate` tells harmful edits to TVM from harmless ones."""

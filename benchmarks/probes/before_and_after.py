@@ -26,7 +26,10 @@ _ROUNDING = 1e-5
 
 
 def checked(model: Any, inputs: Sequence[Any], options: dict[str, Any]) -> Importing:
-    """The framework runs it first, as an invalid model could excuse anything."""
+    """Run the model in its own framework, as an invalid one proves nothing.
+
+    Returns its importer.
+    """
     if isinstance(model, str):
         import onnx.parser
         import onnxruntime
@@ -71,7 +74,7 @@ def _arrays(result: Any) -> Iterator[Any]:
 
 
 def are_equal(before: list[Any] | str, after: list[Any] | str) -> bool:
-    """One failure is as bad as another."""
+    """Whether the outputs are equal. Any two errors count as equal."""
     if isinstance(before, str) or isinstance(after, str):
         return type(before) is type(after)
     if [(e.shape, e.dtype) for e in before] != [(e.shape, e.dtype) for e in after]:

@@ -31,7 +31,7 @@ class Checkout:
 
     @classmethod
     def of_installed_tvm(cls, root: Path) -> "Checkout":
-        """With all of its Python."""
+        """A new repository with all the Python source of the installed TVM."""
         others = shutil.ignore_patterns("__pycache__", "lib", "src", "include", "3rdparty")
         shutil.copytree(installed_frontend().parents[1], root / "python/tvm", ignore=others)
         checkout = cls(root)
@@ -63,7 +63,10 @@ class Checkout:
         return validation_from_json(self.run("validate", "--output-format=json", *options).stdout)
 
     def regression_or_whole(self, *options: str) -> Validation:
-        """A run regresses if any of its shards does, so the first is tried alone to save time."""
+        """Validate the first shard, and the whole only if that finds no regression.
+
+        This saves time.
+        """
         first = self.first_shard(*options)
         return first if first.verdict == REGRESSED else self.validate(*options)
 

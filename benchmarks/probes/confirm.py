@@ -32,7 +32,7 @@ def name_in(patterns: Mapping[str, str], failure: CaseFailure) -> str | None:
 
 
 def run_script(failure: CaseFailure) -> None:
-    """In a fork, as loading the frameworks takes ten times as long as a script."""
+    """Run a script, and exit with how it failed. Called in a fork, to load the frameworks once."""
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     for name in [each for each in sys.modules if each.startswith("reviewer")]:

@@ -99,7 +99,7 @@ def drawn(
 
 
 def judged(asked: Namespace) -> list[tuple[Mutation, str]]:
-    """The sample is the same for any number of threads."""
+    """Draw and validate edits. The sample is the same for any number of threads."""
     edits = drawn(asked.group, asked.seed, asked.folders, asked.only)
     if asked.only:
         edits = (each for each in islice(edits, asked.count) if each.name in asked.only)

@@ -29,7 +29,10 @@ def commits(clone: str) -> dict[str, str]:
 
 
 def validated(clone: str, python: str, commit: str, *, is_undone: bool) -> list[Validation]:
-    """An undoing is validated with each of `JOBS`, each of which has a cache of its own."""
+    """Validate a commit or its reversal.
+
+    A reversal is run with each of `JOBS`, on its own cache.
+    """
     old, new = (commit, f"{commit}^") if is_undone else (f"{commit}^", commit)
     with tempfile.TemporaryDirectory() as folder:
         checkout = Checkout(Path(folder, "tvm"), f"--python={python}")

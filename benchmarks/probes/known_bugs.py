@@ -14,7 +14,7 @@ ONNX = "onnx/onnx_frontend.py"
 SHARED = "torch/base_fx_graph_translator.py"
 EXPORTED = "torch/exported_program_translator.py"
 
-# The bug, its file, and the text that the edit follows.
+# Each bug's name, its file, and the text after which the edit goes.
 BUGS = (
     ("Resize at opset 10", ONNX, "# Extract the many attributes of resize.", "\n        bb = bb"),
     ("An empty backward Slice", ONNX, "starts = get_constant(inputs[1], params)", "; bb = bb"),

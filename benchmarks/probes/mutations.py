@@ -111,7 +111,7 @@ def draw(
     seed: int,
     folders: Sequence[str] = ("onnx", "torch"),
 ) -> Iterator[Mutation]:
-    """A converter at random, then a kind of edit that it allows, then a place. None repeats."""
+    """Yield distinct edits: a random converter, then a kind that it allows, then a place."""
     generator, converters, seen = random.Random(seed), list(_converters(frontend, folders)), set()
     while True:
         source, name, function = generator.choice(converters)

@@ -47,7 +47,8 @@ def passes_plain_pytest(checkout: Checkout, python: str, test: Suggestion) -> bo
         variables = {**os.environ, "PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1"}
         command = [python, "-m", "pytest", f"{test.path}::{name}"]
         status = subprocess.run(command, cwd=checkout.root, env=variables, capture_output=True)
-    assert status.returncode < 2, status.stdout  # A crash is negative.
+    # Only a pass, a failure or a crash, which is negative, is expected.
+    assert status.returncode < 2, status.stdout
     return status.returncode == 0
 
 
@@ -81,7 +82,7 @@ def without_tests(clone: str, python: str, commit: str) -> bool:
 
 
 def with_tests(clone: str, python: str, commit: str) -> tuple[SuiteResult, float]:
-    """And the seconds that `tests` adds, once the probes' cases are generated."""
+    """Validate a commit with its tests left in. Also returns the seconds that the tests add."""
     with checkout_of(clone, python, commit, str(FRONTEND), "tests") as checkout:
         checkout.validate()
         seconds = []

@@ -18,7 +18,7 @@ _OPERATOR = re.compile(r"(relax\.op|_op)(\.\w+)*\.(?P<name>\w+)")
 
 
 class Use(NamedTuple):
-    """A call of a Relax operator, or a mention that hands it on, as in a convert map."""
+    """A call of a Relax operator, or a reference to one that is passed on, as in a convert map."""
 
     name: str
     node: ast.expr
@@ -28,7 +28,7 @@ class Use(NamedTuple):
         return self.node.args if isinstance(self.node, ast.Call) else ()
 
     def through(self, helper: str, *options: str) -> tuple[ast.AST, str]:
-        """The helper gets the options, the operator and then the operator's arguments."""
+        """Wrap the use in a call of `helper(*options, operator, *arguments)`."""
         if isinstance(self.node, ast.Call):
             parts = map(ast.unparse, [self.node.func, *self.node.args, *self.node.keywords])
             return self.node, f"{helper}({', '.join([*map(repr, options), *parts])})"
@@ -48,7 +48,7 @@ class Scope:
 
     @cached_property
     def words(self) -> set[str]:
-        """Its names and attributes, and the bases of a class."""
+        """The names and attributes in it, and those in a class's bases."""
         nodes = [*self.nodes, *getattr(self.owner, "bases", ())]
         names = {each.id for each in nodes if isinstance(each, ast.Name)}
         return names | {each.attr for each in nodes if isinstance(each, ast.Attribute)}
@@ -68,7 +68,7 @@ class Scope:
         return [each for each in self.uses if each.name in names]
 
     def values_of(self, node: ast.expr) -> list[ast.expr]:
-        """It, and whatever is assigned to it here, alone or in a tuple."""
+        """`node`, and the values that this scope assigns to it, alone or in a tuple."""
         found = [node]
         for each in self.nodes if isinstance(node, ast.Name) else ():
             if isinstance(each, ast.Assign):
@@ -113,7 +113,7 @@ def places(scopes: Sequence[Scope], kind: str, form: Form) -> Iterator[Place]:
         found = list(form(scope))
         for number, (node, text) in enumerate(found):
             name = f"{scope.source.path.stem} {scope.name} {form.__name__} {number}"
-            # A long converter is no likelier than a short one, or than an entry of a map.
+            # Weights make each converter, however long, as likely as one entry of a convert map.
             entries = {each for each, _ in found} if _makes_convert_map(scope.owner) else {node}
             yield Place(name, kind, scope, node, text, len(entries) / len(found))
 
@@ -121,7 +121,7 @@ def places(scopes: Sequence[Scope], kind: str, form: Form) -> Iterator[Place]:
 def draw_evenly(
     frontend: Path, kinds: Mapping[str, Sequence[Form]], seed: int, importers: Sequence[str]
 ) -> Iterator[Place]:
-    """Each kind has a turn in each importer, round after round. No form edits a node twice."""
+    """Yield places round-robin over the kinds and importers. No form edits a node twice."""
     generator = random.Random(seed)
     piles = [
         [found for form in forms if (found := list(places(scopes, kind, form)))]
@@ -176,7 +176,7 @@ def _helpers_for(text: str) -> list[str]:
 
 @cache
 def _helpers() -> dict[str, str]:
-    """Without their annotations, whose names a frontend may lack."""
+    """The helpers' source by name, without annotations, whose names a frontend may lack."""
     found = {}
     for path in sorted(Path(__file__).with_name("inserted").glob("*.py")):
         for function in ast.parse(path.read_text()).body:

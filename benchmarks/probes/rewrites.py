@@ -104,6 +104,6 @@ def _unbound(value: ast.expr) -> ast.expr:
 
 
 def _may_round(scope: Scope, *names: str) -> list[Use]:
-    """Not calls in a converter with a step, which would make much of a change in the last digit."""
+    """Uses whose rounding may change. A step function would magnify that, so skip its converter."""
     has_step = bool(scope.words & _STEPS)
     return [each for each in scope.uses_of(*names) if not (has_step and each.arguments)]

@@ -89,7 +89,7 @@ def cancelling_formulas(scope: Scope) -> Replacements:
 
 
 def removed_guards(scope: Scope) -> Replacements:
-    """The maximum that is subtracted before an exponential, or a cast to a wider type."""
+    """Remove the maximum that is subtracted before an exponential, or a cast to a wider type."""
     for use in scope.uses_of("max") if scope.uses_of("exp") else ():
         if use.arguments:
             yield use.node, f"relax.op.zeros_like({ast.unparse(use.node)})"
@@ -113,13 +113,13 @@ def skipped_folds(scope: Scope) -> Replacements:
                 if "dynamic" in ast.unparse(test):
                     yield node.test, "False"
             case ast.If(ast.Call(ast.Attribute(_, "has_expr"), [ast.Attribute(tensor)]), body):
-                # Without named sizes, the other way does not compile even for one node.
+                # Elsewhere, treating the constant as computed would not compile even for one node.
                 if "ShapeType" in _text(body):
                     yield node.test, f"_now_an_expression(self, {ast.unparse(tensor)})"
 
 
 def sticky_defaults(scope: Scope) -> Replacements:
-    """What one node gives becomes the default for later nodes."""
+    """Make an attribute that one node gives the default for later nodes."""
     for node in _attribute_reads(scope):
         match node:
             case ast.Call(ast.Attribute(holder, "get"), [name, default]):
@@ -132,13 +132,13 @@ def sticky_defaults(scope: Scope) -> Replacements:
 
 
 def cached_attributes(scope: Scope) -> Replacements:
-    """The first node's value serves all later nodes."""
+    """Reuse the first node's attribute for all later nodes."""
     for node in _attribute_reads(scope):
         yield node, f"_cached_under('attribute', {ast.unparse(node)})"
 
 
 def cached_results(scope: Scope) -> Replacements:
-    """The key is the first operand, and leaves out the attributes and the other operands."""
+    """Cache a result by its first operand alone, ignoring the attributes and other operands."""
     if any(_attribute_reads(scope)) or any(_operand_positions(scope)):
         for result in _final_results(scope) if 0 in _operand_positions(scope) else ():
             yield result, f"_cached_under({_FIRST_OPERAND[scope.importer]}, {ast.unparse(result)})"
@@ -196,7 +196,7 @@ def _takes_integers(scope: Scope) -> bool:
 
 
 def _folding_branches(scope: Scope) -> Iterator[ast.If]:
-    """They return a constant or a shape, where the code below them would compute it."""
+    """The branches that return a constant or a shape which the code below would compute."""
     for node in scope.nodes:
         if isinstance(node, ast.If) and _FOLDABLE.search(ast.unparse(node.test)):
             is_only_way = any(isinstance(each, ast.Raise) for each in node.orelse)
@@ -205,7 +205,7 @@ def _folding_branches(scope: Scope) -> Iterator[ast.If]:
 
 
 def _attribute_reads(scope: Scope) -> Iterator[ast.expr]:
-    """Those that only decide a refusal are left out."""
+    """The reads of attributes, except those that only decide whether to refuse the node."""
     skipped: set[ast.AST] = set()
     for node in scope.nodes:
         match node:
@@ -225,7 +225,7 @@ def _attribute_reads(scope: Scope) -> Iterator[ast.expr]:
 
 
 def _final_results(scope: Scope) -> Iterator[ast.expr]:
-    """What a converter returns at its end, unless that is an operand as it came."""
+    """The expressions that converters finally return, unless one is an unchanged operand."""
     for function in (each for each in (scope.owner, *scope.nodes) if type(each) is ast.FunctionDef):
         names = {each.arg for each in function.args.args}
         needed = {"onnx": {"inputs", "params"}, "torch": {"node"}, "tflite": {"op"}}[scope.importer]
@@ -239,7 +239,7 @@ def _final_results(scope: Scope) -> Iterator[ast.expr]:
 
 
 def _operand_positions(scope: Scope) -> list[int]:
-    """Of the operands that the converter takes from the importer's table."""
+    """The positions of the operands that the converter reads from the importer's table."""
     texts = []
     for node in scope.nodes:
         match node:

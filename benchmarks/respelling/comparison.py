@@ -55,7 +55,7 @@ def compare(before: Sequence[Found], after: Sequence[Found]) -> Difference:
     for each in before:
         waiting[each.rule, each.path, min(each.origins)].append(each)
     added = []
-    # A line that stands for several statements takes what the others leave.
+    # Match lines with one origin first. Those with several take the findings that are left.
     for each in sorted(after, key=lambda found: len(found.origins)):
         candidates = (waiting[each.rule, each.path, line] for line in sorted(each.origins))
         if partners := next(filter(None, candidates), None):

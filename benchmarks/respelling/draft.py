@@ -26,7 +26,7 @@ class Draft:
         self.places = 0
         self.random = Random(0)
         self.users: defaultdict[ast.AST, list[int]] = defaultdict(list)
-        # Those that a call may rebind, because some function declares them.
+        # The variables that a call may rebind, as some function declares them global or nonlocal.
         self.shared_variables: set[str] = set()
         self._taken = set(re.findall(r"\w+", text))
         self._numbers: Counter[str] = Counter()
@@ -37,7 +37,7 @@ class Draft:
         self.shared_variables = {name for each in declarations for name in each.names}
 
     def takes(self, share: float = _USUAL_SHARE) -> bool:
-        """Draw whether to rewrite an eligible place, and count it if so."""
+        """Decide at random whether to rewrite an eligible place, and count it if so."""
         is_taken = self.random.random() < share
         self.places += is_taken
         return is_taken
@@ -55,7 +55,7 @@ class Draft:
         return list(functions_in(Scope(self.tree), self.tree))
 
     def define(self, statements: list[ast.stmt]) -> None:
-        """Add to the module, above all code that could run them."""
+        """Add statements to the module, above all code that could use them."""
         body = self.tree.body
         start = int(ast.get_docstring(self.tree) is not None)
         while start < len(body) and isinstance(body[start], ast.Import | ast.ImportFrom):

@@ -72,7 +72,10 @@ def is_inert(node: ast.expr, draft: Draft, scope: Scope) -> bool:
 
 
 def without_method(slot: Slot, draft: Draft) -> Slot:
-    """For the callee `owner.method`, the owner: a method is the same whenever it is looked up."""
+    """The `owner` of a callee `owner.method`.
+
+    Looking the method up has no effect, so it can move.
+    """
     node = slot.get()
     if slot.is_callee and isinstance(node, ast.Attribute):
         return slot if node.attr in draft.assigned_attributes else Slot(node, "value")

@@ -1,4 +1,7 @@
-"""The commands (private). Each imports what it needs when it runs, to keep `--help` fast."""
+"""The command line: one module for each command, which parses options and prints results.
+
+Each command imports what it needs when it runs, to keep `--help` fast.
+"""
 
 from __future__ import annotations
 

@@ -101,7 +101,7 @@ def check(
 
 @contextmanager
 def _reporting_errors(form: str) -> Iterator[None]:
-    """A JUnit file must say why there is no result."""
+    """Turn an error into a JUnit report, which must say why there is no result."""
     try:
         yield
     except ReviewerError as error:

@@ -98,7 +98,7 @@ def fix(
 
 
 def _only_check(review: Review, *, beside_patch: bool) -> int:
-    """For a hook that has no file, or whose files are not those on disk."""
+    """Report without fixing, for a hook that has no file or checks a commit that is not on disk."""
     from reviewer.report.wording import summary
 
     report = review.check()

@@ -52,7 +52,7 @@ pre_commit = click.option(
     is_flag=True,
     help="For a hook: only findings that the commit, or pre-commit's --from-ref range, adds.",
 )
-# For the entries of .pre-commit-hooks.yaml, which say why.
+# Only the entries of .pre-commit-hooks.yaml pass this, and that file says why.
 hook = click.option("--hook", "is_hook", is_flag=True, hidden=True)
 no_baseline = click.option(
     "--no-baseline", is_flag=True, help="Include the findings that the baseline accepts."
@@ -183,7 +183,7 @@ _VALIDATION = [
 
 
 def validation(command: Command) -> Command:
-    """Their values are named as `validation.options.Options` takes them."""
+    """Add the validation options, named as the fields of `validation.options.Options`."""
     return _with_options(command, _VALIDATION)
 
 
@@ -202,7 +202,7 @@ def _with_options(command: Command, listed: Sequence[Callable[[Command], Command
 
 
 def forbid(names: Collection[str], reason: str) -> None:
-    """Refuse any of these parameters that was given, rather than pass over it."""
+    """Raise a usage error if any of these parameters was given, rather than ignore it."""
     context = click.get_current_context()
     for each in context.command.params:
         source = context.get_parameter_source(each.name or "")

@@ -19,7 +19,7 @@ NOT_WRITTEN = "The failures' scripts could not be written."
 def write(
     failures: Sequence[CaseFailure], folder: Path | None, *, by_default: bool
 ) -> dict[str, Path] | None:
-    """The files by symptom, or None if they could not be written.
+    """Write the scripts, and return their files by symptom, or None if writing failed.
 
     A saved report may come from anybody, so its scripts are not written `by_default`.
     """
@@ -27,7 +27,7 @@ def write(
 
     try:
         return write_reproducers(failures, folder) if folder or by_default else {}
-    except OSError as error:  # The report is worth more than its scripts.
+    except OSError as error:  # Still show the report, which matters more than its scripts.
         terminal.show_error(f"the scripts cannot be written: {error}")
         return None
 
@@ -35,7 +35,7 @@ def write(
 def commands(
     files: Mapping[str, Path] | None, choices: Mapping[str, Any], *, is_installed: bool = False
 ) -> dict[str, str]:
-    """By symptom. `choices` are the command's options."""
+    """The command that runs each script, by symptom. `choices` are this run's options."""
     program, options = [choices["python"]], []
     if not is_installed:
         program = ["reviewer", "reproduce"]

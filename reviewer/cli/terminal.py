@@ -62,7 +62,7 @@ def show_errors(report: Report) -> None:
 
 
 def show_error(message: str) -> None:
-    """On one line, and with nothing that a terminal or a job's runner would obey."""
+    """Print an error on one line, without terminal escapes or GitHub workflow commands."""
     from reviewer.report.github import defused
     from reviewer.report.wording import printable
 
@@ -70,7 +70,7 @@ def show_error(message: str) -> None:
 
 
 def show_in_log(report: str) -> None:
-    """Beside a report for a program, which goes to a file."""
+    """Print the readable report on stderr, while stdout carries one for a program."""
     from reviewer.report.github import defused
 
     click.echo(defused(report), nl=False, err=True)
@@ -81,7 +81,7 @@ def say_waiting() -> None:
 
 
 def as_problem(error: Exception) -> str:
-    """Show it, and word it for a job's report, which must say why there is no result."""
+    """Print the error, and return it as a sentence for the `problems` of a report."""
     show_error(str(error))
     return f"It could not run: {str(error).rstrip('.')}{'.' * (not str(error).endswith('?'))}"
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from reviewer.validation.report import Validation
 
 _MAX_QUOTED_LINES = 10
-# Each costs a few parses of its file, and far fewer than this are ever shown.
+# Building a suggestion or a patch costs a few parses of its file, and far fewer are ever shown.
 _MAX_REMEDIES = 100
 _LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 

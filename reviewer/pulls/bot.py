@@ -42,7 +42,7 @@ def rehearse(base: str, head: str, scope: Scope, reports: Sequence[str]) -> Asse
 def review_event(
     scope: Scope, reports: Sequence[str], *, timeout: int, dry_run: bool
 ) -> Assessment | None:
-    """Review the pull request that started this job. None if a later run has that to do."""
+    """Review the pull request that started this job. None if it has since moved on or closed."""
     # `rehearse` has no use for these, and PyGithub takes half a second to import.
     from reviewer.pulls import job
     from reviewer.pulls.client import Client, RefusedError
@@ -88,5 +88,5 @@ def _print(plan: Plan) -> None:
         document["amend"] = plan.amend
     if plan.retire:
         document["retire"] = [each.id for each in plan.retire]
-    # A runner would obey `##[` in quoted code. To a JSON reader the escape changes nothing.
+    # GitHub's runner would take `##[` in quoted code for a command. The escape is the same JSON.
     print(json.dumps(document, indent=2).replace("##[", "##\\u005b"))

@@ -49,7 +49,7 @@ class _Answer(NamedTuple):
 
     @property
     def data(self) -> Any:
-        """The text itself if it is not JSON."""
+        """The parsed JSON, or the raw text if it is not JSON."""
         try:
             return json.loads(self.text)
         except (ValueError, RecursionError):
@@ -115,7 +115,7 @@ class Client:
         return self._repeat("POST", url, {"data": shape}, body=body).data["data"]
 
     def let_settle(self) -> None:
-        """GitHub may go on with a request after its gateway has given up on it."""
+        """Wait after a timeout, as GitHub may still be carrying out the request."""
         time.sleep(self._timeout / 3)
 
     def _repeat(
@@ -147,7 +147,8 @@ class Client:
             elif (verb, status) == ("DELETE", 204) or (status < 300 and shapes.fits(data, shape)):
                 return answer
             refusal = data if status >= 400 and shapes.fits(data, shapes.REFUSAL) else {}
-            is_outage = status >= 500 and status != _SIGN_IN_REQUIRED  # That may be a page.
+            # In an outage the body may be an HTML page.
+            is_outage = status >= 500 and status != _SIGN_IN_REQUIRED
             if (seconds := _rate_limit_wait(status, answer.headers, refusal)) is not None:
                 self._wait(seconds)
             elif refusal or is_outage:
@@ -195,7 +196,7 @@ def _rate_limit_wait(
         status == 429
         or (status == 403 and (is_spent or retry_after))
         or (status == 403 and Requester.isRateLimitError(data.get("message", "")))
-        or (status == 400 and "RATE_LIMIT" in str(data))  # GraphQL's way.
+        or (status == 400 and "RATE_LIMIT" in str(data))  # GraphQL reports it in the body.
     )
     if not is_limited:
         return None

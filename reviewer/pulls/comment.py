@@ -12,8 +12,8 @@ from reviewer.pulls.model import Remark, Suggestion
 from reviewer.report.markdown import code, fenced, folded, prose
 from reviewer.report.wording import printable
 
-# The block, and what is said about it before the folded part. It must be the body's first block,
-# as anything later could be code that another block quotes.
+# Matches a suggestion block and the text after it, up to the folded part. Only the body's first
+# block can match, since a later one could be quoted code.
 _SUGGESTION = re.compile(
     r"(?ms)\A(?P<above>(?:(?!```)[^\n]*\n)*)"
     r"(?P<fence>```+)suggestion\n(?P<text>.*?)^(?P=fence)$.*?(?=^<details>|\Z)"
@@ -68,7 +68,7 @@ def _offer(fix: Fix, remark: Remark, merge_base: str) -> Iterator[str]:
         here, elsewhere = remark.remedy or ("", "")
         if here:
             yield fenced(here, "diff")
-        if elsewhere:  # Often the same helper in every comment.
+        if elsewhere:  # Folded, as many comments would repeat the same helper.
             yield folded("What it changes in other files", fenced(elsewhere, "diff"))
         yield "To apply it, and this rule's other fixes in the file, run:"
     words = ["reviewer", "fix", "--since", merge_base[:12], "--select", remark.diagnostic.rule]

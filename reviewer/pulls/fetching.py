@@ -13,7 +13,7 @@ from reviewer.pulls.remote import PullRequest
 from reviewer.pulls.scope import Commits
 from reviewer.pulls.unchecked import mends_a_file
 
-# How much more history a shallow clone gets, to find the last version of a broken file that parsed.
+# How much history to add to a shallow clone, to find the last version of a file that parsed.
 _DEEPEN = "--deepen=50"
 
 
@@ -44,9 +44,10 @@ def fetch_commits(repository: Repository, pull: PullRequest, event: Event) -> Co
 def _fetch(
     repository: Repository, event: Event, *commits: str, options: list[str], again: bool = False
 ) -> None:
-    """The base repository serves the commits of forks too."""
+    """Fetch from the base repository, which also serves the commits of forks."""
     missing = list(dict.fromkeys(commits))
-    if repository.is_partial():  # git would ask for each file on its own, and without the token.
+    # Fetch the blobs now: git would later ask for each one separately, without the token.
+    if repository.is_partial():
         options = [*options, "--refetch", "--no-filter", "--no-auto-gc"]
     elif not again:
         missing = [each for each in missing if not repository.has_commit(each)]
@@ -67,7 +68,7 @@ def _encoded_token(event: Event) -> str:
 
 
 def _credentials(event: Event) -> dict[str, str]:
-    """In the environment, so that the token is in no command line and no file."""
+    """Pass the token to git in the environment, so that it is in no command line and no file."""
     # The empty value drops a header that actions/checkout left: GitHub refuses two.
     values = "", f"Authorization: basic {_encoded_token(event)}"
     return {"GIT_TERMINAL_PROMPT": "0", **_config(f"http.{event.server_url}/.extraheader", *values)}

@@ -18,12 +18,12 @@ _MAX_MESSAGE_CHARACTERS = 1000
 
 
 def say(level: str, message: str) -> None:
-    """As a workflow command, whose message the runner takes as text."""
+    """Log a message as a workflow command, escaped so that the runner takes it as text."""
     print(command(level, {"title": "reviewer"}, message), end="")
 
 
 def annotate(assessment: Assessment) -> None:
-    """GitHub shows the first ten of each severity; the summary page has all."""
+    """Print annotations. GitHub shows only ten of each severity; the summary page has all."""
     for remark in assessment.remarks:
         print(annotation(remark.diagnostic, remark.path), end="")
     for regression in assessment.regressions[:_MAX_REGRESSIONS]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from reviewer.pulls.markers import MAX_FAILURES, Subject, digest
 
 _MAX_BYTES = 20_000
-# Markdown shows nothing for the definition of a link.
+# The lines are Markdown link definitions, which render as nothing.
 _LINES = re.compile(
     r"[^\n]*\n\[tvm-reviewer:1 ledger\]: # \(([0-9]{1,9})([^\n]*)\)"
     r"(?:\n\[tvm-reviewer:1 sites\]: # \(([^\n]*)\))?"
@@ -27,14 +27,17 @@ _ENTRY = re.compile(r" ([fr]):([0-9a-f]+):([0-9a-f]+):([0-9]{1,9}):([0-9a-f]+(?:
 
 @dataclass(frozen=True)
 class Site:
-    """Digests of a finding's function and code. Those of all the file's `scopes` are not stored."""
+    """Digests of a finding's enclosing function and of its code.
+
+    `scopes` has the digests of all the functions in the file, and is not stored in the ledger.
+    """
 
     scope: str
     code: str
     scopes: frozenset[str] = field(default=frozenset(), compare=False)
 
     def may_be_renamed(self, earlier: Site) -> bool:
-        """Whether it is the same code, and the function that it was in is gone."""
+        """Whether `earlier` had the same code, in a function that the file no longer has."""
         return self.code == earlier.code and earlier.scope not in self.scopes
 
 
@@ -65,14 +68,14 @@ class Entry(NamedTuple):
 
 
 class Ledger(NamedTuple):
-    """`reviews` counts the reviews that it covers, which tells the later of two copies."""
+    """`reviews` counts the reviews posted so far, which tells the newer of two copies."""
 
     reviews: int = 0
     entries: Sequence[Entry] = ()
 
     @classmethod
     def latest(cls, bodies: Iterable[str]) -> Ledger:
-        """Of copies that cover the same reviews, the first."""
+        """The newest ledger in these comment bodies; on a tie, the first."""
         line = max(filter(None, map(_LINES.match, bodies)), key=lambda m: int(m[1]), default=None)
         if line is None:
             return cls()
@@ -85,7 +88,7 @@ class Ledger(NamedTuple):
         return cls(int(line[1]), entries)
 
     def below(self, marker: str) -> str:
-        """The hidden start of a body. If the ledger is too long, its last entries are dropped."""
+        """`marker`, followed by the ledger's hidden lines. Entries that do not fit are dropped."""
         if not (self.reviews or self.entries):
             return marker
         sizes = accumulate(len(f" {each}") for each in self.entries)
@@ -111,5 +114,5 @@ class Ledger(NamedTuple):
 
 
 def origin_of(subject: Subject, commit: str, path: str | None, line: int) -> str:
-    """Where a comment was posted. Unlike its id, that is known before it is."""
+    """Identify a comment by where it is posted. Unlike its id, that is known before posting."""
     return digest(f"{subject.rule} {commit} {line} {path}")[:8]

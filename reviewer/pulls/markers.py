@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 REVIEW = "<!-- tvm-reviewer:1 review -->"
 SUMMARY = "<!-- tvm-reviewer:1 summary -->"
 _FINDING = re.compile(r"<!-- tvm-reviewer:1 finding ([a-z0-9-]+) ([0-9a-f]+) -->")
-# A form of its own, so that neither a rule nor an earlier release takes it for a finding.
+# Regressions have their own marker, so that no release of the bot takes one for a finding.
 _REGRESSION = re.compile(r"<!-- tvm-reviewer:1 regression((?: [0-9a-f]+:[0-9a-f]+)+) -->")
 MAX_FAILURES = 100
 
@@ -45,7 +45,7 @@ def of_regression(failures: Sequence[CaseFailure]) -> str:
 
 
 def _compared_as(failure: CaseFailure) -> str:
-    """A failure is known to be gone only if its model, test file or operator is compared."""
+    """The model, test file or operator that a run must compare to show that `failure` is gone."""
     if failure.test and not failure.reproducer:
         return failure.test.partition("::")[0]
     return next(iter(failure.models), failure.operator)
@@ -69,5 +69,5 @@ def probe(operator: str, route: str) -> str:
 
 
 def digest(text: str) -> str:
-    """A report's text may be anything, so none of it goes into a marker."""
+    """Markers hold only digests, since the text of a report is untrusted."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]

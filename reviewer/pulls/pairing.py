@@ -12,9 +12,11 @@ from reviewer.pulls.model import Conversation, InlineComment, Regression, Remark
 
 
 class Pairing(NamedTuple):
-    """Topics without a comment, topics with theirs, and comments without a topic.
+    """The result of matching topics with the bot's comments.
 
-    `dismissed` and `dormant` are the same as the last two, for comments that a person deleted.
+    `unsaid` has the topics without a comment, `said` the pairs, and `unpaired` the comments without
+    a topic. Of the comments that a person deleted, `dismissed` has those with a topic and `dormant`
+    those without.
     """
 
     unsaid: list[Topic]
@@ -56,7 +58,7 @@ def pair_up(topics: Sequence[Topic], conversation: Conversation) -> Pairing:
 
 
 def _matches(topics: Sequence[_Claim], comments: Sequence[_Claim]) -> dict[int, int]:
-    """Each topic's comment, as indexes. One stands for a finding, or any number of regressions."""
+    """Map each topic's index to its comment's. Only regressions can share a comment."""
     paired: dict[int, int] = {}
     for tests in _LIKENESSES:
         for number, posted in enumerate(comments):
@@ -80,10 +82,11 @@ def _joined(group: Sequence[Topic]) -> Topic:
 
 
 class _Claim(NamedTuple):
-    """A topic or a comment. `lines` is where it is, or where a deleted comment last was.
+    """What `_matches` needs of a topic or a comment.
 
-    A comment that `is_pinned` stands for no finding on another line. One that `takes_more` is on a
-    regression that still fails, and shows any other of its line too.
+    `lines` is where it is, or where a deleted comment last was. A comment that `is_pinned` matches
+    no finding on another line. One that `takes_more` is about a regression that still fails, and
+    also matches other regressions on its line.
     """
 
     entry: Entry
@@ -109,7 +112,7 @@ def _same_spot(topic: _Claim, posted: _Claim) -> bool:
 
 
 def _is_renamed(topic: _Claim, posted: _Claim) -> bool:
-    """Without a site there is no telling, and a repeated comment is the worse mistake."""
+    """Assume a rename if either site is unknown, since a repeated comment is the worse mistake."""
     now, then = topic.entry.site, posted.entry.site
     return now is None or then is None or now.may_be_renamed(then)
 
@@ -122,7 +125,8 @@ def _is_loose(topic: _Claim, posted: _Claim) -> bool:
     return not posted.is_pinned
 
 
-# The surest first. The third survives renaming the file, and the fourth renaming the function.
+# Ways to match, the most reliable first. The third survives renaming the file, and the fourth
+# renaming the function.
 _LIKENESSES: Sequence[Sequence[Callable[[_Claim, _Claim], bool]]] = (
     (_same_code, _same_file, _same_spot),
     (_is_loose, _same_code, _same_file),

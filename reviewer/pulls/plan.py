@@ -50,7 +50,7 @@ def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
     ]
     amend = {posted.id: body for posted, body in bodies if body != posted.body}
 
-    # A deleted comment keeps its room, or another would spring up for each one that is deleted.
+    # Deleted comments count towards the cap, or deleting one would make room for another.
     standing = [posted.entry for _, posted in said] + [entry for _, entry in pairing.dismissed]
     standing += [each.entry for each in unpaired if each.is_regression and each not in obsolete]
     new = _within_caps(pairing.unsaid, standing)
@@ -66,7 +66,7 @@ def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
         "comments": [_request(topic, lines, assessment.merge_base) for topic, lines in new],
     }
 
-    # GitHub may hide a comment as outdated, or misplace it. The summary then spells it out.
+    # A finding whose comment is outdated or misplaced is given in full in the summary.
     inline = {id(topic) for topic, posted in said if posted.is_beside(topic)}
     inline |= {id(topic) for topic, _ in new}
     shown = [each for each in assessment.remarks if id(each) in inline]
@@ -79,7 +79,7 @@ def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
 def _ledger_entries(
     new: Sequence[Entry], pairing: Pairing, amend: Container[int], retire: Container[InlineComment]
 ) -> list[Entry]:
-    """Once the plan is carried out. Those that no finding has now come last."""
+    """The ledger's entries after the plan is carried out. Those without a topic come last."""
     current, idle = [*new], [each.entry for each in pairing.unpaired if each not in retire]
     for topic, posted in pairing.said:
         entry = entry_of(topic, posted.origin)
@@ -88,9 +88,11 @@ def _ledger_entries(
         current.append(entry._replace(fingerprints=fingerprints, site=site))
     for topic, deleted in pairing.dismissed:
         current.append(entry_of(topic, deleted.origin))
-        if absent := deleted.fingerprints - topic.subject.fingerprints:  # They may come back.
+        # Remember dismissed findings that are gone, as they may come back.
+        if absent := deleted.fingerprints - topic.subject.fingerprints:
             idle.append(deleted._replace(fingerprints=absent))
-    # An idle line is not followed, and another finding may come to stand there.
+    # Forget the lines of idle entries: they are no longer tracked, and a new finding may land
+    # there.
     return sorted(current, key=str) + [each._replace(line=0) for each in idle + pairing.dormant]
 
 
@@ -107,9 +109,10 @@ def _was_rechecked(posted: InlineComment, assessment: Assessment) -> bool:
 
 
 def _within_caps(unsaid: Sequence[Topic], standing: Sequence[Entry]) -> list[tuple[Topic, range]]:
-    """The caps are on the pull request, or each rerun would post as many again.
+    """The topics that get a new comment, with their lines.
 
-    Findings go first, so that an untrusted report cannot take their room.
+    The caps count existing comments too, or each rerun would post as many again. Findings go first,
+    so that an untrusted report cannot crowd them out.
     """
     placed = [(topic, topic.lines) for topic in unsaid if topic.lines]
     findings = [each for each in placed if isinstance(each[0], Remark)]
@@ -143,7 +146,10 @@ def _regression_body(regression: Regression) -> str:
 
 
 def _finding_kept_true(posted: InlineComment, remark: Remark, merge_base: str) -> str:
-    """A suggestion can be clicked while its own lines last, whatever has changed around them."""
+    """The comment's body, rewritten if it has become untrue or its suggestion unsound.
+
+    GitHub lets a suggestion be applied while its own lines last, whatever changed around them.
+    """
     if not posted.lines:
         return posted.body
     has_moved = (remark.path, remark.lines) != (posted.path, posted.lines)

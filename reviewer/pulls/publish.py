@@ -17,9 +17,10 @@ _ATTEMPTS = 2
 
 
 def publish(pull: PullRequest, assessment: Assessment, warn: Warn) -> None:
-    """The summary follows the review, since it lists whatever did not get a comment.
+    """Post the review and then the summary, which lists whatever did not get a comment.
 
-    Retiring comes last: a comment that left before its entry in the ledger would count as deleted.
+    Obsolete comments are deleted last. One that went while the ledger still listed it would look as
+    if a person had deleted it.
     """
     conversation = pull.conversation()
     pull.require_current()
@@ -35,7 +36,7 @@ def publish(pull: PullRequest, assessment: Assessment, warn: Warn) -> None:
 def _post_review(
     pull: PullRequest, assessment: Assessment, conversation: Conversation, warn: Warn
 ) -> Plan:
-    """Returns the plan that held in the end."""
+    """Post the review, planning again after each failure. Returns the final plan."""
     for _ in range(_ATTEMPTS):
         plan = make_plan(assessment, conversation)
         try:
@@ -45,7 +46,8 @@ def _post_review(
         except UnclearError as error:
             warn(str(error))
             pull.client.let_settle()
-            # All of it, or a part, may be there. The comments that it lacks were not deleted.
+            # Some or all of the review may have been posted. Keep the old ledger's entries, so that
+            # comments which were never posted do not look deleted.
             now = pull.conversation()
             ledger = now.ledger._replace(entries=conversation.ledger.entries)
             conversation = now._replace(ledger=ledger)

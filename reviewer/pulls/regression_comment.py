@@ -40,6 +40,6 @@ def render(regression: Regression) -> str:
 
 
 def _without_suggestion(failure: CaseFailure) -> CaseFailure:
-    """In Markdown a nested block is only text, but how GitHub finds suggestions is not known."""
+    """Break any suggestion fence in the script. GitHub might honour even a nested one."""
     script = _AFTER_SUGGESTION_FENCE.sub("\N{REPLACEMENT CHARACTER}", failure.reproducer or "")
     return replace(failure, reproducer=script)

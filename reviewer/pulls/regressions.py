@@ -22,7 +22,10 @@ _PLACE = re.compile(r"(.+\.py):([0-9]{1,9})", re.S)
 def locate(
     failures: Sequence[CaseFailure], repository: Repository, changes: Mapping[Path, FileChange]
 ) -> list[Regression]:
-    """One for each symptom. A reported path is only looked up in `changes`, never opened."""
+    """One regression for each symptom.
+
+    An untrusted path is looked up in `changes`, never opened.
+    """
     by_name = {path.relative_to(repository.root).as_posix(): each for path, each in changes.items()}
 
     @cache
@@ -54,7 +57,8 @@ class _Diff:
             rows = repository.read_blob(change.new, MAX_FILE_BYTES).splitlines(keepends=True)
         except OverflowError:
             return
-        if any(row.endswith(b"\r") for row in rows):  # git would number its lines otherwise.
+        # git does not end a line at a lone CR, so its line numbers would differ.
+        if any(row.endswith(b"\r") for row in rows):
             return
         for hunk in parse_hunks(repository.patch(change)):
             self._untouched |= hunk.context - hunk.seams
@@ -63,7 +67,7 @@ class _Diff:
                 self._numbers.setdefault(text, []).append(hunk.lines.start + number)
 
     def find(self, code: str | None, near: int) -> int | None:
-        """`near` is only a hint: the job may have run on a merge commit, with other numbers."""
+        """The line with this text. `near` only breaks ties, as a merge commit has other numbers."""
         return min(
             self._numbers.get(code and code.strip(), ()),
             key=lambda number: (number in self._untouched, abs(number - near)),

@@ -26,7 +26,7 @@ _MAX_UNTOUCHED_LINES = 6
 
 
 class Remedies:
-    """People apply any choice of suggestions at once, so each must suit those offered before it."""
+    """Offers suggestions that are valid together, since people may apply any of them at once."""
 
     def __init__(self, job: Job, root: Path) -> None:
         self._tree = job.tree
@@ -58,7 +58,10 @@ class Remedies:
         return replace(remark, remedy=Patch(here, elsewhere) if fits else None)
 
     def _admit(self, module: Module, click: Edit) -> bool:
-        """Two suggestions may overlap, or between them empty a block."""
+        """Accept a suggestion if the file parses with it and the earlier ones applied.
+
+        Two suggestions may overlap, or between them empty a block.
+        """
         try:
             module.source.edited([*self._offered[module.path], click]).parse()
         except UnreadableSourceError:
@@ -104,7 +107,7 @@ def _lines_of(span: Span) -> range:
 
 
 def _survives_github(source: Source, text: str) -> bool:
-    """A suggestion is committed as UTF-8 with line endings of GitHub's choosing."""
+    """Whether GitHub would commit `text` intact. It writes UTF-8, and picks the line endings."""
     is_plain_file = source.data == source.text.encode(errors="replace")
     is_plain_text = all(printable(line) == line for line in text.split("\n"))
     return is_plain_file and is_plain_text and len(text) <= _MAX_CHARACTERS

@@ -29,7 +29,8 @@ class PullRequest:
         self._repository = f"/repos/{event.repository}"
         number = event.pull if isinstance(event.pull, int) else self._number_of(event.pull)
         base = self._if_current(f"{self._repository}/pulls/{number}")["base"]
-        # After a rename GitHub redirects a write, and PyGithub does not follow.
+        # Use the repository's current name: after a rename, PyGithub does not follow a redirected
+        # write.
         self._repository = f"/repos/{base['repo']['full_name']}"
         self._pull = f"{self._repository}/pulls/{number}"
         self._issue = f"{self._repository}/issues/{number}"
@@ -99,7 +100,8 @@ class PullRequest:
         """The diff as GitHub sees it. A file whose diff it finds too large has no hunks."""
         try:
             files = list(self.client.pages(f"{self._pull}/files", shapes.FILE))
-        except (RejectedError, UnclearError):  # It gives up on the largest diffs altogether.
+        except (RejectedError, UnclearError):
+            # GitHub does not list the files of the largest diffs.
             return {}
         return {each["filename"]: parse_hunks(each.get("patch") or "") for each in files}
 
@@ -107,7 +109,7 @@ class PullRequest:
         self.client.write("POST", f"{self._pull}/reviews", request)
 
     def discard_own_draft(self) -> None:
-        """A pending review blocks new ones. One without the marker is someone's work, and stays."""
+        """Delete the bot's pending review, which would block a new one. A person's draft stays."""
         for each in self._reviews():
             if each["state"] == "PENDING":
                 with self._unless_gone(each["id"], f"{self._pull}/reviews"):
@@ -118,7 +120,7 @@ class PullRequest:
             self.client.write("PATCH", f"{self._repository}/pulls/comments/{id_}", {"body": body})
 
     def delete_inline(self, comments: Sequence[InlineComment]) -> None:
-        """In one request. Resolving their threads instead would need `contents: write`."""
+        """Delete them in one request. Resolving their threads would need `contents: write`."""
         ids = {f"c{number}": each.node_id for number, each in enumerate(comments)}
         parameters = ", ".join(f"${name}: ID!" for name in ids)
         deletions = " ".join(
@@ -129,7 +131,8 @@ class PullRequest:
             self.client.graphql(
                 f"mutation({parameters}) {{ {deletions} }}", ids, dict.fromkeys(ids, dict)
             )
-        except (RefusedError, RejectedError):  # Some may be gone, and the rest are worth a try.
+        except (RefusedError, RejectedError):
+            # Some may be gone already, so delete the rest one by one.
             left = self._ids(f"{self._pull}/comments")
             for id_ in (each.id for each in comments if each.id in left):
                 with self._unless_gone(id_, f"{self._pull}/comments"):
@@ -147,12 +150,12 @@ class PullRequest:
         return False
 
     def delete_summary(self, summary: SummaryComment) -> None:
-        with suppress(RefusedError):  # A run beside this one got there first.
+        with suppress(RefusedError):  # A concurrent run has deleted it.
             self.client.write("DELETE", f"{self._repository}/issues/comments/{summary.id}")
 
     @contextmanager
     def _unless_gone(self, id_: int, listing: str) -> Iterator[None]:
-        """GitHub's 404 may mean a read-only token, or that the thing was deleted a moment ago."""
+        """Ignore a refusal if the item no longer exists. A 404 may also mean a read-only token."""
         try:
             yield
         except RefusedError:
@@ -186,7 +189,7 @@ class PullRequest:
 
     @cached_property
     def _login(self) -> str:
-        """REST's `/user` is closed to the tokens of Actions and of apps."""
+        """The token's account. REST's `/user` is closed to the tokens of Actions and of apps."""
         data = self.client.graphql("query { viewer { login } }", {}, shapes.VIEWER)
         return str(data["viewer"]["login"])
 

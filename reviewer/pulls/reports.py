@@ -16,7 +16,7 @@ MergeBase = Callable[[str, str], str | None]
 
 
 def validation_of(commits: Commits, names: Sequence[str], merge_base: MergeBase) -> Validation:
-    """A stale report is a problem: what its job would say of this change is missing."""
+    """Merge the saved reports. A stale one becomes a problem, as its job's verdict is missing."""
     merge_base = cache(merge_base)
     return merge([_judged(each, commits, merge_base) for each in read_reports(names)])
 
@@ -37,7 +37,11 @@ def _judged(report: Validation, commits: Commits, merge_base: MergeBase) -> Vali
 
 
 def _holds_the_change(compared: ComparedCommits, commits: Commits, merge_base: MergeBase) -> bool:
-    """GitHub merges the pull request into the target branch, and Jenkins the other way round."""
+    """Whether the report was made on the pull request's head, or on its merge with the target.
+
+    The parents may be in either order: GitHub merges the pull request into the target branch, and
+    Jenkins the other way round.
+    """
     if compared.head == commits.head:
         return True
     others = set(compared.head_parents) - {commits.head}

@@ -41,14 +41,14 @@ class Scope:
         return [Path(os.path.abspath(each)) for each in self.paths or ["."]]  # noqa: PTH100
 
     def arguments(self, root: Path) -> list[str]:
-        """The same choice, for a command run in `root`."""
+        """The arguments that choose the same paths and rules, for a command run in `root`."""
         options = {"--select": self.select, "--ignore": self.ignore}
         words = [f"{option}={','.join(rules)}" for option, rules in options.items() if rules]
         return words + [path.relative_to(root).as_posix() for path in self.named() if path != root]
 
 
 def review_of(repository: Repository, commits: Commits, scope: Scope) -> Review:
-    """Of the changed files, and of those that a change to a conftest.py or a helper can break."""
+    """A review of the changed files, and of those that depend on them, such as their tests."""
     base, head = CommitTree(repository, commits.base), CommitTree(repository, commits.head)
     named = scope.named()
     for path in named:

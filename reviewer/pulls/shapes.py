@@ -1,4 +1,4 @@
-"""What the bot reads of each answer of GitHub's API. An answer that lacks it is not GitHub's."""
+"""The JSON structure that the bot expects of each answer. Any other is not from GitHub's API."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ GRAPHQL_ERRORS = {"errors": [{"message": str}]}
 
 
 def fits(value: Any, shape: object) -> bool:
-    """A tuple lists choices. A missing key counts as None, and other keys are passed over."""
+    """Whether `value` has this shape. A tuple lists alternatives, and a missing key is None."""
     match shape:
         case tuple():
             return any(fits(value, each) for each in shape)

@@ -1,6 +1,7 @@
-"""Notes the function and the code that each comment is on.
+"""Records the function and the code that each comment is on.
 
-A fingerprint changes with its function's name. These tell that from another finding on the line.
+Renaming a function changes its findings' fingerprints. A site tells such a rename from a different
+finding on the same line.
 """
 
 from __future__ import annotations
@@ -64,13 +65,14 @@ class _File:
     def site(self, span: Span) -> Site:
         around = [each for each in self._definitions if span.start.line in each[1]]
         scope, _, whole = around[-1] if around else (_short(""), None, None)
-        if whole and whole.start == span.start:  # Its span is only the name, which may change.
+        # A finding on a definition spans only its name, which may change. Use the rest of it.
+        if whole and whole.start == span.start:
             span = Span(min(span.end, whole.end), whole.end)
         return Site(scope, _short(_LAYOUT.sub("", self._source.read(span))), self._scopes)
 
 
 def _definitions(tree: ast.Module) -> Iterator[tuple[str, Definition]]:
-    """With their dotted names, each before those inside it."""
+    """Every function and class with its dotted name, outer ones first."""
     syntax = SyntaxIndex(tree)
     found: list[Definition] = syntax.nodes(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
     for node in sorted(found, key=first_line):

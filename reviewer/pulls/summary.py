@@ -52,7 +52,7 @@ def render(
 
 
 class _Lists:
-    """Bulleted lists that share a number of bytes."""
+    """Writes bulleted lists that together fit a limit in bytes."""
 
     def __init__(self, room: int) -> None:
         self._room = room

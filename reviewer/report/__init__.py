@@ -1,1 +1,4 @@
-"""One module for each way to show a report."""
+"""Output formats: turns findings, validations and audits into text, JSON, Markdown or XML.
+
+There is one module for each format or kind of report. `wording` and `markdown` hold helpers.
+"""

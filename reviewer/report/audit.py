@@ -40,7 +40,7 @@ def render_text(audit: Audit, commands: Mapping[str, str]) -> str:
 
 
 def render_markdown(audit: Audit) -> str:
-    """Every string is taken as untrusted. The scripts are left to `--reproducers`."""
+    """Escapes every string, as the report is untrusted. Scripts are left to `--reproducers`."""
     parts = ["#### Audit", prose(_conclusion(audit))]
     parts.append(bullets([prose(each) for each in audit.problems], 10_000))
     parts += models.markdown_parts(audit)

@@ -26,7 +26,7 @@ def render(report: Report) -> str:
 
 
 def blocks(report: Report) -> Iterator[str]:
-    """One for each finding."""
+    """A block of text for each finding."""
     for path, diagnostics in groupby(report.diagnostics, key=lambda diagnostic: diagnostic.path):
         code = _lines(report, path)
         yield from ("".join(f"{line}\n" for line in _block(each, code)) for each in diagnostics)

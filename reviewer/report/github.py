@@ -38,7 +38,7 @@ def command(name: str, properties: Mapping[str, object], message: str) -> str:
 
 
 def defused(text: str) -> str:
-    """The runner obeys the older `##[command]` form anywhere in a line."""
+    """Break up `##[command]`, which GitHub's runner would obey anywhere in a line."""
     return text.replace("##[", "## [")
 
 

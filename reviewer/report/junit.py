@@ -16,7 +16,10 @@ Result = Literal["passed", "failure", "error", "skipped"]
 
 
 class Test(NamedTuple):
-    """`group` is its class. Jenkins takes what stands before the last dot for a package."""
+    """One test case.
+
+    `group` is its class name, which Jenkins splits into a package at the last dot.
+    """
 
     group: str
     name: str
@@ -53,7 +56,7 @@ def document(suite: str, tests: Sequence[Test], log: str) -> str:
     SubElement(parent, "system-out").text = escaped(log)
     indent(root)
     body = tostring(root).decode("ascii")
-    # A runner would obey these in its log. To an XML reader the references change nothing.
+    # GitHub's runner would take these for commands in its log. The escapes are the same XML.
     body = body.replace("::", "&#58;&#58;").replace("##[", "##&#91;")
     return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'
 

@@ -1,4 +1,4 @@
-"""A validation or an audit as JUnit tests. One fails or errs exactly if the command does."""
+"""A validation or an audit as JUnit tests. Some test fails exactly when the command does."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def _operators(failures: Sequence[CaseFailure]) -> set[tuple[str, str]]:
 
 
 def _failure(failure: CaseFailure, result: Result, rows: Sequence[tuple[str, str]]) -> Test:
-    """The symptom is in its name, so that it is the same test from one build to the next."""
+    """The test's name includes the symptom's digest, so that it is stable between builds."""
     label = "Refused: " if failure.kind == "refused" else "Already wrong: "
     message = (label if result == "skipped" else "") + headline(failure)
     parts = [message, "\n".join(f"{label:<8} {text}" for label, text in rows)]
@@ -97,7 +97,7 @@ def _operator(counts: Counts) -> Test:
 
 
 def _suite(result: SuiteResult) -> list[Test]:
-    """The repository's own run of its tests is the one to fail for them."""
+    """Broken tests are shown as skipped, since the repository's own test run fails for them."""
     is_remarkable = result.errors or result.not_run or result.suggested or result.untested
     text = "\n".join(suite.text_lines(result))
     return [

@@ -70,7 +70,7 @@ def _details(result: SuiteResult) -> Iterator[str]:
 
 
 def _blocks(result: SuiteResult) -> Iterator[tuple[str, str]]:
-    """Code, each with a sentence that leads to it."""
+    """The code blocks to show, each with the sentence that introduces it."""
     for each in result.suggested:
         checked = "passes with the change, and fails without it"
         if each.is_added:

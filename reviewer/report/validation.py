@@ -108,7 +108,7 @@ def _by_line(validation: Validation) -> list[list[CaseFailure]]:
 
 
 def _failures(alike: Sequence[CaseFailure], commands: Mapping[str, str]) -> Iterator[str]:
-    """One slip often shows in several ways, so only the first on a line is shown in full."""
+    """One mistake often causes several failures, so only the first on a line is shown in full."""
     first, *others = alike
     yield wrapped(headline(first), "")
     yield from _evidence(first, commands)
@@ -125,7 +125,7 @@ def _evidence(failure: CaseFailure, commands: Mapping[str, str]) -> Iterator[str
 
 
 def rows_of(failure: CaseFailure) -> list[tuple[str, str]]:
-    """Where it comes from, and its smallest case, with a label for each."""
+    """Labelled rows that say where the failure comes from, and show its smallest case."""
     places = [("changed", failure.changed_line), ("", failure.changed_code)]
     if failure.is_deletion:
         places = [("deleted", f"above {failure.changed_line}")]
@@ -154,7 +154,7 @@ def _markdown_failures(validation: Validation, room: int) -> list[str]:
 
 
 def _old_failures(validation: Validation) -> list[str]:
-    """What a fix leaves wrong comes first."""
+    """The failures that the base has too, starting with those of operators that improved."""
     improved = {each.operator for each in validation.operators if each.improved}
     ordered = sorted(validation.old_failures, key=lambda each: each.operator not in improved)
     shown = ordered[:_MAX_OLD_FAILURES]
@@ -204,7 +204,7 @@ def _of_all(validation: Validation) -> Iterator[str]:
 
 
 def _still_wrong(validation: Validation) -> Iterator[str]:
-    """What a verdict that is not `regressed` might be taken to deny. Each ends on the bad news."""
+    """Sentences on what is still wrong, so that a passing verdict is not read as "all is well"."""
     improved = {(each.route, each.operator) for each in validation.operators if each.improved}
     left = (e for e in validation.old_failures if e.kind != "refused")
     if names := sorted({f"`{e.operator}`" for e in left if (e.route, e.operator) in improved}):
@@ -220,7 +220,7 @@ def _still_wrong(validation: Validation) -> Iterator[str]:
 
 
 def _groups(validation: Validation) -> Iterator[tuple[str, str, list[str]]]:
-    """Models about which there is the same to say share an entry."""
+    """Group the models that have the same result, to show it once."""
     rank = {verdict: number for number, verdict in enumerate((*VERDICTS, None))}
     alike: dict[tuple[str | None, tuple[str, ...]], list[str]] = {}
     for each in validation.models:
@@ -288,7 +288,7 @@ def sentences_of(model: ModelResult) -> Iterator[str]:
 
 
 def _joined(gaps: Sequence[Gap]) -> Iterator[Gap]:
-    """Neighbouring statements that never ran are one stretch."""
+    """Merge adjacent statements that never ran into one range of lines."""
     for _, run in groupby(gaps, key=lambda gap: (gap.path, gap.what)):
         stretch, *others = run
         for gap in others:

@@ -49,7 +49,7 @@ class Scope:
 
 
 def audit(scope: Scope, options: Options, say: Say) -> Validation:
-    """Those of `scope.operators` that name models become the options' `models`."""
+    """Probe the operators and models that `scope.operators` names, or else every operator."""
     models = tuple(each for each in scope.operators if is_model(each) and not scope.tests)
     options = replace(options, models=models)
     words = [each for each in scope.operators if each not in models]
@@ -84,7 +84,7 @@ def audit(scope: Scope, options: Options, say: Say) -> Validation:
 
 
 def _require_readable(campaign: Campaign) -> None:
-    """If the only model is bad input, there is nothing to report but that."""
+    """If the only model cannot be read, raise that as an error instead of writing a report."""
     match campaign.batches:
         case [BatchResult(judged=[], missing=[Missing(subject, _, Failure() as failure)])]:
             if subject.is_model:
@@ -102,7 +102,7 @@ def _locate(workspace: Workspace, ir: str | None) -> tuple[FrontendPackage, bool
     if is_installed := not folders:
         site = _installed_tvm(workspace).parent
         folders = [each for each in usual_frontends(site, disk) if each.parts[-3] == "tvm"]
-    # Whoever still has Relay keeps it to use it, and the Relax beside it is too old to probe.
+    # Prefer Relay where there are both: the Relax beside it is too old to probe.
     for folder in reversed(folders):
         frontend = FrontendPackage.read(folder, disk, helper="")
         if ir in (None, frontend.ir):
@@ -146,5 +146,5 @@ def _framework_operators(workspace: Workspace, ir: str, route: str) -> Collectio
 
 
 def _ask(workspace: Workspace, python: str, request: Request[Answer]) -> Answer:
-    """Of a worker that has loaded nothing."""
+    """Send a request to a worker that has loaded no library."""
     return workspace.pool.run(lambda: workspace.pool.worker(Profile(python)).call(request))

@@ -15,7 +15,7 @@ from reviewer.validation.report import (
     Validation,
 )
 
-# A wrong result is worse than an error, which is at least seen.
+# Wrong results come first: they are worse than errors, which the user at least sees.
 _KINDS = ("wrong-values", "wrong-shape", "wrong-dtype", "crash")
 
 

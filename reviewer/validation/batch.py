@@ -1,4 +1,4 @@
-"""Tries one batch: imports every case with both versions, and runs the most telling ones."""
+"""Tries one batch: imports every case with both versions, and runs the most informative ones."""
 
 from __future__ import annotations
 
@@ -28,10 +28,12 @@ _CONFIRMATIONS = 3
 
 
 class Judged(NamedTuple):
-    """`trials` has one for each target, and `trial` is the one that gave the `verdict`.
+    """A case with its verdict.
 
-    A case `is_relevant` if it ran changed code, or came out otherwise than before.
-    `position` is its batch's number and its own there. `skew` kept it from being compared.
+    `trials` has one for each target, and `trial` is the one that gave the `verdict`. A case
+    `is_relevant` if it ran changed code, or came out otherwise than before. `position` is the
+    batch's number and the case's index in it. `skew` is the version mismatch, if any, that kept it
+    from being compared.
     """
 
     trial: Trial
@@ -47,7 +49,10 @@ class Judged(NamedTuple):
 
     @property
     def is_wrong(self) -> bool:
-        """What TVM's own pipeline cannot compile for CUDA is said apart, if a change is judged."""
+        """Whether the head fails on it, other than through version skew or a lack of resources.
+
+        With a change, a failure of TVM's own pipeline to compile for CUDA is reported separately.
+        """
         crashes = (each for each in self.trials if each.head.is_compiled and each.head.failure)
         trial = next(crashes, self.trial)
         fails = trial.head.is_broken or trial.head.is_refused
@@ -55,10 +60,10 @@ class Judged(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, ...]:
-        """Least for the case that best stands for its symptom: small, with data, right before."""
+        """Sort key. The best example of a symptom is small, has data, and was right before."""
         base, info = self.trial.base, self.trial.case.info
         is_dull = info.has_empty_input or self.trial.has_weak_script
-        # A test's model has no script.
+        # A model from the repository's tests ranks last, as it gets no script.
         oddity = 4 * self.subject.is_suite + 2 * (base is None or not base.has_passed) + is_dull
         return oddity, info.size, *self.position
 
@@ -75,14 +80,15 @@ class BatchResult:
 
     @property
     def improved(self) -> set[Subject]:
-        """The operators and models that are."""
+        """The operators and models that have an improved case."""
         subjects = (each.subject for each in self.judged if each.verdict is Verdict.IMPROVED)
         return {each for each in subjects if not each.is_suite}
 
 
 def try_batch(comparison: Comparison, batch: Batch) -> BatchResult:
     made = comparison.cases(batch.slots)
-    if comparison.change:  # Otherwise it may still fail, and that is worth knowing.
+    # An audit keeps a case with uninformative outputs, since it may still crash.
+    if comparison.change:
         made = list(map(_unless_no_evidence, made))
     takes_optional = comparison.executor.workspace.options.include_optional
     cases: dict[str, SavedCase] = {}
@@ -121,10 +127,10 @@ class _Attempt:
 
     def run_most_telling(self, runs: int) -> None:
         wanted = [each.trial for each in self._judged.values() if self._is_worth_running(each)]
-        # These came of importing alone.
+        # Importing was enough to decide these.
         finished = [each for each in self._judged.values() if each.trial.is_finished]
         chosen = self._choose(wanted, runs) if self._change else wanted
-        # After a regression the rest would most likely show it again, and keep the author waiting.
+        # Run in growing chunks, and stop at the first regression: the rest would mostly repeat it.
         may_regress = self._change and not all(each.has_same_ir for each in chosen)
         size = _FIRST_RUNS if may_regress and not chosen[0].case.subject.is_suite else len(chosen)
         while True:
@@ -134,7 +140,7 @@ class _Attempt:
                 return
 
     def find_what_is_still_wrong(self, runs: int) -> None:
-        """The author of a fix wants to know what it leaves, though the change does not reach it."""
+        """Run the improved operators' unchanged cases too, to show what the fix misses."""
         improved = BatchResult(list(self._judged.values())).improved
         ours = [
             each.trial
@@ -158,7 +164,7 @@ class _Attempt:
         return result
 
     def _is_worth_running(self, judged: Judged) -> bool:
-        """With the same IR it can show only an old bug, which is news to a converter's author."""
+        """A case with unchanged IR can show only an old bug, so it is not always run."""
         trial, subject = judged.trial, judged.subject
         if trial.is_finished:
             return False
@@ -168,7 +174,7 @@ class _Attempt:
 
     def _choose(self, trials: Sequence[Trial], runs: int) -> list[Trial]:
         chosen = choose(trials, runs, lambda each: places_run(self._change, each))
-        # With the same IR it could show only an old failure, and an optional one is never reported.
+        # Drop optional cases with unchanged IR: their old failures are never reported.
         return [e for e in chosen if not (e.has_same_ir and e.case.info.is_optional)]
 
     def _run(self, trials: Sequence[Trial]) -> list[Judged]:
@@ -185,7 +191,7 @@ class _Attempt:
         return Judged(trial, verdict, trials, relevant, position, skew)
 
     def _confirm_failures(self, judged: Sequence[Judged]) -> None:
-        """Each symptom is checked on its plainest cases, and the others follow those."""
+        """Group the failures by symptom, and confirm each group on its simplest cases."""
         alike: dict[object, list[Judged]] = {}
         for each in sorted(judged, key=lambda each: (each.trial.head.was_hurried, each.rank)):
             if self._change and each.verdict in AGAINST_THE_CHANGE:
@@ -200,7 +206,8 @@ class _Attempt:
         comparison, verdict = self._comparison, group[0].verdict
         if not (group := self._without_inherited(group)):
             return
-        # State that leaks between nodes also fails the plain cases that share a process.
+        # Look for a case that fails alone: state that leaks between nodes also fails the other
+        # cases in its process.
         failure = group[0].trial.head.failure
         tried = enumerate(group[:_CONFIRMATIONS] if failure and failure.is_transient else group)
         flaky = next((n for n, each in tried if recurs(comparison, each.trial)), len(group))
@@ -215,7 +222,10 @@ class _Attempt:
             self._settle(group, Verdict.REGRESSED)
 
     def _without_inherited(self, group: list[Judged]) -> list[Judged]:
-        """An old crash may be any operator's, but old wrong values excuse only their own."""
+        """Drop failures that the base has on a simpler case, and return the rest.
+
+        An old crash excuses the whole group, but old wrong values excuse only their own operator.
+        """
         while group and is_inherited(self._comparison, (first := group[0]).trial):
             others = [e for e in group if e.subject != first.subject and first.trial.head.results]
             self._settle([each for each in group if each not in others], Verdict.UNDECIDED)
@@ -223,7 +233,7 @@ class _Attempt:
         return group
 
     def _without_lucky(self, group: list[Judged]) -> list[Judged]:
-        """It stops at the first case that really worked, since that settles the verdict."""
+        """Drop refusals of cases that were right by luck, up to the first that really worked."""
         while group and was_luck(self._comparison, first := group[0].trial):
             assert first.head.failure
             self._notes.append(

@@ -23,7 +23,7 @@ def coverage_of(trial: Trial) -> Coverage:
 
 
 def places_run(change: FrontendChange | None, trial: Trial) -> dict[PlaceKey, Touched]:
-    """The changed ones."""
+    """The changed places that the trial ran."""
     ran = change.evidence(coverage_of(trial)) if change else ()
     return {(each.file, each.number, each.is_deleted): each for each in ran}
 
@@ -38,12 +38,13 @@ def is_relevant(change: FrontendChange | None, trial: Trial) -> bool:
 
 
 def cause_of_regression(change: FrontendChange, trial: Trial) -> tuple[Symptom, str]:
-    """Operators that fail alike after running the same changed functions share a cause."""
+    """A key for grouping regressions: the symptom, and the changed functions that ran."""
     functions = {each.place.function for each in places_run(change, trial).values()}
     symptom = symptom_of(trial)
     if symptom.frontend_line and change.has_written(symptom.frontend_line):
         return symptom, ""
-    # An operator that left the map is refused by one line in a graph, and another in an If.
+    # Ignore the line: a missing operator is refused at one line in a graph, and at another in an
+    # If.
     if symptom.kind == "refused":
         symptom = Symptom(symptom.kind, symptom.stage)
     return symptom, " ".join(sorted(functions))
@@ -66,7 +67,7 @@ def suspect(
         key = min(reversed(ran), key=lambda each: (passes.get(each, 0), ran[each].is_deleted))
         lines = {f"{ran[key].file}:{ran[key].line}"}
     else:
-        # What runs on loading is never recorded, so it is to blame only if nothing else can be.
+        # Code that runs at load time is not recorded, so blame it only if it is the whole change.
         lines = {f"{each.file}:{each.line}" for each in change.touched}
     if len(lines) != 1:
         return None, False
@@ -82,16 +83,17 @@ def is_in_dispatch_code(version: Version, route: str, place: str) -> bool:
 
 
 def last_converter_line(version: Version, route: str, returns: Sequence[str]) -> str | None:
-    """A converter only builds a call, which fails later, in shared code such as `normalize`."""
+    """The last converter line to return. The call that it built fails later, in shared code."""
     return next((each for each in returns if not is_in_dispatch_code(version, route, each)), None)
 
 
 def converter_line(
     version: Version, operator: Subject, lines: Sequence[str], others: Collection[str]
 ) -> str | None:
-    """Of `lines` that ran, the outermost first, the innermost in the operator's first function.
+    """The line of the operator's converter to show, of the `lines` that ran, outermost first.
 
-    Code that `others` share with it may have run for them.
+    That is the innermost line in the first of the operator's functions. Code shared with the
+    `others` is left out, as it may have run for them.
     """
     importer, route = version.importers.get(operator.route), operator.route
 
@@ -107,7 +109,7 @@ def converter_line(
         if not isinstance(node, ast.ClassDef) and _is_within(version, place, module.path, node)
         if not is_in_dispatch_code(version, route, place)
     ]
-    # A lambda in the convert map only leads to the converter, unless it is all that there is.
+    # Prefer a function to the convert map's lambda that calls it.
     own = [each for each in own if isinstance(each[1], Function)] or own
     if not own:
         return None

@@ -39,7 +39,7 @@ R = TypeVar("R", ModelResult, CaseFailure, Tally)
 
 
 class Campaign:
-    """`folder` is the frontend's, as the report's paths start."""
+    """Runs one frontend's batches and reports on them. Reported paths start with `folder`."""
 
     def __init__(self, comparison: Comparison, folder: str) -> None:
         self.comparison = comparison
@@ -48,7 +48,7 @@ class Campaign:
         self._prefix = f"{folder}/".removeprefix("./")
         self._workspace = comparison.executor.workspace
         self._triage = Triage(comparison)
-        # Any whose worker is running anyway.
+        # For requests that any worker can serve: a route whose worker is running anyway.
         self._route = "onnx"
 
     def run(self, batches: Sequence[Batch]) -> None:
@@ -61,19 +61,19 @@ class Campaign:
             _drop_repeats(self.batches)
 
     def retry(self, cases: Sequence[SavedCase]) -> None:
-        """Only these cases, to see which of them regress."""
+        """Run only these cases, to see which of them still regress."""
         lazy = (each._replace(subject=each.subject._replace(always_runs=False)) for each in cases)
         tasks = [partial(try_cases, self.comparison, [each], 1) for each in lazy]
         self.batches = self._run(tasks, [each.subject.route for each in cases])
 
     def regressions(self) -> list[Judged]:
-        """One for each symptom and each model."""
+        """One regressed case for each symptom, and each regressed model."""
         models = (each for each in self._judged() if each.subject.is_model)
         probes = (each.first for each in self._triage.groups(self.batches))
         return [each for each in (*probes, *models) if each.verdict is Verdict.REGRESSED]
 
     def coverage(self) -> Coverage:
-        """Of the cases that could be compared."""
+        """The places that were run by the cases that could be compared."""
         base: defaultdict[str, set[int]] = defaultdict(set)
         head: defaultdict[str, set[int]] = defaultdict(set)
         for each in filter(self._was_compared, self._judged()):
@@ -149,7 +149,10 @@ class Campaign:
         return judged.is_relevant and (judged.verdict in COMPARED or is_refusal)
 
     def _worth_diagnosing(self, failures: Sequence[tuple[bool, CaseFailure]]) -> list[Judged]:
-        """Where a probe has shown the regression, only the models that the user named."""
+        """The models to search for blockers.
+
+        If a probe has already shown a regression on a route, only models that the user named are.
+        """
         models = [each for each in self._judged() if each.subject.is_model]
         if self.comparison.change is None:
             return [each for each in models if each.is_wrong or _has_hung_early(each)]
@@ -205,7 +208,7 @@ class Campaign:
             yield f"Some cases were not compared: {skew_error(skew, python)}."
 
     def _generator_errors(self) -> Iterator[str]:
-        """One for each line that raised."""
+        """A problem for each line at which a case generator raised."""
         alike: dict[object, list[tuple[Subject, Failure]]] = {}
         for batch in self.batches:
             for subject, _, failure, has_raised in batch.missing:
@@ -226,7 +229,8 @@ class Campaign:
     def _with_paths(self, record: R) -> R:
         names = "frontend_line", "changed_line", "converter_line"
         lines = {name: vars(record).get(name) for name in names}
-        if vars(record).get("is_approved"):  # It is a test's line, named from the top already.
+        # This is a line of a test, whose path is complete already.
+        if vars(record).get("is_approved"):
             del lines["changed_line"]
         paths: dict[str, Any] = {name: self._prefix + line for name, line in lines.items() if line}
         if ran := vars(record).get("changed_lines_run"):
@@ -235,13 +239,16 @@ class Campaign:
 
 
 def _untold(models: Sequence[ModelResult]) -> list[str]:
-    """Of an audit's models that ran, those that can be called neither right nor wrong."""
+    """A problem for each model that ran in an audit, but can be called neither right nor wrong."""
     untold = (each for each in models if each.verdict is None and each.ran_on)
     return [f"`{each.model}` by {each.route} shows nothing." for each in untold]
 
 
 def _has_hung_early(judged: Judged) -> bool:
-    """Unlike a slow run, that may be a node's fault."""
+    """Whether it hung while importing or compiling.
+
+    Unlike a slow run, that may be a node's fault.
+    """
     return judged.trial.head.has_hung and not judged.trial.head.is_compiled
 
 

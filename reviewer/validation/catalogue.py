@@ -49,13 +49,13 @@ def listing() -> str:
 
 
 def is_model(word: str) -> bool:
-    """Whether `probe` takes it for one. The static fixed probes have the names of operators."""
+    """Whether `probe` takes `word` for a model. Names such as `topk` are taken for operators."""
     is_file = Path(word).suffix in (*ROUTE_OF_SUFFIX, ".py") or ".py:" in word
     return is_file or word in DETECTORS or (word in PROBES and word.endswith("-dynamic"))
 
 
 def is_asked(name: str, options: Options) -> bool:
-    """By itself, or in a group."""
+    """Whether the options ask for this model, by name or through a group such as `all`."""
     return name in _names(options)
 
 
@@ -109,7 +109,7 @@ def _routes_of(name: str, options: Options, ir: str, files: Collection[str]) -> 
 
 
 def routes_through(files: Collection[str]) -> list[str]:
-    """For these changed files of a frontend. Shared code is on both routes."""
+    """The routes that these changed files affect. A change to shared code affects both."""
     tops = {Path(Path(name).parts[0]).stem for name in files}
     is_shared = any(top.startswith("_") or "common" in top for top in tops)
     routes = [each for each in ("torch", "onnx") if is_shared or any(each in top for top in tops)]

@@ -16,7 +16,10 @@ _DOTTED_NAME = re.compile(r"\w+(\.\w+)+")
 
 
 def fault_of(outcome: Outcome) -> str | None:
-    """Wrong values may be the converter's, or those of a kernel that it rightly calls."""
+    """Who is at fault.
+
+    None for wrong values, which may come from the converter or from a kernel.
+    """
     if kind := _root_mismatch(outcome):
         return None if kind == "wrong-values" else "converter"
     assert outcome.failure
@@ -26,12 +29,13 @@ def fault_of(outcome: Outcome) -> str | None:
 
 
 def cause_of(operator: Subject, outcome: Outcome, version: Version) -> str:
-    """The place that raised the error, or for want of one the converter."""
+    """A digest of the likely cause: the place that raised the error, or else the converter."""
     importer = version.importers.get(operator.route)
     if importer is None:  # A model may take a route whose convert map was not found.
         return ""
     converter = importer.converter(operator.name)
-    # A factory's products share their handling of shapes and dtypes, but not their arithmetic.
+    # Converters from one factory share their handling of shapes and dtypes, but not their
+    # arithmetic.
     factory = next(iter(_METHOD.findall(converter)), converter)
     framework = operator.route.replace("fx", "torch")
     if kind := _root_mismatch(outcome):
@@ -41,7 +45,8 @@ def cause_of(operator: Subject, outcome: Outcome, version: Version) -> str:
     assert failure
     words = error_words(_DOTTED_NAME.sub("", failure.message))
     file, _, line = (failure.frontend_line or "").rpartition(":")
-    # Every operator's errors pass through shared code, but one that starts there is its own.
+    # Errors pass through shared code whatever their cause, so group by a line there only if the
+    # error starts there.
     if file and not importer.is_shared(version.folder / file, int(line)):
         parts = [file, line, *words[:1]]
     elif failure.origin and (failure.starts_in_frontend or fault_of(outcome) != "converter"):
@@ -52,6 +57,6 @@ def cause_of(operator: Subject, outcome: Outcome, version: Version) -> str:
 
 
 def _root_mismatch(outcome: Outcome) -> str | None:
-    """A result of the wrong shape or dtype has wrong values as a matter of course."""
+    """The most basic kind of mismatch, since a wrong shape or dtype also makes the values wrong."""
     kinds = {each.kind for each in outcome.clear_mismatches}
     return next((e for e in ("wrong-shape", "wrong-dtype", "wrong-values") if e in kinds), None)

@@ -33,7 +33,8 @@ class Comparison:
         self._once = Once()
         if change:
             self.base = change.base.copy_to(new_folder(), watched)._replace(is_base=True)
-            _ = change.touched  # Python's parser is not safe for threads, so jobs find this ready.
+            # Compute this before any job starts, as Python's parser is not thread-safe.
+            _ = change.touched
 
     def cases(self, slots: Sequence[Slot]) -> list[SavedCase | Missing]:
         route = slots[0].subject.route
@@ -41,7 +42,10 @@ class Comparison:
         return self.executor.sources.cases(slots, newest_opset)
 
     def imported(self, cases: Sequence[SavedCase]) -> list[Trial]:
-        """An audit runs every case, so there importing is left to `run`."""
+        """Import the cases with both versions.
+
+        An audit runs every case, so it leaves that to `run`.
+        """
         if self.base is None:
             return [Trial(each, None, Outcome()) for each in cases]
         versions = self.base, self.head
@@ -97,30 +101,34 @@ class Comparison:
         after_hang: bool = False,
         use_cache: bool = True,
     ) -> Outcome:
-        """In a process that no other case has been in."""
+        """Run one case in a fresh process."""
         return self.executor.execute(
             [case], frontend, target, after_hang=after_hang, use_cache=use_cache
         )[0]
 
     def skew_in(self, trial: Trial) -> Failure | None:
-        """An error that comes of running either version on a TVM that it was not written for."""
+        """The error, if any, that comes from a mismatch between a version and the installed TVM."""
         subject, before, after = trial.case.subject, trial.before.failure, trial.head.failure
         if not before and not after:
             return None
         skew = self.skew(subject.route)
-        # A probe may well find a misspelt name, but a whole model is known to work somewhere.
+        # Guess at skew only for whole models. A probe may have found a name that is really
+        # misspelt.
         if skew.explains(after) or (subject.is_model and skew.may_explain(before, after)):
             return after
         is_skewed = self.change and self.skew(subject.route, self.change.base).explains(before)
         return before if is_skewed else None
 
     def skew(self, route: str, frontend: FrontendPackage | None = None) -> VersionSkew:
-        """Of the head, unless another version is given."""
+        """The version skew of `frontend`, by default the head."""
         version, tvm = frontend or self.frontend, self.executor.toolchain(route).tvm
         return self._once(id(version), partial(VersionSkew, version, tvm))
 
     def _load_importer(self, route: str) -> int | None:
-        """A head that fails to load where the base does not is left to regress."""
+        """Load the head's importer.
+
+        If only the base loads, go on: the cases will show a regression.
+        """
         self.executor.toolchain(route)
         after = self.executor.load_importer(route, self.head)
         if not isinstance(after, Failure):
@@ -161,14 +169,17 @@ class Comparison:
         return trials
 
     def _all(self, tasks: Sequence[Callable[[], Any]], cases: Sequence[SavedCase]) -> list[Any]:
-        """Side by side for a model. Small cases stay with the worker that has loaded them."""
+        """Run the tasks in parallel for a model.
+
+        Small cases stay in the worker that loaded them.
+        """
         if not all(each.info.is_small for each in cases):
             return self.executor.workspace.pool.share(tasks)
         return [each() for each in tasks]
 
 
 def _needs_fallback(trial: Trial) -> bool:
-    """Whether TVM's own pipeline fails with and without the change, and there is more to learn."""
+    """Whether to try the fallback schedule: TVM's own pipeline fails with both versions."""
     failure = trial.head.failure
     if trial.base is None or failure is None or failure.stage != "compile" or failure.is_transient:
         return False

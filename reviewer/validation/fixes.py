@@ -1,4 +1,4 @@
-"""`fix --validate`: tries the fixes in memory, and keeps those that no model objects to."""
+"""`fix --validate`: tries the fixes in memory, and keeps those that break no model."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class ValidatedFixes:
 
 
 class _Regression(NamedTuple):
-    """Of the frontend in `folder`. One without a `case` is a file that no longer loads."""
+    """A regression of the frontend in `folder`. Without a `case`, a file no longer loads."""
 
     folder: Path
     case: SavedCase | None
@@ -77,7 +77,8 @@ class _Sifter:
                 if campaigns or not result.rejected:
                     result.validation = self.validator.report(campaigns)
                 break
-            # Only what regressed is tried until it is mended. Then everything is, once more.
+            # Drop fixes until the regressed cases pass. The outer loop then validates everything
+            # again.
             while regressions:
                 culprit, evidence = self._first_culprit(keys, regressions[0])
                 result.rejected.append((found[culprit], evidence))
@@ -96,7 +97,10 @@ class _Sifter:
     def _first_culprit(
         self, keys: Sequence[FixKey], regression: _Regression
     ) -> tuple[FixKey, ModelResult]:
-        """The fix that breaks a case on top of those before it. All of `keys` are known to."""
+        """Bisect for the first fix that breaks the case.
+
+        All of `keys` together are known to break it.
+        """
         evidence, good, bad = regression.result, 0, len(keys)
         while bad - good > 1:
             middle = (good + bad) // 2
@@ -121,7 +125,7 @@ class _Sifter:
 
 
 def _regressions(campaigns: Sequence[Campaign]) -> list[_Regression]:
-    """The quickest to try first."""
+    """The regressions, smallest and so quickest first."""
     found = []
     for campaign in campaigns:
         frontend = campaign.comparison.frontend
@@ -134,7 +138,7 @@ def _regressions(campaigns: Sequence[Campaign]) -> list[_Regression]:
 
 
 def _unexercised(fixes: Sequence[Diagnostic], campaigns: Sequence[Campaign]) -> list[Diagnostic]:
-    """Those that replace code which no case ran."""
+    """The fixes that replace code which no case ran."""
     bases = [
         (change.base, each.coverage().base)
         for each in campaigns

@@ -14,14 +14,14 @@ _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 
 
 def files_that_no_longer_load(comparison: Comparison, route: str) -> list[ModelResult]:
-    """One for each cause. Called in a job, which uses the worker of `route`."""
+    """A regression for each load error that is new. Called in a job, with the worker of `route`."""
     change, base, executor = comparison.change, comparison.base, comparison.executor
     if not change or not base or not change.files_with_new_code:
         return []
     at_stake = (each.relative_to(folder_of(change.head)) for each in files_at_stake(change))
     names = sorted(change.head.files.keys() & {each.as_posix() for each in at_stake})
     failures = executor.load_files(route, comparison.head, names)
-    # Only PyTorch's own worker has it, and that is slow to start.
+    # Switch to PyTorch's worker only if a file needs it, as it is slow to start.
     if any(each and each.missing_module == "torch" for each in failures):
         route = "torch"
         failures = executor.load_files(route, comparison.head, names)
@@ -43,7 +43,8 @@ def files_that_no_longer_load(comparison: Comparison, route: str) -> list[ModelR
 def _is_new(before: Failure | None, after: Failure) -> bool:
     if before is None or (_is_syntax_error(after) and not _is_syntax_error(before)):
         return True
-    # The base got as far as a missing library. The head may only say so in its own words.
+    # The base loaded up to a missing library, and the head fails earlier. An error that the head
+    # raises itself may only report that same library.
     return before.lacks_library and not after.lacks_library and after.kind == "error"
 
 

@@ -22,7 +22,7 @@ _NAMED_SHARDS = 10
 
 
 def merge(validations: Sequence[Validation]) -> Validation:
-    """Of one change. The shards of a run become the report that it would have made in one piece."""
+    """Merge the reports of one change. A run's shards give the report of an unsharded run."""
     runs: dict[object, list[Validation]] = {}
     for each in validations:
         # A job that was run again leaves two reports.
@@ -32,7 +32,7 @@ def merge(validations: Sequence[Validation]) -> Validation:
 
 
 def concatenate(validations: Sequence[Validation]) -> Validation:
-    """Of different frontends."""
+    """Join the reports of different frontends."""
     return Validation(
         [model for each in validations for model in each.models],
         in_order(gap for each in validations for gap in each.not_run),
@@ -50,12 +50,12 @@ def concatenate(validations: Sequence[Validation]) -> Validation:
 
 
 def in_report_order(validation: Validation) -> Validation:
-    """With a model for each operator that was probed, ahead of the others."""
+    """Sort the report, and list each probed operator as a model ahead of the real models."""
     operators = sorted(validation.operators, key=_operator)
     fixed = (each for each in validation.models if each.cases is None)
 
     def rank(failure: CaseFailure) -> tuple[object, ...]:
-        # A wrong result is worse than an error, which is at least seen.
+        # Wrong results come first: they are worse than errors, which the user at least sees.
         return failure.kind == "refused", failure.kind == "crash", -failure.cases, failure.symptom
 
     return replace(
@@ -86,7 +86,7 @@ def _joined(reports: Sequence[Validation]) -> Validation:
     whole = _side_by_side([by_shard[each] for each in shards])
     tallies = sorted(whole.operators, key=_operator)
     operators = [Tally.total(list(alike)) for _, alike in groupby(tallies, _operator)]
-    # The models were dealt out in turn.
+    # Shards took the models round-robin, so restore their order.
     dealt = [
         (turn, each.index, model)
         for each in shards

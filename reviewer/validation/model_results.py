@@ -28,7 +28,7 @@ _ONLY_ROUNDING = (
 
 
 def audited_model(judged: Judged, ir: str, diagnosis: Diagnosis | None) -> ModelResult:
-    """With no base, one that could be judged is `unchanged`. Its blockers say what is wrong."""
+    """The result for an audit. A model that could be judged is `unchanged`, right or wrong."""
     result, head = model_result(judged, ir, diagnosis), judged.trial.head
     if diagnosis and diagnosis.is_only_rounding:
         return replace(result, verdict=UNCHANGED)
@@ -44,14 +44,14 @@ def audited_model(judged: Judged, ir: str, diagnosis: Diagnosis | None) -> Model
 
 
 def model_result(judged: Judged, ir: str, diagnosis: Diagnosis | None = None) -> ModelResult:
-    """Its lines of code are left to the caller."""
+    """The result for a report. The caller fills in the lines of code."""
     trial, subject, head = judged.trial, judged.subject, judged.trial.head
     is_only_rounding = diagnosis is not None and diagnosis.is_only_rounding
     verdict = None if is_only_rounding else _verdict(judged)
     detail = " ".join([*_sentences(judged, verdict), *_about_cuda(judged)])
     stage = "compare" if verdict == REGRESSED else None
     compiled_only = (e.target for e in judged.trials if e.head.is_compiled and not e.target.device)
-    # The CPU's trial comes first, and a GPU's says more.
+    # Prefer the last trial that ran, which is the GPU's if there is one.
     ran = next((each for each in reversed(judged.trials) if each.head.results), None)
     return ModelResult(
         subject.name,

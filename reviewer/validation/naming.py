@@ -1,4 +1,4 @@
-"""Between operators as people write them and the keys of convert maps. Pure."""
+"""Translates between operators as people write them and the keys of convert maps. Pure."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _matches(word: str, keys: Keys) -> list[Subject]:
     library, name, *_ = *word.split("."), ""
     if found or library != "aten":
         return found
-    # These maps know no overloads.
+    # The maps of fx and TorchScript have no overloads, so look for the bare name.
     is_only_fx = list(keys) == ["fx"]
     wanted = Subject("fx", name) if is_only_fx else Subject("torch", f"aten::{name}")
     return [wanted] if wanted.name in keys.get(wanted.route, ()) else []

@@ -44,7 +44,7 @@ class Options:
         return self.always_compile or bool(self.keep) or self.demands_cuda
 
     def unmet_demands(self, report: Validation) -> list[str]:
-        """Problems, if CUDA was asked for and nothing got that far."""
+        """The problems to report if CUDA or a GPU was asked for, and no model got that far."""
         is_idle_shard = self.shard.count > 1 and not any(each.ran_on for each in report.models)
         if is_idle_shard or any(each.ran_on not in (None, "llvm") for each in report.models):
             return []

@@ -23,7 +23,7 @@ class Batch(NamedTuple):
 
     @property
     def subject(self) -> Subject:
-        """The first."""
+        """The subject of the first slot."""
         return self.slots[0].subject
 
 
@@ -36,7 +36,7 @@ def within_budget(operators: Sequence[Subject], budget: int, imports_per_run: in
 
 
 def every_case(subject: Subject, count: int) -> list[Batch]:
-    """Its first `count` cases, all of which may be run."""
+    """Batches of the subject's first `count` cases, all of which may be run."""
     slots = [Slot(subject, number) for number in range(count)]
     parts = (slots[start : start + RUNS_PER_BATCH] for start in range(0, count, RUNS_PER_BATCH))
     return [Batch(number, each, len(each)) for number, each in enumerate(parts)]
@@ -48,7 +48,8 @@ def _shares(
     # However many operators there are, each has a case imported.
     budget = max(budget, ceil(len(operators) / imports_per_run))
     count = ceil(budget / RUNS_PER_BATCH)
-    # Cases are dealt like cards. An operator's first are planned, and no batch could run them all.
+    # Spread cases over the batches round-robin. An operator's first cases are the planned ones, and
+    # one batch could not run them all.
     for first in range(count):
         turns = range(first, budget * imports_per_run, count)
         slots = [Slot(operators[e % len(operators)], e // len(operators)) for e in turns]

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-# The weightiest first. A validation has the first verdict that any of its models has.
+# In order of precedence: a validation has the first verdict that any of its models has.
 VERDICTS = ("regressed", "improved", "equivalent", "unchanged", "not-covered")
 REGRESSED, IMPROVED, EQUIVALENT, UNCHANGED, NOT_COVERED = VERDICTS
 
 
 @dataclass(frozen=True)
 class IrChange:
-    """How many calls of an operator with that result the IR has."""
+    """How many calls of an operator, with that result dtype, the IR has before and after."""
 
     operator: str
     dtype: str
@@ -230,8 +230,9 @@ class CaseFailure:
     failing_node: str | None = None
     failing_operator: str | None = None
     converter_line: str | None = None
-    # The node id of a test whose model fails so, and the path:line that imports it. If the change
-    # writes that test, and it passes, the model `is_approved`, and `changed_line` is in the test.
+    # For a model from a test: the test's node id, and the path:line that imports the model. It
+    # `is_approved` if the change adds or edits that test and the test passes, although the model is
+    # wrong. `changed_line` is then in the test.
     test: str | None = None
     test_line: str | None = None
     is_approved: bool = False
@@ -362,12 +363,12 @@ class Validation:
         is_wrong = has_failed or any(each.is_wrong for each in self.models)
         if self.verdict == REGRESSED or (self.has_no_change and is_wrong):
             return 1
-        # One shard may have had nothing to do. Their merged report says if all had.
+        # A single shard may have had nothing to compare. The merged report shows whether all had.
         return 2 if self.problems or not (self.compared or self.shard) else 0
 
 
 def in_line_order(places: Iterable[str]) -> list[str]:
-    """Each is path:line."""
+    """Sort places that are written as path:line."""
     return sorted(set(places), key=lambda each: (each.rpartition(":")[0], len(each), each))
 
 

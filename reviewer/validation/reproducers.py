@@ -23,7 +23,7 @@ _MAX_STEM = 60
 
 
 def with_final_scripts(failures: Sequence[CaseFailure]) -> list[CaseFailure]:
-    """Each test has a name of its own, so that several can share a file, and TVM's style."""
+    """Give each script's test a unique name, so that they can share a file, and format it."""
     named = [
         (each.reproducer or "").replace(f"{TEST_NAME}()", f"{_test_name(each)}()")
         for each in failures
@@ -33,7 +33,7 @@ def with_final_scripts(failures: Sequence[CaseFailure]) -> list[CaseFailure]:
 
 
 def write_reproducers(failures: Iterable[CaseFailure], folder: Path | None) -> dict[str, Path]:
-    """The files, by symptom. Without a folder, they go to the cache."""
+    """Write the scripts, by default in the cache, and return their files by symptom."""
     files = {}
     for each in failures:
         if each.reproducer:
@@ -50,7 +50,7 @@ def _test_name(failure: CaseFailure) -> str:
 
 
 def run_reproducer(script: Path, python: str, named: Path | None) -> bool:
-    """Whether it passes. What it prints goes to the terminal."""
+    """Run a script on the working tree's frontend, and return whether it passes."""
     disk = DiskTree()
     root = Path.cwd() if named else Repository.around(Path.cwd()).root
     folders, text = find_frontends(root, disk, named), script.read_bytes()

@@ -1,4 +1,4 @@
-"""A report's two JSON forms. A saved one may be a pull request's artifact, and so be anything."""
+"""Reads and writes JSON reports. A saved one may come from a pull request, and is untrusted."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def load_reports(names: Sequence[str], form: Form = VALIDATION) -> Validation:
 
 
 def read_reports(names: Sequence[str], form: Form = VALIDATION) -> list[Validation]:
-    """One that cannot be read comes back empty, with the cause as its problem."""
+    """Read each report. One that cannot be read comes back empty, with the cause as its problem."""
     files = [
         file
         for path in map(Path, names)

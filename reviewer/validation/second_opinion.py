@@ -1,4 +1,4 @@
-"""What a failure must pass before it counts: one trial may mislead. These are called in a job."""
+"""Extra checks before a failure counts, since one trial may mislead. Called in a job."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from reviewer.validation.verdict import (
 from reviewer.worker.protocol import CPU
 from reviewer.worker.routes import ROUTES
 
-# So many of a subject's cases decide, of those found among so many batches' worth.
+# A vote takes up to this many of a subject's cases, from its first few batches.
 _VOTERS = 20
 _BATCHES_SEARCHED = 10
 # Unless the base ignored an input, it must have been wrong this many times as often as right.
@@ -32,20 +32,21 @@ def recurs(comparison: Comparison, trial: Trial) -> bool:
     """Retry a failure in a new process, and check that the base still does as it did."""
     is_transient = trial.head.failure is not None and trial.head.failure.is_transient
     if not trial.case.info.is_small and not is_transient:
-        return True  # It had its process to itself.
+        return True  # A large case already ran alone.
     head, base = (
         each and comparison.run_alone(trial.case, each, trial.target, use_cache=not is_transient)
         for each in (comparison.head, comparison.base)
     )
     assert head
     again = trial._replace(base=base, head=head)
-    if base:  # A bad access may crash one time, and give wrong values the next.
+    # Any regression will do: a bad access may crash once, and give wrong values the next time.
+    if base:
         return judge(again) in AGAINST_THE_CHANGE
     return judge(again) is judge(trial) and symptom_of(again) == symptom_of(trial)
 
 
 def is_inherited(comparison: Comparison, trial: Trial) -> bool:
-    """It now gets further, but only as far as a fault that the base has on a simpler case."""
+    """Whether the case now gets further, but to a fault that the base has on a simpler case."""
     case, base, change = trial.case, comparison.base, comparison.change
     gets_further = trial.before.is_refused or (trial.before.failure and trial.head.results)
     if not (base and change and gets_further and case.info.is_small):
@@ -58,7 +59,7 @@ def is_inherited(comparison: Comparison, trial: Trial) -> bool:
 
 
 def was_luck(comparison: Comparison, trial: Trial) -> bool:
-    """The base got this case right and the head refuses it. Did the base fail on its like?"""
+    """Whether the base got this refused case right by luck: it is mostly wrong on similar ones."""
     assert comparison.base
     alike = (
         (each.case, each.before)
@@ -74,8 +75,11 @@ def was_luck(comparison: Comparison, trial: Trial) -> bool:
 
 
 def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
-    """A partial fix moves the results that stay wrong, and some further off by chance."""
-    if subject.is_suite:  # There are no more like it to ask.
+    """Whether more of the subject's cases got worse than better.
+
+    A partial fix changes the results that stay wrong, and by chance some of them get worse.
+    """
+    if subject.is_suite:  # A test's model has no similar cases to sample.
         return False
     differing = (each for each in _sample(comparison, subject) if each.head.ir != each.before.ir)
     votes: Counter[Verdict] = Counter()
@@ -87,7 +91,7 @@ def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
 
 
 def _by_text(symptom: Symptom, frontend: FrontendPackage) -> Symptom:
-    """A line has another number in each version."""
+    """The symptom with its line's text in place of its number, which differs between versions."""
     line = symptom.frontend_line
     return symptom._replace(frontend_line=line and frontend.text_at(line))
 

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 from reviewer.validation.symptoms import error_symptom
 from reviewer.validation.trial import Trial
 
-# A feature counts this much while no chosen case has it, and little afterwards.
+# Weights of features. One counts in full until a chosen case has it, and little afterwards.
 _CHANGED_PLACE = 200
 _NEW_ERROR = 30
 _PLANNED = 25
@@ -24,9 +24,9 @@ _NEW_IR = 4
 def choose(
     trials: Sequence[Trial], most: int, changed_places: Callable[[Trial], Collection[Hashable]]
 ) -> list[Trial]:
-    """Those whose IR differs come first. Each is as unlike the earlier ones as can be."""
+    """Choose up to `most` cases greedily for variety, starting with those whose IR differs."""
     features = [_features(each, changed_places(each)) for each in trials]
-    # Most features are places that every case runs, which tell none apart.
+    # Drop the features that every case has, as they tell none apart.
     holders = Counter(feature for each in features for feature in each)
     features = [{f: w for f, w in each.items() if holders[f] < len(trials)} for each in features]
     seen: Counter[Hashable] = Counter()
@@ -39,11 +39,11 @@ def choose(
     chosen: list[Trial] = []
     while left and len(chosen) < most:
         has_same_ir, _, best = known = heappop(left)
-        # A choice only makes the others less novel, so a cost is updated when its turn comes.
+        # Lazy greedy selection: costs only rise, so one is recomputed when it reaches the top.
         if (current := cost(best)) != known:
             heappush(left, current)
             continue
-        # The others can show only old bugs, which are worth less time.
+        # Cases with unchanged IR can show only old bugs, so they fill at most half of the budget.
         if has_same_ir and len(chosen) >= most / 2:
             break
         seen.update(features[best].keys())

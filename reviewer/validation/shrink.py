@@ -34,7 +34,8 @@ def _smallest(
     position = 0
     while len(tried) < tries:
         simpler = comparison.executor.sources.simpler(known.case)
-        # The steps before the last one that worked have failed once, so they wait their turn.
+        # Resume at the step that last worked. Earlier ones have failed once, so they are tried
+        # last.
         turns = [*range(position, len(simpler)), *range(min(position, len(simpler)))]
         for position in turns:
             case = simpler[position]
@@ -52,10 +53,11 @@ def _smallest(
 def separate_bugs(
     failed: Sequence[Judged], shrunk: Callable[[Trial], Trial]
 ) -> list[tuple[Trial, list[Judged]]]:
-    """Divides cases with wrong values, the plainest first, by what their failures need.
+    """Split cases with wrong values, given simplest first, into distinct bugs.
 
-    The features that survive shrinking explain every case that has them all. The plainest of
-    the others is shrunk next, and is another bug unless its features nest with a known one's.
+    Shrink the first case. The features that survive explain every case that has them all. Then
+    shrink the first unexplained case: it is another bug, unless its features are a subset or a
+    superset of a known bug's.
     """
     bugs: list[tuple[Trial, list[Judged]]] = []
     rest = list(failed)

@@ -1,4 +1,4 @@
-"""Has ruff lay out and check the code that is written for others to keep."""
+"""Formats and lints generated scripts and tests with ruff."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _ERROR_STATUS = 2
 
 
 def tidy_scripts(scripts: Sequence[str]) -> list[str]:
-    """In TVM's style. What cannot be mended, such as a long line in a model's text, is marked."""
+    """Format scripts in TVM's style. What cannot be fixed, such as a long string, gets a `noqa`."""
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{number}.py") for number in range(len(scripts))]
         for file, script in zip(files, scripts, strict=True):
@@ -36,7 +36,7 @@ def tidy_scripts(scripts: Sequence[str]) -> list[str]:
 
 
 class Style:
-    """That of one file: the repository's own settings for ruff, or else TVM's."""
+    """The ruff settings for one file: the repository's own, or else TVM's."""
 
     def __init__(self, root: Path, name: str) -> None:
         self._root = root

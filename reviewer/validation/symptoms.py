@@ -25,10 +25,11 @@ class Symptom(NamedTuple):
 
 
 def symptom_of(trial: Trial) -> Symptom:
-    """Of a case that fails at the head."""
+    """The symptom of a case that fails with the head."""
     if mismatch := worst_mismatch(trial):
         return Symptom(mismatch.kind, "compare", error="bias" if mismatch.is_bias else "")
-    # One slip often gives several errors on its line, but an old line may hold several bugs.
+    # Only an audit tells errors on one line apart: a new mistake often gives several errors, but an
+    # old line may hold several bugs.
     return error_symptom(trial.head, is_detailed=trial.base is None)
 
 
@@ -44,12 +45,12 @@ def error_symptom(outcome: Outcome, *, is_detailed: bool = False) -> Symptom:
 
 
 def worst_mismatch(trial: Trial) -> Mismatch | None:
-    """Of those that the change caused, if there are any."""
+    """The most serious mismatch, preferring those that the change caused."""
     caused = new_mismatches(trial) or worse_mismatches(trial.before, trial.head)
     found = caused or trial.head.clear_mismatches
     return min(found, key=lambda each: _KINDS.index(each.kind), default=None)
 
 
 def error_words(message: str) -> list[str]:
-    """The first few that the same error would have for another case, from its type on."""
+    """The first words of an error message, without what varies from case to case."""
     return _PARTICULAR.sub("", message).split()[:_WORDS_COMPARED]

@@ -78,7 +78,7 @@ def _tally(
 
 
 def _new_narrowing_casts(trial: Trial) -> set[str]:
-    """Where the base gave no IR, only the plainest cases are sure not to ask for a cast."""
+    """If the base gave no IR, only a case without features surely does not ask for the cast."""
     if trial.base is None or (trial.base.ir is None and trial.case.info.features):
         return set()
     return {*trial.head.narrowing_casts} - {*trial.base.narrowing_casts}

@@ -26,17 +26,17 @@ from reviewer.validation.verdict import PASSED, Verdict, is_cut_short, judge, wo
 from reviewer.worker.protocol import CPU, Reproducer
 
 _TRIES_FOR_A_REGRESSION = 30
-# An audit has hundreds of failures, each starting from the smallest of its kind.
+# Fewer tries, since an audit has hundreds of failures and starts each from its smallest case.
 _TRIES_IN_AN_AUDIT = 12
-# An old failure beside a change is not shrunk.
+# A limit on the scripts of old failures, which `validate` does not shrink.
 _MAX_OLD_SCRIPT = 8000
 
 
 @dataclass
 class Group:
-    """Cases with one symptom, the plainest first. `trial` and `batch` are that one's.
+    """Cases with one symptom, the simplest first. `trial` and `batch` belong to the first.
 
-    `features` tell it from an earlier group of the same operator's wrong values.
+    `features` tell the group from an earlier one with wrong values for the same operator.
     """
 
     symptom: str
@@ -75,7 +75,7 @@ class Triage:
         return list(groups.values())
 
     def examine(self, group: Group) -> list[tuple[Group, Shrunk]]:
-        """Shrinks it, which may show that it is several. Called in a job."""
+        """Shrink the group's case, which may split the group into several bugs. Called in a job."""
         comparison, trial = self._comparison, group.trial
         if group.is_new:
             trial = shrink(comparison, trial, _TRIES_FOR_A_REGRESSION)
@@ -102,7 +102,7 @@ class Triage:
             worse = {each.where for each in worse_mismatches(trial.before, trial.head)}
             ignored = [each.where for each in trial.before.mismatches if each.where not in worse]
         reproducer = Reproducer("", "", "", "")
-        with suppress(WorkerError):  # The failure is worth more than its script.
+        with suppress(WorkerError):  # Report the failure even without a script.
             reproducer = comparison.executor.sources.reproducer(trial, ignored)
         on_cpu = trial.target != CPU and comparison.run_alone(trial.case, comparison.head, CPU)
         return Shrunk(trial, reproducer, bool(on_cpu and on_cpu.has_passed))
@@ -203,7 +203,7 @@ class Triage:
             scope = f"{origin.test.partition('[')[0]} {origin.operator}"
         elif is_new:
             symptom, scope = blame.cause_of_regression(self._change, trial)
-        # By a line's text and not its number, which any later push may change.
+        # Use the line's text, since a later push may change its number.
         line = self._frontend.text_at(symptom.frontend_line) if symptom.frontend_line else ""
         parts = symptom.kind, symptom.stage, line, symptom.error, scope
         return digest(subject.route, *parts, *target)[:16]
@@ -214,7 +214,10 @@ def _with_features(name: str, features: Sequence[str]) -> str:
 
 
 def _shows_old_failure(trial: Trial) -> bool:
-    """A converter that misreads an operand often refuses what it was written to take."""
+    """Whether it fails with both versions.
+
+    A refusal counts, as it may come from a misread operand.
+    """
     if trial.head.is_refused:
         return judge(trial) is Verdict.STILL_REFUSED
     is_doubtful = is_cut_short(trial) or trial.head.was_hurried

@@ -15,11 +15,11 @@ class Subject(NamedTuple):
 
     route: str
     name: str
-    # Those that reach the changed code. If there are none, all do.
+    # The opsets that reach the changed code. Empty means all.
     opsets: tuple[int, ...] = ()
     # The base has no converter for it.
     is_new: bool = False
-    # If not, it is tried only because code that any operator may run has changed.
+    # False if it is tried only because shared code has changed.
     is_directly_changed: bool = True
     # For a model, the class under `worker/cases` that makes its case, and its name there.
     source: str | None = None
@@ -28,13 +28,13 @@ class Subject(NamedTuple):
     always_runs: bool = False
     # The user asked for this very model, and so wants to know whether it works.
     is_named: bool = False
-    # It may depend on any file, so nothing about it outlasts the run.
+    # A user's model may depend on any file, so nothing about it is cached beyond the run.
     is_users_own: bool = False
     # What the user asked it to be run on.
     inputs: Inputs = Inputs()
     # It stands for some of the model's nodes.
     is_part: bool = False
-    # Such a part gets a fraction of its time, as one like it has hung.
+    # Gives a part a shorter time limit, because a similar one has hung.
     is_hurried: bool = False
     # Its cases are the models of the tests in the file `name`.
     is_suite: bool = False
@@ -50,7 +50,7 @@ class Subject(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """Stands for the case of this subject that has this number."""
+    """Identifies a case before it is generated: its subject and its number."""
 
     subject: Subject
     number: int
@@ -74,9 +74,9 @@ class SavedCase(NamedTuple):
 
 
 class Missing(NamedTuple):
-    """A slot without a case. `reason` is given if its subject has none at all.
+    """A slot for which no case was made. `reason` is given if its subject has no cases at all.
 
-    `has_raised` says that `failure` is the source's own error, and not the want of an oracle.
+    `has_raised` says that `failure` is an error in the generator, and not the lack of an oracle.
     """
 
     subject: Subject
@@ -112,7 +112,7 @@ class Trial(NamedTuple):
 
     @property
     def has_weak_script(self) -> bool:
-        """Whether the head fails in some other way than by its values, and an identity would do."""
+        """Whether the head fails other than by wrong values, on a case that a no-op would pass."""
         is_wrong = any(each.kind == "wrong-values" for each in self.head.clear_mismatches)
         return self.case.info.is_trivial and not is_wrong
 

@@ -82,7 +82,7 @@ class Validator:
         return campaign
 
     def run_tests(self, campaign: Campaign, files: Sequence[SuiteFile]) -> Validation:
-        """Their models join the campaign. So do probes that were run only to write a test."""
+        """Run the tests. Their models join the campaign, as do probes that led to a new test."""
         options, change = self._options, campaign.comparison.change
         assert change
         others = self.campaign(change)
@@ -183,7 +183,7 @@ def _shard(changes: Sequence[FrontendChange], options: Options) -> Shard | None:
 
 
 def _unseen(repository: Repository, base: str, changes: Sequence[FrontendChange]) -> Iterator[str]:
-    """Only the frontend is swapped: the rest of TVM is the installed one on both sides."""
+    """A note that names changed files outside the frontend, which neither version runs."""
     names = [
         path.relative_to(repository.root).as_posix()
         for path in repository.changed_paths(base)

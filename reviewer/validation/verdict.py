@@ -9,7 +9,8 @@ from reviewer.validation.trial import Trial
 from reviewer.worker.protocol import CPU, Failure, Mismatch, Outcome
 
 _STAGES = ("load", "import", "compile", "run")
-# A wrong result is clearly worse if its largest error, or its share of wrong values, grows so much.
+# A wrong result is clearly worse if its largest error, or its share of wrong values, grows by these
+# factors.
 _ERROR_GROWTH = 10
 _SHARE_GROWTH = 4
 
@@ -30,7 +31,7 @@ class Verdict(Enum):
 
 
 AGAINST_THE_CHANGE = (Verdict.REGRESSED, Verdict.WORSE, Verdict.WITHDRAWN)
-# These show something about the code that they ran.
+# The verdicts whose cases count as evidence for the code that they ran.
 PASSED = (Verdict.IMPROVED, Verdict.EQUIVALENT, Verdict.UNCHANGED, Verdict.STILL_REFUSED)
 COMPARED = (Verdict.REGRESSED, *PASSED)
 
@@ -41,7 +42,8 @@ def judge(trial: Trial) -> Verdict:
         return Verdict.UNDECIDED
     if trial.is_approved and head.is_broken and trial.target == CPU and not head.has_hung:
         return Verdict.REGRESSED
-    # A hurried case is no evidence. Only a seeming regression is retried with its full time.
+    # A timeout under a shortened limit proves nothing. Only an apparent regression is retried with
+    # the full limit.
     if base.was_hurried or (head.was_hurried and not base.has_passed):
         return Verdict.UNDECIDED
     if base is head:
@@ -64,7 +66,7 @@ def judge(trial: Trial) -> Verdict:
 
 
 def decisive(trials: Sequence[Trial]) -> Trial:
-    """Of one case's trials, the CPU's first, the one that gives its verdict."""
+    """The trial that gives a case its verdict, of one for each target with the CPU's first."""
     counted = list(filter(_counts, trials))
     verdicts = [judge(each) for each in counted]
     for wanted in AGAINST_THE_CHANGE:
@@ -82,7 +84,7 @@ def decisive(trials: Sequence[Trial]) -> Trial:
 
 def _counts(trial: Trial) -> bool:
     if trial.target.has_fallback_schedule:
-        # It is not what users compile with, so it counts only for its numbers.
+        # Users do not compile with the fallback schedule, so only its results on a GPU count.
         return trial.target.is_gpu and trial.head.is_compiled
     # A new converter that is right is not blamed for a kernel that TVM cannot schedule.
     is_uncompiled = trial.head.failure is not None and trial.head.failure.stage == "compile"
@@ -90,7 +92,7 @@ def _counts(trial: Trial) -> bool:
 
 
 def is_cut_short(trial: Trial) -> bool:
-    """Whether the machine may have run short, so that the trial says nothing of the frontend."""
+    """Whether a lack of time, memory, disk or GPU may explain the trial's outcome."""
     base, before, after = trial.before, trial.before.failure, trial.head.failure
     if any(each and each.kind == "unavailable" for each in (before, after)):
         return True
@@ -111,7 +113,7 @@ def is_unexported(trial: Trial) -> bool:
 
 
 def _is_unlike_its_test(trial: Trial) -> bool:
-    """A test may patch the frontend, or its model may not have survived being saved."""
+    """Whether the saved model gives other IR than in its test, which may patch the frontend."""
     if (origin := trial.case.info.provenance) is None:
         return False
     seen = trial.base if trial.base and origin.is_from_base else trial.head
@@ -122,7 +124,7 @@ def _is_unlike_its_test(trial: Trial) -> bool:
 def new_mismatches(trial: Trial) -> list[Mismatch]:
     """An output's values and its dtype are judged apart, so that an old fault hides no new one."""
     old = {each.where for each in trial.before.mismatches}
-    # The dtype of an output whose values were wrong was no use to anybody.
+    # If an output was clearly wrong before, a wrong dtype for it is not new.
     old |= {(each.output, "dtype") for each in trial.before.clear_mismatches}
     return [each for each in trial.head.clear_mismatches if each.where not in old]
 
@@ -161,7 +163,7 @@ def _of_marginal_result(trial: Trial) -> Verdict:
 
 
 def _of_two_faults(trial: Trial) -> Verdict:
-    """The head is broken, and the base was broken or marginal."""
+    """The verdict when the head is broken, and the base was broken or near the tolerance."""
     base, head = trial.before, trial.head
     if base.results and head.results and new_mismatches(trial):
         return Verdict.REGRESSED
@@ -182,9 +184,9 @@ def _of_two_faults(trial: Trial) -> Verdict:
 
 def _has_grown_worse(base: Outcome, head: Outcome) -> bool:
     if head.failure:
-        # The frontend's own error says more than a wrong result or a later crash did.
+        # Failing at an earlier stage is worse, unless the frontend itself raises a clear error.
         return head.failure.kind != "raised" and _progress(head.failure) < _progress(base.failure)
-    # A crash is at least seen.
+    # A silently wrong result is worse than a crash.
     return base.failure is not None or bool(worse_mismatches(base, head))
 
 

@@ -1,4 +1,4 @@
-"""Lists of arrays: out of what a model returns, on disk, and as text."""
+"""Flattens a model's outputs into a list of arrays, and saves and prints such lists."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def flatten_outputs(value: Any) -> list[Any]:
 
 
 def shown(arrays: list[Any], place: int = 0) -> str:
-    """The first values of each, or if those do not include the flat index `place`, from there."""
+    """The first few values of each array, or those from the flat index `place` if that is later."""
     start = place if place >= _SHOWN_VALUES else 0
 
     def one(array: Any) -> str:

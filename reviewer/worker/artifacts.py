@@ -54,7 +54,7 @@ def run(folder: Path) -> Results:
 
 
 def run_on_gpu(request: RunOnGpu) -> Results:
-    cuda.find_gpu()  # Starting CUDA is no part of the case's time.
+    cuda.find_gpu()  # Initialise CUDA before the case's time limit starts.
     enter("run", request.limit)
     return run(Path(request.artifact))
 

@@ -21,8 +21,8 @@ _PARTS = ("boxes", "scores", "labels", "masks")
 class Fault(NamedTuple):
     """One output's wrong "dtype" or "values".
 
-    `distance` has the share of wrong values, the largest error, and the largest finite one among
-    them. A wrong shape is the furthest. `places` has the first and last few wrong flat indices.
+    `distance` has the share of wrong values, the largest error, and the largest finite error. A
+    wrong shape has the greatest distance. `places` has the first and last few wrong flat indices.
     """
 
     output: int
@@ -124,7 +124,7 @@ def _compare_detections(outputs: list[_Output]) -> list[Differences]:
     if len(pairs) == total:
         return parts
 
-    # With no match to go by, the error is that of the boxes taken rank for rank.
+    # Some boxes have no match, so measure the error between boxes in the same position.
     error = _compare_values(boxes.rows(slice(fewer), slice(fewer))).error
     text = f"{total - len(pairs)} of {total} detections have no match"
     matched = len(pairs) / total
@@ -136,7 +136,7 @@ def _compare_detections(outputs: list[_Output]) -> list[Differences]:
 
 
 def _match(expected: list[Any], actual: list[Any]) -> list[tuple[int, int]]:
-    """Pairs with one label and nearly one box, the nearest first."""
+    """Pair up detections that have the same label and nearly the same box, the nearest first."""
     ours, theirs = expected[0][:, None], actual[0][None]
     distance = np.abs(ours - theirs).max(axis=2) + np.abs(expected[1][:, None] - actual[1][None])
     corners = np.minimum(ours[..., 2:], theirs[..., 2:]) - np.maximum(
@@ -202,7 +202,7 @@ def _ends(places: Any) -> tuple[int, ...]:
 
 def _errors(expected: Any, actual: Any) -> Any:
     if expected.dtype.kind in "iu" and actual.dtype.kind in "iu":
-        # Python's integers neither overflow nor, as floats do above 2**53, round.
+        # Subtract as Python integers, which neither overflow nor round.
         return np.abs(expected.astype(object) - actual.astype(object)).astype("float64")
     want, got = _widened(expected), _widened(actual)
     with np.errstate(invalid="ignore", over="ignore"):

@@ -8,7 +8,7 @@ hits: dict[str, set[int]] = {}
 
 
 def reset() -> None:
-    """What ran on loading, or for another case, says nothing of the next one."""
+    """Forget what ran on loading, or for an earlier case."""
     for places in hits.values():
         places.clear()
 
@@ -18,7 +18,7 @@ def recorded() -> dict[str, list[int]]:
 
 
 class Recorder:
-    """A decision has three numbers in a row: made, true and false."""
+    """Records the places that ran. A condition has three in a row: evaluated, true and false."""
 
     def __init__(self, file: str) -> None:
         self._hits = hits.setdefault(file, set())

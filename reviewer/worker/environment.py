@@ -37,7 +37,7 @@ def describe_interpreter(request: DescribeInterpreter) -> Interpreter:
 
 
 def describe_tvm(request: DescribeTvm) -> Installation:
-    """A build from source keeps its version when it changes, so its files are looked at."""
+    """A source build keeps its version when it changes, so use its files' sizes and times too."""
     import tvm
 
     package = Path(tvm.__file__).parent

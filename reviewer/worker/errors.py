@@ -29,7 +29,7 @@ _UNSUPPORTED = re.compile(
     r"|\b(only|must|should|needs?|require[sd]?|expects?|cannot)\b",
     re.IGNORECASE,
 )
-# An operand that the converter failed to read is not something that it declines to support.
+# An error that mentions NoneType is a converter's mistake, even if it is worded as a refusal.
 _SLIP = re.compile("NoneType")
 
 
@@ -53,7 +53,7 @@ def failure_of(error: BaseException) -> Failure:
 
 
 def _result_in_hand(error: BaseException) -> str | None:
-    """It saves a search for the node, and is checked before it is believed."""
+    """The first output of the ONNX node that was being converted. It is a hint for the search."""
     for frame, line in traceback.walk_tb(error.__traceback__):
         if import_hook.frontend_line(frame.f_code.co_filename, line):
             for local in frame.f_locals.values():

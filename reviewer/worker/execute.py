@@ -34,7 +34,7 @@ def load_cases(request: LoadCases) -> Iterator[None]:
         _loaded(request.ir, request.route, file)
         yield None
     if _loaded.cache_info().misses > misses:
-        gc.collect()  # What the new ones displaced has cycles, and would slow every fork.
+        gc.collect()  # Evicted cases have reference cycles, and would slow every fork.
 
 
 def load_importer(request: LoadImporter) -> int | None:
@@ -102,7 +102,7 @@ class _Execution:
     def outcome_of(self, job: Job, importer: Any) -> Outcome:
         request = self._request
         try:
-            # A small case is usually loaded before the fork, which is known to work.
+            # A small case has usually been exported before the fork, so count this as importing.
             with self._stage("import" if request.is_small else "export"):
                 case, arguments = _loaded(request.ir, request.route, job.file)
             coverage.reset()

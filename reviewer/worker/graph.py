@@ -6,15 +6,16 @@ import operator
 from functools import reduce
 from typing import Iterator, NamedTuple, Sequence
 
-# An array that is no longer than this is more likely an argument, such as sizes, than weights.
+# An array up to this length is more likely an argument, such as a list of sizes, than weights.
 LONGEST_ARGUMENT = 8
 
 
 class Value(NamedTuple):
-    """What flows between the nodes of a model. One without a `dtype` is no tensor or number.
+    """A value that flows between the nodes of a model. Without a `dtype` it is no tensor or number.
 
-    It comes of "data", or only of tensors' "sizes", or is "constant". `symbols` names each size
-    that `varies` between runs, and has "" for the others. `form` is for its format to use.
+    Its `origin` is "data", "sizes" if it depends only on tensors' shapes, or "constant". `symbols`
+    names each size that varies between runs, and has "" for the others. `form` is private to the
+    graph's format.
     """
 
     origin: str = ""
@@ -22,7 +23,7 @@ class Value(NamedTuple):
     shape: tuple[int, ...] = ()
     symbols: tuple[str, ...] = ()
     varies: bool = False
-    # A shape that depends on data lies on the way to it.
+    # Whether it is computed from a tensor whose shape depends on data, such as the result of NMS.
     follows_selection: bool = False
     # The framework leaves its elements open, as for random numbers or the order of ties.
     is_unspecified: bool = False
@@ -35,19 +36,19 @@ class Value(NamedTuple):
 
     @property
     def axes(self) -> Iterator[tuple[str, int]]:
-        """Each one's symbol and size."""
+        """The symbol and the size of each axis."""
         return zip(self.symbols or [""] * len(self.shape), self.shape)
 
     @property
     def is_size_list(self) -> bool:
-        """An importer may well keep it as something other than a tensor."""
+        """Whether it is a short list of sizes, which an importer may keep as a shape."""
         return self.origin == "sizes" and len(self.shape) < 2 and self.size <= LONGEST_ARGUMENT
 
     @property
     def freezes_to_input(self) -> bool:
-        """Where its producer is cut off. Any other becomes a constant.
+        """Whether it becomes an input, rather than a constant, when its producer is cut off.
 
-        Sizes that follow from the inputs' do, as a tensor would lose what an importer knows.
+        Sizes that follow from the inputs' shapes become constants, since the importer knows them.
         """
         is_known_at_import = self.is_size_list and not self.follows_selection
         return self.origin == "data" or (self.varies and not is_known_at_import)
@@ -91,15 +92,15 @@ class Graph(NamedTuple):
 class Part(NamedTuple):
     """Some nodes of a graph. Operands from other nodes are frozen to the reference's values.
 
-    A script cannot hold those, so its `data` is not "real". It is "synthetic", or else "sampled"
-    from the flat index `place` on. `resized` then has pairs of a size and a smaller one.
+    `data` is "real" for those values. A script cannot hold them, so its `data` is "synthetic", or
+    "sampled" from the flat index `place` on. `resized` maps sizes to smaller ones, as pairs.
     """
 
     nodes: tuple[int, ...]
     outputs: tuple[int, ...]
     # If not, it is only imported.
     is_run: bool = True
-    # Usually a list of sizes may have any rank, as the nodes that take it may cope.
+    # By default the rank of a list of sizes is not checked, as its consumers may accept any.
     checks_size_lists: bool = False
     data: str = "real"
     place: int = 0

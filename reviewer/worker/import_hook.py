@@ -33,7 +33,7 @@ class _Finder:
                 return spec_from_file_location(name, file, loader=_Loader(name, file, self))
         if stem.is_dir():
             return None  # A namespace package, which Python finds by its parent's path.
-        # Were the search to go on, the installed TVM could fill in for a deleted file.
+        # Raise, or Python would go on and find a deleted file in the installed TVM.
         raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
@@ -50,7 +50,7 @@ class _Loader(SourceFileLoader):
         return compile(source, path, "exec", dont_inherit=True)
 
     def compiled(self) -> CodeType:
-        # The folder is our own copy, and many forks load it, so there bytecode is worth keeping.
+        # Always write bytecode here: the folder is our own copy, and many forks load it.
         before, sys.dont_write_bytecode = sys.dont_write_bytecode, False
         try:
             code = self.get_code(self.name)
@@ -80,7 +80,7 @@ def serve(frontend: ServedFrontend) -> None:
 
 
 def load_files(request: LoadFiles) -> Iterator[None]:
-    """Each is compiled first, as the packages above it may need a library that is missing."""
+    """Import each file. It is compiled first, so a missing library cannot hide a syntax error."""
     frontend = request.frontend
     finder = _install(frontend)
     for name in request.items:
@@ -101,7 +101,7 @@ def _install(frontend: ServedFrontend) -> _Finder:
 
 
 def require_served() -> None:
-    """Something such as a sitecustomize.py may have imported TVM first."""
+    """Raise if the installed frontend was loaded instead, as by a sitecustomize.py."""
     for finder in _finders():
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__file__", None) if finder.owns(name) else None

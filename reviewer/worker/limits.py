@@ -16,9 +16,10 @@ _M_PERTURB = -6
 
 
 def enter(stage: str, seconds: float | None) -> None:
-    """The alarm has no handler, so it ends the process even inside compiled code."""
+    """Begin a stage with a time limit. The alarm has no handler, so it kills even native code."""
     channel.begin_stage(stage)
-    # New memory should not happen to hold zeros. Filling it would only slow the compiler down.
+    # Fill new memory with junk, so that a read of uninitialised memory shows. That would only slow
+    # the compiler down.
     _LIBC.mallopt(_M_PERTURB, 0 if stage == "compile" else 165)
     signal.setitimer(signal.ITIMER_REAL, seconds or 0)
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from .cases.long_axes import formula_of
 
-# A long array that repeats after so many elements is written as those. Boxes have 4 or 5 numbers.
+# A long array with this period is written as one period. It is a multiple of a box's 4 or 5
+# numbers.
 PERIOD = 60
 _WIDTH = 88
 
 
 def expression(array: Any) -> str:
-    """As short as is known how."""
+    """The shortest known expression for the array."""
     formula = formula_of(array)
     if formula:
         return formula

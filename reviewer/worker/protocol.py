@@ -29,10 +29,10 @@ Answer = TypeVar("Answer")
 Aspect = Tuple[int, str]
 # The newest that Python 3.7 reads.
 PICKLE_PROTOCOL = 4
-# Of the function in a script, until the host names it for its failure.
+# The name of a script's test function, until the host renames it after its failure.
 TEST_NAME = "test_failure"
-# What an IR knows of a shape: how its sizes follow from the inputs', or only new names for some, or
-# that running will compute it, or nothing.
+# How much an IR knows of a shape: its sizes in terms of the inputs', new symbols for some sizes,
+# only that it is computed at run time, or nothing.
 KNOWN_SHAPE, NEW_SIZES, RUNTIME_SHAPE, NO_SHAPE = range(4)
 
 
@@ -195,12 +195,12 @@ class Outcome:
 
     @property
     def is_finished(self) -> bool:
-        """Whether it went past importing, or never will."""
+        """Whether there is nothing more to do: it went past importing, or failed before that."""
         return self.is_compiled or self.failure is not None
 
     @property
     def has_passed(self) -> bool:
-        """Whether it did all that its target can show."""
+        """Whether it ran and agreed, or compiled for a target that cannot run here."""
         return self.is_compiled and not self.failure and not self.mismatches
 
     @property
@@ -314,11 +314,11 @@ class SourceName(NamedTuple):
     inputs: Inputs = Inputs()
 
 
-# What the host asks. A request's type argument is its answer's.
+# Requests from the host. A request's type argument is the type of its answer.
 
 
 class Request(Generic[Answer]):
-    # Most are done in a fork, so that they may crash and cannot affect each other.
+    # Most requests run in a fork, so that they may crash and cannot affect each other.
     runs_in_parent: ClassVar[bool] = False
 
 
@@ -337,13 +337,17 @@ class Start(Request[None]):
     frontend: str | None = None
     preload: Sequence[str] = ()
     blocked: Sequence[str] = ()
-    # The IR of which it compiles a trifle, so that no fork pays for the first use of LLVM.
+    # An IR in which to compile a tiny model at start-up, so that no fork pays for initialising
+    # LLVM.
     warms_up: str | None = None
 
 
 @dataclass(frozen=True)
 class Clone(Request[int]):
-    """A socket's descriptor follows it, which the clone serves. The answer is its process id."""
+    """Fork the worker.
+
+    A socket for the clone is sent next, and the answer is the clone's process id.
+    """
 
     runs_in_parent = True
     folder: str
@@ -408,7 +412,7 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Generate(ForEach[Wanted, Union[CaseInfo, str]]):
-    """A string says why the source has no case at all of that name."""
+    """Generate cases. A string in place of a case says why the source has none of that name."""
 
     source: SourceName
     limit: float | None
@@ -434,7 +438,7 @@ class GraphFolder(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadGraph(Request[Optional[Graph]]):
-    """Of the case in a `file`. There is none if the route's models cannot be cut."""
+    """Read the case in `file` as a graph. The answer is None if its route has no graph format."""
 
     folder: GraphFolder
     file: str
@@ -449,7 +453,7 @@ class Cut(ForEach[Tuple[Part, str], CaseInfo]):
 
 @dataclass(frozen=True)
 class FindWrongNode(Request[Optional[int]]):
-    """The first whose results in `Results.outputs` are not those of its own operands there."""
+    """Find the first node whose results in `Results.outputs` are wrong for its operands there."""
 
     folder: GraphFolder
     part: Part
@@ -468,7 +472,7 @@ class LoadCases(ForEach[str, None]):
 
 @dataclass(frozen=True)
 class LoadImporter(Request[Optional[int]]):
-    """The answer is the newest opset that it can read, if it may not read them all."""
+    """Load an importer. The answer is the newest opset that it can read, or None for no limit."""
 
     ir: str
     route: str
@@ -566,7 +570,7 @@ class CollectTests(Request[List[Collected]]):
 
 
 class NewExpected(NamedTuple):
-    """The class that a comparison at `line` needs, for the test's `model` of this number."""
+    """The `Expected` that a comparison at `line` would need, for the test's model at `model`."""
 
     line: int
     model: int
@@ -588,7 +592,10 @@ class Ran(NamedTuple):
 
 @dataclass(frozen=True)
 class RunTests(ForEach[str, Ran]):
-    """Models are saved in `folder`. With `keeps_going`, IR that differs does not end a test."""
+    """Run tests, and save their models in `folder`.
+
+    With `keeps_going`, differing IR fails no test.
+    """
 
     session: Session
     folder: str
@@ -597,7 +604,7 @@ class RunTests(ForEach[str, Ran]):
 
 @dataclass(frozen=True)
 class AdoptModels(ForEach[Tuple[Handed, str], CaseInfo]):
-    """Saves each as a case, in the file that comes with it."""
+    """Turn the tests' models into cases, each saved in the file that is paired with it."""
 
     limit: float
 
@@ -620,14 +627,14 @@ class Draft(NamedTuple):
 
 @dataclass(frozen=True)
 class DraftTest(Request[List[Draft]]):
-    """The first is the briefest, and the last keeps every detail of the case in `file`."""
+    """Draft tests for the case in `file`, from the briefest to one that keeps every detail."""
 
     route: str
     frontend: ServedFrontend
     file: str
 
 
-# What a worker tells, as it happens, so that a crash loses nothing that came before.
+# Messages from a worker. Each is sent at once, so that a crash loses no earlier result.
 
 
 class Stage(NamedTuple):
@@ -658,7 +665,10 @@ def decode(data: bytes) -> Any:
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        """This package has another name on each side, and only two modules' classes are sent."""
+        """Resolve a pickled class.
+
+        The host and the worker import this package under different names.
+        """
         own_name = module.rpartition(".")[2]
         if own_name not in ("graph", "protocol"):
             raise pickle.UnpicklingError(f"{module}.{name} is no part of the protocol")

@@ -50,13 +50,13 @@ def write_script(request: WriteScript) -> Reproducer:
         body=textwrap.indent(re.sub(r"\n{3,}", "\n\n", body.strip("\n")), "    "),
     )
     first = case.examples[0]
-    # A test's model has files that no script could hold, and the test itself shows it.
+    # A model from a test gets no script: it needs files, and the test itself shows the failure.
     script = "" if case.is_small and case.files else script
     return Reproducer(script, case.summary, shown(first.inputs), shown(first.expected))
 
 
 def _steps(request: WriteScript, case: Case) -> Iterator[str]:
-    """Imports may stand anywhere, and are gathered afterwards."""
+    """The script's statements. The caller moves the imports among them to the top."""
     route, backend = ROUTES[request.ir][request.route], BACKENDS[request.ir]
     failure, target = request.failure, request.target
     hangs = failure is not None and failure.kind == "timeout"

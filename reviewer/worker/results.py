@@ -1,4 +1,4 @@
-"""Holds what a compiled case gives against its right results, or against another version's."""
+"""Compares a compiled case's outputs with the right results, or with another version's."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ MARGIN = 3
 
 
 def assess(case: Case, main: Callable[[list[Any]], Any]) -> Results:
-    """Of each output and aspect, the first example that is clearly wrong stands for the others."""
+    """Run every example. For each output's values and dtype, keep the first clear mismatch."""
     mismatches: dict[Aspect, Mismatch] = {}
     largest_error, is_blank, saved = 0.0, False, []
     for example in case.examples:
@@ -39,7 +39,7 @@ def assess(case: Case, main: Callable[[list[Any]], Any]) -> Results:
 
 
 def compare_outputs(request: CompareOutputs) -> Iterator[bool]:
-    """Neither is known to be right, so each is held against the other."""
+    """Whether two versions agree. Neither is known to be right, so compare in both directions."""
     for file, *versions in request.items:
         case = read_case(file)
         first, second = ([list(map(unpacked, e)) for e in pickle.loads(v)] for v in versions)

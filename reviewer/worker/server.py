@@ -73,7 +73,8 @@ def main(folder: Path) -> None:
     os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"
     if sys.argv[1:] == ["--serve"]:
         host = Connection(os.dup(0))
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A stray breakpoint must not wait.
+        # So that a stray `breakpoint()` does not wait for input.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         _serve(host)
     elif sys.argv[1:2] == ["--reproduce"]:
         script, package, copy, instrumented = sys.argv[2:]
@@ -91,7 +92,7 @@ def start(request: Start) -> None:
     for name in request.blocked:
         sys.modules.setdefault(name, None)  # type: ignore[arg-type] # Importing it now fails.
     for name in request.preload:
-        with suppress(Exception):  # The request that needs it will say so.
+        with suppress(Exception):  # The request that needs this library will report the error.
             importlib.import_module(name, __package__)
     if request.warms_up:
         with suppress(Exception):
@@ -126,7 +127,8 @@ def wait_for(request: WaitFor) -> int:
 def _reproduce(script: str, frontend: ServedFrontend) -> None:
     import_hook.serve(frontend)
     if b"cuda" in Path(script).read_bytes():
-        with suppress(channel.UserError):  # TVM's own passes need no toolkit.
+        # A failure in TVM's own passes can be reproduced without a toolkit.
+        with suppress(channel.UserError):
             nvcc.prepare()
     runpy.run_path(script, run_name="__main__")
 

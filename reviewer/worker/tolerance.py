@@ -16,7 +16,7 @@ _TOLERANCES = {
     "complex128": 1e-9,
 }
 _FEW = 3
-# Errors are a bias if this share of them, net, go one way.
+# Errors are a bias if those in one direction outnumber the others by this share of all.
 ONE_WAY = 0.9
 
 
@@ -38,12 +38,15 @@ def narrowest_float(names: Iterable[str | None]) -> str | None:
 
 
 def fewest_biased(count: int) -> float:
-    """So many of `count` rounded values make a bias. Truncating gets half of them wrong."""
+    """How many errors among `count` rounded values show a bias. Truncating gets half wrong."""
     return max(4, count / 24)
 
 
 def allowed_errors(expected: Any, tolerance: float) -> Any:
-    """An element near zero may be a difference of typical ones, and so has their rounding."""
+    """The error allowed for each element. One near zero gets that of a typical element.
+
+    It may be the difference of two typical values, and so carry their rounding errors.
+    """
     return np.maximum(tolerance * _magnitudes(expected), absolute_tolerance(expected, tolerance))
 
 
@@ -56,17 +59,17 @@ def _magnitudes(expected: Any) -> Any:
 
 
 def _typical(magnitudes: Any, tolerance: float) -> float:
-    """Of distinct magnitudes in ascending order: the largest, up to 1, or else the median."""
+    """The typical one of these sorted, distinct values: the largest up to 1, or else the median."""
     if not magnitudes.any():
         return 1.0
     rest = _unmasked(magnitudes)
-    # What lies below a mask may be a chance cancellation, or the rounding noise of zeros.
+    # What is left without the mask values may be too few, or mere rounding noise, to set the scale.
     is_doubtful = len(rest) < len(magnitudes) and (len(rest) < _FEW or rest[-1] < tolerance)
     return float(max(1 if is_doubtful else min(rest[-1], 1), rest[(len(rest) - 1) // 2]))
 
 
 def _unmasked(magnitudes: Any) -> Any:
-    """Without those that tower over the rest: 100 times, or 10 times if they lie close together."""
+    """Drop mask values such as -1e9: those 100 times the rest, or 10 times if clustered."""
     above = magnitudes[1:]
     steps = above / np.maximum(magnitudes[:-1], 1)
     is_mask = (steps > 100) | ((steps > 10) & (above > magnitudes[-1] / 10))

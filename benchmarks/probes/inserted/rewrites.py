@@ -1,4 +1,4 @@
-"""Other ways to compute the same. Each keeps the operator where its way is not safe."""
+"""Equivalent ways to compute an operator. Each falls back to the operator where it is not safe."""
 
 from typing import Any
 

@@ -42,7 +42,7 @@ def _stored_as(narrow: str, value: Any) -> Any:
 
 
 def _by_textbook(formula: str, operator: Any, data: Any, *rest: Any, **named: Any) -> Any:
-    """One of the formulas of a single operand."""
+    """Compute a unary operator by its naive formula, which overflows."""
     op, x = relax.op, _with_type(data)
     if not _element_type(x).startswith("float"):
         return operator(x, *rest, **named)
@@ -100,14 +100,14 @@ def _barely_widened(operator: Any, data: Any, dtype: str) -> Any:
 
 
 def _now_an_expression(converter: Any, tensor: Any) -> bool:
-    """TFLite's constant goes the way of a computed operand."""
+    """Register a TFLite constant as an expression, so that it is treated as a computed operand."""
     name = converter.subgraph.Tensors(tensor.tensor_idx).Name().decode()
     converter.exp_tab.set_expr(name, converter.get_tensor_expr(tensor))
     return True
 
 
 def _between_nodes() -> dict[Any, Any]:
-    """It lasts for one import, so that no model shows the slip because of an earlier model."""
+    """State that lasts for one import, so that an earlier model cannot trigger the slip."""
     state: dict[Any, Any] = vars(relax.BlockBuilder.current()).setdefault("between_nodes", {})
     return state
 

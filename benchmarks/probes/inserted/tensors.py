@@ -7,7 +7,7 @@ from tvm import relax
 
 
 def _with_type(value: Any) -> Any:
-    """A call has no type until it is normalised."""
+    """The value with its type inferred. A call has none until it is normalised."""
     is_call = isinstance(value, relax.Call) and not tvm.ir.is_prim_expr(value)
     return relax.BlockBuilder.current().normalize(value) if is_call else value
 

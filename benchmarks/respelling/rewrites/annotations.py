@@ -37,7 +37,7 @@ def _annotated(statement: ast.stmt, draft: Draft, scope: Scope) -> ast.stmt:
 
 
 def _type_of(value: ast.expr) -> str:
-    """Never a wrong type, which a rule would be right to believe."""
+    """An annotation for the value. It must not be wrong, as a rule may rightly believe it."""
     if isinstance(value, ast.Constant) and isinstance(value.value, str | int | float):
         return type(value.value).__name__
     return _TYPES.get(type(value), "object")

@@ -23,12 +23,12 @@ from ..syntax import (
 
 _ORDINALS = {"0": "_first", "1": "_second", "2": "_third", "-1": "_last"}
 _READ_SHARE = 0.6
-# A whole call is taken less often, or it would swallow most of the reads.
+# Whole calls are extracted less often, or they would contain most of the other candidates.
 _CALL_SHARE = 0.2
 
 
 def extract_helpers(draft: Draft) -> None:
-    """Into functions of the module. The simplest are shared, as a maintainer's would be."""
+    """Extract into module-level functions. The simplest are shared, as a maintainer's would be."""
     helpers: dict[object, ast.FunctionDef] = {}
     for function, scope in draft.functions():
         for statement in [each for block in blocks(function) for each in block]:
@@ -46,7 +46,7 @@ def extract_helpers(draft: Draft) -> None:
 
 
 def extract_closures(draft: Draft) -> None:
-    """Into a `def` or a lambda just above the statement. Half of them capture their variables."""
+    """Extract into a `def` or lambda just above the statement. Half capture their variables."""
     for function, scope in draft.functions():
         done: set[ast.stmt] = set()
         for block in blocks(function):

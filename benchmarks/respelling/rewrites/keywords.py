@@ -27,7 +27,7 @@ def pass_by_keyword(draft: Draft) -> None:
 
 
 def _calls(scope: Scope) -> Iterator[ast.Call]:
-    """Without those whose callee a lambda or a comprehension may bind."""
+    """The calls in a scope, except those whose callee a lambda or a comprehension may bind."""
     for clause in clauses(scope.node, into_definitions=False):
         nodes = [] if isinstance(clause, Definition) else list(header(clause))
         inner = {each.arg if isinstance(each, ast.arg) else bound_by(each) for each in nodes}
@@ -52,7 +52,7 @@ class _Callees:
                 self._signatures.setdefault(each.name, set()).add(tuple(nameable_parameters(each)))
 
     def parameters(self, callee: list[str], scope: Scope) -> list[str]:
-        """Those that the call's positions fill, or none if the callee is not certain."""
+        """The parameters that positional arguments fill, or none if the callee is uncertain."""
         if not callee or callee[0] in self._draft.shared_variables:
             return []
         match scope.lookup(callee[0]), callee[1:]:

@@ -80,5 +80,6 @@ class _Callers:
         if (function.name, None) in self._passed:
             return known.union(names)
         if function in self._top_level and not function.name.startswith("_"):
-            known.update(names[len(names) - len(function.args.defaults) :])  # Users' options.
+            # Users may pass these by keyword.
+            known.update(names[len(names) - len(function.args.defaults) :])
         return known.union(name for name in names if (function.name, name) in self._passed)

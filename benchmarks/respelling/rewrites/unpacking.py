@@ -28,7 +28,8 @@ def join_assignments(draft: Draft) -> None:
                     continue
                 targets: list[ast.expr] = [first[0], second[0]]
                 values = ast.copy_location(ast.Tuple([first[1], second[1]], ast.Load()), first[1])
-                # The first name is now bound after the second value, so nothing may look between.
+                # The first name is now bound after the second value, so nothing may read it in
+                # between.
                 is_seen = first[0].id in watched or block[index] in caught
                 if is_seen and not is_inert(second[1], draft, scope):
                     continue
@@ -46,6 +47,6 @@ def _captured(function: Function) -> set[str]:
 
 
 def _caught(function: Function) -> set[ast.AST]:
-    """The statements after whose failure the function may go on."""
+    """The statements whose exceptions the function may catch."""
     guards = (c for c in clauses(function) if hasattr(c, "handlers") or hasattr(c, "items"))
     return {each for guard in guards for each in clauses(guard)}

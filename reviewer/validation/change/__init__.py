@@ -1,1 +1,1 @@
-"""What a change to a frontend is: its diff, its coverage and the operators that it reaches."""
+"""Analyses a change to a frontend: its diff, the changed code that ran, and affected operators."""

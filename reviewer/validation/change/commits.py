@@ -45,6 +45,6 @@ def old_version(repository: Repository, base: str) -> tuple[str, str | None]:
 
 
 def _parents_of_head(repository: Repository) -> list[str]:
-    """In a shallow clone, only the commit's own text is sure to name them."""
+    """Read from the commit object, as git hides the parents at the edge of a shallow clone."""
     header = repository.run("cat-file", "commit", "HEAD").partition(b"\n\n")[0].split(b"\n")
     return [line.split()[1].decode() for line in header if line.startswith(b"parent ")]

@@ -23,10 +23,11 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 @dataclass
 class Place:
-    """`gap` says what it means that this did not run. `code` has the lines of its own code.
+    """A statement, branch or expression whose execution is recorded.
 
-    An outcome of a test, or a place with no code of its own, changes along with its parent.
-    `span` is the text that cannot run unless this does. `function` names the definitions around it.
+    `gap` is the message to show if it did not run. `code` has the lines of its own code. An outcome
+    of a condition, or a place with no code of its own, counts as changed when its parent is. `span`
+    is the text that cannot run unless this does. `function` names the enclosing definitions.
     """
 
     lines: range
@@ -40,13 +41,13 @@ class Place:
 
 
 class Instrumented(NamedTuple):
-    """A place's index is the number that `text` records for it."""
+    """A file with recording calls added. `text` records each place by its index in `places`."""
 
     text: str
     places: Sequence[Place]
 
     def ran(self, span: Span, hits: Collection[int], edited: Iterable[Span] = ()) -> bool:
-        """Whether `span` ran, and nothing `edited` along with it is in code that did not."""
+        """Whether `span` ran, and so did every span that a fix has `edited` along with it."""
         if any(self._innermost(each) not in (None, *hits) for each in edited):
             return False
         if (place := self._innermost(span)) is not None:
@@ -79,7 +80,7 @@ class _Marker:
         self._set_up: set[int] = set()
 
     def block(self, body: Sequence[ast.stmt], is_set_up: bool, head: Iterable[int] = ()) -> None:
-        """The lines that `head` the block, such as `else:`, count with its first place."""
+        """Instrument a block. Its `head` lines, such as `else:`, belong to its first place."""
         first = len(self.places)
         for statement in body:
             self._statement(statement, is_set_up)
@@ -149,7 +150,8 @@ class _Marker:
             case ast.keyword(_, value):
                 self.places[owner].code.update(range(node.lineno, value.lineno))
                 self._expression(value, owner)
-            case _ if owner in self._set_up:  # Its branches show no more than it does.
+            # Set-up code runs for every model, so its branches are not recorded.
+            case _ if owner in self._set_up:
                 self._children(node, owner)
             case _:
                 self._branches(node, owner)
@@ -195,7 +197,10 @@ class _Marker:
         self._insert(node, "))", after=True)
 
     def _decide(self, test: ast.expr, decision: int) -> None:
-        """Call straight after adding `decision`: its outcomes take the next two numbers."""
+        """Instrument a condition.
+
+        `decision` must be the last place added: true and false follow it.
+        """
         for outcome in ("true", "false"):
             place = self._add(test, f"the condition was never {outcome}", decision)
             self.places[place].is_outcome = True
@@ -258,7 +263,7 @@ def _is_inert(node: ast.stmt, is_set_up: bool) -> bool:
 
 
 def _returns_nested_function(function: Function) -> bool:
-    """Such a factory runs for every entry of a convert map, whether a model needs it or not."""
+    """Whether it is a factory, which runs whenever the convert map is built, used or not."""
     match function.body[-1]:
         case ast.Return(ast.Name(name)):
             return any(isinstance(each, Function) and each.name == name for each in function.body)

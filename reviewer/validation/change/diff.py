@@ -66,7 +66,7 @@ class FrontendChange:
 
     @cached_property
     def files_with_new_code(self) -> list[str]:
-        """Those that differ in more than comments, docstrings and layout."""
+        """The files that differ in more than comments, docstrings and layout."""
         return [name for name in self.files if not self._has_same_code(name)]
 
     @cached_property
@@ -97,7 +97,10 @@ class FrontendChange:
                     yield name, range(line, line + 1), _IS_REBOUND
 
     def inner_gaps(self, coverage: Coverage) -> Iterator[Missed]:
-        """Those that go without saying, as they lie within one of `gaps`."""
+        """The gaps that lie inside one of `gaps`.
+
+        They are not shown, but merging reports needs them.
+        """
         return self._missed(coverage, inner=True)
 
     def _missed(self, coverage: Coverage, *, inner: bool) -> Iterator[Missed]:
@@ -125,12 +128,13 @@ class FrontendChange:
             before = _places_on(old_lines, self.base.instrumented(name))
             after = _places_on(new_lines, self.head.instrumented(name))
             for number, place in after.items():
-                # A place's code takes in the `else:` or `def` above it, which says less.
+                # Prefer the statement's own line to the `else:` or `def` above it.
                 own = new_lines & place.code
                 lines = own.intersection(place.lines) or own
                 line = min(lines) if lines else written[place.parent or 0].line
                 written[number] = Touched(name, number, place, False, line)
-            # New code stands for the old, unless it has fewer statements or branches of some kind.
+            # Old code counts as deleted only if the new code has fewer statements or branches of
+            # its kind.
             lost = Counter(e.gap for e in before.values()) - Counter(e.gap for e in after.values())
             for number, place in before.items():
                 if place.gap in lost:
@@ -149,7 +153,7 @@ def _places_on(lines: set[int], file: Instrumented | None) -> dict[int, Place]:
 
 
 def _rebinding_lines(base: ast.Module, head: ast.Module) -> set[int]:
-    """A new name shows in the code that uses it. An old name from a new origin does not."""
+    """The imports that bind an old name to something new, which changes code that is not edited."""
     before = {(name, origin) for name, origin, _ in _imports(base)}
     names = {name for name, _ in before}
     return {
@@ -168,7 +172,7 @@ def _imports(tree: ast.Module) -> Iterator[tuple[str, str, int]]:
 
 
 def _is_same(old: object, new: object) -> bool:
-    """Of two syntax trees, but for docstrings and positions."""
+    """Whether two syntax trees are equal, ignoring docstrings and positions."""
     if isinstance(old, list) and isinstance(new, list):
         old, new = ([e for e in each if not _is_bare_constant(e)] for each in (old, new))
         return len(old) == len(new) and all(map(_is_same, old, new))
@@ -182,7 +186,7 @@ def _is_bare_constant(node: object) -> bool:
 
 
 def _code_lines(source: Source) -> dict[int, str]:
-    """By number, without comments or blank lines: commenting code out deletes it."""
+    """The lines by number, without comments and blanks: commenting code out deletes it."""
     lines = dict(enumerate(source.lines, 1))
     for line, column in source.comments:
         lines[line] = lines[line][: column - 1]
@@ -190,13 +194,10 @@ def _code_lines(source: Source) -> dict[int, str]:
 
 
 def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int], set[int], int]]:
-    """Each stretch of old lines, the new lines in its place, and where those start.
-
-    Either may be empty.
-    """
+    """For each hunk: its old lines, its new lines, and where it starts in the new file."""
     old_numbers, new_numbers = list(old), list(new)
     old_texts, new_texts = list(old.values()), list(new.values())
-    # Left to itself it would skip common lines such as `else:`, and so call some of them changed.
+    # With autojunk, difflib would skip common lines such as `else:`, and report some as changed.
     opcodes = SequenceMatcher(None, old_texts, new_texts, autojunk=False).get_opcodes()
     equal = [0, *(each[2] - each[1] if each[0] == "equal" else 0 for each in opcodes), 0]
     for index, (kind, old_start, old_end, new_start, new_end) in enumerate(opcodes):
@@ -216,9 +217,9 @@ def _hunks(old: dict[int, str], new: dict[int, str]) -> Iterator[tuple[set[int],
 
 
 def _best_shift(lines: dict[int, str], start: int, end: int, room: range) -> int:
-    """A block that repeats its neighbours' lines could stand in several places.
+    """How far to slide a hunk that repeats its neighbours' lines, and so fits in several places.
 
-    Like git, prefer the one whose edges are least indented, then one set off by blank lines.
+    Like git, prefer the place whose edges are least indented, then one set off by blank lines.
     """
     numbers, texts = list(lines), list(lines.values())
     first = last = 0

@@ -48,7 +48,7 @@ class FrontendPackage:
         return Source(self.folder / name, self.files.get(name, b""))
 
     def syntax(self, name: str) -> ast.Module:
-        """It is shared, so it must not be edited."""
+        """The file's syntax tree. It is cached, so callers must not edit it."""
         if name not in self._syntax:
             self._syntax[name] = self.source(name).parse()
         return self._syntax[name]
@@ -72,7 +72,7 @@ class FrontendPackage:
             return ""
 
     def copy_to(self, folder: Path, watched: Iterable[str]) -> ServedFrontend:
-        """What runs in the `watched` files will be recorded."""
+        """Copy the package for a worker, with the `watched` files instrumented for coverage."""
         plain, instrumented = folder / "frontend", folder / "instrumented"
         for name, data in self.files.items():
             _write(plain / name, data)
@@ -112,7 +112,7 @@ def usual_frontends(root: Path, tree: Tree) -> list[Path]:
 
 
 def read_as_lf(tree: Tree, path: Path) -> bytes:
-    """git may check text out with CRLF, which is no change. It takes a NUL to mean binary."""
+    """Read a file with CRLF as LF, since git may convert on checkout. A NUL marks a binary file."""
     data = tree.read(path)
     return data if b"\0" in data else data.replace(b"\r\n", b"\n")
 

@@ -15,7 +15,7 @@ from reviewer.validation.trial import Subject
 
 
 def affected_operators(change: FrontendChange) -> list[Subject]:
-    """In sorted order."""
+    """The operators whose converter code differs between the versions, sorted."""
     names = change.files_with_new_code
     return _affected(*versions_of(change), names or change.files, as_written=not names)
 
@@ -29,7 +29,7 @@ def versions_of(change: FrontendChange) -> tuple[Version, Version]:
 
 
 def files_at_stake(change: FrontendChange) -> set[Path]:
-    """Those that may load a changed one, so that the others need not be parsed."""
+    """The files that may import a changed file. The others need not be parsed."""
     folder = folder_of(change.head)
     texts = {
         folder / name: "\n".join(
@@ -91,7 +91,7 @@ def _compare(
             yield Subject(route, name, opsets)
         else:
             others.append(name)
-    # A comment outside all code, such as a file's heading, is no one operator's.
+    # A changed comment outside all functions, such as a file's header, belongs to every operator.
     is_stray = as_written and len(others) == len(new)
     if old_shared != new_shared or has_new_data or is_stray:
         yield from (Subject(route, name, is_directly_changed=False) for name in others)
@@ -119,7 +119,7 @@ def _newly_mentioned(old: Code, new: Code) -> set[str]:
 
 
 def _reads_data(importer: Importer, names: Iterable[str]) -> bool:
-    """Whether its code spells the name of one of these files that is not Python."""
+    """Whether the importer's code mentions one of these files that is not Python."""
     data = [Path(name).name for name in names if not name.endswith(".py")]
     texts = (importer.project.text(path) or "" for path in importer.files)
     return bool(data) and any(name in text for text in texts for name in data)

@@ -35,7 +35,7 @@ _PARSING = threading.Lock()
 
 
 class VersionSkew:
-    """Between the TVM in a frontend's own tree and the `installed` one. Jobs may share it."""
+    """Compares the TVM in a frontend's own tree with the `installed` one. Thread-safe."""
 
     def __init__(self, frontend: FrontendPackage, installed: Path) -> None:
         self._frontend = frontend
@@ -47,7 +47,7 @@ class VersionSkew:
         return any(self._differing())
 
     def explains(self, failure: Failure | None) -> bool:
-        """Whether it is over a name or a signature that the tree has. A typo is not."""
+        """Whether the error is about a name or signature that only the tree's TVM has."""
         with _PARSING:
             return failure is not None and self._explains(failure.message)
 
@@ -75,7 +75,7 @@ class VersionSkew:
 
     @cached_property
     def _ours(self) -> Files:
-        """Empty if the repository holds only the frontend."""
+        """The files of the tree's own TVM. Empty if the repository holds only the frontend."""
         tree, package = self._frontend.tree, self._frontend.folder.parent.parent
         is_whole = package.name == "tvm" and tree.is_file(package / "__init__.py")
         return dict(self._read(tree, package)) if is_whole else {}
@@ -147,7 +147,7 @@ def _nodes(file: Path, text: bytes) -> Iterator[ast.AST]:
 
 
 def _signatures(nodes: Iterator[ast.AST], name: str) -> set[tuple[object, ...]]:
-    """What a call must fit, so neither annotations nor the values of defaults."""
+    """Each definition's parameter names and number of defaults: what a call must fit."""
     return {
         (len(each.args.defaults), *(a.arg for a in ast.walk(each.args) if isinstance(a, ast.arg)))
         for each in nodes

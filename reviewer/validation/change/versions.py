@@ -54,7 +54,7 @@ class Version:
         self._known: dict[tuple[str, ast.AST], Text] = {}
 
     def code(self, importer: Importer, pieces: Iterable[Piece]) -> Code:
-        """Equal in two versions if these pieces are the same, wherever they stand in a file."""
+        """The pieces without their positions, so that code which only moved compares equal."""
         return frozenset(self._piece(importer, module, node) for module, node, _ in pieces)
 
     def _piece(self, importer: Importer, module: Module, node: ast.AST) -> Text:
@@ -94,7 +94,7 @@ def _text(module: Module, root: ast.AST, apart: Collection[ast.AST]) -> Iterator
 
 
 def _lines(module: Module, node: ast.AST) -> range:
-    """With the comments just above it, and those that end its block."""
+    """The node's lines, with the comments just above it and those that end its block."""
     lines, at = module.source.lines, vars(node)
     start = first_line(node) if isinstance(node, ast.stmt) else at["lineno"]
     end, depth = at["end_lineno"], len(module.source.indentation(start))

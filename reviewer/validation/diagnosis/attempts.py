@@ -22,10 +22,11 @@ _PARTS_PER_BATCH = 24
 
 
 class Attempt(NamedTuple):
-    """It has a `symptom` if it fails, unless the base fails too. No `trial` could be made of some.
+    """The result of trying one part.
 
-    `suspect` is the node that most likely failed. One that `differs` from the reference may pass,
-    if no node of it is to blame.
+    It has a `symptom` if it fails and the base does not. `trial` is None if the part could not be
+    tried. `suspect` is the node that most likely failed. A part that `differs` from the reference
+    still passes if no node of it is to blame.
     """
 
     part: Part
@@ -42,7 +43,7 @@ class Attempt(NamedTuple):
 
 
 class Attempts:
-    """`passed` has the trials of those that passed."""
+    """Tries parts, and remembers the results. `passed` has the trials that passed."""
 
     def __init__(
         self,
@@ -68,13 +69,13 @@ class Attempts:
         self._comparison.executor.workspace.say(f"{label}: {text}")
 
     def within(self, nodes: Sequence[int]) -> Attempts:
-        """For which these nodes are not bypassed."""
+        """A copy in which these nodes are not bypassed."""
         topology = copy(self.topology)
         topology.bypassed = self.topology.bypassed - {*nodes}
         return Attempts(self._comparison, topology, self._model, self._folder, self.target)
 
     def hurried(self, symptom: Symptom) -> Attempts:
-        """For which a part that is slow has this symptom, of a hang or a slow death."""
+        """A copy with shorter time limits, in which a part that times out gets this symptom."""
         model = self._model._replace(is_hurried=True)
         attempts = Attempts(self._comparison, self.topology, model, self._folder, self.target)
         attempts._symptom_if_slow = symptom
@@ -84,9 +85,10 @@ class Attempts:
         return self._comparison.executor.sources.cut(self._subject, self._folder, [part])[0]
 
     def one(self, part: Part, *, checks_each_node: bool = False) -> Attempt:
-        """In a process of its own.
+        """Try a part in a process of its own.
 
-        With `checks_each_node` an output counts only if its node is wrong on what it was given.
+        With `checks_each_node`, a wrong output counts only if its node is wrong on the operands
+        that it was actually given.
         """
         if not part.nodes:
             return Attempt(part)
@@ -95,7 +97,7 @@ class Attempts:
         return self._alone[key]
 
     def side_by_side(self, parts: Sequence[Part]) -> None:
-        """Lets idle jobs do what `one` is about to be asked."""
+        """Try these parts on idle jobs now, so that `one` finds their results ready."""
         self._comparison.executor.workspace.pool.share([partial(self.one, e) for e in parts])
 
     def each(
@@ -104,7 +106,7 @@ class Attempts:
         count, done = ceil(len(parts) / _PARTS_PER_BATCH), []
 
         def attempt(number: int) -> list[Attempt]:
-            # Neighbours cost alike, so they are dealt like cards.
+            # Neighbouring parts cost about the same, so they are spread round-robin.
             attempts = self._batch(parts[number::count], checks_each_node)
             done.extend(attempts)
             if progress:
@@ -116,7 +118,7 @@ class Attempts:
         return [batches[number % count][number // count] for number in range(len(parts))]
 
     def distinct(self, parts: Sequence[Part], progress: str = "") -> list[Attempt]:
-        """The first of those that differ only in their data stands for the others."""
+        """Try one of each group of parts that differ only in their data, and reuse its result."""
         signatures = list(map(self.topology.signature, parts))
         new: dict[Hashable, Part] = {}
         for signature, part in zip(signatures, parts, strict=True):
@@ -127,7 +129,7 @@ class Attempts:
         return [self._by_signature[each] for each in signatures]
 
     def _batch(self, parts: Sequence[Part], checks_each_node: bool) -> list[Attempt]:
-        """They are all run, or all only imported."""
+        """Try parts in one process. Either all of them are run, or all are only imported."""
         comparison, executor = self._comparison, self._comparison.executor
         cases = executor.sources.cut(self._subject, self._folder, parts)
         made = [each for each in cases if each]
@@ -142,7 +144,7 @@ class Attempts:
             self._judge(part, by_file[case.file], checks_each_node) if case else Attempt(part)
             for part, case in zip(parts, cases, strict=True)
         ]
-        # A model's parts together hold several times its values.
+        # Delete passing cases at once: together they are several times the size of the model.
         for each in attempts:
             if each.trial and each.part.data == "real" and not each.symptom:
                 Path(each.trial.case.file).unlink()
@@ -181,7 +183,7 @@ class Attempts:
 
 
 def _value(mismatch: Mismatch, part: Part) -> int:
-    """TVM may give more outputs than there are."""
+    """The value that mismatches. The index is clamped, as TVM may return too many outputs."""
     return part.outputs[min(mismatch.output, len(part.outputs) - 1)]
 
 

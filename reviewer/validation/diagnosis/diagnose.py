@@ -23,7 +23,7 @@ from reviewer.validation.trial import Subject, Trial
 from reviewer.validation.verdict import Verdict
 from reviewer.worker.protocol import CPU, GraphFolder, Reproducer
 
-# Of a longer way from a lost shape to its victim, the script has only the first step.
+# If more nodes than this lie between a lost shape and the failure, the script has only the first.
 _LONGEST_SCRIPTED_PATH = 12
 _LONGEST_CAUSE = 140
 
@@ -82,7 +82,10 @@ class _Diagnoser:
         self._version = triage.version  # Python's parser is not safe for threads.
 
     def search(self, model: Judged) -> Diagnosis:
-        """Called in a job. A regression's first blockers are enough, but a user wants them all."""
+        """Find a model's blockers: all of them in an audit, the first for a regression.
+
+        Called in a job.
+        """
         comparison, subject, diagnosis = self._comparison, model.subject, Diagnosis(model)
         path = str(self._executor.workspace.new_folder())
         folder = GraphFolder(comparison.frontend.ir, subject.route, path)
@@ -126,7 +129,7 @@ class _Diagnoser:
         return digest("node", subject.name, symptom)[:16]
 
     def examine(self, name: str, diagnosis: Diagnosis, blocker: Blocker) -> _Examined:
-        """Called in a job."""
+        """Shrink a blocker, and write its script. Called in a job."""
         attempts, failed, node = blocker.attempts, blocker.failed, blocker.nodes[0]
         trial, topology = _trial(blocker), attempts.topology
         passed = [Judged(e, Verdict.EQUIVALENT, [e], True, (0, 0)) for e in attempts.passed]
@@ -173,7 +176,10 @@ class _Diagnoser:
         )
 
     def describe_whole(self, model: Judged) -> CaseFailure:
-        """It fails, and no part of it does. A script can only import and compile its file."""
+        """Describe a model that fails though no part of it does.
+
+        Its script loads the model's file.
+        """
         trial, subject, triage = model.trial, model.subject, self._triage
         group = Group(triage.name(trial, is_new=False), trial, BatchResult(), [model])
         shrunk = Shrunk(trial, Reproducer("", "", "", ""), False)
@@ -182,7 +188,10 @@ class _Diagnoser:
         return replace(triage.describe(group, shrunk), operator="", model="", models=[subject.name])
 
     def _traces(self, blocker: Blocker, attempts: Attempts) -> Iterator[_Trace]:
-        """Its error's, its part's and its own alone, as it may fail before its converter runs."""
+        """Traces in which to look for the converter's line: the error's, the part's and the node's.
+
+        There are several, because the part may fail before the node's converter runs.
+        """
         if blocker.is_unsupported:
             return
         node, topology = blocker.nodes[0], attempts.topology

@@ -11,12 +11,15 @@ from reviewer.worker.graph import Part
 _REMOVALS_PER_ROUND = 16
 _ROUNDS_OF_REMOVAL = 6
 _SIZES_SHRUNK_SINGLY = 4
-# No size that is this small is changed, as it is more likely an axis or a box's four numbers.
+# Sizes up to this are not shrunk: they are more likely an axis or a box's four coordinates.
 _LARGEST_KEPT_SIZE = 4
 
 
 def smallest(attempts: Attempts, failed: Attempt, *, exposes_all: bool) -> Attempt:
-    """Its last node is the one that fails."""
+    """Reduce a failing part to the fewest nodes.
+
+    The last node of the result is the one that fails.
+    """
     if failed.symptom and failed.is_slow:
         hurried = _reduced(attempts.hurried(failed.symptom), failed, exposes_all)
         if (confirmed := attempts.one(hurried.part)).symptom:
@@ -49,7 +52,8 @@ def without_weights(attempts: Attempts, failed: Attempt) -> Attempt | None:
     sizes = sorted({size for each in operands for size in each.shape if size > _LARGEST_KEPT_SIZE})
     smaller = [(size, min(size, 3 + number)) for number, size in enumerate(sizes)]
 
-    if failed.symptom and failed.is_slow:  # A smaller one that is slow may well end.
+    # Keep the sizes: a smaller part may finish in time, and hide the hang.
+    if failed.symptom and failed.is_slow:
         attempts, smaller = attempts.hurried(failed.symptom), []
 
     def failing(candidate: Part) -> Attempt | None:
@@ -78,7 +82,10 @@ class _Reduction:
         return self.best.part.nodes
 
     def halve(self) -> None:
-        """The halves together cost no more than twice the whole."""
+        """Keep a half of the nodes while one still fails.
+
+        In all that costs at most twice the whole.
+        """
         while (count := len(nodes := self.nodes)) > 1:
             halves = [nodes[each:][: (count + 1) // 2] for each in (0, count // 2, count // 4)]
             self._attempts.side_by_side(list(map(self._part, halves[:2])))
@@ -95,7 +102,7 @@ class _Reduction:
         return True
 
     def keep_nearest(self, last: int) -> None:
-        """Its ancestors come first, but another node may have left state behind."""
+        """Keep the fewest nodes near `last`: its ancestors, then others, which may leak state."""
         nodes, topology = self.nodes, self._topology
         others = sorted(nodes, key=lambda each: (each > last, abs(each - last)))
         order = list(dict.fromkeys([*topology.ancestors(last, nodes), *others]))
@@ -110,7 +117,7 @@ class _Reduction:
             self._fails({farthest, last, *between})
 
     def drop_side_branches(self) -> None:
-        """Takes out a node, and with it all that led only to that."""
+        """Try removing each node, together with the nodes that only feed it."""
         topology, needed = self._topology, {self.nodes[-1]}
         for _ in range(_ROUNDS_OF_REMOVAL):
             nodes, last = self.nodes, self.nodes[-1]

@@ -1,4 +1,4 @@
-"""Finds a node that fails, bypasses it and its like, and goes on until the rest works."""
+"""Finds a node that fails, bypasses it and similar nodes, and goes on until the rest works."""
 
 from __future__ import annotations
 
@@ -25,9 +25,10 @@ class Blocker:
 
 @dataclass
 class Search:
-    """For one target. `converted` has the operators in the convert map.
+    """The search on one target. `converted` has the operators in the convert map.
 
-    If `rest` is then not right, no node is to blame for how it `differs`, or it has no `trial`.
+    `rest` is the attempt on the nodes that remain at the end. It may still differ from the
+    reference with no node to blame, or have no trial.
     """
 
     attempts: Attempts
@@ -39,7 +40,10 @@ class Search:
         self._topology = self.attempts.topology
 
     def try_each_node(self, nodes: Sequence[int]) -> None:
-        """An operand is a constant alone that may be a shape in the model, so that is checked."""
+        """Try each node alone, and recheck a failure with the nodes that compute its sizes.
+
+        An operand that is a constant when the node is alone may be a shape in the model.
+        """
         topology, attempts = self._topology, self.attempts
         parts = {each: topology.part([each]) for each in topology.live(nodes)}
         parts = {e: part for e, part in parts.items() if part.outputs or self._is_unsupported(e)}
@@ -57,13 +61,13 @@ class Search:
                 self._clear(topology.with_context(node), nodes)
 
     def try_together(self, nodes: Sequence[int]) -> None:
-        """Importing is quick, and a lost shape is why the rest usually will not compile."""
+        """Import the nodes together first, which is quick and finds lost shapes. Then run them."""
         topology, examined = self._topology, set[int]()
         while topology.live(nodes):
             imported = self._imported(nodes)
             losing = self._losing_shapes(imported, is_lenient=False)
             if imported.suspect is not None:
-                # A part shrinks badly while it has several faults, so only the first is left in.
+                # A part with several faults shrinks badly, so deal with the earlier ones first.
                 earlier = self._imported([each for each in nodes if each < imported.suspect])
                 losing = self._losing_shapes(earlier)[1:]
             if losing := [each for each in losing if each not in examined]:
@@ -78,7 +82,10 @@ class Search:
         self.rest = self._clear(nodes, nodes)
 
     def _try_with_consumers(self, node: int, scope: Sequence[int]) -> None:
-        """Even with those that were bypassed though they compile, as on this they may not."""
+        """Try a node with its consumers, restoring those bypassed only for a fault at run time.
+
+        They compiled before, but may not compile on this node's result.
+        """
         topology, consumers = self._topology, self._topology.consumers(node)
         symptoms = ((each.failed.symptom, each.nodes) for each in self.blockers.values())
         late = (nodes for each, nodes in symptoms if each and each.stage in ("run", "compare"))
@@ -91,7 +98,10 @@ class Search:
         return self.attempts.one(self._topology.part(nodes, exposes_all=True, is_run=False))
 
     def _clear(self, nodes: Sequence[int], scope: Sequence[int]) -> Attempt | None:
-        """Returns what is left of them, which no longer fails. Their like are sought in `scope`."""
+        """Blame and bypass nodes until the rest passes, and return that last attempt.
+
+        Nodes that fail in the same way are looked for in `scope`.
+        """
         while self._topology.live(nodes):
             attempt = self.attempts.one(self._topology.part(nodes))
             checked = self._checked_node_by_node(attempt)
@@ -105,7 +115,10 @@ class Search:
         return None
 
     def _checked_node_by_node(self, attempt: Attempt) -> Attempt | None:
-        """If it is wrong and that shows why. Returning every value may hide a fault of fusion."""
+        """Rerun a wrong part with every value as an output, to find the node at fault.
+
+        None if that explains nothing: exposing every value prevents fusion, and may hide the fault.
+        """
         if not (attempt.symptom and attempt.symptom.stage == "compare" and attempt.part.nodes[1:]):
             return None
         part = self._topology.part(attempt.part.nodes, exposes_all=True)
@@ -154,7 +167,7 @@ class Search:
         return list(self._topology.losing_shapes(imported.part, shapes, is_lenient=is_lenient))
 
     def _with_wrong_sizes(self, nodes: Sequence[int]) -> Attempt | None:
-        """A size that is worked out wrongly shows only in the node that takes it."""
+        """Look for a wrongly computed size, which otherwise shows only in the node that uses it."""
         if not (part := self._topology.with_size_lists(nodes)).outputs:
             return None
         suspect = self.attempts.one(part, checks_each_node=True).suspect
@@ -165,7 +178,10 @@ class Search:
         return wrong if wrong.symptom and wrong.symptom.stage == "compare" else None
 
     def _first_to_lose_a_shape(self, failed: Attempt) -> int | None:
-        """Every node of the smallest part is needed, so one that loses a shape is the cause."""
+        """The first node to lose a shape.
+
+        Every node of a minimal part is needed, so it is the cause.
+        """
         assert failed.symptom
         nodes = failed.part.nodes[:-1]
         if not nodes or failed.symptom.stage == "compare":
@@ -189,7 +205,10 @@ class Search:
         ]
 
     def _failing_alike(self, failed: Attempt, scope: Sequence[int]) -> list[int]:
-        """Whether values are wrong may depend on them, so then no node stands for another."""
+        """The nodes in `scope` that fail in the same way.
+
+        For wrong values, each is tried on its data.
+        """
         assert failed.symptom
         topology, nodes = self._topology, failed.part.nodes
         analogs = self._analogs(nodes, nodes[-1], scope)
@@ -209,7 +228,7 @@ class Search:
         )
 
     def _search_subgraphs(self, owner: int) -> set[int]:
-        """Returns their nodes, at any depth."""
+        """Search the subgraphs of a node such as If. Returns their nodes, at any depth."""
         if nodes := self._topology.live(self._topology.owned_by(owner)):
             self.try_each_node(nodes)
             self.try_together(nodes)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from reviewer.worker.graph import LONGEST_ARGUMENT, Graph, Part, Value
 from reviewer.worker.protocol import KNOWN_SHAPE, NEW_SIZES, RUNTIME_SHAPE
 
-# So many elements of intermediate values are compared in one run, the smallest values first.
+# The most elements of intermediate values to compare in one run. Small values go first.
 _MAX_EXPOSED_ELEMENTS = 20_000_000
 _VALUE_IN_CODE = re.compile(r"(?<=[$@])\d+")
 
@@ -27,21 +27,21 @@ class Topology:
         self.bypassed = {number for number, node in enumerate(self.nodes) if not node.has_run}
 
     def owned_by(self, owner: int | None) -> list[int]:
-        """The nodes of its subgraphs, or those of the model itself."""
+        """The nodes in the subgraphs of `owner`, or for None the model's top-level nodes."""
         return [number for number, node in enumerate(self.nodes) if node.owner == owner]
 
     def live(self, nodes: Iterable[int]) -> list[int]:
         return [each for each in nodes if each not in self.bypassed]
 
     def bypass(self, node: int) -> None:
-        """What is no tensor cannot be frozen, so the nodes that take it are left out too."""
+        """Bypass a node, and the consumers of any result that cannot be frozen, being no tensor."""
         self.bypassed.add(node)
         for value in self.nodes[node].results:
             for consumer in () if self.values[value].dtype else self.live(self._consumers[value]):
                 self.bypass(consumer)
 
     def part(self, nodes: Iterable[int], *, exposes_all: bool = False, is_run: bool = True) -> Part:
-        """With the nodes that make what cannot be frozen, such as a symbolic size."""
+        """A part of these nodes, plus the producers of any operand that cannot be frozen."""
         chosen = sorted(self._reached(self.live(nodes), _cannot_be_frozen))
         results = [e for node in chosen for e in self.nodes[node].results if self.values[e].dtype]
         outputs = self._ends(set(chosen), results)
@@ -54,21 +54,21 @@ class Topology:
         return Part(tuple(chosen), tuple(sorted(outputs)), is_run)
 
     def with_size_lists(self, nodes: Sequence[int]) -> Part:
-        """Its outputs are those, and their ranks count."""
+        """A part whose outputs are the nodes' lists of sizes, with their ranks checked too."""
         results = (each for node in nodes for each in self.nodes[node].results)
         outputs = tuple(each for each in results if self.values[each].is_size_list)
         return Part(tuple(nodes), outputs, checks_size_lists=True)
 
     def with_context(self, *nodes: int) -> list[int]:
-        """With all that computes their operands from sizes and constants, as an importer folds."""
+        """The nodes, and those that compute their operands from sizes and constants alone."""
         return sorted(self._reached(nodes, lambda value: value.origin != "data"))
 
     def ancestors(self, node: int, among: Collection[int]) -> list[int]:
-        """Itself first, and then the nearest."""
+        """The node and its ancestors, the nearest first."""
         return self._reached([node], lambda _: True, set(among))
 
     def descendants(self, node: int, among: Sequence[int]) -> set[int]:
-        """With itself."""
+        """The node and its descendants."""
         found = {node}
         for each in among:
             if any(self._producers.get(value) in found for value in self.nodes[each].operands):
@@ -83,7 +83,7 @@ class Topology:
         return self._producers.get(value)
 
     def analog(self, nodes: Collection[int], root: int, other: int) -> list[int] | None:
-        """The nodes that lead to `other` as these do to `root`, if they have the same operators."""
+        """The nodes that feed `other` as `nodes` feed `root`, or None if their operators differ."""
         pairs = [(root, other)]
         for ours, theirs in pairs:
             if theirs in self.bypassed or self.nodes[ours].operator != self.nodes[theirs].operator:
@@ -111,9 +111,10 @@ class Topology:
     def losing_shapes(
         self, part: Part, shapes: Sequence[int], *, is_lenient: bool
     ) -> Iterator[int]:
-        """The nodes of whose results the IR knows less than of their operands.
+        """The nodes whose result shapes the IR knows less about than their operands' shapes.
 
-        Some have good reason to make new sizes, and if it `is_lenient` to compute a whole shape.
+        A node that takes sizes, or whose shape depends on data, may introduce new sizes. With
+        `is_lenient`, it may compute its whole shape at run time.
         """
         known = dict(zip(part.outputs, shapes, strict=False))
         for number in part.nodes:
@@ -126,12 +127,15 @@ class Topology:
                 yield number
 
     def _may_hold_sizes(self, number: int) -> bool:
-        """A converter cannot know a shape from sizes that an earlier one did not fold."""
+        """Whether it may be a list of sizes, which hides a result's shape unless it is folded."""
         value = self.values[number]
         return len(value.shape) < 2 and value.size <= LONGEST_ARGUMENT
 
     def _ends(self, nodes: set[int], results: Sequence[int]) -> set[int]:
-        """All that leaves the part, since the compiler would drop what led only to a bypass."""
+        """The results that leave the part.
+
+        Each must be an output, or the compiler would drop it.
+        """
         ends = set()
         for each in results:
             siblings = self.nodes[self._producers[each]].results
@@ -143,7 +147,7 @@ class Topology:
     def _reached(
         self, nodes: Iterable[int], follows: Callable[[Value], bool], among: set[int] | None = None
     ) -> list[int]:
-        """Breadth first, against the flow."""
+        """Breadth-first search from `nodes` back through their producers."""
         found = list(dict.fromkeys(nodes))
         seen = set(found)
         for node in found:

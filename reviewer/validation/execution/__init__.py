@@ -1,1 +1,1 @@
-"""Has workers make, import, compile and run cases, and remembers what they found."""
+"""Runs cases in worker processes: the pool of jobs, process supervision and the result cache."""

@@ -18,7 +18,7 @@ MAX_BYTES = 2_000_000_000
 
 
 class Cache:
-    """An entry `is_lasting` if later runs may use it. The others go with `scratch`."""
+    """An entry that `is_lasting` is kept for later runs. The others are deleted with `scratch`."""
 
     def __init__(self, scratch: Path) -> None:
         self._lasting = Store(cache_folder() / "validation", MAX_BYTES, has_large_entries=True)
@@ -32,7 +32,7 @@ class Cache:
         return found or self._temporary.get(name) or self._lasting.get(name)
 
     def put_until_finished(self, key: str, value: object) -> None:
-        """It outlasts only a run that is stopped, which can then go on."""
+        """Keep an entry until the run finishes, so that an interrupted run can resume."""
         self._until_finished.add(_private_name(key))
         self._lasting.put(_private_name(key), value)
 

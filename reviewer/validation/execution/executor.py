@@ -38,12 +38,15 @@ class Executor:
         self._ir = ir
         self._options = workspace.options
         self._once = Once()
-        # What each worker was last asked to load.
+        # The cases that each worker was last asked to load, with their failures.
         self._loaded: dict[Worker, dict[str, Failure | None]] = {}
         self.has_toolchain = False
 
     def toolchain(self, route: str) -> Toolchain:
-        """It is the same for every route. The first to ask lends its worker."""
+        """The toolchain, which is the same for every route.
+
+        The first caller's worker detects it.
+        """
 
         def find() -> Toolchain:
             return find_toolchain(self._worker(route), self._gpu_worker(), self._ir, self._options)
@@ -53,7 +56,10 @@ class Executor:
         return found
 
     def load_importer(self, route: str, frontend: ServedFrontend) -> int | Failure | None:
-        """The newest opset that it can read, if it may not read them all."""
+        """Load the importer.
+
+        Returns its newest opset if it has a limit, or else the failure if any.
+        """
         try:
             return self._worker(route).call(protocol.LoadImporter(self._ir, route, frontend))
         except WorkerError as error:
@@ -73,7 +79,10 @@ class Executor:
         after_hang: bool = False,
         use_cache: bool = True,
     ) -> list[Outcome]:
-        """In a new process. Without a `target` they are only imported."""
+        """Take the cases through `frontend` in a new process.
+
+        Without a `target`, only import them.
+        """
         if not cases:
             return []
         key = digest(frontend.identity, self._key(cases, target))
@@ -89,7 +98,7 @@ class Executor:
         frontend: ServedFrontend,
         target: Target,
     ) -> list[Outcome]:
-        """Compiles and runs those that imported. What an IR does is cached, whoever made it."""
+        """Compile and run the cases that imported. Results are cached by IR, for either version."""
         outcomes = {case.file: outcome for case, outcome in imported}
         keys = {c.file: digest(o.ir, self._key([c], target)) for c, o in imported if o.ir}
         found = {file: self.workspace.cache.get(key) for file, key in keys.items()}
@@ -108,7 +117,7 @@ class Executor:
         ]
 
     def have_same_outputs(self, trials: Sequence[Trial]) -> list[bool]:
-        """Of trials in which both versions ran."""
+        """For trials in which both versions ran, whether their outputs agree."""
         items = [
             (each.case.file, each.before.results.outputs, each.head.results.outputs)
             for each in trials
@@ -131,9 +140,11 @@ class Executor:
         after_hang: bool,
     ) -> list[Outcome]:
         outcomes = self._attempt(cases, frontend, target, after_hang) if cases else []
-        if len(cases) == 1 and cases[0].subject.is_part:  # Reducing it will show that it recurs.
+        # No retry is needed: reducing the part will show whether the failure recurs.
+        if len(cases) == 1 and cases[0].subject.is_part:
             return outcomes
-        # The machine, or an earlier case, may have ended the process.
+        # Retry a case alone if its process died, as the machine or an earlier case may be the
+        # cause.
         return [
             self._attempt([case], frontend, target, after_hang)[0]
             if each.failure and each.failure.kind in ("died", "memory")
@@ -185,7 +196,10 @@ class Executor:
         return [outcomes[each.file] for each in cases]
 
     def _load(self, worker: Worker, cases: Sequence[SavedCase]) -> dict[str, Outcome]:
-        """The outcomes, by file, of those that their own framework cannot export."""
+        """Load small cases in the worker.
+
+        Returns, by file, those that their framework cannot export.
+        """
         files, limit = [each.file for each in cases], self._limits(None, False)["export"]
         if not self._loaded.get(worker, {}).keys() >= {*files}:
             route = cases[0].subject.route
@@ -219,10 +233,11 @@ class Executor:
         failures = [each.failure for each in outcomes if each.failure]
         if any(each.is_transient or each.missing_module for each in failures):
             return
-        # A library on disk takes a linker, which the user may yet install.
+        # Do not keep failures that the user may mend, as by installing the linker that a library
+        # needs.
         needs_tools = target is not None and bool(target.architecture or self._options.keep)
         may_be_mended = needs_tools and any(each.stage != "import" for each in failures)
-        # A framework that can export no case at all is broken.
+        # Or by repairing a framework that can export no case at all.
         may_be_mended |= all(each.failure and each.failure.stage == "export" for each in outcomes)
         if case.subject.is_users_own and not may_be_mended:
             self.workspace.cache.put_until_finished(key, value)
@@ -264,7 +279,7 @@ class Executor:
 
 
 def _limits_of_part(cases: Sequence[SavedCase], target: Target | None) -> dict[str, float]:
-    """How long a run takes depends on its sizes, so that has only the user's limit."""
+    """Time limits for a part's import and compilation. Its run has only the user's `--timeout`."""
     seconds = _SECONDS_OF_A_PART + _SECONDS_OF_A_NODE * max(each.info.size for each in cases)
     seconds /= _TIMEOUT_DIVISOR_OF_A_PART if cases[0].subject.is_hurried else 1
     factor = _CUDA_COMPILE_SECONDS / _SECONDS["compile"] if target and target.architecture else 1
@@ -272,7 +287,7 @@ def _limits_of_part(cases: Sequence[SavedCase], target: Target | None) -> dict[s
 
 
 def with_hang_named(outcome: Outcome, was_hurried: bool) -> Outcome:
-    """Whichever ends an endless loop first: the worker's alarm, the host's clock or the memory."""
+    """Report every hang alike, whether an alarm, the host or the memory limit ended it."""
     if (failure := outcome.failure) is None:
         return outcome
     seconds = outcome.seconds.get(failure.stage, 0)

@@ -16,7 +16,7 @@ from reviewer.worker.protocol import Target
 
 
 def prepare(folder: Path, models: Iterable[Subject], ir: str) -> None:
-    """An earlier build of one of these models, for whichever target, must not pass for this one."""
+    """Install the runner, and delete earlier builds of these models, which would be stale."""
     with _writing(folder):
         install_worker(folder)
         for each in models:

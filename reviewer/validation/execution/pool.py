@@ -49,7 +49,7 @@ class Pool:
         self._is_closed = False
 
     def worker(self, profile: Profile) -> Worker:
-        """Of the job that calls this."""
+        """The calling job's worker for this profile."""
         group: WorkerGroup = self._current.group
         if profile not in group:
             template = self._templates.setdefault(profile, self._new_template(profile))
@@ -75,7 +75,7 @@ class Pool:
         return [each.result() for each in futures]
 
     def share(self, tasks: Sequence[Callable[[], R]]) -> list[R]:
-        """Called in a job, which does `tasks` with the help of any jobs that are idle."""
+        """Run `tasks` in the calling job, with help from any jobs that are idle."""
         waiting, results = deque(enumerate(tasks)), {}
 
         def take_tasks() -> None:
@@ -94,7 +94,7 @@ class Pool:
         return [results[number] for number in range(len(tasks))]
 
     def close(self) -> None:
-        """No worker remains."""
+        """Stop every thread and worker."""
         self._is_closed = True
         for each in self._processes():
             each.cancel()
@@ -118,7 +118,7 @@ class Pool:
 
 
 class Once:
-    """Values by key. Of the jobs that ask for one, the first computes it and the others wait."""
+    """A thread-safe memo: the first job to ask for a key computes it, and the others wait."""
 
     def __init__(self) -> None:
         self._futures: dict[Hashable, Future[Any]] = {}

@@ -32,10 +32,10 @@ from reviewer.worker.routes import ROUTES
 
 # A case takes well under a second to make.
 _SECONDS = 60.0
-# What forks would otherwise compile from source, each time.
+# Preloaded, or every fork would compile them from source again.
 _WORKER_MODULES = (".execute", ".generate", ".reproducer")
 
-# What a source said of a slot, with the content or the name of the case's file.
+# A source's answer for one slot, with the contents (`_Made`) or the path (`_Saved`) of its file.
 _Made = tuple[CaseInfo | str | Failure, bytes]
 _Saved = tuple[CaseInfo | str | Failure, str]
 
@@ -70,7 +70,7 @@ class Sources:
         self._limit = min(_SECONDS, workspace.options.timeout)
 
     def cases(self, slots: Sequence[Slot], newest_opset: int | None) -> list[SavedCase | Missing]:
-        """One for each slot. Their subjects have one route and one source."""
+        """A case for each slot. All the slots must have the same route and source."""
         first = slots[0].subject
         wanted = [
             (subject.origin or subject.name, _opsets(subject, newest_opset), number)
@@ -83,7 +83,7 @@ class Sources:
         ]
 
     def self_test(self, subject: Subject) -> None:
-        """A source that rejects every case looks like one whose operators have no oracle."""
+        """Raise if the source is broken, which would otherwise look like a lack of oracles."""
 
         def test() -> None:
             worker, source = self._opened(subject)
@@ -113,7 +113,7 @@ class Sources:
             return []
         try:
             made = self._workspace.cache.remember(self._key_of("simpler", case), simplify)
-        except WorkerError:  # The case is worth showing as it is.
+        except WorkerError:  # Then the case is reported unshrunk.
             return []
         found = (_case_or_missing(case.subject, *each) for each in self._saved(made))
         return [each for each in found if isinstance(each, SavedCase)]
@@ -135,7 +135,7 @@ class Sources:
     def cut(
         self, subject: Subject, folder: GraphFolder, parts: Sequence[Part]
     ) -> list[SavedCase | None]:
-        """None for a part that the reference cannot run."""
+        """Save each part as a case. None stands for one that the reference cannot run."""
         cases = self._workspace.new_folder()
         items = [(part, str(cases / str(number))) for number, part in enumerate(parts)]
         infos = self._cutter(subject).map(partial(protocol.Cut, folder=folder), items)
@@ -169,7 +169,7 @@ class Sources:
         failures = [each for each, _ in saved if isinstance(each, Failure)]
         if failures and failures[0].stage == "load":
             raise WorkerError(failures[0])
-        # An error, or a batch without any case, may end when the user mends their environment.
+        # Do not cache errors or an empty batch: the user may mend their environment.
         is_sound = not any(_is_raised(each) or each.is_shortage for each in failures)
         if is_sound and not subject.is_users_own and any(isinstance(e, CaseInfo) for e, _ in saved):
             made = [
@@ -180,7 +180,7 @@ class Sources:
         return saved
 
     def _saved(self, made: Sequence[_Made]) -> list[_Saved]:
-        """In files that last for the run, whatever becomes of the cache."""
+        """Write cached cases to files that last for the run, even if the cache is trimmed."""
         folder = self._workspace.new_folder()
         for number, (_, data) in enumerate(made):
             (folder / str(number)).write_bytes(data)
@@ -231,14 +231,14 @@ class Sources:
         return digest(self._source_path(subject), subject.route, *self._packages(subject))
 
     def _key_of(self, what: str, case: SavedCase) -> str:
-        """By the whole file, as two recipes may give one model."""
+        """A cache key made from the whole file, as two recipes may give the same model."""
         return digest(what, self._key(case.subject), Path(case.file).read_bytes())
 
 
 def _opsets(subject: Subject, newest: int | None) -> Sequence[int]:
     if newest is None or subject.is_model:
         return subject.opsets
-    # None at all would mean any, so one that does not exist stands in.
+    # An empty list would mean any opset, so ask for opset 0, which does not exist.
     return [each for each in subject.opsets or OPSETS if each <= newest] or [0]
 
 
@@ -253,5 +253,5 @@ def _case_or_missing(
 
 
 def _is_raised(failure: Failure) -> bool:
-    """A process that dies or hangs does so in the oracle's native code."""
+    """Whether the generator raised. A crash or a hang is in the oracle's native code instead."""
     return failure.kind == "error"

@@ -53,7 +53,7 @@ _VARIABLES = {
     # One job is one core, and a fork keeps no threads.
     "OMP_NUM_THREADS": "1",
     "TVM_NUM_THREADS": "1",
-    # Each case would otherwise hand its memory back, and the next one fault it in again.
+    # Keep freed memory in the process, or each case would page it in again.
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
 }
@@ -100,7 +100,10 @@ class Template:
         self._is_cancelled = self._is_loaded = False
 
     def clone(self, folder: Path) -> _Process:
-        """A start that the machine may have spoiled gets one more try."""
+        """Clone the process, starting it if necessary.
+
+        A transient failure to start is retried once.
+        """
         failures = self._failures
         with self._lock:
             while not failures or (len(failures) == 1 and failures[0].is_transient):
@@ -176,7 +179,10 @@ class Worker:
         items: Sequence[Item],
         on_stage: Say | None = None,
     ) -> Iterator[Answer | Failure]:
-        """A failure is blamed on the item in hand, or on all if it came while loading."""
+        """Yield an answer or a failure for each item, and go on after a crash.
+
+        A failure belongs to the item in progress, or to all of them if it came while loading.
+        """
         while items:
             answers, failure = self._running().ask(request_for(items), on_stage)
             found: list[Answer | Failure] = [*answers]
@@ -205,7 +211,10 @@ class Worker:
 
 
 class _Process:
-    """It leads a process group. `wait` gives its exit status, and its log is in `folder`."""
+    """A worker process, which leads its own process group.
+
+    `wait` gives its exit status, and its log is in `folder`.
+    """
 
     def __init__(
         self,

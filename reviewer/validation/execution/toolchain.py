@@ -78,7 +78,7 @@ def _cuda_target(gpu: Target | None, options: Options) -> Target:
 
 
 def explain(failure: Failure, python: str) -> str:
-    """In a sentence."""
+    """The failure as a sentence, with advice if a package is missing."""
     if failure.missing_module in _PACKAGES_OF_THE_EXTRA:
         return f"{python} has no {failure.missing_module}; install it there, or {_EXTRA}."
     return f"{failure.message.rstrip('.')}."

@@ -31,7 +31,7 @@ class Workspace:
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
     def progress(self, what: str, total: int) -> Callable[[int], None]:
-        """In few enough steps for a log."""
+        """A callback that reports progress in a few steps, to keep a log short."""
 
         def show(done: int) -> None:
             if (
@@ -48,7 +48,7 @@ class Workspace:
 
 @contextmanager
 def open_workspace(options: Options, say: Say) -> Iterator[Workspace]:
-    """Being told to end unwinds as Ctrl-C does, so that no worker or file is left."""
+    """SIGTERM and SIGHUP unwind as Ctrl-C does, so that no worker or file is left."""
     with ExitStack() as stack:
         for each in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(each) != signal.SIG_IGN:

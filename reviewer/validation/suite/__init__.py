@@ -1,1 +1,1 @@
-"""The repository's own tests: which a change breaks or needs, their models, and the missing one."""
+"""Runs the repository's own tests, checks their models, and writes the test that a change lacks."""

@@ -14,7 +14,7 @@ from reviewer.validation.report import Validation
 
 
 def with_tests(source: Source, tests: Sequence[str]) -> Source:
-    """No other byte changes."""
+    """The file with `tests` added. No other byte changes."""
     lines, code = source.lines, "\n\n".join(tests)
     match source.parse().body:
         case [*_, ast.If(ast.Compare(ast.Name("__name__"))) as guard]:
@@ -31,7 +31,7 @@ def with_tests(source: Source, tests: Sequence[str]) -> Source:
 
 
 def with_tests_added(report: Validation, root: Path) -> Validation:
-    """Writes all that it suggests, or else none, and then has a problem that says why."""
+    """Write all the suggested tests. If one cannot be written, write none and report a problem."""
     if report.tests is None:
         return report
     suggested, changes = report.tests.suggested, []

@@ -13,13 +13,16 @@ from reviewer.validation.suite.files import SuiteFile
 from reviewer.validation.suite.spellings import Spelling
 from reviewer.worker.protocol import Collected
 
-# So many of a file's tests stand for all, when code changes that every one of them runs.
+# How many of a file's tests are run when the change is to code that all of them run.
 SAMPLE = 20
 
 
 @dataclass
 class Choice:
-    """Test functions of one file. Of those `using` an operator, only some parameters may."""
+    """The test functions chosen from one file.
+
+    Of a parametrised test in `using`, only the parameters that name the operator may be run.
+    """
 
     file: SuiteFile
     spellings: Sequence[Spelling] = ()
@@ -45,7 +48,7 @@ class Choice:
 
     @property
     def needs_collecting(self) -> bool:
-        """If an edited file has no test that is known to be wanted, pytest may still find fault."""
+        """An edited file is collected even if no test is chosen, as collecting it may fail."""
         return bool(self.using or self.sampled) or self.file.is_edited or self.is_unreadable
 
     def among(self, collected: Sequence[Collected]) -> list[str]:
@@ -61,7 +64,7 @@ class Choice:
         if name in self.using:
             return naming or alike
         if self.file.head and name not in self.file.head.tests and self.file.is_edited:
-            # It is generated, as ONNX's backend tests are, so it has only a name to go by.
+            # A generated test, like ONNX's backend tests, has no source, so go by its name.
             words = f"_{name.rpartition('::')[2].lower()}_"
             names = (each.lower() for spelling in self.spellings for each in spelling.names)
             return alike if any(f"_{each}_" in words for each in names) else []
@@ -70,7 +73,7 @@ class Choice:
 
 @dataclass
 class Whole:
-    """The tests of one file that fall to a shard, of those `named` as in a node id. "" is all."""
+    """A shard's share of one file's tests. `named` has node ids without the file; "" means all."""
 
     file: SuiteFile
     named: Sequence[str]

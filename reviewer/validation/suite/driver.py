@@ -32,7 +32,10 @@ class SuiteRun:
         self._reruns: dict[str, Ran] = {}
 
     def run(self, choices: Sequence[Choice | Whole], touched: Collection[str] = ()) -> None:
-        """A model stands for one of the `touched` operators, if it has any."""
+        """Run the chosen tests and their models.
+
+        A model is filed under a `touched` operator, if any.
+        """
         choices = [each for each in choices if each.needs_collecting]
         found = self._runner.collect([each.file for each in choices])
         chosen, left_out = [], []
@@ -67,7 +70,7 @@ class SuiteRun:
         )
 
     def routes_with_unseen_tests(self) -> set[str]:
-        """The change brings a test of these that cannot run here, and may be the one it needs."""
+        """The routes with an edited test that cannot run here, and may be the one needed."""
         files = [each for each in self.uncollected if each.is_edited]
         for each in self.runs:
             is_unseen = any(
@@ -77,19 +80,22 @@ class SuiteRun:
         return {route for each in files for route in each.routes}
 
     def problems(self) -> Iterator[str]:
-        """A file that only lacks a package, or skips itself, is named in the result."""
+        """Files that cannot be collected, except those that lack a package or skip themselves."""
         for file, failure in self.uncollected.items():
             if not (failure.lacks_library or failure.message.startswith("it is skipped")):
                 yield f"pytest cannot collect `{file.name}`: {_reason(failure)}."
 
     def _is_worth_naming(self, run: Run) -> bool:
-        """As not run. An old test that skips itself is no news."""
+        """Whether to list the test as not run. An unedited test that skips itself is not listed."""
         if run.head.outcome == "skipped":
             return run.test in self._edited or _is_unable(run.head)
         return not (run.is_broken or _has_run(run.head))
 
     def _with_old_text_for_base(self, runs: list[Run]) -> list[Run]:
-        """A file that imports what the change adds does not load with the base. It once did."""
+        """If an edited file does not load with the base's frontend, run its old version there.
+
+        That happens when the file imports something that the change adds.
+        """
         stuck = (e for e in runs if e.base and e.base.failure and e.base.failure.stage == "load")
         unedited = {each.test: each.file for each in stuck if each.test not in self._edited}
         before: dict[str, Ran] = {}
@@ -98,7 +104,7 @@ class SuiteRun:
         return [each._replace(base=before.get(each.test, each.base)) for each in runs]
 
     def _confirmed(self, runs: list[Run]) -> list[Run]:
-        """A broken test is run once more, which also shows all the IR that it would now need."""
+        """Rerun broken tests, to drop flaky ones and to collect the IR that they would now need."""
         broken = [each for each in runs if each.is_broken and not _has_hung(each.head)]
         again = self._runner.run_to_the_end(broken)
         self._reruns = {run.test: ran for run, ran in zip(broken, again, strict=True)}
@@ -112,7 +118,7 @@ class SuiteRun:
         return run._replace(head=run.head._replace(models=rerun.models)) if rerun else run
 
     def _new_expected(self) -> Iterator[NewExpected]:
-        """IR that is known to be wrong is not offered."""
+        """The new `Expected` of each broken test, unless that IR gives a wrong result."""
         heads = {
             origin.handed: each.trials[0].head
             for batch in self._campaign.batches
@@ -130,7 +136,10 @@ class SuiteRun:
 
 
 def _deselected(file: SuiteFile, edited: Collection[str], tests: Sequence[str]) -> list[Run]:
-    """Only functions count, as a mixin's methods are collected under other names."""
+    """Edited tests that pytest did not collect.
+
+    Methods are left out, as a mixin's get other names.
+    """
     names = sorted(
         {each for each in edited if each.startswith("test")} - {*map(file.name_of, tests)}
     )
@@ -138,7 +147,7 @@ def _deselected(file: SuiteFile, edited: Collection[str], tests: Sequence[str]) 
 
 
 def _as_in_a_test(file: SuiteFile, code: str) -> str:
-    """Its lines are broken for the depth at which it will stand."""
+    """Format the code for the indentation that it will have inside a test."""
     function = Style(file.root, file.name).tidy(f"def test():\n{indent(code, '    ')}\n")
     return dedent(function.partition("\n")[2])
 
@@ -154,7 +163,7 @@ def _has_hung(ran: Ran) -> bool:
 
 
 def _is_unable(ran: Ran) -> bool:
-    """Whether the machine lacks something for it."""
+    """Whether the test lacks a library, disk space or a free GPU."""
     failure = ran.failure
     return failure is not None and (failure.lacks_library or failure.kind == "unavailable")
 

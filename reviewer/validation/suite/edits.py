@@ -8,12 +8,12 @@ from collections import Counter
 from reviewer.analysis.syntax import first_line, last_line
 from reviewer.validation.suite.outline import Outline
 
-# A helper that more tests share is no part of any of them.
+# Editing a helper that more tests share does not count as editing those tests.
 _MAX_USERS = 10
 
 
 def differing_tests(one: Outline | None, other: Outline | None) -> set[str]:
-    """Those of `one` whose code, or whose own helpers and tables, `other` does not have."""
+    """The tests of `one` whose code, own helpers or tables differ from those in `other`."""
     if one is None or one is other:
         return set()
     known = {ast.dump(each) for each in _statements(other)}

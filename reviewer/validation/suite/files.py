@@ -42,9 +42,10 @@ class Suite:
                 self._modules.setdefault(name, []).append(path)
 
     def files(self, routes: Collection[str]) -> list[SuiteFile]:
-        """Those that take one of `routes`, or else any.
+        """The test files that use one of `routes`, or any importer if there are none.
 
-        Where some are named for the frontend, the others only use it, as to test a backend.
+        If some have "frontend" in their path, the others count only when edited: they merely use a
+        frontend, as to test a backend.
         """
         files = [SuiteFile(self, each) for each in self._tests if each.is_file()]
         files = [each for each in files if {*each.routes} & {*(routes or _SIGNS)}]
@@ -79,7 +80,7 @@ class SuiteFile:
 
     @cached_property
     def routes(self) -> list[str]:
-        """Those whose importers in Relax it calls."""
+        """The routes whose Relax importers the file calls."""
         return self.routes_in(self.suite.disk)
 
     def routes_in(self, tree: Tree) -> list[str]:

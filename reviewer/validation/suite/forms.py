@@ -14,10 +14,10 @@ from reviewer.validation.suite.outline import Outline
 from reviewer.worker.protocol import Draft
 from reviewer.worker.routes import ROUTES
 
-# The rank of a comparison of IR that needs no helper, where the file prefers that.
+# The best rank, for a direct comparison of IR in a file that prefers those.
 ABOVE_HELPERS = -1
 _MODEL = re.compile(r"mod|net|program|graph|^m$")
-# What a helper's parameter stands for, where it has another name than upstream's.
+# Recognises what a helper's parameter is for, where its name differs from upstream's.
 _ROLES = {
     "check_dtypes": re.compile(r"dtype.*check|check.*dtype|strict"),
     "expected": re.compile(r"expect|golden|want|(^|_)ir$"),
@@ -45,7 +45,7 @@ class Helper(NamedTuple):
     compares_values: bool
 
     def parameters(self) -> Iterator[tuple[str, bool]]:
-        """Those after the model, each with whether it is required."""
+        """The parameters after the model, each with whether it is required."""
         arguments = self.node.args
         positional = [*arguments.posonlyargs, *arguments.args]
         required = len(positional) - len(arguments.defaults)
@@ -53,7 +53,7 @@ class Helper(NamedTuple):
         yield from ((each.arg, False) for each in arguments.kwonlyargs)
 
     def roles(self, values: Mapping[str, str]) -> dict[str, str] | None:
-        """By parameter, the key of its value. None if it needs something unknown."""
+        """Map each parameter to its key in `values`. None if a required one is not recognised."""
         found: dict[str, str] = {}
         for name, is_required in self.parameters():
             guesses = [role for role, pattern in _ROLES.items() if pattern.search(name)]
@@ -78,9 +78,12 @@ class Forms:
         self._importer = ROUTES["relax"][route].function
 
     def tests(self, name: str, draft: Draft) -> Iterator[tuple[int, str]]:
-        """Each is a function of that name, with a rank that is least for the likeliest form."""
+        """The ways to write the draft as a test called `name`, each with a rank.
+
+        Lower is preferred.
+        """
         helpers = self._helpers
-        # Without a helper for it, only a lowering to several calls is worth spelling out.
+        # Without a helper that compares IR, prefer to spell it out only if it has several calls.
         is_first = self._prefers_ir and draft.calls > 1 and not any(e.compares_ir for e in helpers)
         comparing = f"{draft.expected}\n\ntvm.ir.{_COMPARING_IR}(mod, Expected)"
         bodies = {ABOVE_HELPERS if is_first else len(helpers): f"{draft.standalone}\n\n{comparing}"}
@@ -94,7 +97,7 @@ class Forms:
 
     @cached_property
     def _helpers(self) -> list[Helper]:
-        """The most used first."""
+        """The file's helpers that import a model and check it, the most used first."""
         outline = self._outline
         callers: dict[tuple[str, str], list[str]] = {}
         for test in outline.tests.values():
@@ -121,7 +124,7 @@ class Forms:
         return _bound_names(self._outline.tree)
 
     def _with_imports(self, body: str, draft: Draft) -> str:
-        """What the file lacks is imported in the test, which can then be pasted as it is."""
+        """Import inside the test what the file lacks, so that it can be pasted as it is."""
         for group in _SYNONYMS:
             body = body.replace(group[0], max(group, key=self._outline.source.text.count))
         tree = ast.parse(body)
@@ -134,7 +137,7 @@ class Forms:
 
 
 def _takes_any_model(helper: Function, callers: Sequence[str]) -> bool:
-    """One that is named for the same thing as its tests, such as `check_nms`, is theirs alone."""
+    """Whether the helper is general. One named after its tests, such as `check_nms`, is not."""
     words = helper.name.split("_")
     is_theirs = 2 * sum(
         each.removeprefix("test_").split("_")[0] in words for each in callers

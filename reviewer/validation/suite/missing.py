@@ -28,7 +28,7 @@ _MOST_SUGGESTIONS = 3
 _CASES_TRIED = 4
 _TRIES_TO_SHRINK = 30
 _MAX_LINES = 80
-# A form that the file prefers may be so many lines longer than the shortest.
+# A form that the file prefers may be this many lines longer than the shortest form.
 _ALLOWANCE = 25
 _ALLOWANCE_WITHOUT_HELPER = 15
 _FEATURES_IN_A_NAME = 2
@@ -69,7 +69,7 @@ def _priority(cases: Sequence[Judged]) -> tuple[object, ...]:
 
 
 class Writer:
-    """Of tests for one route, in one file."""
+    """Writes tests for one route, in one file."""
 
     def __init__(self, comparison: Comparison, file: SuiteFile, route: str) -> None:
         assert file.head
@@ -83,7 +83,7 @@ class Writer:
         self._style = Style(file.root, file.name)
 
     def suggest(self, improved: Sequence[Judged]) -> Suggestion | None:
-        """It has passed with the change, and failed without."""
+        """A test that has passed with the change and failed without it, if one can be written."""
         subject = improved[0].subject
         self._workspace.say(f"writing a test of {subject.name}")
         for trial in self._smallest(improved):
@@ -96,7 +96,7 @@ class Writer:
         return None
 
     def _smallest(self, improved: Sequence[Judged]) -> Iterator[Trial]:
-        """A helper may import otherwise than a case does, so unlike ones are tried in turn."""
+        """A few shrunk cases with different features, as a helper may not reproduce every one."""
         unlike = {tuple(each.trial.case.info.features): each for each in reversed(improved)}
         for each in sorted(unlike.values(), key=_rank)[:_CASES_TRIED]:
             trial = next((e for e in each.trials if e.target == CPU), each.trial)
@@ -113,7 +113,7 @@ class Writer:
         return [each for each in tidy if each[1].count("\n") <= _MAX_LINES]
 
     def _verified(self, candidates: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
-        """Those that ruff accepts, and that need the change, when run in a copy of the file."""
+        """The candidates that pass ruff, and pass only with the change, in a copy of the file."""
         names = [f"{_PLACEHOLDER}_{number}" for number in range(len(candidates))]
         tests = [
             e.replace(_PLACEHOLDER, name, 1) for name, (_, e) in zip(names, candidates, strict=True)
@@ -131,7 +131,7 @@ class Writer:
         return [clean[each.test] for each in runs if _shows_the_change(each)]
 
     def _new_name(self, trial: Trial) -> str:
-        """For its operator, its features and, if that is taken, for what the change mends."""
+        """Name a test for its operator and features and, if that is taken, for what is mended."""
         operator = trial.case.subject.name.removeprefix("nn.").partition(".")[0]
         if not any(each.startswith(f"test_{operator.lower()}") for each in self._names):
             operator = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", operator)
@@ -146,7 +146,10 @@ class Writer:
 
 
 def _shows_the_change(run: Run) -> bool:
-    """A hang may be the machine's, and a file that does not load fails whatever it holds."""
+    """Whether the test passes only with the change.
+
+    A timeout or a load error in the base is no proof.
+    """
     failure = run.base and run.base.failure
     return bool(
         run.needs_change and failure and not failure.is_shortage and failure.stage != "load"

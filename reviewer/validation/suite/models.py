@@ -26,9 +26,10 @@ def try_models(
     edited: Collection[str],
     touched: Collection[str],
 ) -> list[BatchResult]:
-    """The models of a file and a route have one subject. `edited` has node ids, of `files`.
+    """Run the tests' models as cases. `edited` has the node ids of the edited tests.
 
-    A model stands for one of the `touched` operators, or else for its rarest.
+    The models of one file and route share a subject. Each is filed under one of the `touched`
+    operators, or else under its rarest operator.
     """
     passed = (each for each in runs if each.head.outcome == "passed" and each.head.models)
     written = {each.test: each.file for each in passed if each.test in edited}
@@ -60,10 +61,10 @@ def try_models(
 def _ir_of_replaced_tests(
     runner: Runner, files: Sequence[SuiteFile], hosts: Sequence[SuiteFile]
 ) -> set[str | None] | None:
-    """Hashes from the tests that the change edits, moves or deletes. None if they do not run.
+    """The IR hashes of the old tests that the change edits, moves or deletes.
 
-    Whatever a new test is called, a model with such IR is not new. A deleted file is run in the
-    place of one of the `hosts`.
+    A model with such IR is not new, whatever its test is now called. A deleted file is run in the
+    place of one of the `hosts`. None if the old tests cannot run.
     """
     suite = hosts[0].suite
     assert suite.base
@@ -86,7 +87,7 @@ def _is_among(outline: Outline, names: Collection[str], test: str) -> bool:
 
 
 def _models(run: Run, old_ir: Collection[str | None] | None) -> Iterator[Provenance]:
-    """`old_ir` is given if the change writes the test, and it passes."""
+    """The models that a test imported. `old_ir` is given if the test is edited and passes."""
     head, base, file = run.head, run.base, run.file
     if any(each.expects_error or each.outcome == "skipped" for each in (head, base) if each):
         yield from (Provenance(run.test, each._replace(folder=None), "") for each in head.models)

@@ -20,7 +20,7 @@ from reviewer.validation.trial import Subject
 def audit_tests(
     campaign: Campaign, words: Sequence[str], operators: Callable[[Sequence[str]], list[Subject]]
 ) -> Validation:
-    """Each word is a file, a node id or else for `operators`. The models join the campaign."""
+    """Run the tests that `words` name, as files, node ids or operators, and audit their models."""
     frontend, options = campaign.comparison.frontend, campaign.comparison.executor.workspace.options
     suite = Suite(Repository.around(Path.cwd()).root, None)
     named: dict[Path, list[str]] = {}

@@ -21,12 +21,15 @@ from reviewer.validation.trial import Subject
 def check_change(
     campaign: Campaign, files: Sequence[SuiteFile], probes: Callable[[], Sequence[BatchResult]]
 ) -> Validation:
-    """The tests' models join the campaign. `probes` is called only if a test may be missing."""
+    """Run the change's tests, and add their models to the campaign.
+
+    `probes` is called only if a test may be missing.
+    """
     change = campaign.comparison.change
     assert change
     affected = affected_operators(change) if change.files else []
     direct = [each for each in affected if each.is_directly_changed]
-    # A test's IR is what the base emitted.
+    # Use the base's importers, since a test's `Expected` is what the base emitted.
     spellings = spellings_of(direct, versions_of(change)[0].importers if direct else {})
     shared = {each.route for each in affected if not each.is_directly_changed}
     choices = [Choice.of(each, spellings, shared) for each in files]
@@ -54,7 +57,7 @@ def check_change(
 def _missing_tests(
     campaign: Campaign, files: Sequence[SuiteFile], probes: Sequence[BatchResult]
 ) -> tuple[list[Suggestion], list[Subject]]:
-    """Those that could be written, and the improved operators for which none could."""
+    """The tests that could be written, and the improved operators for which none could."""
     writer = cache(partial(Writer, campaign.comparison))
     suggested, untested = [], []
     for cases in improvements(campaign.comparison, probes):
@@ -68,6 +71,6 @@ def _missing_tests(
 
 
 def _main_file(files: Sequence[SuiteFile], route: str) -> SuiteFile | None:
-    """The one that is most about this importer."""
+    """The file with the most tests of this route."""
     ours = [each for each in files if route in each.routes and each.head]
     return max(ours, key=lambda each: each.count_tests_of(route), default=None)

@@ -26,7 +26,7 @@ class Outline:
         self.helpers: defaultdict[str, list[ast.stmt]] = defaultdict(list)
         self.tests = dict(self._read(self.tree.body, ""))
         for each in others:
-            with suppress(UnreadableSourceError):  # pytest will say so.
+            with suppress(UnreadableSourceError):  # pytest will report it.
                 dict(self._read(each.parse().body, ""))
         self._names = cache(_names_in)
 
@@ -37,7 +37,7 @@ class Outline:
         return owner if name not in self.tests and owner in self.tests else name
 
     def parts(self, root: ast.stmt) -> list[ast.stmt]:
-        """A test or a helper, and then the helpers, tables and fixtures that it may come to."""
+        """`root`, followed by the helpers, tables and fixtures that it uses, directly or not."""
         found = {root: None}
         pending = [root]
         while pending:
@@ -47,7 +47,7 @@ class Outline:
         return list(found)
 
     def names_in(self, root: ast.stmt) -> set[str]:
-        """Those in any of its parts, with "assert" if it has that statement."""
+        """The names in all of `parts(root)`, with "assert" if any of them asserts."""
         return {name for each in self.parts(root) for name in self._names(each)}
 
     def _used_by(self, part: ast.stmt) -> Iterator[ast.stmt]:
@@ -71,21 +71,21 @@ class Outline:
 
 
 def _holds_tests(owner: ast.ClassDef) -> bool:
-    """A model may be called `TestModel`."""
+    """Whether it is a test class, and not a model that is called `TestModel`."""
     methods = [each.name for each in owner.body if isinstance(each, Function)]
     is_named = owner.name.startswith("Test") and "forward" not in methods
     return is_named or any(each.startswith("test") for each in methods)
 
 
 def _names_in(part: ast.stmt) -> set[str]:
-    """A parameter may name a fixture, and an attribute a method or another module's helper."""
+    """Includes parameters, which may name fixtures, and attributes, which may name helpers."""
     nodes = list(ast.walk(part))
     names = {each.arg if isinstance(each, ast.arg) else last_name(each) or "" for each in nodes}
     return names | {"assert" for each in nodes if isinstance(each, ast.Assert)}
 
 
 def _filled_names(statement: ast.stmt) -> Iterator[str]:
-    """Those that it assigns to, or may add to as `names.append(...)` does."""
+    """The names that the statement assigns to, or extends as `names.append(...)` does."""
     for each in walk_scope(statement):
         match each:
             case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), ctx=ast.Store()):

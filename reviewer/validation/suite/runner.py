@@ -20,7 +20,7 @@ from reviewer.worker.protocol import (
     Session,
 )
 
-# The slowest of upstream's takes a fifth of this.
+# The limit for one test. Upstream's slowest takes a fifth of this.
 _SECONDS = 90.0
 # Each batch has a process of its own, which collects the file anew.
 _TESTS_PER_BATCH = 40
@@ -37,7 +37,7 @@ class Run(NamedTuple):
 
     @property
     def is_broken(self) -> bool:
-        """One that is marked to fail, strictly, is broken by a fix."""
+        """Whether the change makes it fail. That includes a strict `xfail` that now passes."""
         was_fine = self._was("passed") or (self._was("skipped") and self.head.expects_error)
         return self.head.outcome == "failed" and was_fine
 
@@ -70,7 +70,10 @@ class Runner:
     def run(
         self, chosen: Sequence[tuple[SuiteFile, Sequence[str]]], copy: str | None = None
     ) -> list[Run]:
-        """With a `copy`, that is read in place of the one file."""
+        """Run the tests with each version.
+
+        With a `copy`, pytest reads that in place of the file.
+        """
         batches = [
             (file, tests[start : start + _TESTS_PER_BATCH])
             for file, tests in chosen
@@ -94,7 +97,7 @@ class Runner:
     def run_as_in_base(
         self, host: SuiteFile, old: SuiteFile, is_wanted: Callable[[str], bool]
     ) -> dict[str, Ran] | None:
-        """The base's text of `old` in the place of `host`, with the base's frontend.
+        """Run the base's version of `old`, with the base's frontend, in the place of `host`.
 
         None if it cannot be collected.
         """
@@ -114,7 +117,7 @@ class Runner:
         return self._workspace.pool.run(run)
 
     def run_to_the_end(self, runs: Sequence[Run]) -> list[Ran]:
-        """With the head, past each comparison of IR that fails."""
+        """Rerun tests with the head, and continue past each comparison of IR that fails."""
         files = list(dict.fromkeys(each.file for each in runs))
 
         def again(file: SuiteFile) -> dict[str, Ran]:
@@ -150,5 +153,5 @@ class Runner:
 
 
 def _route_of_worker(routes: Sequence[str]) -> str:
-    """PyTorch's can serve any."""
+    """Prefer PyTorch's worker, which can serve every route."""
     return next((each for each in routes if each in ("torch", "fx")), routes[0])

@@ -1,4 +1,4 @@
-"""Tells from its text whether a test uses an operator, since only running it could be sure."""
+"""Guesses from a test's source whether it uses an operator. Only running it would be certain."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ _SYMBOLS: dict[type, str] = {
 }
 # What ATen adds to a name for the kernel behind it, as in `_native_batch_norm_legit`.
 _AFFIXES = re.compile(r"^_*(nn\.|native_)?|(_legit.*|_with_indices|_copy)?_*(\.\w+)?$")
-# So few converters emit it that IR which has it probably came from one of them.
+# A call that at most this many converters emit identifies them in a test's expected IR.
 _MAX_EMITTERS = 3
 
 
@@ -54,7 +54,8 @@ class Spelling(NamedTuple):
     def of(cls, route: str, operators: Collection[str], importer: Importer | None) -> Spelling:
         if route == "onnx":
             return cls(route, frozenset(operators))
-        # Export and TensorFlow's converter rewrite a model, so it may not name what it comes to.
+        # Export and TensorFlow's converter rewrite a model, so its source may not name the
+        # operator.
         calls = _telling_calls(importer, operators) if importer and route != "fx" else ()
         return cls(route, frozenset(map(_stem, operators)), frozenset(calls))
 
@@ -72,7 +73,7 @@ class Spelling(NamedTuple):
 
 
 def spellings_of(operators: Sequence[Subject], importers: Mapping[str, Importer]) -> list[Spelling]:
-    """One for each route."""
+    """A `Spelling` for each route."""
     return [
         Spelling.of(route, [e.name for e in operators if e.route == route], importers.get(route))
         for route in sorted({each.route for each in operators})
@@ -89,7 +90,7 @@ def _plain(word: str) -> str:
 
 
 def _telling_calls(importer: Importer, operators: Collection[str]) -> Iterator[frozenset[str]]:
-    """IR that has all the calls of one of these groups may well come from those operators."""
+    """Sets of Relax calls that suggest one of `operators`, if a test's IR has a whole set."""
 
     def emitted(operator: str) -> frozenset[str]:
         pieces = (each for _, group in importer.code(operator) for each in group)
@@ -126,14 +127,14 @@ def _strings(part: ast.AST) -> set[str]:
 
 
 def _may_be_model(part: ast.stmt, test: ast.stmt) -> bool:
-    """A helper that checks something is none."""
+    """Whether a helper or class may define a model. A function that asserts does not."""
     if isinstance(part, Function) and part is not test:
         return "assert" not in ast.unparse(part)
     return isinstance(part, ast.ClassDef) and part is not test
 
 
 def _names(node: ast.AST, *, is_model: bool) -> Iterator[str]:
-    """Outside a model, a call of `torch.ones` makes an input, and `+` is Python's own."""
+    """The names that may be operators. Outside a model, `torch.ones` and `+` only make inputs."""
     if isinstance(node, ast.ClassDef) and "ir_module" in map(last_name, node.decorator_list):
         return
     if is_model:

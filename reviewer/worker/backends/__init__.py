@@ -1,4 +1,4 @@
-"""Compiling and running, by the frontend's IR."""
+"""Backends: one class for each IR, Relax or Relay, that compiles and runs it on the CPU or CUDA."""
 
 from __future__ import annotations
 

@@ -30,16 +30,16 @@ class Backend(ABC):
     An interpreter without this TVM may write the scripts, so TVM is imported only when used.
     """
 
-    # Defines `arrays`, which turns a result into a flat list of NumPy's.
+    # Source code that defines `arrays`, which flattens a result into a list of NumPy arrays.
     flattening_code: str
 
     @abstractmethod
     def importing_code(self, call: str, case: Case) -> str:
-        """Names what the importer's `call` returns, as `compiling_code` expects."""
+        """Source code that binds the result of the importer's `call`, for `compiling_code`."""
 
     @abstractmethod
     def compiling_code(self, target: Target) -> str:
-        """Makes `executable`. `compile` runs this very text, so that a script cannot differ."""
+        """Source code that binds `executable`. `compile` runs it too, so a script cannot differ."""
 
     @abstractmethod
     def running_code(self, case: Case) -> tuple[str, str]:
@@ -51,14 +51,17 @@ class Backend(ABC):
 
     @abstractmethod
     def count_operators(self, converted: Any) -> Counter[str]:
-        """By "name dtype"."""
+        """The number of calls, keyed by "name dtype"."""
 
     def narrowing_casts(self, converted: Any) -> list[str]:
         """Such as "int64 to int32". An IR that has no types until it is compiled shows none."""
         return []
 
     def output_shapes(self, converted: Any) -> list[int]:
-        """What it knows of each, such as `NO_SHAPE`. Likewise, it may show none."""
+        """What the IR knows of each output's shape, such as `NO_SHAPE`.
+
+        Empty if it has no types yet.
+        """
         return []
 
     @abstractmethod
@@ -72,7 +75,7 @@ class Backend(ABC):
 
     @abstractmethod
     def save(self, executable: Any, folder: Path) -> None:
-        """Its library is model.so."""
+        """Save the executable in `folder`, with its library as model.so."""
 
     @abstractmethod
     def load(self, folder: Path) -> Any: ...
@@ -82,7 +85,7 @@ class Backend(ABC):
         """The model, as a function of its inputs."""
 
     def warm_up(self) -> None:  # noqa: B027 - only a saving
-        """Do what is slow the first time, for forks to inherit."""
+        """Pay one-time costs now, so that forks do not."""
 
     def _build(self, target: Target, **names: Any) -> Any:
         exec(self.compiling_code(target), names)

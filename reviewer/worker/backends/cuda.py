@@ -20,14 +20,14 @@ _STUB_LIBRARY_ERROR = 34
 
 
 def has_driver() -> bool:
-    """Loading it does not initialise it."""
+    """Whether NVIDIA's driver loads. This does not initialise CUDA."""
     return _loads("libcuda.so.1")
 
 
 def load_runtime(*, only_to_compile: bool = False) -> None:
-    """TVM loads it only along with its compiler, and only if the system finds NVIDIA's libraries.
+    """Load TVM's CUDA library. Without it, TVM embeds CUDA source instead of device code.
 
-    Without it, compiling embeds CUDA source where the device code should be.
+    TVM loads it by itself only with its compiler, and only if NVIDIA's libraries are found.
     """
     for library in optional_libraries("cuda"):
         names = library.read_bytes()
@@ -61,7 +61,7 @@ def find_gpu() -> Target | None:
             return None
         architecture = "sm_" + device.compute_version.replace(".", "")
         return Target(architecture, device.device_name.strip("\0 "))
-    except RuntimeError:  # As TVM's errors are: there is no driver.
+    except RuntimeError:  # TVM raises this when there is no driver.
         return None
 
 
@@ -71,7 +71,7 @@ def toolkits() -> list[Path]:
 
 
 def _load_cudart(name: str) -> None:
-    """PyTorch's wheels bring one, which is enough to run."""
+    """Load the CUDA runtime from the system, a toolkit or PyTorch's wheels."""
     candidates = [name, *(str(each / "lib64" / name) for each in toolkits())]
     candidates += [
         str(file) for each in sys.path for file in Path(each).glob(f"nvidia/*/lib/{name}")

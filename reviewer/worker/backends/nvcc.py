@@ -25,7 +25,7 @@ exec {nvcc} "$@"
 
 
 def version(architecture: str) -> str:
-    """Refuses unless a kernel can be compiled, so that no model is blamed for the machine."""
+    """nvcc's version. Raises unless nvcc can compile a kernel, so that no model is blamed."""
     cuda.require_runtime(only_to_compile=True)
     nvcc = _find()
     with tempfile.TemporaryDirectory() as folder:
@@ -42,9 +42,9 @@ def version(architecture: str) -> str:
 
 
 def prepare() -> None:
-    """Fast math would be a disagreement with PyTorch that no frontend caused.
+    """Make TVM compile with nvcc and without fast math, which would cause false mismatches.
 
-    TVM always asks NVRTC for it, and some releases ask nvcc, so nvcc is put behind a filter.
+    TVM always asks NVRTC for fast math, and some releases ask nvcc, so a wrapper drops the flag.
     """
     cuda.load_runtime(only_to_compile=True)
     nvcc, wrapper = _find(), Path(tempfile.mkdtemp(), "nvcc")

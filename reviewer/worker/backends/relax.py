@@ -85,7 +85,10 @@ def arrays(value):
         return sorted({f"{old} to {new}" for old, new in casts if 0 < _bits(new) < _bits(old)})
 
     def output_shapes(self, converted: Any) -> list[int]:
-        """A computed shape is erased from the body's type, and a new size from the function's."""
+        """Count, for each output, how many of three nested scopes have lost its shape.
+
+        A computed shape is erased from the body's type, and a new size from the function's.
+        """
         function = converted["main"]
         body = function.body
         scopes = _items(_type(function).ret), _items(_type(body)), _items(_type(body.body))
@@ -129,7 +132,7 @@ def arrays(value):
     def load(self, folder: Path) -> Any:
         import tvm
 
-        # Sorting is there, and only the compiler's library would load it.
+        # This library holds the sorting kernels, and the runtime alone does not load it.
         for library in optional_libraries("extra"):
             ctypes.CDLL(str(library))
         return tvm.runtime.load_module(str(folder / "model.so"))
@@ -137,7 +140,7 @@ def arrays(value):
     def start(self, compiled: Compiled, *, on_gpu: bool) -> Callable[[list[Any]], Any]:
         import tvm
 
-        try:  # Where there is this module, `vm` is Relay's.
+        try:  # In releases that have this module, `tvm.runtime.vm` is Relay's.
             from tvm.runtime.relax_vm import VirtualMachine
         except ImportError:
             from tvm.runtime.vm import VirtualMachine
@@ -171,7 +174,7 @@ def _name(call: Any) -> str:
 
 
 def _bits(dtype: str) -> int:
-    """Of an integer, and otherwise 0."""
+    """The width of an integer dtype, or 0 for any other."""
     match = re.fullmatch(r"u?int(\d+)", dtype)
     return int(match.group(1)) if match else 0
 
@@ -185,5 +188,5 @@ def _type(value: Any) -> Any:
 
 
 def _items(its_type: Any) -> list[Any]:
-    """The types in a tuple's, or else itself."""
+    """The fields of a tuple type, or else the type itself in a list."""
     return list(getattr(its_type, "fields", [its_type]))

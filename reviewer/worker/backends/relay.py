@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..cases.case import Case
     from ..protocol import Target
 
-# TVM's own detection tests leave out that pass, which is very slow on them.
+# FoldScaleAxis is left out, as in TVM's own detection tests: it is very slow on detectors.
 _COMPILING = """\
 import tvm
 from tvm import relay

@@ -30,9 +30,10 @@ class Case(NamedTuple):
     examples: list[Example]
     # The model in a line, for a report.
     summary: str
-    # Its value on each axis of variation, such as "dtype=int8". Unseen ones are run first.
+    # Its value on each axis of variation, such as "dtype=int8". Cases with new traits are run
+    # first.
     traits: frozenset[str]
-    # The smallest failing case stands for the others.
+    # A measure of complexity. The smallest failing case is the one that is reported.
     size: int
     # Whatever the source needs to simplify it.
     recipe: Any
@@ -44,12 +45,12 @@ class Case(NamedTuple):
     names: Sequence[str] = ()
     # Files such as weights, by name. `code` finds them in `folder`.
     files: Mapping[str, bytes] = {}
-    # Or else they stay where they are, in this folder, and `content` is a digest of them.
+    # Alternatively, the folder in which those files stay. `content` is then a digest of them.
     folder: str = ""
     content: str = ""
-    # It is some nodes of a model.
+    # Whether it is a subgraph of a model.
     is_part: bool = False
-    # What was chosen for a user's model to run on, and why its outputs can show nothing.
+    # In words: the inputs chosen for a user's model, and why its outputs are no evidence, if so.
     chosen_inputs: str = ""
     why_no_evidence: str | None = None
     # How many of the outputs, from the first, are boxes, scores, labels and perhaps masks.
@@ -60,9 +61,9 @@ class Case(NamedTuple):
     is_small: bool = True
     # It is the source's one case of some kind, such as a pair or a long axis, so it is run first.
     is_planned: bool = False
-    # Few converters can take it, so a new one that crashes on it is told so, but not blamed.
+    # Few converters handle it, so a new converter's crash on it is reported but is no regression.
     excuses_a_crash: bool = False
-    # Its result is that of doing nothing, so its script would pass a wrong fix. See `is_trivial`.
+    # Its result is zeros or a copy of an operand, so its script would pass a wrong fix.
     is_trivial: bool = False
     # What sets it apart from the plainest case, such as "alpha" or "integers". They are coarse, as
     # wrong results that shrink to different features are reported as different bugs.
@@ -88,7 +89,7 @@ class NoOracle(Exception):
     """This case has no result that can be trusted."""
 
 
-# What a draw raises when a variation does not apply to the node, or makes nonsense of it.
+# The errors that mean a variation does not apply to the node, or makes it invalid.
 MISFITS = (NoOracle, ArithmeticError, LookupError, TypeError, ValueError)
 
 

@@ -12,10 +12,10 @@ Value = TypeVar("Value")
 def covering_array(
     values: Mapping[str, Sequence[Value]], contexts: Sequence[Context], most: int, rng: Random
 ) -> list[tuple[Context, dict[str, Value]]]:
-    """Each row has a context, and values for some of the attributes. The contexts take turns.
+    """Rows of a context and values for some attributes, so that each value meets each context.
 
-    A value that is refused hides the others in its row, so they are spread over up to `most` rows.
-    There are more only if one attribute has too many values for that.
+    A value that is refused hides the others in its row, so values are spread over up to `most`
+    rows. There are more only if one attribute has too many values for that.
     """
     counts = [len(each) for each in values.values()]
     depth = max(min(sum(counts), most // len(contexts)), *counts, 1)

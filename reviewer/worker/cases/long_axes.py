@@ -10,25 +10,25 @@ from .case import Case
 
 # Past 8 bits and past 16, signed or not. Both are prime, so a wrapped index lands elsewhere.
 LENGTHS = (263, 65_543)
-# How many places the far end of a long axis has.
+# The number of last positions that count as the far end of a long axis.
 FAR_END = 7
 MAX_LONG_ELEMENTS = 2**18
-# More than so many are never written out, so they must be an input made by `long_values`.
+# A larger array is never written as a literal, so it must be an input made by `long_values`.
 MAX_LITERAL_ELEMENTS = 1000
 _MAX_SHORT_ELEMENTS = 100
 
 
 def long_values(shape: Sequence[int], dtype: Any, low: float, high: float) -> Any:
-    """Scattered from `low` to `high`, which come last, so that a result depends on the far end.
+    """Values scattered from `low` to `high`, with those two last so that the far end matters.
 
-    Floats of 32 bits or more are distinct. The negation of such an array is one too.
+    Floats of 32 bits or more are distinct. Negating such an array gives another of this form.
     """
     low, high = np.array([low, high]).astype(dtype).tolist()
     return eval(_formula(tuple(map(int, shape)), np.dtype(dtype), low, high), {"np": np})
 
 
 def formula_of(array: Any) -> str | None:
-    """An expression for it, if it is too long to read, and counts from 0 or is of `long_values`."""
+    """An expression for a long array that is an `arange` or came from `long_values`, or None."""
     if array.size <= _MAX_SHORT_ELEMENTS or array.dtype.kind not in "biuf":
         return None
     if np.array_equal(array, np.arange(array.size)):
@@ -41,7 +41,7 @@ def formula_of(array: Any) -> str | None:
 
 
 def with_room_for_long_sums(case: Case) -> Case:
-    """A sum of 65,000 floats may lose as many digits as a float16 lacks."""
+    """Give a long case float16's tolerance, as a sum of 65,000 floats may lose that many digits."""
     first = case.examples[0]
     if all(each.size < LENGTHS[-1] for each in first.inputs):
         return case
@@ -51,7 +51,7 @@ def with_room_for_long_sums(case: Case) -> Case:
 def _formula(shape: tuple[int, ...], dtype: Any, low: float, high: float) -> str:
     if low == high:
         return f'np.full({shape}, {float(low)}, "{dtype.name}")'
-    # The multiplier is 2**18 over the golden ratio, which spreads any stretch of them evenly.
+    # The multiplier is 2**18 over the golden ratio, which spreads any run of indices evenly.
     shares = f"np.r_[np.arange(1, {int(np.prod(shape)) - 1}) * 162013 % 2**18 / 2**18, 0, 1]"
     values = f"({float(low)} + {float(high) - float(low)} * {shares})"
     rounding = ".round()" if dtype.kind == "b" else ""

@@ -16,7 +16,7 @@ LEAST_RESULT = 1e-30
 FLOAT_STYLES: dict[str, dict[int, tuple[float, float]]] = {
     # An exponential overflows for some elements, and vanishes for others.
     "huge": {2: (8, 0), 4: (64, 0), 8: (512, 0)},
-    # It does so for all, though their differences are small.
+    # An exponential overflows or vanishes for all elements, though they differ little.
     "far above zero": {2: (1, 16), 4: (1, 100.1), 8: (1, 1000.1)},
     "far below zero": {2: (1, -24), 4: (1, -110.1), 8: (1, -1000.1)},
     # A square overflows.
@@ -32,11 +32,11 @@ def past_bits(rng: Random, values: Any, bits: int) -> Any:
     """Half of the integers move past 2**bits. A dtype without room keeps its values."""
     if values.dtype.kind not in "iu" or np.iinfo(values.dtype).max < 2 ** (bits + 1):
         return values
-    # Three bits further, a float holds none of their differences, and so loses their order too.
+    # Go three bits further for a float's limit, so that rounding to it also loses their order.
     step = 2 ** (bits + 3 if bits in _FLOAT_BITS else bits)
     moved = values.ravel().tolist()
     for place in rng.sample(range(len(moved)), (len(moved) + 1) // 2):
-        # A float with that many bits cannot hold an odd one.
+        # Make it odd, which a float with that many bits cannot represent.
         moved[place] = (moved[place] | 1) + (step if moved[place] >= 0 else -step)
     return np.array(moved, values.dtype).reshape(values.shape)
 
@@ -50,14 +50,14 @@ def in_style(values: Any, style: str) -> Any:
 
 
 def is_beyond_need(styles: Collection[object], outputs: Sequence[Any]) -> bool:
-    """Whether floats in these styles may defeat a plain formula, though no model would suffer."""
+    """Whether these values may break a textbook formula, though no real model would suffer."""
     largest = [np.abs(each).max(initial=0) for each in outputs if each.dtype.kind == "f"]
     is_negligible = min(largest, default=1) < 1e-3
     return any(e in ("vast", "tiny") or (is_negligible and e in FLOAT_STYLES) for e in styles)
 
 
 def nudged(rng: Random, values: Any) -> Any:
-    """Each float but zero becomes a neighbour. A well-conditioned result hardly moves."""
+    """Move each non-zero float to an adjacent one. A well-conditioned result hardly changes."""
     if values.dtype.kind != "f":
         return values
     towards = np.array(rng.choices([-np.inf, np.inf], k=values.size), values.dtype)

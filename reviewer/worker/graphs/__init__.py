@@ -1,1 +1,4 @@
-"""A model as a graph whose nodes are Python text, so that any part of it can be made a case."""
+"""Reads a model as a graph of nodes, and writes any subgraph as a case of its own.
+
+Each node is kept as Python source, which runs the reference and also becomes the script.
+"""

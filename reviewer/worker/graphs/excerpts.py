@@ -26,7 +26,7 @@ def input_values(graph: Graph, nodes: Sequence[int]) -> list[int]:
 
 
 def embedded_values(node: Node) -> list[int]:
-    """Those whose arrays stand in its code."""
+    """The values whose arrays are written into the node's code."""
     return [int(each[2]) for each in _TOKEN.finditer(node.code) if each[1] == "@"]
 
 
@@ -38,7 +38,7 @@ def excerpt_of(
     source: Callable[[int], str],
     resized: Mapping[int, int] | None = None,
 ) -> Excerpt:
-    """With `resized` it is for a script, whose names are short. Otherwise value 7 is v7."""
+    """Write the nodes as source. With `resized` it is for a script, and names are numbered anew."""
     frozen, inputs = frozen_values(graph, nodes), input_values(graph, nodes)
     constants = [each for each in frozen if each not in inputs]
     results = [each for node in nodes for each in graph.nodes[node].results]
@@ -73,7 +73,7 @@ def excerpt_of(
 
 
 def run_excerpt(its_format: Format, excerpt: Excerpt, inputs: list[Any], **names: Any) -> list[Any]:
-    """`names` are those that its constants' sources use."""
+    """Run the excerpt in its own framework. `names` are the globals that its constants need."""
     exec(its_format.definition(excerpt), names)
     with np.errstate(all="ignore"):
         return its_format.run(names, inputs)

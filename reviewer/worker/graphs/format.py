@@ -37,7 +37,7 @@ class Excerpt(NamedTuple):
 
 
 class Arrays:
-    """Values' arrays, each in a file. Those that it lacks come from `fallback`."""
+    """Stores each value's array in a file. Missing ones are read from `fallback`."""
 
     def __init__(self, folder: Path, fallback: Arrays | None = None) -> None:
         self._folder = folder
@@ -56,7 +56,7 @@ class Arrays:
 
     @staticmethod
     def source(value: int) -> str:
-        """What reads it in a case's code."""
+        """An expression that loads the value's array in a case's code."""
         return f'pickle.loads((folder / "{value}").read_bytes())'
 
 
@@ -67,7 +67,7 @@ class GraphBuilder:
         self.values: list[Value] = []
 
     def add_value(self, value: Value, array: Any = None) -> int:
-        """A node's result has no array yet."""
+        """Add a value, and return its number. A node's result gets its array later."""
         self.values.append(value)
         if array is not None:
             self.fill(len(self.values) - 1, array)
@@ -95,7 +95,7 @@ class Format(ABC):
 
     @abstractmethod
     def read(self, case: Case, arguments: list[Any], builder: GraphBuilder) -> Graph:
-        """Of a whole model, given its importer's arguments."""
+        """Read a whole model as a graph, given its importer's arguments."""
 
     @abstractmethod
     def definition(self, excerpt: Excerpt) -> str:
@@ -103,7 +103,10 @@ class Format(ABC):
 
     @abstractmethod
     def run(self, names: dict[str, Any], inputs: list[Any]) -> list[Any]:
-        """Given what `definition` made, the reference's outputs. One that is no tensor is None."""
+        """Run what `definition` bound in `names` on the reference.
+
+        An output that is no tensor is None.
+        """
 
     def options(self) -> dict[str, Any]:
         """The importer's keyword arguments for a part."""

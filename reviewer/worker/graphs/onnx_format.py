@@ -38,7 +38,7 @@ _TYPE_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
 # With an earlier one, every initializer must be an input too.
 _OLDEST_IR_VERSION = 4
 
-# By its name in the model: a value's number, or its name in a subgraph that is written whole.
+# Maps a name in the model to its value's number, or to a local name inside a copied subgraph.
 _Scope = MutableMapping[str, Any]
 
 
@@ -138,7 +138,8 @@ class _Reader:
             return f"[{', '.join(_reference(scope[each]) if each else repr('') for each in group)}]"
 
         arguments = [_quoted(node.op_type), names(node.input), names(node.output)]
-        # Errors quote a node's name, and those of one kind must read alike.
+        # Name the node after its first output. Errors quote the name, and must read alike to be
+        # grouped.
         arguments += [_reference(scope[each]) for each in node.output if each][:1]
         if node.domain:
             arguments.append(f"domain={_quoted(node.domain)}")
@@ -164,7 +165,7 @@ class _Reader:
         return ascii(value) if isinstance(value, (int, bytes)) else _serialized(value)
 
     def _subgraph(self, graph: Any, scope: _Scope) -> str:
-        """Its initializers become the outer graph's."""
+        """Source for a subgraph. Its initializers move to the outer graph."""
         own = [*(e.name for e in graph.input), *(e for node in graph.node for e in node.output)]
         scope.update(zip(filter(None, own), self._inner_names))
         self._add_initializers(graph, scope)

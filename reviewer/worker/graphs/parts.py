@@ -71,7 +71,10 @@ def _case(folder: GraphFolder, its_format: Format, graph: Graph, real: Arrays, p
 
 
 def _stand_in(array: Any, value: Value, part: Part, seed: int) -> Any:
-    """Sizes and indices are kept. Of weights, only the range is."""
+    """An array that a script can hold in place of `array`.
+
+    Sizes and indices are kept. Weights are replaced by made-up values in the same range.
+    """
     sizes = dict(part.resized)
     shape = tuple(sizes.get(each, each) for each in array.shape)
     is_measure = "float" in array.dtype.name or array.dtype.name in ("int8", "uint8")
@@ -96,7 +99,7 @@ def _stand_in(array: Any, value: Value, part: Part, seed: int) -> Any:
 
 
 def _is_argument(array: Any) -> bool:
-    """A number, such as an epsilon, or a few round ones."""
+    """Whether it looks like an argument: one number, such as an epsilon, or a few round ones."""
     is_short = array.size <= LONGEST_ARGUMENT
     return array.size == 1 or (is_short and not (array.astype("float64") * 64 % 1).any())
 

@@ -42,7 +42,7 @@ def read_graph(request: ReadGraph) -> Graph | None:
 
 
 def find_wrong_node(request: FindWrongNode) -> int | None:
-    """Each node is given what TVM gave it, so rounding neither adds up nor is magnified."""
+    """Check each node on the operands that TVM gave it, so that rounding errors do not add up."""
     warnings.simplefilter("ignore")
     its_format, graph, real = open_graph(request.folder)
     (packed,) = pickle.loads(request.outputs)
@@ -87,7 +87,7 @@ class _Reference:
             inputs = {each: arrays[each] for each in input_values(graph, nodes)}
             results = graph.nodes[number].results
             excerpt = excerpt_of(self._format, graph, nodes, results, "arrays[{}]".format)
-            # In a second run they have other sizes.
+            # Declare the inputs' actual shapes, which differ in the second run.
             sized = [
                 each._replace(value=each.value._replace(shape=array.shape))
                 for each, array in zip(excerpt.inputs, inputs.values())
@@ -97,7 +97,7 @@ class _Reference:
         return None
 
     def _with_producers(self, number: int) -> set[int]:
-        """What is no tensor, such as a sequence, is not kept, and so is made again."""
+        """The node, and the producers of its operands that are no tensors and so are not stored."""
         nodes, values = self._graph.nodes, self._graph.values
         made = (self._producers[e] for e in nodes[number].operands if not values[e].dtype)
         return {number}.union(*(self._with_producers(e) for e in made if nodes[e].has_run))
@@ -137,7 +137,7 @@ def _find_what_varies(its_format: Format, graph: Graph, builder: GraphBuilder) -
             operands = [found[each] for each in node.operands]
             follows = node.has_data_dependent_shape or any(e.follows_selection for e in operands)
             alike = _varying_sizes(node, found, builder.arrays) if follows else set()
-            # Two runs may well agree on `min(count, 300)`.
+            # Assume that such sizes vary: two runs may agree by chance, as on `min(count, 300)`.
             may_vary = follows and any(
                 any(each.symbols) if node.reads_only_sizes else each.is_size_list and each.varies
                 for each in operands
@@ -151,7 +151,7 @@ def _find_what_varies(its_format: Format, graph: Graph, builder: GraphBuilder) -
 
 
 def _varying_sizes(node: Node, values: Sequence[Value], arrays: Arrays) -> set[int]:
-    """Those of its operands' axes, their sum, and a single size that it takes, like TopK's `k`."""
+    """Sizes that a result may inherit: the operands' varying sizes, their sum, and a TopK's `k`."""
     operands = [values[each] for each in node.operands]
     sizes = [size for e in operands for size, symbol in zip(e.shape, e.symbols) if symbol]
     given = [
@@ -169,7 +169,10 @@ def _other_input(array: Any, value: Value) -> Any:
 
 
 def _compared(value: Value, other: Any, digest: str, varying: Container[int] = ()) -> Value:
-    """Sizes that are equal in both runs get one name. An empty axis is seldom always so."""
+    """Mark what differs between the two runs. Sizes that vary alike share a symbol.
+
+    An empty axis counts as varying, since it is seldom always empty.
+    """
     pairs = zip(value.shape, other.shape) if len(value.shape) == other.ndim else ()
     symbols = tuple(f"n{a}_{b}" if a != b or not a or a in varying else "" for a, b in pairs)
     return value._replace(symbols=symbols, varies=digest != value.digest)

@@ -104,7 +104,7 @@ class _Reader:
         return builder.add_value(Value("constant", form=_keywords(fields)), array)
 
     def _array(self, tensor: Any) -> Any:
-        """Flat if it is sparse or has no data, and bytes if NumPy has no such type."""
+        """The tensor's data: flat if it is sparse or empty, and bytes if NumPy has no such type."""
         data, dtype = self._model.buffers[tensor.buffer].data, _TYPES[tensor.type].lower()
         data = np.asarray([] if data is None else data, "uint8")
         if dtype not in np.sctypeDict or tensor.sparsity or not data.size:
@@ -170,7 +170,7 @@ def _declaration(named: Named) -> str:
 
 
 def _fields(table: Any, *names: str) -> dict[str, str]:
-    """Those that are not as in a new table, as source."""
+    """The fields that differ from their defaults, as source."""
     usual, own = vars(type(table)()), vars(table)
     written = {name: _literal(own[name]) for name in names or own}
     return {name: text for name, text in written.items() if text != _literal(usual[name])}

@@ -35,7 +35,7 @@ example = (
 {example})
 sizes = {sizes}
 """
-# A Python number, such as a size. Any other form is the order of a tensor's axes in memory.
+# The `form` of a Python number, such as a size. A tensor's `form` is its order of axes in memory.
 _NUMBER = "number"
 _RANKING = ("topk", "sort")
 
@@ -133,7 +133,10 @@ class _Reader:
         return [_argument(each, scope) for each in _outputs(module.graph)]
 
     def _statement(self, module: Any, node: Any, scope: dict[Any, Any], new_name: Any) -> str:
-        """The items that are taken from a tuple are results of the node that made it."""
+        """Source for one node.
+
+        The items that are taken from a tuple count as the node's own results.
+        """
         lines = []
         for each in (each for each in _operands(node) if each.op == "get_attr"):
             scope[each] = next(self._inner_names)
@@ -202,7 +205,7 @@ def _value(fake: Any, origin: str = "") -> Value:
     if not isinstance(fake, torch.Tensor):
         return Value("sizes", varies=not isinstance(fake, (int, float)), form=_NUMBER)
     symbols = tuple("" if str(each).isdigit() else str(each) for each in fake.shape)
-    # Whether a view is allowed depends on it.
+    # Keep the memory layout, which decides whether a view is allowed.
     order = tuple(range(fake.dim())) if _is_unbacked(fake) else fake.dim_order()
     form = "" if list(order) == sorted(order) else str(order)
     return Value(origin, symbols=symbols, varies=any(symbols), form=form)

@@ -1,4 +1,7 @@
-"""The routes, by the frontend's IR and the name that `--route` takes."""
+"""Routes: one class for each importer, which prepares a model for it and calls it.
+
+`ROUTES` has them by the frontend's IR and by the name that `--route` takes.
+"""
 
 from __future__ import annotations
 

@@ -19,7 +19,8 @@ TORCH_MODULES = ("torch", "torchvision", "torch._dynamo")
 class Route(ABC):
     """The host reads these attributes too, so a route imports its framework only when called."""
 
-    # The importer, and the names under which a case's code makes its arguments.
+    # The importer's package and function, and the variables in a case's code that hold its
+    # arguments.
     package: str
     function: str
     parameters: tuple[str, ...]
@@ -38,10 +39,10 @@ class Route(ABC):
 
     @abstractmethod
     def framework_operators(self) -> Iterable[str]:
-        """All that the framework defines, spelled as a convert map's keys would be."""
+        """Every operator that the framework defines, spelled as a convert map's key."""
 
     def newest_opset(self) -> int | None:
-        """Of those that the importer's interpreter can read, if it may not read them all."""
+        """The newest opset that the installed onnx can read, or None if there is no limit."""
         return None
 
     def load(self, case: Case) -> list[Any]:
@@ -63,7 +64,7 @@ class Route(ABC):
 
 
 class ModuleRoute(Route):
-    """One that a PyTorch module can take, and so the reference models."""
+    """A route that can export a PyTorch module, and so can take the built-in models."""
 
     @abstractmethod
     def save(self, model: TorchModel, names: list[str], folder: Path) -> None:

@@ -42,9 +42,10 @@ class ExportedProgram(ModuleRoute):
         return f'{_IMPORTS}program = torch.export.load(folder / "model.pt2")\n'
 
     def load(self, case: Case) -> list[Any]:
-        """Decomposing takes far longer than importing, so it is done once for both versions.
+        """Decompose a small case once for both versions, as that is far slower than importing.
 
-        A model's is left to the importer, whose error it is if that fails.
+        A whole model is left to the importer, so that a failure to decompose is reported as its
+        own.
         """
         (program,) = super().load(case)
         if case.is_small and case.options.get("run_ep_decomposition", True):
@@ -103,7 +104,7 @@ class TorchScript(ModuleRoute):
         return (f"aten::{each.partition('.')[0]}" for each in _aten_overloads())
 
     def load(self, case: Case) -> list[Any]:
-        """A small case's result is a newer PyTorch's, and holds only if this one's trace agrees."""
+        """Check the traced model against the expected outputs, which a newer PyTorch computed."""
         import torch
 
         from ..arrays import flatten_outputs
@@ -142,15 +143,18 @@ def _aten_overloads() -> list[str]:
 
 @lru_cache(maxsize=None)
 def _speed_up_decomposing() -> None:
-    """Most of a small program's decomposition is spent on these, and none changes its result."""
+    """Cache the PyTorch internals that dominate a small program's decomposition.
+
+    No result changes.
+    """
     from torch import _ops
     from torch._export import utils
 
-    # It goes through every operator many times over, lest any are new. No case defines one.
+    # These rescan every operator in case one is new, but no case defines an operator.
     for name in ("_materialize_cpp_cia_ops", "_is_preservable_cia_op"):
         if hasattr(utils, name):
             setattr(utils, name, lru_cache(maxsize=None)(getattr(utils, name)))
-    # It evaluates an annotation for each of them, which only `typing` remembers.
+    # PyTorch evaluates this annotation for each operator, and only `typing.Callable` caches it.
     _ops.Callable = Callable
 
 

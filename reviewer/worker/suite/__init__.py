@@ -1,1 +1,1 @@
-"""The repository's own tests: running them, making cases of their models, and writing more."""
+"""The worker's side of `--model tests`: runs pytest, records models, and drafts new tests."""

@@ -25,11 +25,12 @@ _ORACLES = {"onnx": "onnx_oracle", "torch": "torch_oracle", "fx": "torch_oracle"
 _UNDEFINED = re.compile("Random|Bernoulli|Multinomial|RANDOM|MULTINOMIAL|(new_)?empty")
 # A case has tight limits on time and memory.
 _MAX_ELEMENTS = 2_000_000
-# Floats are drawn from each. The second has the other sign, even for one value, and goes past the
-# bends of activations. The last two are within the domains of `log`, `acos` and `acosh`.
+# The ranges from which floats are drawn. The second is reversed, so that even a single value gets
+# both signs, and is wide enough to saturate activations. The last two lie within the domains of
+# `log`, `acos` and `acosh`.
 _RANGES = ((-2, 2), (8, -8), (0.1, 0.9), (1.1, 3))
 _SMALL_INTEGERS = 1, 6
-# Of the tolerance that TVM gets.
+# Nudging the inputs may move a result by at most this share of TVM's tolerance.
 _MARGIN_OF_NUDGES = 0.25
 
 
@@ -73,7 +74,10 @@ def _case(handed: Handed) -> Case:
 
 
 def _examples(model: ModelFile, feeds: Mapping[str, Any] | None) -> list[Example]:
-    """A test that runs numbers has chosen its inputs. Another's examples only give shapes."""
+    """Use the inputs that the test gave ONNX Runtime, if any.
+
+    Otherwise draw values for its shapes.
+    """
     with suppress(NoOracle, KeyError):
         if feeds:
             return [_trusted(model, [np.asarray(feeds[each.name]) for each in model.declared])]
@@ -95,7 +99,7 @@ def _examples(model: ModelFile, feeds: Mapping[str, Any] | None) -> list[Example
 
 
 def _starts(model: ModelFile, given: list[Any]) -> list[list[Any]]:
-    """Choices of integers. An example's may be sizes or indices, and so are kept."""
+    """Choices for the integer inputs. The test's own examples are kept, as they may be indices."""
     is_free = [e.example is None and not e.rows and e.dtype.kind in "iu" for e in model.declared]
     if not any(is_free):
         return [given]
@@ -112,7 +116,7 @@ def _with_floats(inputs: list[Any], start: float, end: float) -> list[Any]:
 
 
 def _spread(like: Any, seed: int, start: float, end: float) -> Any:
-    """Random, with a value in each stretch of the range, so that even a few have both signs."""
+    """Stratified random values, so that even a few of them cover the whole range."""
     generator = np.random.RandomState(seed)
     shares = (generator.permutation(like.size) + generator.rand(like.size)) / max(like.size, 1)
     return (start + (end - start) * shares).astype(like.dtype).reshape(like.shape)

@@ -146,7 +146,7 @@ def _tensor(array: Any, is_exact: bool) -> str:
 
 
 def _example(array: Any) -> str:
-    """Only its shape and dtype matter."""
+    """Source for an example input, of which only the shape and dtype matter."""
     function = "randn" if array.dtype.kind == "f" else "zeros"
     sizes = ", ".join(map(str, array.shape)) or "()"
     return f"torch.{function}({sizes}{_torch_dtype(array)})"
@@ -157,7 +157,10 @@ def _is_long(array: Any) -> bool:
 
 
 def _span(array: Any) -> str:
-    """The same range keeps it within the operator's domain."""
+    """The array's range and size, as source.
+
+    Keeping the range stays within the operator's domain.
+    """
     return f"{float(array.min()):.2g}, {float(array.max()):.2g}, {array.size}"
 
 

@@ -15,7 +15,7 @@ _SIGNATURE = re.compile(r"(def main\(.*?)(\) -> .*:|\):)$", re.MULTILINE)
 _TYPED_NAME = re.compile(r"^( +\w+): .*? = ", re.MULTILINE)
 _LONG_FLOAT = re.compile(r"\b\d+\.\d{12,}(e[-+]\d+)?")
 _MAX_WRITTEN_ELEMENTS = 24
-# What is left of TVM's line, within a test.
+# TVM's line length, less a test's indentation.
 _WIDTH = 96
 
 
@@ -27,9 +27,9 @@ class Expected(NamedTuple):
 
 
 def expected_class(module: Any, is_bound: Callable[[Any], bool] | None = None) -> Expected:
-    """TVMScript does not print a constant tensor, so each is written out or made a parameter.
+    """Write the module as source, with the constant tensors that TVMScript does not print.
 
-    It is the long ones that become parameters, unless `is_bound` says which.
+    Short ones are written out and long ones become parameters, unless `is_bound` chooses.
     """
     constants = _constants(module)
     bound: dict[str, Any] = {}
@@ -54,7 +54,7 @@ def expected_class(module: Any, is_bound: Callable[[Any], bool] | None = None) -
 
 
 def shortened(code: str) -> str:
-    """Without the types of its bindings, if they would make any take several lines."""
+    """Drop the type annotations of all bindings if any of them would overflow its line."""
     bindings = [each for each in code.splitlines() if _TYPED_NAME.match(each)]
     return _TYPED_NAME.sub(r"\1 = ", code) if max(map(len, bindings), default=0) > _WIDTH else code
 

@@ -16,7 +16,7 @@ WriteArray = Callable[[Any], str]
 
 
 def at_common_opset(model: Any) -> Any:
-    """At one that the maintainers' ONNX Runtime has too, if the model is valid there."""
+    """The model at an opset that upstream's ONNX Runtime also has, if it is valid there."""
     older = copy.deepcopy(model)
     older.opset_import[0].version = min(model.opset_import[0].version, COMMON_OPSET)
     try:
@@ -27,7 +27,7 @@ def at_common_opset(model: Any) -> Any:
 
 
 def model_code(model: Any, array: WriteArray, *, states_ir_version: bool) -> str:
-    """It binds `model`. The formatter is left to break its lines."""
+    """Source that binds `model`. The formatter breaks its lines later."""
     opsets = _list(f'helper.make_opsetid("{e.domain}", {e.version})' for e in model.opset_import)
     version = f"ir_version={model.ir_version}, " if states_ir_version else ""
     lines: list[str] = []

@@ -15,7 +15,7 @@ from ..cases.onnx.oracle import REFERENCE_RIGHT_FROM
 from ..cases.onnx.runtimes import agree, run_reference
 from .saved import Call
 
-# `make_model` writes the newest of each, which ONNX Runtime may not read yet.
+# `make_model` writes the newest IR version and opset, which ONNX Runtime may not read yet.
 _NEWEST_IR_VERSION = 10
 COMMON_OPSET = 21
 # The reference loops in Python.
@@ -41,7 +41,8 @@ def read(file: Path, call: Call) -> ModelFile:
                 second = run_reference(model, {e.name: x for e, x in zip(opened.declared, inputs)})
             if not agree(outputs, second):
                 raise NoOracle("the oracles disagree")
-            confirmed.append(inputs)  # Nudging them is not worth another run.
+            # So that nudged copies of these inputs skip the slow reference.
+            confirmed.append(inputs)
         return outputs
 
     return opened._replace(evaluate=evaluate, code=opened.code.replace(runnable.name, file.name))
@@ -62,7 +63,7 @@ def _as_imported(model: Any, options: dict[str, Any]) -> Any:
 
 
 def _runnable_opset(model: Any, stated: Any) -> int:
-    """The oldest that has the same versions of its operators, if the stated one is new."""
+    """The stated opset, lowered towards `COMMON_OPSET` as far as no operator's version changes."""
     known = (e.op_type for e in model.graph.node if not e.domain and onnx.defs.has(e.op_type))
     needed = (onnx.defs.get_schema(each, stated.version).since_version for each in known)
     return int(min(stated.version, max([COMMON_OPSET, *needed])))

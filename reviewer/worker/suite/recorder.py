@@ -1,4 +1,4 @@
-"""Watches what a test hands to the importers, and what it holds their results to."""
+"""Records the models that a test gives the importers, and the IR that it compares them with."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _HANDLER = re.compile(r"^\s*except\b(?! *ImportError)", re.MULTILINE)
 
 
 class Recorder:
-    """It patches the importers for good, so it is for a process that does nothing else."""
+    """Patches the importers permanently, so use it only in a throwaway process."""
 
     def __init__(self, routes: Sequence[str], folder: Path, keeps_going: bool) -> None:
         self._folder = folder
@@ -40,7 +40,8 @@ class Recorder:
         if keeps_going:
             self._watch_comparisons()
         self._watch_raises(pytest, "raises")
-        for name in ("assertRaises", "assertRaisesRegex"):  # NumPy's call these too.
+        # NumPy's `assert_raises` helpers call these too.
+        for name in ("assertRaises", "assertRaisesRegex"):
             self._watch_raises(unittest.TestCase, name)
 
     def begin(self, test: Callable[..., object] | None) -> None:
@@ -58,7 +59,7 @@ class Recorder:
         for each in self.models if self._feeds else ():
             if each.folder and each.route == "onnx":
                 model = Path(each.folder, saved.FILES["onnx"]).read_bytes()
-                with suppress(Exception):  # They are no arrays.
+                with suppress(Exception):  # The inputs may not be arrays.
                     saved.save_feeds(Path(each.folder), self._feeds.get(_graph_of(model)))
 
     def _watch_importer(self, name: str) -> None:
@@ -68,7 +69,7 @@ class Recorder:
         @wraps(importer)
         def recording(*arguments: Any, **keywords: Any) -> Any:
             handed, number = Handed(name, self._line(), None), len(self.models)
-            with suppress(Exception):  # The test goes on, though its model will be no case.
+            with suppress(Exception):  # If the model cannot be saved, the test still runs.
                 folder = tempfile.mkdtemp(dir=self._folder)
                 operators = saved.save(Path(folder), name, importer, arguments, keywords)
                 handed = handed._replace(folder=folder, operators=operators)
@@ -82,7 +83,7 @@ class Recorder:
                 setattr(module, route.function, recording)
 
     def _watch_feeds(self) -> None:
-        """An ONNX model holds no inputs, so those are taken that the test gives the reference."""
+        """Record the inputs that a test gives ONNX Runtime, since an ONNX model has no examples."""
         from onnxruntime import InferenceSession
 
         start, run = InferenceSession.__init__, InferenceSession.run
@@ -130,7 +131,7 @@ class Recorder:
         setattr(owner, name, recording)
 
     def _line(self) -> int:
-        """Of the test's own function. That is its first, if a fixture is running."""
+        """The current line of the test function, or its first line while a fixture runs."""
         frames = traceback.walk_stack(sys._getframe())
         first = self._code.co_firstlineno if self._code else 0
         return next((line for frame, line in frames if frame.f_code is self._code), first)
@@ -147,8 +148,8 @@ def _as_module(compared: Any) -> Any:
 
 
 def _comes_from(compared: Any, converted: Any) -> bool:
-    """A pass makes a new module, but keeps the variables of its parameters."""
-    with suppress(Exception):  # It is no module, or takes nothing.
+    """Whether `compared` derives from `converted`. Passes keep a module's parameter variables."""
+    with suppress(Exception):  # It may be no module, or have no parameters.
         if compared is converted:
             return True
         return bool(_as_module(compared)["main"].params[0].same_as(converted["main"].params[0]))

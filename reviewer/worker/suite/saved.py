@@ -29,7 +29,10 @@ class Call(NamedTuple):
 def save(
     folder: Path, route: str, importer: Callable[..., Any], arguments: Any, keywords: Any
 ) -> tuple[str, ...]:
-    """The model's operators. Raises ValueError for an option such as a convert map."""
+    """Save an importer's arguments, and return the model's operators.
+
+    Raises ValueError for an option that may change the model's meaning, such as a convert map.
+    """
     signature = inspect.signature(importer)
     given = list(signature.bind(*arguments, **keywords).arguments.items())
     count = len(ROUTES["relax"][route].parameters)

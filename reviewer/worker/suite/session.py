@@ -39,7 +39,7 @@ def collect_tests(request: CollectTests) -> list[Collected]:
 
 
 def run_tests(request: RunTests) -> Iterator[Ran]:
-    """pytest has the loop, so each answer is sent from within it."""
+    """pytest runs the loop, so answers are sent from inside it instead of being yielded."""
     session = request.session
     import_hook.serve(session.frontend)
     recorder = Recorder(session.routes, Path(request.folder), request.keeps_going)
@@ -62,7 +62,7 @@ def _in_pytest(session: Session, use: Callable[[list[Any]], None]) -> None:
     # These are for the user's own runs, or come from a pytest that started this one.
     for name in [each for each in os.environ if re.match("PYTEST_(ADDOPTS|XDIST|CURRENT)", each)]:
         del os.environ[name]
-    if sys.modules.get("torch", True) is None:  # It was kept out only while TVM loaded.
+    if sys.modules.get("torch", True) is None:  # PyTorch was blocked only to make TVM load faster.
         del sys.modules["torch"]
     _seed()
     driver = _Driver(session.copy, use)
@@ -76,7 +76,7 @@ def _in_pytest(session: Session, use: Callable[[list[Any]], None]) -> None:
 
 
 class _Driver:
-    """A plugin that gives the collected tests to `use`. `error` is what kept it from that."""
+    """A plugin that passes the collected tests to `use`. `error` is set if collection failed."""
 
     def __init__(self, copy: str | None, use: Callable[[list[Any]], None]) -> None:
         self.error: BaseException | None = None
@@ -86,7 +86,7 @@ class _Driver:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_parse(self) -> Any:
-        """It also loads the settings and the first `conftest.py`."""
+        """Catch errors from loading the settings and the first `conftest.py`."""
         self._keep_error((yield))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -119,7 +119,7 @@ class _Driver:
 
 
 class _CopiedModule(pytest.Module):
-    """It has the original's place, and so its `conftest.py` and its neighbours."""
+    """Loads a copy of a test file in the original's place, with its `conftest.py` and imports."""
 
     def __init__(self, *, copy: str, **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -138,7 +138,7 @@ class _CopiedModule(pytest.Module):
 
 
 class _Listener:
-    """A plugin that hears how one test ends."""
+    """A plugin that records the outcome of one test."""
 
     def __init__(self) -> None:
         self.ran = Ran("passed")
@@ -152,7 +152,7 @@ class _Listener:
 
 
 def _seed() -> None:
-    """Both versions are then given the same parameters, weights and inputs."""
+    """Seed every generator, so that both versions get the same parameters, weights and inputs."""
     random.seed(0)
     np.random.seed(0)
     if sys.modules.get("torch"):
@@ -188,7 +188,7 @@ def _failure(error: BaseException | None, report: Any) -> Failure:
 
 
 def _skipping_error(reason: str) -> Exception:
-    """`importorskip` names the package only in words."""
+    """An error for a skipped file. `importorskip` names the missing package only in its message."""
     missing = _NOT_IMPORTED.search(reason)
     if missing:
         return ModuleNotFoundError(f"No module named {missing.group(1)!r}", name=missing.group(1))

@@ -19,7 +19,7 @@ from ..cases.models.torch_tensors import to_array, to_tensor
 from ..cases.torch.oracle import Watcher
 from .saved import Call
 
-# Saving drops these notes, and an importer that does not decompose the program reads them.
+# Saving drops this shape metadata, which the importer needs if it does not decompose the program.
 _RESTORING_SHAPES = """\
 for node in program.graph.nodes:
     if isinstance(node.meta.get("val"), torch.Tensor):

@@ -24,13 +24,13 @@ _RCNN_OPTIONS = {
     "box_score_thresh": 0.0,
     "box_detections_per_img": 8,
 }
-# The deviation of a layer's output, by a word in its name. Others get 1.
+# The standard deviation to give a layer's output, by a word in its name. Others get 1.
 _DEVIATIONS = {"bbox": 0.2, "regression_head": 0.2, "cls_": 1.5}
 
 
 def make(name: str, ir: str) -> TorchModel:
     model, example, image = build(name)
-    if ir == "relay":  # It takes data-dependent shapes, and so the model as it comes.
+    if ir == "relay":  # Relay handles data-dependent shapes, so it takes the stock model.
         module = Forward(lambda batch: flatten(model(batch))[0], model)
     else:
         module = Forward(static.forward_of(model, example), model)
@@ -47,13 +47,13 @@ def build(name: str) -> tuple[Any, Any, Any]:
 
 
 def _image(size: int) -> Any:
-    """Blotches as well as noise, so that places differ."""
+    """A random image with coarse blotches as well as noise, so that its regions differ."""
     coarse = torch.rand(1, 3, 8, 8)
     return 0.7 * torch.nn.functional.interpolate(coarse, size) + 0.3 * torch.rand(1, 3, size, size)
 
 
 def calibrate(model: Any, image: Any) -> None:
-    """With plain random weights, features collapse or explode and every score ties."""
+    """Rescale the layers. With plain random weights, features vanish or explode and scores tie."""
     done = set()
 
     def rescale(deviation: float, layer: Any, inputs: Any, output: Any) -> Any:

@@ -15,10 +15,10 @@ _NUDGES = 4
 
 
 class Reference(NamedTuple):
-    """One run of a model in its own framework. Fields that a `Case` has too mean the same.
+    """One run of a model in its own framework. Fields that `Case` also has mean the same.
 
-    A user's own file has `code` that loads it from `files`. The importer is to be `told` the shapes
-    of some inputs.
+    A user's own file has `code` that loads it from `files`. `told` names the inputs whose shapes
+    must be passed to the importer.
     """
 
     names: list[str]
@@ -34,7 +34,10 @@ class Reference(NamedTuple):
 
 
 class ModelFile(NamedTuple):
-    """A saved model, ready to run. `narrowest` and `told` give a `Reference`'s for some inputs."""
+    """A saved model, ready to run.
+
+    `narrowest` and `told` take inputs, and give the fields of those names in `Reference`.
+    """
 
     declared: Sequence[Declared]
     evaluate: Callable[[list[Any]], list[Any]]
@@ -60,7 +63,7 @@ class ModelFile(NamedTuple):
 
 
 def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
-    """Agreement on an empty or a tied result would show nothing."""
+    """Why agreeing on these outputs would prove nothing, as when they are empty; or None."""
     if detections:
         scores = outputs[1]
         if scores.size == 0 or not scores.max() > 0:
@@ -76,10 +79,10 @@ def why_no_evidence(outputs: list[Any], detections: int) -> str | None:
 def right_outputs(
     reference: Callable[[list[Any]], list[Any]], inputs: list[Any], known: list[Any] | None = None
 ) -> list[Any]:
-    """What `reference` gives, or is `known` to, with zeros for an output that is mere rounding.
+    """The reference's outputs, or the `known` ones, with zeros for any that is only rounding noise.
 
-    Such an output is tiny, and changes wholly when the last bits of the inputs do. If they do not
-    move it at all, as with integer inputs, it must be as small as the other outputs' last bits.
+    Such an output is tiny, and changes wholly when the inputs are nudged. If nudging does not move
+    it at all, as with integer inputs, it must be as small as the other outputs' last bits.
     """
     outputs = known or reference(inputs)
     tiny = [
@@ -104,7 +107,7 @@ def right_outputs(
 def nudged_outputs(
     reference: Callable[[list[Any]], list[Any]], inputs: list[Any]
 ) -> list[list[Any]]:
-    """Of a few runs on inputs whose last bits differ."""
+    """The outputs of a few runs on inputs whose last bits differ."""
     generator = np.random.RandomState(0)
     return [reference([_nudged(each, generator) for each in inputs]) for _ in range(_NUDGES)]
 

@@ -13,8 +13,8 @@ from ...channel import UserError
 from ...errors import summary
 from ...protocol import Inputs
 
-# By what an axis is likely to be. The dimensions of a kind take a row's sizes in turn, so the first
-# row makes them distinct, and the others are for models that need them equal or just so.
+# Sizes to try, by what an axis probably is. Dimensions of one kind take a tuple's sizes in turn, so
+# the first tuple makes them distinct. The others are for models that need equal or standard sizes.
 _SIZES = {
     "batch": [(2, 4, 6, 8), (2,), (1,)],
     "channels": [(3, 5, 9), (3,), (1,)],
@@ -28,10 +28,11 @@ _RANK_OF_AN_IMAGE = 4
 
 
 class Declared(NamedTuple):
-    """An input. A size that is not known is a name, and a `shape` of None has no known rank.
+    """A model's input. An unknown size is a name, and a `shape` of None has no known rank.
 
-    `example` is used unless the user asks otherwise, and `usual_shape` is tried first. It indexes
-    a table of so many `rows`. `hints` are the sizes of the weights that it meets.
+    `example` is used unless the user asks otherwise, and `usual_shape` is tried first. If it
+    indexes a table, `rows` is that table's length. `hints` are the sizes of the weights that it is
+    combined with, which are worth trying for its own unknown sizes.
     """
 
     name: str
@@ -178,7 +179,7 @@ def _array(declared: Declared, sizes: Mapping[str, int]) -> Any:
     low, high = (np.iinfo(dtype).min, 256 + np.iinfo(dtype).min) if _is_byte(dtype) else (0, 2)
     low, high = (0, min(rows, np.iinfo(dtype).max + 1)) if rows else (low, high)
     array = np.asarray(generator.randint(low, high, shape), dtype)
-    # Both ends of a table are read, and a mask does not hide its first place.
+    # Include both ends of a table. Otherwise start and end with 1, in case this is a mask.
     array.flat[-1:], array.flat[:1] = (low, high - 1) if rows else (high - 1, high - 1)
     return array
 

@@ -14,7 +14,7 @@ from ...tolerance import narrowest_float
 from .evidence import ModelFile
 from .inputs import Declared, dimension
 
-# What they give holds the same indices as their first operand.
+# Operators whose result holds the same indices as their first operand.
 _KEEP_INDICES = "Cast Reshape Flatten Squeeze Unsqueeze Identity Transpose Slice Expand Tile"
 _LOOKUPS = ("Gather", "GatherElements")
 
@@ -49,7 +49,7 @@ def read(file: Path) -> ModelFile:
 
 
 def evaluator_of(model: Any) -> Any:
-    """Of a model or its file. Optimising would fuse and requantise what the model spells out."""
+    """A session for a model or its file, without the optimiser, which would fuse and requantise."""
     try:
         import onnxruntime
     except ImportError:
@@ -101,7 +101,7 @@ def _inferred(model: Any) -> Any:
             each.ClearField("raw_data")
     try:
         return onnx.shape_inference.infer_shapes(model).graph
-    except Exception:  # The reference is less strict.
+    except Exception:  # Do without types: ONNX Runtime accepts models that shape inference rejects.
         return model.graph
 
 
@@ -156,7 +156,7 @@ def _propagate(graph: Any, found: dict[str, str | None]) -> None:
             _propagate(subgraph, found)
             sources += [each.name for each in subgraph.output]
         for name in node.output:
-            # A constant is exact, and so are the shapes and indices that come of a float.
+            # Constants are exact, and so are shapes and indices, even when computed from floats.
             if sources and "float" in dtypes.get(name, "float"):
                 found[name] = narrowest_float([dtypes.get(name), *map(found.get, sources)])
 

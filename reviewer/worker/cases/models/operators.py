@@ -28,7 +28,8 @@ def make(name: str, ir: str, route: str) -> TorchModel:
     elif kind == "interpolate" and dynamic and ir == "relax":  # It takes no symbolic target size.
         function = _interpolate_to_fixed_size
     example = (torch.randn(_ROWS, 16),)
-    if dynamic and (ir, route) == ("relay", "torch"):  # There, only data makes a shape dynamic.
+    # In a traced Relay model, a shape is dynamic only if it depends on data.
+    if dynamic and (ir, route) == ("relay", "torch"):
         module = Forward(lambda rows: function(_positive(rows)))
         return TorchModel(module, example, (torch.randn(_ROWS, 16),))
     inputs = (torch.randn(_ROWS + 5 * (bool(dynamic) and ir == "relax"), 16),)

@@ -91,7 +91,11 @@ def _propose(model: Any, features: list[Any], size: int) -> Any:
 
 
 def _pool(pooler: Any, features: list[Any], boxes: Any, size: int) -> Any:
-    """The finest level, 2, is for boxes under half the canonical size; each next for twice that."""
+    """RoIAlign from each box's level of the pyramid.
+
+    The finest level, 2, is for boxes under half the canonical size, and each next level doubles
+    that.
+    """
     regions = torch.cat([torch.zeros_like(boxes[:, :1]), boxes], 1)
     side = box_area(boxes).sqrt().view(-1, 1, 1, 1)
     result = None

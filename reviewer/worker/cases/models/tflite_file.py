@@ -56,7 +56,7 @@ def outputs_of(interpreter: Any, inputs: list[Any]) -> list[Any]:
     return [
         np.asarray(interpreter.get_tensor(each["index"]))
         if each["shape"].all()
-        else np.zeros(each["shape"], each["dtype"])  # It has no memory to read.
+        else np.zeros(each["shape"], each["dtype"])  # An empty tensor cannot be read.
         for each in interpreter.get_output_details()
     ]
 

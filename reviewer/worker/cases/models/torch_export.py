@@ -34,7 +34,7 @@ def export(name: str, ir: str, route: str, folder: Path, asked: Inputs) -> Refer
         if hasattr(torch, "set_float32_matmul_precision"):
             torch.set_float32_matmul_precision("highest")
         names = [f"input{index}" for index in range(len(model.example))]
-        # This also fills the caches that would otherwise be traced as computation.
+        # Running it first also fills caches that tracing would otherwise record as computation.
         evaluate = partial(_evaluate, model.module)
         examples = zip(model.names or names, map(to_array, model.inputs))
         declared = [Declared(its_name, e.dtype, e.shape, e) for its_name, e in examples]
@@ -60,9 +60,9 @@ def narrowest_floats(module: Any, inputs: list[Any]) -> list[str | None]:
         from torch.multiprocessing.reductions import StorageWeakRef
         from torch.utils._python_dispatch import TorchDispatchMode
         from torch.utils._pytree import tree_leaves
-    except ImportError:  # This PyTorch is too old to be watched.
+    except ImportError:  # This PyTorch has no dispatch mode to observe its operators with.
         return []
-    # By storage, so that a view has what was written to its base, and the reverse.
+    # Keyed by storage, so that a view and its base share what was written to either.
     found: dict[Any, str | None] = {}
 
     def storages(values: Any) -> dict[Any, str]:

@@ -23,7 +23,7 @@ _CODE = "import torch\nimport torchvision\nprogram = torch.export.load(folder / 
 
 
 def read(file: Path, as_array: Callable[[Any], Any] = to_array) -> ModelFile:
-    """`as_array` is for each of its results."""
+    """Open the file. `as_array` converts each of the model's results."""
     program = _load(file)
     declared = _declared(program)
 
@@ -40,11 +40,14 @@ def read(file: Path, as_array: Callable[[Any], Any] = to_array) -> ModelFile:
 
 
 def arguments_of(program: Any, inputs: Sequence[Any]) -> list[Any]:
-    """What its graph takes: its state, and these tensors. A run may write to a buffer."""
+    """The graph's arguments: its state and `inputs`.
+
+    Buffers are copied, as a run may write them.
+    """
     state, tensors = {**program.state_dict, **program.constants}, iter(inputs)
 
     def argument(spec: Any) -> Any:
-        if spec.kind.name == "USER_INPUT":  # Export fixes one that is no tensor.
+        if spec.kind.name == "USER_INPUT":  # Export fixes the value of an input that is no tensor.
             return spec.arg.value if hasattr(spec.arg, "value") else next(tensors)
         return state[spec.target].clone() if spec.kind.name == "BUFFER" else state[spec.target]
 
@@ -52,7 +55,7 @@ def arguments_of(program: Any, inputs: Sequence[Any]) -> list[Any]:
 
 
 def user_outputs(program: Any, outputs: Sequence[Any]) -> list[Any]:
-    """Without those that only update its state."""
+    """The outputs without those that only update the program's state."""
     specs = program.graph_signature.output_specs
     return [each for each, spec in zip(outputs, specs) if spec.kind.name == "USER_OUTPUT"]
 
@@ -85,7 +88,7 @@ def _declared(program: Any) -> list[Declared]:
 
 
 def _check_ranges(program: Any, declared: Sequence[Declared], inputs: Sequence[Any]) -> None:
-    """The graph alone takes sizes that it was not exported for, and TVM need not."""
+    """Reject sizes outside the exported range, which the graph accepts but TVM need not."""
     ranges = {str(symbol): each for symbol, each in program.range_constraints.items()}
     for each, array in zip(declared, inputs):
         for name, size in zip(each.shape or (), array.shape):

@@ -9,7 +9,7 @@ import torch
 
 
 def to_array(value: Any) -> Any:
-    """Of a tensor or a number."""
+    """Convert a tensor or a Python number."""
     if not isinstance(value, torch.Tensor):
         return np.asarray(value)
     if value.dtype == torch.bfloat16:

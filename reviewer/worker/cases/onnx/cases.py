@@ -19,7 +19,7 @@ from .values import LARGE_INTEGERS, count
 
 
 def sizes_of(recipe: Recipe) -> list[Recipe]:
-    """The recipe at each size that it is run at."""
+    """The recipe at each size that it is run at: two if it has a symbolic size."""
     is_symbolic = any(each.symbolic for each in recipe.operands.values())
     sized = [recipe, at_second_size(recipe)] if is_symbolic else [recipe]
     return [_with_repeats(each) for each in sized]
@@ -58,7 +58,7 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
         if not agree(final, expected):
             raise NoOracle("the graph does not give what its node does")
         examples.append(Example(list(graph.feeds.values()), flat(expected)))
-    # Nothing confirmed the reference's digits beyond those of float32.
+    # A float64 result that ONNX Runtime computed in float32 is confirmed only to that precision.
     is_unconfirmed = results[0].is_substitute and any(
         each.dtype == "float64" for each in examples[0].expected
     )
@@ -79,7 +79,7 @@ def make_case(recipe: Recipe, first: Result | None = None) -> Case:
 
 
 def _other_outputs(recipe: Recipe) -> list[Any]:
-    """The twin's, and the operands that are read again."""
+    """The outputs besides the node's: its twin's, and the operands that are read again."""
     outputs = []
     if recipe.twin:
         twin = twin_of(recipe)

@@ -25,7 +25,7 @@ _REDRAWS = 20
 
 
 def operand_from_shape(recipe: Recipe, rng: Random, turn: int | None = None) -> Recipe:
-    """Successive turns go through the operands, and then through the forms."""
+    """Compute one operand from a shape. `turn` cycles through the operands, then the forms."""
     keys = list(dict.fromkeys([*recipe.operands, *_parameters(recipe)]))
     form, place = divmod(rng.randrange(100) if turn is None else turn, len(keys))
     key, wanted = keys[place], FROM_SHAPE[form % len(FROM_SHAPE)]
@@ -41,7 +41,7 @@ def operand_from_shape(recipe: Recipe, rng: Random, turn: int | None = None) -> 
 
 
 def operand_from_shape_of_scalar(recipe: Recipe, rng: Random) -> Recipe:
-    """That is an empty list."""
+    """Make an operand the shape of a scalar, which is an empty list."""
     key = rng.choice([key for key, each in recipe.operands.items() if each.value.dtype == "int64"])
     if key != recipe.first and rng.random() < 0.7:
         recipe = with_first_shape(recipe, rng, rng.choice([[], [1]]))
@@ -71,7 +71,7 @@ def _parameters(recipe: Recipe) -> list[str]:
 
 
 def _redrawn(recipe: Recipe, rng: Random, key: str) -> Recipe:
-    """With values for the operand that may be sizes."""
+    """The recipe with new values for this operand, such as could be sizes."""
     if is_parameter(recipe, key):
         return with_new_argument(recipe, rng, key)
     if key == recipe.first:

@@ -22,7 +22,7 @@ from .shapes import linked_dimensions
 
 CONSUMERS = ("Add", "Cast", "Concat", "Shape", "Transpose", "Flatten", "Shape+ConstantOfShape")
 SHAPE_CONSUMERS = ("ConstantOfShape", "Expand", "Gather", "Reshape")
-# The first element is made a size for Reshape, which an importer may need as a constant.
+# A consumer that turns the first element into a size for Reshape, which may have to be constant.
 AS_A_SIZE = "Gather+Add+Cast+Reshape"
 
 
@@ -85,7 +85,7 @@ def _sized_places(recipe: Recipe, keys: list[str]) -> list[tuple[str, int, int]]
 
 
 def _with_symbol(recipe: Recipe, rng: Random, key: str, place: int, size: int) -> Recipe:
-    """In every place where the size must stay the same."""
+    """Make a size symbolic, along with every size that must stay equal to it."""
     linked: dict[str, list[int]] = {}
     if recipe.operands[key].origin not in FROM_SHAPE:
         linked = linked_dimensions(recipe, rng, key, place)
@@ -121,7 +121,7 @@ def at_second_size(recipe: Recipe) -> Recipe:
             shapes[key] = [size * 2 if i in operand.symbolic else size for i, size in sizes]
     grown = reshaped(recipe, rng, dict(shapes))
     for key, shape in shapes.items():
-        # Indices must not bring their own idea of the shape.
+        # Force the shape, which an index operand may not keep when it is redrawn.
         recipe = recipe.with_value(key, np.resize(grown.operands[key].value, shape))
     return recipe
 

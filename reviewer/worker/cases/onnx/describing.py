@@ -17,7 +17,7 @@ from .parameters import is_parameter
 from .recipe import CONSTANT, CONSTANTS, FROM_SHAPE, INITIALIZER, INPUT, Recipe, Twin
 from .values import LARGE_INTEGERS
 
-# A node needs one of a pair, so shrinking cannot show that its failure needs this one.
+# A node needs one of each pair of these, so they are no features: shrinking cannot remove them.
 _ALTERNATIVES = ("scales", "sizes", "split", "num_outputs")
 
 
@@ -171,7 +171,7 @@ def _kind_of(value: Any) -> str:
 
 
 def size(recipe: Recipe) -> int:
-    """Whatever makes a model harder to read counts, and its structure counts most."""
+    """How hard the model is to read. Its structure counts most."""
     context = [recipe.branch, recipe.consumer, recipe.wrapper, recipe.keeps_params]
     context += [bool(recipe.twin), recipe.rereads, bool(recipe.twin and recipe.twin.data)]
     total = 100 * sum(map(bool, context)) + 20 * len(recipe.outputs) + 5 * bool(recipe.values)
@@ -197,19 +197,19 @@ def _roughness(value: Any) -> int:
 
 
 def _is_loosely_resized(recipe: Recipe) -> bool:
-    """The standard leaves open where the samples lie."""
+    """Whether it is a Resize for which the standard does not say where the samples lie."""
     if not recipe.has("scales"):
         return False
     scales, shape = recipe.get("scales"), recipe.operands[recipe.first].value.shape
     axes = recipe.get("axes") if recipe.has("axes") else range(len(shape))
-    # Its text divides the rounded length by the old one, and the runtimes take the scale as given.
+    # For a fractional length, the standard recomputes the scale, but the runtimes use it as given.
     if any(shape[axis] * scale % 1 for axis, scale in zip(axes, scales)):
         return True
     return recipe.opset < 11 and bool(recipe.get("mode") != "nearest" or min(scales) < 1)
 
 
 def _is_widened(recipe: Recipe, outputs: list[Any]) -> bool:
-    """A result is a wider float than an operand. It is open in which one to compute."""
+    """Whether a result is a wider float than an operand, so that its precision is unspecified."""
     values = [each.value for each in recipe.operands.values()]
     taken = [each.itemsize for each in values if each.dtype.kind == "f"]
     made = [each.itemsize for each in outputs if each.dtype.kind == "f"]
@@ -227,7 +227,10 @@ def _is_beyond_need(recipe: Recipe, outputs: list[Any]) -> bool:
 
 
 def has_sizes_for_data(recipe: Recipe) -> bool:
-    """TVM's importer passes those on as shapes and scalars, which few Relax operators take."""
+    """Whether a data operand comes from Shape.
+
+    TVM keeps it as a shape, which few operators take.
+    """
     return any(recipe.operands[key].origin in FROM_SHAPE for key in free_keys(recipe))
 
 
@@ -259,7 +262,7 @@ def is_optional(recipe: Recipe, outputs: list[Any]) -> bool:
             for key, each in recipe.operands.items()
             if not is_parameter(recipe, key) and each.origin not in FROM_SHAPE
         )
-        # A float attribute has 32 bits, and it is open how a default is widened.
+        # A float attribute has 32 bits, and the standard does not say how its default is widened.
         or (is_double and any(each.kind == "FLOAT" for each in recipe.schema.attributes.values()))
         # ONNX Runtime computes its own operators with constants of 32 bits.
         or (is_double and bool(recipe.schema.domain))

@@ -19,8 +19,9 @@ from .starts import seed_of
 from .twins import twin_of
 from .validity import check_context
 
-# An operator's tests share habits, such as square images or asking for every output. If TVM cannot
-# import one of those, nearly all cases would be wasted. Each has its probability.
+# Variations of the seed, with their probabilities. An operator's tests share habits, such as square
+# images or asking for every output. If TVM cannot import one of those, nearly all cases would be
+# wasted.
 _OF_SEED: dict[Variation, float] = {
     variations.whole_parameters: 0.7,
     variations.required_outputs: 0.5,
@@ -57,11 +58,12 @@ def _draw(operator: str, opsets: Sequence[int], number: int, always: list[Variat
         except MISFITS as error:
             errors.append(error)
             continue
-        # An opening case should count against a new converter, if its variations allow that.
+        # Redraw an early plain case that came out optional, so that it can count against a
+        # converter.
         if not (case.is_optional and plan and not plan.needed and turn < plan.draws - 1):
             return case._replace(is_planned=plan is not None)
     if not any(isinstance(each, NoOracle) for each in errors):
-        raise errors[-1]  # No draw got as far as an oracle.
+        raise errors[-1]  # No draw reached the oracle, so the generator itself is broken.
     raise NoOracle(f"no draw was valid; the last: {errors[-1]}")
 
 
@@ -76,7 +78,7 @@ def _opset(operator: str, allowed: Sequence[int], plan: Plan | None, turn: int, 
 
 @lru_cache(maxsize=None)
 def _applicable(operator: str) -> list[Variation]:
-    """Those that change some seed, so that no draw is spent on the others."""
+    """The variations that change some seed of this operator, so that no draw is wasted."""
     rng = Random(operator)
     seeds = [seed_of(operator, rng.randrange(100)) for _ in range(6)]
     return [
@@ -91,7 +93,7 @@ def _candidate(recipe: Recipe, variation: Variation, rng: Random) -> Recipe | No
         new = variation(recipe, rng)
     except MISFITS:
         return None
-    # Arrays cannot be compared as fields are, so the fields that hold them go by identity.
+    # Compare fields that hold arrays by identity, as `==` does not work on them.
     is_same = all(
         one is other or (type(one) in (str, int, tuple) and one == other)
         for one, other in zip(new, recipe)
@@ -114,7 +116,7 @@ def _varied(recipe: Recipe, result: Result, plan: Plan, rng: Random) -> tuple[Re
 
 
 def _result_of(new: Recipe, old: Recipe, result: Result) -> Result:
-    """Raises one of MISFITS if it is invalid. `result` is the old one's."""
+    """The new recipe's result, given the old one's. Raises one of MISFITS if it is invalid."""
     check_context(new)
     if not _is_same_node(new, old):
         result = attempt(new)
@@ -127,7 +129,7 @@ def _result_of(new: Recipe, old: Recipe, result: Result) -> Result:
 
 
 def _is_same_node(one: Recipe, other: Recipe) -> bool:
-    """Whatever its operands' origins, and the graph around it."""
+    """Whether the nodes are equal, ignoring their operands' origins and the graph around them."""
 
     def parts(recipe: Recipe) -> object:
         values = [(key, id(each.value)) for key, each in recipe.operands.items()]
@@ -137,14 +139,17 @@ def _is_same_node(one: Recipe, other: Recipe) -> bool:
 
 
 def _start(operator: str, opset: int, rng: Random, is_usual: bool) -> tuple[Recipe, Result]:
-    """A hard case `is_usual` in other ways, lest TVM fail on it for one of those."""
+    """A varied seed, with its result.
+
+    A hard case starts from one that `is_usual`, so that TVM does not fail for another reason.
+    """
     recipe = at_opset(seed_of(operator, rng.randrange(10_000)), opset)
     recipe = reshaped(
         recipe, rng, {key: recipe.operands[key].value.shape for key in free_keys(recipe)}
     )
     if recipe.operands and "tensor(float)" not in recipe.formal(recipe.first).types:
         recipe = _candidate(recipe, contexts.wrapped, rng) or recipe
-    # Each is dropped in turn, from the last, until the node is valid.
+    # If the node is invalid, the variations are undone one by one from the last.
     stages = [recipe]
     for variation, chance in _OF_SEED.items():
         is_taken = rng.random() < chance or (is_usual and chance >= 0.5)

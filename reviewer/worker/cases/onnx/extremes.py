@@ -15,7 +15,7 @@ from .shapes import linked_dimensions, shapes_of
 from .values import LARGE_INTEGERS, count
 from .variations import with_dtype
 
-# An operator with one of these takes a step, or a row of memory, for each element of a sequence.
+# Attributes of sequence models, whose time or memory grows too fast for a long axis.
 _OF_SEQUENCE_MODELS = ("hidden_size", "num_heads", "q_num_heads")
 
 
@@ -63,7 +63,7 @@ def _with_large_attribute(recipe: Recipe, rng: Random, dtype: str, bits: int) ->
 
 
 def long_axis(recipe: Recipe, rng: Random, length: int = 0) -> Recipe:
-    """Given a `length`, it is the axis that the operator works along."""
+    """Make one axis long. Given a `length`, it is the axis that the operator works along."""
     if any(map(recipe.schema.takes, _OF_SEQUENCE_MODELS)):
         return recipe
     recipe = recipe._replace(length=length or rng.choice([LENGTHS[0], *LENGTHS]))
@@ -74,7 +74,7 @@ def long_axis(recipe: Recipe, rng: Random, length: int = 0) -> Recipe:
     axis = rng.randrange(recipe.rank) if is_varied else working_axis(recipe)
     linked = linked_dimensions(recipe, rng, recipe.first, axis)
     if recipe.has("indices") or recipe.schema.takes("kernel_shape"):
-        # Updates stay few, and kernels small.
+        # Lengthen only the first operand, so that updates stay few and kernels small.
         linked = {recipe.first: [axis]}
     for most in (recipe.length, 2, 1):
         shapes = {
@@ -92,7 +92,7 @@ def long_axis(recipe: Recipe, rng: Random, length: int = 0) -> Recipe:
 
 
 def working_axis(recipe: Recipe) -> int:
-    """Of the first operand: the one that the node names or indexes, or else the last."""
+    """The first operand's axis that the node names or indexes, or else its last."""
     if recipe.schema.takes("axis"):
         return axis_of(recipe)
     axes = recipe.get("axes") or [recipe.get("batch_dims", 0) if recipe.has("indices") else -1]
@@ -100,7 +100,7 @@ def working_axis(recipe: Recipe) -> int:
 
 
 def _with_long_parameter(recipe: Recipe, rng: Random) -> Recipe:
-    """The length is that of the result, as for a depth, a limit or a shape."""
+    """Make the result long, through a parameter such as a depth, a limit or a shape."""
     key = rng.choice([key for key in recipe.operands if is_parameter(recipe, key)])
     value = recipe.operands[key].value.copy()
     if value.itemsize < 4 or (value.dtype.kind == "f" and value.size > 1):

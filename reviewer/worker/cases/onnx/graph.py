@@ -35,7 +35,7 @@ def operand_name(key: str) -> str:
 
 
 class Graph:
-    """`results` has the node's outputs at each size, for an If or a consumer to go by."""
+    """`results` has the node's outputs at each size, from which an If or a consumer gets types."""
 
     def __init__(self, recipe: Recipe, results: Sequence[list[Any]] = (), run: int = 0) -> None:
         self.recipe = recipe
@@ -122,7 +122,7 @@ class Graph:
         return names or ['""']
 
     def _named(self, key: str, operand: Operand, suffix: str) -> str:
-        """A twin adds only the operands that it does not share."""
+        """Add an operand and return its name. One that the twin shares is not added again."""
         is_shared = suffix and self.recipe.operands.get(key) is operand
         if operand.same_as or is_shared:
             return operand_name(operand.same_as or key)
@@ -145,7 +145,7 @@ class Graph:
         return self._add(name, f"{operator}({argument})")
 
     def _add_from_shape(self, name: str, operand: Operand) -> str:
-        """In the forms that PyTorch's two exporters write. A Cast ends it, unless it is int64."""
+        """Compute an operand from a shape as PyTorch's exporters do, with a Cast if needed."""
         value, taken, origin = operand.value, operand.sizes_taken, operand.origin
         skipped = [] if origin == SHAPE else [1]
         axes = {place: axis for axis, place in enumerate(taken, len(skipped))}
@@ -163,7 +163,7 @@ class Graph:
         return self._add(name, call)
 
     def _part_of(self, shape: str, operand: Operand, axes: dict[int, int]) -> str:
-        """`axes` has, by an element's place in the operand, its place in `shape`."""
+        """Pick an operand out of `shape`. `axes` maps its elements' indices to those in `shape`."""
         value, origin = operand.value, operand.origin
         if origin == SHAPE_GATHER:
             places = np.reshape(list(axes.values()), value.shape)
@@ -197,7 +197,7 @@ class Graph:
         return f"{operator}({data}, {', '.join(names)})"
 
     def _add_if(self, results: Sequence[list[Any]], run: int) -> None:
-        """The branch that is not taken passes on inputs of the same types."""
+        """Put the node in a branch of an If. The other branch returns inputs of the same types."""
         is_then = self.recipe.branch != "else"
         self._add_input("is_then", np.array(is_then), ())
         others = self._output_names("other")
@@ -222,7 +222,8 @@ class Graph:
         body = self._node("inner")
         origins = {each.origin for each in self.recipe.operands.values()}
         if self.recipe.branch == "then" and origins <= {INPUT, INITIALIZER, COMPUTED}:
-            # Operands are computed in this branch, and taken from outside by the others.
+            # In a `then` branch the operands are computed inside. Other branches take them from
+            # outside.
             body, self._nodes = "  ".join([*self._nodes, body]), []
         if self.recipe.branch == "nested":
             head = f"{', '.join(self._output_names('inner'))} = If(is_then) <"
@@ -257,7 +258,7 @@ class Graph:
         self.outputs = [self._add("consumed", call), *self.outputs[1:]]
 
     def _add_as_size(self, name: str, value: Any) -> str:
-        """The shape [2], from its first element. It passes through 2.5, so rounding is harmless."""
+        """Compute the shape [2] from the first element, via 2.5 so that rounding is harmless."""
         flat = self._add("flat", f"Reshape({name}, {self._add_integers('any', [-1])})")
         first = self._add("first", f"Gather({flat}, {self._add_integers('place', [0])})")
         real = self._add("real", f"{_cast_to('float32')}({first})")
@@ -272,7 +273,7 @@ class Graph:
         return name
 
     def _add_integers(self, name: str, values: Any) -> str:
-        """As a node, so that `keep_params_in_input` does not make it a variable."""
+        """Add a Constant node. `keep_params_in_input` would make an initializer a variable."""
         value = np.array(values, "int64")
         return self._add(name, f"Constant{text.attributes({'value': value})}()")
 
@@ -325,6 +326,6 @@ def _type_of(values: Sequence[Any]) -> str:
 
 @lru_cache(maxsize=None)
 def _ir_version(opset: int) -> int:
-    """Before 4 an initializer must be an input, and ONNX Runtime lags behind the newest."""
+    """At least 4, below which initializers must be inputs, and at most what ONNX Runtime reads."""
     fitting = [row[1] for row in onnx.helper.VERSION_TABLE if row[2] >= opset]
     return int(min(max(min(fitting, default=10), 4), 10))

@@ -24,7 +24,7 @@ RELATIONS: tuple[Callable[[tuple[int, ...], int], tuple[int, ...]], ...] = (
 
 
 def data_keys(recipe: Recipe) -> list[str]:
-    """The operands that have a shape of their own."""
+    """The operands that are data, and not parameters such as axes or sizes."""
     return [key for key in recipe.operands if not is_parameter(recipe, key)]
 
 
@@ -66,7 +66,7 @@ def refitted(old: Recipe, new: Recipe, rng: Random, after: str = "") -> Recipe:
 
 
 def followed(old: Recipe, new: Recipe, rng: Random) -> Recipe:
-    """Keep each relation that an operand's shape had to the first operand's."""
+    """Reshape the other operands so that each keeps its relation to the first operand's shape."""
     before, after = (old.shape, axis_of(old)), (new.shape, axis_of(new))
     for key in data_keys(new)[1:] if before != after else ():
         if key in old.operands and old.operands[key].value is new.operands[key].value:
@@ -134,7 +134,7 @@ def _indices(recipe: Recipe, rng: Random, shape: tuple[int, ...]) -> Any:
 
 
 def _places(length: int) -> range:
-    """Along a long axis, only the far end shows an index that was narrowed."""
+    """The indices to draw from. On a long axis that is the far end, where narrowing shows."""
     return range(length)[-FAR_END:] if length >= LENGTHS[0] else range(length)
 
 

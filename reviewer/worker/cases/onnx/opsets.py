@@ -22,7 +22,7 @@ _OTHER_NAME = {**dict(_RENAMED), **{old: new for new, old in _RENAMED}}
 
 
 def random_opset(operator: str, allowed: Sequence[int], rng: Random) -> int:
-    """Each version of the schema is as likely, but for those before opset 7, which are rare."""
+    """Draw each version of the schema with equal probability, but those before opset 7 rarely."""
     versions: dict[int, list[int]] = {}
     for opset in allowed:
         schema = schema_at(operator, opset)
@@ -70,7 +70,7 @@ def _spelling(recipe: Recipe, name: str, value: str) -> str:
 
 
 def _completed(recipe: Recipe) -> Recipe:
-    """With what old opsets need in order to mean the same."""
+    """Add the arguments that an old opset needs for the node to mean the same."""
     for name in ("roi", "scales"):
         formal = recipe.schema.inputs.get(name)
         if formal and not formal.is_optional and not recipe.has(name):

@@ -52,7 +52,7 @@ class Result(NamedTuple):
 
 
 def attempt(recipe: Recipe) -> Result:
-    """The quick half of `confirmed`, which tells whether a variation is valid."""
+    """Run the node on ONNX Runtime alone: a quick test of validity, which `confirmed` completes."""
     if not is_specified(recipe):
         raise NoOracle("the standard does not say what it gives")
     model, feeds = _bare(recipe)
@@ -95,7 +95,7 @@ def confirmed(recipe: Recipe, result: Result) -> Result:
 
 
 def is_too_long_for_reference(recipe: Recipe) -> bool:
-    """It loops in Python over the windows and samples of an image."""
+    """Whether the reference would be too slow: it loops in Python over windows and samples."""
     loops = any(map(recipe.schema.takes, ("kernel_shape", "scales", "mode", "size")))
     return recipe.length == LENGTHS[-1] and loops
 
@@ -154,7 +154,7 @@ def _is_reference_wrong(recipe: Recipe) -> bool:
     doubtful = ("output_shape", "ceil_mode", "storage_order")
     if recipe.get("auto_pad") != "NOTSET" or any(map(recipe.get, doubtful)):
         return False
-    # It mixes up the groups of one, and the pads and indices of the other.
+    # The reference mixes up ConvTranspose's groups, and MaxPool's pads and indices.
     return bool(recipe.get("group", 1) > 1 or recipe.operator == "MaxPool")
 
 
@@ -169,7 +169,10 @@ def _widened(recipe: Recipe, for_integers: str, for_floats: str) -> Recipe:
 
 
 def _check_range(recipe: Recipe, result: Result) -> None:
-    """Both oracles wrap around on overflow, but the standard does not say so."""
+    """Reject an integer result that overflows.
+
+    Both oracles wrap, but the standard does not say so.
+    """
     output = next(iter(flat(result.outputs)), None)
     if output is None or output.dtype.kind not in "iu" or not recipe.operands:
         return

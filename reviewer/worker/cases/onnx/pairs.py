@@ -43,7 +43,10 @@ CONTEXTS: tuple[Variation, ...] = (
 
 @lru_cache(maxsize=None)
 def rows(operator: str, opset: int) -> list[list[Variation]]:
-    """Each sets some arguments, and then its context. Values that clash get a row each."""
+    """The variations of each pair case: some arguments, then a context.
+
+    Values that cannot go together get a row each.
+    """
     rng = Random(operator)
     found: list[list[Variation]] = []
     for context, row in covering_array(values_of(operator, opset), CONTEXTS, MOST_ROWS, rng):
@@ -86,7 +89,7 @@ def values_of(operator: str, opset: int) -> dict[str, list[str]]:
 
 
 def kind_of(recipe: Recipe, name: str) -> str:
-    """A choice stands for itself, and numbers for their sign."""
+    """The class of an argument's value: a string or dtype as it is, and numbers by their sign."""
     if not recipe.has(name):
         return ABSENT
     value: Any = recipe.get(name)
@@ -108,7 +111,7 @@ def _with_values(recipe: Recipe, rng: Random, row: dict[str, str]) -> Recipe:
         recipe = _with_value(recipe, rng, name, row[name])
     if any(kind_of(recipe, name) != kind for name, kind in row.items()):
         raise ValueError("one argument displaced another")
-    # It counts as a variation even if the node had these values.
+    # Copy the attributes, so that this counts as a change even if the node had these values.
     return recipe._replace(attributes={**recipe.attributes})
 
 

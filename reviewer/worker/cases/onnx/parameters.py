@@ -20,7 +20,7 @@ DTYPE_ARGUMENTS = ("to", "dtype", "output_dtype")
 
 
 def axis_of(recipe: Recipe) -> int:
-    """Counted from the front."""
+    """The node's `axis`, made non-negative."""
     return int(np.ravel(recipe.get("axis", 0))[0]) % max(recipe.rank, 1)
 
 
@@ -170,7 +170,7 @@ def _size(recipe: Recipe, rng: Random) -> Any:
 
 
 def _k(recipe: Recipe, rng: Random) -> int:
-    # A count along an axis, or else the offset of a diagonal.
+    # TopK's `k` is a count along its axis. Otherwise `k` is the offset of a diagonal.
     return rng.randint(1, _extent(recipe)) if recipe.schema.takes("axis") else rng.randint(-3, 3)
 
 
@@ -272,11 +272,11 @@ EXCLUSIVE = (
 def is_parameter(recipe: Recipe, key: str) -> bool:
     """Whether an operand steers the operator, as opposed to being its data."""
     if key == "K" and key in recipe.schema.inputs:
-        # TopK's count, but Attention's keys.
+        # TopK's `K` is a count, but Attention's `K` is data.
         return recipe.formal(key).dtypes == ("int64",)
     return key in PARAMETERS or is_lone_shape(recipe, key)
 
 
 def is_lone_shape(recipe: Recipe, key: str) -> bool:
-    """The operator makes a tensor from nothing but its shape."""
+    """Whether this is the only operand, and a shape, as in ConstantOfShape."""
     return list(recipe.schema.inputs) == [key] and recipe.formal(key).dtypes == ("int64",)

@@ -62,7 +62,7 @@ class Plan(NamedTuple):
     needed: Sequence[Variation] = ()
     after: Sequence[Variation] = ()
     opset: int | None = None
-    # After so many, it is taken not to fit the operator.
+    # After this many failed draws, the plan is taken not to fit the operator.
     draws: int = 8
 
 
@@ -92,7 +92,10 @@ def _long(length: int, *after: Variation) -> Plan:
 
 
 def _from_shape(turn: int) -> Plan:
-    """An operator with an even number of operands must not see each in only one way."""
+    """A plan that computes an operand from a shape, which is symbolic on about every other turn.
+
+    The alternation shifts, or with an even number of operands each would always get the same kind.
+    """
     is_symbolic = (turn + turn // 4) % 2
     needed = partial(computed_shapes.operand_from_shape, turn=turn)
     return Plan([], [needed], [contexts.symbolic_shape] if is_symbolic else [], RECENT)
@@ -115,7 +118,7 @@ _OPENING = [
     Plan([variations.new_argument, variations.special_values]),
     Plan([shapes.size_one, variations.new_dtype, contexts.all_constant]),
 ]
-# One of each kind, as a whole audit has room for few.
+# The hard plans: one of each kind, as a whole audit has room for few.
 _HARD = [
     Plan([], [_of("float16")], opset=RECENT),
     _integers(32),
@@ -161,7 +164,8 @@ _HARDER = [
     Plan([], [computed_shapes.operand_from_shape_of_scalar]),
     *(Plan([], [variations.omitted_by_empty_tensor], opset=each) for each in (LEGACY, RECENT)),
 ]
-# A change to shared code gives each operator about seven cases. Two of those are any hard one.
+# The case numbers that get a random hard plan. They are early, as a change to shared code gives
+# each operator only about seven cases.
 _SURPRISES = (3, 6)
 
 

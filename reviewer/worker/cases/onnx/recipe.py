@@ -37,7 +37,7 @@ class Operand(NamedTuple):
 
     @property
     def sizes_taken(self) -> dict[int, int]:
-        """By their places in it, the elements that come from Shape. The others are constants."""
+        """The elements that come from Shape, by their index. The others are constants."""
         sizes = list(enumerate(map(int, self.value.reshape(-1).tolist())))
         if self.origin == SHAPE_CONCAT:
             return dict([(place, size) for place, size in sizes if 0 < size < 200][:2])
@@ -68,7 +68,7 @@ class Twin(NamedTuple):
     is_first: bool = False
     # The operands of its own, if it has any, such as "longer data".
     data: str = ""
-    # The first node as it once was, if the two differ in more than can be listed.
+    # The whole recipe of the twin, if it differs in more than the fields above can say.
     node: Recipe | None = None
 
 
@@ -113,7 +113,7 @@ class Recipe(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of the first operand, to which axes and sizes refer."""
+        """The first operand's shape, to which axes and sizes refer."""
         return tuple(self.operands[self.first].value.shape) if self.operands else ()
 
     @property
@@ -151,7 +151,7 @@ class Recipe(NamedTuple):
         return self.with_value(name, array.reshape(1) if _is_boxed(old, array) else array)
 
     def dtype_for(self, key: str) -> str:
-        """That of the operands with the same type variable, or else the plainest."""
+        """The dtype of other operands with the same type variable, or else the first allowed."""
         formal = self.formal(key)
         for other, operand in self.operands.items():
             if self.formal(other).variable == formal.variable:

@@ -25,7 +25,8 @@ def parse(text: str) -> Any:
         return onnx.parser.parse_model(text)
     except onnx.parser.ParseError as error:
         raise NoOracle(str(error)) from None
-    except Exception as error:  # A draw would take a TypeError, say, for a misfit, and hide it.
+    except Exception as error:
+        # Not a TypeError or the like, which the caller would take for one of MISFITS and hide.
         raise RuntimeError(f"onnx's parser raised {error!r}") from error
 
 
@@ -37,7 +38,7 @@ def check(model: Any) -> None:
 
 
 def infer(model: Any) -> list[list[int]]:
-    """The part of `check` that a model without declared outputs can pass, and their shapes."""
+    """Run shape inference, and return the shapes. Unlike `check`, it needs no declared outputs."""
     try:
         inferred = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
     except Exception as error:
@@ -79,7 +80,7 @@ def flat(results: list[Any]) -> list[Any]:
 
 
 def agree(results: list[Any], others: list[Any], any_dtype: bool = False) -> bool:
-    """Within a quarter of the tolerance that TVM gets, so ill-conditioned cases do not pass."""
+    """Whether they agree within a quarter of TVM's tolerance. Ill-conditioned cases do not."""
     ones, twos = flat(results), flat(others)
     if len(ones) != len(twos):
         return False

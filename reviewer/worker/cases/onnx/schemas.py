@@ -25,7 +25,8 @@ TYPE_NAMES = {
     "uint64": "uint64",
     "bool": "bool",
 }
-# Descriptions quote these too, and no oracle reads an attribute that another one switches off.
+# Descriptions quote these too, but they are no values to try. The oracles would not reject one for
+# an attribute that another attribute switches off.
 _NOT_CHOICES = {"mode", "sizes", "scales", "axes"}
 
 

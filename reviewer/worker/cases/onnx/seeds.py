@@ -39,7 +39,7 @@ def tested_nodes(operator: str) -> tuple[Recipe, ...]:
             found.append(_recipe(node, opset, inputs))
 
     state = np.random.get_state()
-    # The tests' own results are not used, and those of the pools take seconds.
+    # Mock out the reference's pooling, which takes seconds to compute results that are not used.
     pools = mock.patch("onnx.reference.ops.op_pool_common.pool", create=True)
     with mock.patch.object(package, "expect", record), pools, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -54,7 +54,7 @@ def tested_nodes(operator: str) -> tuple[Recipe, ...]:
 
 
 def guessed_node(operator: str, rng: Random) -> Recipe:
-    """Most guesses are invalid."""
+    """A node guessed from the operator's schema. Most guesses are invalid."""
     recipe = Recipe(operator, nearest_opset(known_opsets(operator), 21), {}, {})
     sizes: dict[str, int] = {}
     shape = rng.sample([2, 3, 4, 5], rng.randint(1, 4))

@@ -16,7 +16,7 @@ from .shapes import shapes_of, with_sizes
 from .twins import twin_of
 from .variations import omissible
 
-# A step is put off, so that one which does not fit costs only itself.
+# Steps are lazy, so that one which raises does not end the others.
 Step = Callable[[], Recipe]
 _SHORT = 5
 
@@ -205,7 +205,7 @@ def _values(recipe: Recipe) -> Iterator[Step]:
 
 
 def _counted_keys(recipe: Recipe) -> list[str]:
-    """A long operand keeps its formula."""
+    """The operands whose values may be replaced by counting. A long one keeps its formula."""
     operands = {key: recipe.operands[key] for key in free_keys(recipe)}
     return [
         k for k, e in operands.items() if e.origin not in FROM_SHAPE and not formula_of(e.value)

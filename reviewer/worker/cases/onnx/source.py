@@ -1,4 +1,4 @@
-"""The source that the engine sees."""
+"""The `Source` of ONNX cases."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from .simplifying import steps
 
 class OnnxSource(Source):
     def self_test(self) -> None:
-        make_case(tested_nodes("Neg")[0])  # A draw would take any error for an invalid node.
+        # Bypass drawing, which would take any error for an invalid node.
+        make_case(tested_nodes("Neg")[0])
 
     def case(self, operator: str, opsets: Sequence[int], number: int) -> Case:
         known = known_opsets(operator)

@@ -1,4 +1,4 @@
-"""A second node of the same operator. It shows state that leaks, and operands that are spoilt."""
+"""Adds a *twin*: a second node of the operator, to show leaked state or modified operands."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def twin_with_other_weights(recipe: Recipe, rng: Random) -> Recipe:
 
 
 def twin_that_stays(recipe: Recipe, rng: Random, is_first: bool = False) -> Recipe:
-    """Later variations change only the other node, so an argument may need other operands."""
+    """Freeze the node as a twin. Later variations change only the other node, operands included."""
     return recipe._replace(twin=Twin({}, is_first, _OTHER_ARGUMENTS, recipe))
 
 

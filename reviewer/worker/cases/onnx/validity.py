@@ -49,7 +49,7 @@ def _is_small(recipe: Recipe) -> bool:
 
 
 def _has_no_long_half_sum(recipe: Recipe) -> bool:
-    """A long sum of float16 is as good as the type that it is accumulated in, which is open."""
+    """The standard does not say in which type a long float16 sum is accumulated."""
     return not recipe.length or all(e.value.dtype != "float16" for e in recipe.operands.values())
 
 
@@ -75,7 +75,10 @@ def _has_order(recipe: Recipe) -> bool:
 
 
 def _has_known_choices(recipe: Recipe) -> bool:
-    """The oracles take the values of newer opsets too."""
+    """Whether its string attributes are valid at this opset.
+
+    The oracles accept newer values too.
+    """
     for name, value in recipe.attributes.items():
         description = recipe.schema.attributes[name].description
         is_choice = isinstance(value, str) and named_choices(description)
@@ -84,7 +87,7 @@ def _has_known_choices(recipe: Recipe) -> bool:
         if is_choice and not re.search(rf"\b{value}\b", description + recipe.schema.doc):
             return False
     if recipe.get("mode", "constant") != "constant" and min(recipe.get("pads") or [0]) < 0:
-        # It is open whether the cropping or the padding comes first.
+        # The standard does not say whether cropping or padding comes first.
         return False
     return bool(recipe.get("auto_pad", "NOTSET") == "NOTSET" or not recipe.has("pads"))
 
@@ -125,14 +128,14 @@ def _has_defined_arithmetic(recipe: Recipe) -> bool:
 
 
 def _has_whole_factors(recipe: Recipe) -> bool:
-    """With integers, it is open whether a float attribute is rounded or the result is."""
+    """With integer data, it is unspecified how a fractional attribute is rounded."""
     values = [each.value for each in recipe.operands.values()]
     has_fraction = any(isinstance(e, float) and e % 1 for e in recipe.attributes.values())
     return not (has_fraction and values and values[0].dtype.kind in "iu")
 
 
 def _has_distinct_targets(recipe: Recipe) -> bool:
-    """Without a reduction, it is open which of two writes to one place wins."""
+    """Without a reduction, it is unspecified which of two writes to one place wins."""
     if recipe.operator == "MaxUnpool":
         return _is_distinct(recipe.operands["I"].value)
     if "updates" not in recipe.operands or recipe.get("reduction", "none") != "none":
@@ -160,7 +163,7 @@ def _has_whole_windows(recipe: Recipe) -> bool:
 
 
 def _fits_description(recipe: Recipe) -> bool:
-    """ONNX Runtime checks little of its own operators, and nothing else can run them."""
+    """Whether a Microsoft operator's shapes fit its description. ONNX Runtime hardly checks."""
     if not recipe.schema.domain:
         return True
     sizes: dict[str, int] = {}
@@ -170,13 +173,13 @@ def _fits_description(recipe: Recipe) -> bool:
             return False
         if any(name and sizes.setdefault(name, n) != n for name, n in zip(names, shape)):
             return False
-    # It leaves those that are for training unwritten.
+    # ONNX Runtime does not write the outputs that are for training.
     present = (formal for formal, has in zip(recipe.schema.outputs, recipe.outputs) if has)
     return not any("training" in each.description for each in present)
 
 
 def _is_survivable(recipe: Recipe) -> bool:
-    """These kill some release of ONNX Runtime, or of ONNX's shape inference."""
+    """False for nodes that crash some release of ONNX Runtime, or of ONNX's shape inference."""
     weights = recipe.operands.get("W")
     if weights and recipe.schema.takes("auto_pad") and weights.value.ndim != recipe.rank:
         return False

@@ -23,7 +23,7 @@ def count(shape: Sequence[int]) -> int:
 
 
 def draw(rng: Random, shape: Sequence[int], dtype: Any, bounds: tuple[int, int] = SIGNED) -> Any:
-    """Without zeros and, for floats, without ties."""
+    """Random values without zeros and, for floats, without ties."""
     size, (low, high), kind = count(shape), bounds, np.dtype(dtype).kind
     if max(shape, default=0) >= LENGTHS[0] and size:
         return _long(rng, shape, dtype, bounds)

@@ -93,7 +93,7 @@ def omitted_by_empty_name(recipe: Recipe, rng: Random) -> Recipe:
 
 
 def omitted_by_empty_tensor(recipe: Recipe, rng: Random) -> Recipe:
-    """PyTorch's exporter does so, where the schema speaks of empty inputs."""
+    """Pass an empty tensor for an absent input where allowed, as PyTorch's exporter does."""
     formals = recipe.schema.inputs.values()
     if not any(re.search("empty(?! shape)", each.description) for each in formals):
         return recipe
@@ -160,7 +160,7 @@ def new_dtype(recipe: Recipe, rng: Random) -> Recipe:
     dtype = rng.choice([each for each in recipe.formal(key).dtypes if each != old])
     variables = {recipe.formal(key).variable}
     if rng.random() < 0.6:
-        # Few kernels take a mixture.
+        # Change the other data of that dtype too, as few kernels take mixed dtypes.
         alike = [each for each in keys if recipe.dtype_for(each) == old]
         variables |= {recipe.formal(each).variable for each in alike if each in data_keys(recipe)}
     return with_dtype(recipe, rng, variables, dtype)
@@ -187,7 +187,7 @@ def with_dtype(recipe: Recipe, rng: Random, variables: set[str], dtype: str) -> 
 
 
 def whole_parameters(recipe: Recipe, rng: Random) -> Recipe:
-    """As int64, which is what exporters write, where ONNX's tests may have another dtype."""
+    """Make the parameters int64, as exporters do. ONNX's tests may have another dtype."""
     shared = {recipe.formal(key).variable for key in data_keys(recipe)}
     for key, operand in recipe.operands.items():
         formal = recipe.formal(key)
@@ -244,7 +244,10 @@ def other_argument(recipe: Recipe, rng: Random, name: str) -> Any:
 
 
 def _in_blocks(recipe: Recipe, rng: Random, block: int) -> Recipe:
-    """Blocks come out of the channels or out of the spatial dimensions; the checker knows which."""
+    """A shape whose channels or spatial sizes are divisible by the block.
+
+    The checker rejects a misfit.
+    """
     channels, spatial = rng.choice([(block * block, 1), (1, block)])
     sizes = rng.sample([1, 2, 3], 3)
     shape = [rng.randint(1, 2), sizes[0] * channels, sizes[1] * spatial, sizes[2] * spatial]

@@ -14,7 +14,7 @@ _CLAMPS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
 def fused_activation(draw: Draw) -> tuple[Enum, float]:
-    """And how large results should typically be, for it to change some and leave others."""
+    """Draw an activation, with the magnitude of results that it would clamp only in part."""
     sizes = {"NONE": 3.0, "RELU": 3.0, "RELU6": 7.0, "RELU_N1_TO_1": 1.4}
     name = draw.choice("activation", ["NONE", *sizes])
     return Enum("ActivationFunctionType", name), sizes[name]
@@ -42,7 +42,7 @@ def perhaps_unfused(draw: Draw, model: Model, activations: Sequence[str], one_in
 
 
 def is_telling(operator: Operator, result: Any) -> bool:
-    """Whether its activation clamps some of the real results at each end, and leaves others."""
+    """Whether the fused activation clamps some results at each end, and leaves others alone."""
     activation = operator.options and operator.options.fields.get("fusedActivationFunction")
     if not activation or activation.member not in _CLAMPS or result.size < _FEW:
         return True

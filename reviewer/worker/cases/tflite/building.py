@@ -24,7 +24,7 @@ from .options import options_of
 from .oracle import Solved, solve
 from .registry import generator_of
 
-# No tensor has more elements than this for each along the long axis.
+# A tensor may have at most this many elements for each position on the long axis.
 _MOST_ACROSS = 16
 
 
@@ -44,7 +44,7 @@ def build(recipe: Recipe) -> tuple[Draw, Solved]:
 
 
 def _second(recipe: Recipe, first: Draw, model: Model, form: str) -> Recipe:
-    """The usual options come second, where they would inherit what the first node left."""
+    """The second node's recipe. It has the default options, which leaked state would override."""
     if form == graphs.OTHER_OPTIONS:
         options = options_of(recipe.operator)
         choices = {name: each for name, each in first.choices.items() if name not in options}

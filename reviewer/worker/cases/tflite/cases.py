@@ -17,10 +17,10 @@ from .oracle import Solved, real_outputs
 from .plan import PLANNED_NUMBERS, kind_of, turn_of
 
 _ATTEMPTS = 60
-# After so many, a dull case is better than none.
+# After this many attempts, accept a case that shows little, as it is better than none.
 _CHOOSY_ATTEMPTS = 12
 _ATTEMPTS_AT_A_KIND = 3
-# Truncating gets half of so many rounded values wrong, which is clearly a bias.
+# Truncating gets half of this many rounded values wrong, which is clearly a bias.
 _ENOUGH_ROUNDED = 48
 
 
@@ -35,7 +35,7 @@ def draw_case(operator: str, number: int) -> Case:
 
 
 def _hard_case(operator: str, number: int) -> Case | None:
-    """A planned one is plain in all else, so that no other fault hides what it is for."""
+    """A hard case. A planned one is otherwise plain, so that no other fault hides its own."""
     kind, is_planned = kind_of(operator, number), number < PLANNED_NUMBERS
     for forced in kind.alternatives:
         for attempt in range(_ATTEMPTS_AT_A_KIND):
@@ -89,7 +89,7 @@ def make_case(recipe: Recipe) -> Made:
 
 
 def _declarations(draw: Draw, model: Model) -> dict[str, Any]:
-    """Many users tell the importer the inputs' types, though the model has them."""
+    """Sometimes pass `shape_dict` and `dtype_dict`, as many users do though the model has types."""
     inputs = model.main.inputs
     if not inputs or model.style == "no names" or not draw.flag("declared inputs", 10):
         return {}

@@ -70,7 +70,7 @@ class _Chain:
         return self._shape(self._value.tolist())
 
     def joined(self, value: Any, form: str) -> Tensor:
-        """Its first element is a size, and the others are constants."""
+        """Build `value` from an input's size, as its first element, and constants for the rest."""
         if form == "CONCATENATION":
             if value.ndim != 1 or value.size < 2:
                 raise Inapplicable("it has nothing to join")

@@ -15,7 +15,7 @@ from .oracle import Solved, outputs_of
 
 # The share of the tolerance by which a nudge may move a result.
 _STEADY = 0.25
-# It brings vast values down to where their squares fit.
+# By a float's width in bytes, a factor that scales vast values down until their squares fit.
 _RELIEF = {2: 2.0**-4, 4: 2.0**-40, 8: 2.0**-300}
 
 
@@ -30,7 +30,7 @@ def require_well_conditioned(draw: Draw, solved: Solved) -> None:
     if any(map(_has_floats, model.main.tensors)):
         _require_steadiness(draw, model, solved.outputs)
     if draw.large_values and draw.large_values[0] == "vast":
-        # A kernel that divides by an overflowed square gives a steady zero.
+        # A kernel that divides by an overflowed square gives zero, which nudging does not reveal.
         milder = outputs_of(_with_floats(model, lambda v: v * v.dtype.type(_RELIEF[v.itemsize])))
         if any(np.count_nonzero(a) < np.count_nonzero(b) for a, b in zip(solved.outputs, milder)):
             raise Inapplicable("the kernel's own formula overflows")
@@ -97,7 +97,7 @@ def _require_near(exact: Any, rough: Any, operands: list[Any]) -> None:
 
 
 def _in_float(model: Model, names: Collection[str]) -> Model:
-    """With float32 for these integers, and for their like in the other subgraphs."""
+    """The model with float32 for the named integer tensors, and for their dtypes in subgraphs."""
     dtypes = {e.dtype for e in model.main.tensors if e.name in names and _is_integer(e)}
 
     def floated(tensor: Tensor) -> Tensor:

@@ -67,7 +67,7 @@ def size(draw: Draw, model: Model) -> int:
 
 
 def is_optional(draw: Draw, model: Model, outputs: list[Any]) -> bool:
-    # An infinite scalar constant is how a maximum or a minimum starts.
+    # Scalar constants are skipped, as an infinite one is the initial value of a maximum or minimum.
     operands = (e for e in model.main.tensors if e.value is not None)
     arrays = [e.value for e in operands if e.value.ndim or not e.is_constant] + outputs
     return (
@@ -76,6 +76,6 @@ def is_optional(draw: Draw, model: Model, outputs: list[Any]) -> bool:
         # LiteRT takes this, but TFLite's converter never writes it.
         or any(each.quantization and each.quantization.is_implied for each in model.main.tensors)
         or any(not np.isfinite(each).all() for each in arrays if each.dtype.kind in "fc")
-        # An empty constant is only a list of no axes, or the shape of a scalar.
+        # Empty constants do not count: they are only a list of no axes, or the shape of a scalar.
         or any(not each.size for each in [*(each.value for each in model.main.inputs), *outputs])
     )

@@ -16,9 +16,9 @@ T = TypeVar("T")
 RANKS = (2, 1, 3, 4, 3, 4, 0, 5)
 # The sizes of a shape of each rank. They differ, so that swapped axes show.
 _SIZES = ((), (7,), (3, 4), (2, 3, 4), (2, 3, 4, 1), (2, 3, 2, 1, 4), (2, 1, 3, 2, 1, 2))
-# So many attempts at a case differ only in their values.
+# The first this many attempts at a case keep its choices, and redraw only its values.
 _SAME_CHOICES = 4
-# A range of so many sizes or indices runs along a long axis.
+# A range of more sizes or indices than this runs along a long axis.
 WIDE = 200
 
 # The choices that only a plan makes. Each is also the name of a case's feature.
@@ -50,9 +50,9 @@ class Recipe(NamedTuple):
     operator: str
     number: int
     attempt: int = 0
-    # Those of an earlier run. A choice that is missing or no longer on offer is the plainest.
+    # An earlier run's choices, to replay. One that is missing or no longer valid is the plainest.
     choices: dict[str, Any] | None = None
-    # These are taken where they are on offer, however the others are made.
+    # Choices that override the others wherever they are valid.
     forced: Mapping[str, Any] = {}
     # The operand that gets other values than it otherwise would.
     fresh: str = ""
@@ -64,12 +64,12 @@ class Pick(NamedTuple):
     plainer: tuple[Any, ...]
     cost: int
     is_size: bool = False
-    # All that was on offer, once each and the usual first. A size has none.
+    # The distinct options, the usual one first. A size has none.
     options: tuple[Any, ...] = ()
 
 
 class Draw:
-    """Use a name once in a model. Options are plain values that print well."""
+    """Makes and records one model's choices. Use each name once, and options that print well."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.operator = recipe.operator
@@ -93,7 +93,7 @@ class Draw:
         return {name: each.value for name, each in self.picks.items()}
 
     def planned(self, name: str) -> Any:
-        """A choice that is never dealt. It is None unless the recipe has it."""
+        """A choice that is never made at random. It is None unless the recipe has it."""
         value = self._recipe.forced.get(name, (self._recipe.choices or {}).get(name))
         if value is not None:
             self.picks[name] = Pick(value, (None,), 40)
@@ -109,7 +109,7 @@ class Draw:
         return value
 
     def flag(self, name: str, one_in: int = 2) -> bool:
-        """False is the plainer."""
+        """A boolean that is true in one case of `one_in`. False is the plainer."""
         return self.choice(name, [False] * (one_in - 1) + [True])
 
     def integer(self, name: str, options: Sequence[int]) -> int:
@@ -120,9 +120,11 @@ class Draw:
         return value
 
     def size(self, name: str, low: int, high: int, usual: int | None = None) -> int:
-        """As `integer`, with both ends included, but it is no trait.
+        """A size from `low` to `high` inclusive.
 
-        Beside a long axis it is small, or else at that axis's far end.
+        Unlike an `integer`, it is not recorded as a trait.
+
+        In a model with a long axis it is small, or else at that axis's far end.
         """
         if not self.long_axis:
             options = [(low + high + 1) // 2 if usual is None else usual, *range(low, high + 1)]
@@ -134,11 +136,11 @@ class Draw:
         return self._ordered(name, self._deal(name, options), options, cost=1)
 
     def length(self, name: str, low: int, high: int, usual: int | None = None) -> int:
-        """As `size`, where the model stays valid however far past `high` it is."""
+        """Like `size`, for a length that may be made the long axis, far beyond `high`."""
         return self._perhaps_long(name, self.size(name, low, high, usual))
 
     def shape(self, name: str, ranks: Sequence[int] = RANKS) -> tuple[int, ...]:
-        """Of a few dozen elements at most. The first rank is the usual one."""
+        """A shape with a few dozen elements at most. The first rank is the usual one."""
         sizes = list(_SIZES[self.integer(f"{name}.rank", ranks)])
         if self.long_axis:
             others = [n for n in range(len(sizes)) if f"{name}.{n}" != self.long_axis[0]]
@@ -157,12 +159,12 @@ class Draw:
         return tuple(sizes)
 
     def axis(self, name: str, rank: int) -> int:
-        """It may count from the end."""
+        """An axis, which may be negative."""
         axis = self.choice(name, range(rank))
         return axis - rank * self.flag(f"{name}.negative", 3)
 
     def random(self, name: str) -> Random:
-        """For values, which are neither traits nor simplified."""
+        """A generator for tensor values, which are not recorded as choices."""
         kind = "other values" if name == self._recipe.fresh else "values"
         return self._stream(name, kind, self._recipe.number, self._recipe.attempt)
 
@@ -177,7 +179,10 @@ class Draw:
         return value
 
     def _deal(self, name: str, options: Sequence[T]) -> T:
-        """Successive cases go through the options as through a shuffled deck."""
+        """Pick an option.
+
+        Successive cases use every option once, in shuffled order, before repeating.
+        """
         _, number, attempt, fixed, forced, _ = self._recipe
         if name in forced and forced[name] in options:
             return next(each for each in options if each == forced[name])
@@ -195,5 +200,5 @@ class Draw:
 
 
 def _distinct(options: Sequence[T]) -> tuple[T, ...]:
-    """Some options cannot be hashed."""
+    """The options without repeats. A set would not do, as some cannot be hashed."""
     return tuple(each for place, each in enumerate(options) if options.index(each) == place)

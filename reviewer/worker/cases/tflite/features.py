@@ -21,7 +21,7 @@ _WHICH = re.compile(r" ?\d+| [A-Z]\b")
 
 
 def features_of(draw: Draw) -> dict[str, dict[str, object]]:
-    """Each with the choices that remove it."""
+    """The case's features, each with the choices that would remove it."""
     features: dict[str, dict[str, object]] = {}
     for name, pick in draw.picks.items():
         feature = pick.plainer and not pick.is_size and _feature(draw.operator, name, pick)
@@ -35,7 +35,7 @@ def _feature(operator: str, name: str, pick: Pick) -> str | None:
         return name
     if name == "dtype":
         return _DTYPES.get(pick.value[0], pick.value)
-    # A count that is usually above its least, as a kernel's width is, is only a size.
+    # A count whose default is above its minimum, such as a kernel's width, is no feature.
     if name in options_of(operator) and pick.plainer[0] == pick.options[0]:
         return _WHICH.sub("", name)
     return _BY_ENDING.get(name.rpartition(".")[2])

@@ -1,4 +1,4 @@
-"""Sets a solved model among other nodes, which show what its converter left behind."""
+"""Adds other nodes to a solved model, to show state that its converter leaves behind."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _UNSHAPED = ("string", "resource", "complex64")
 
 
 def side_by_side(first: Solved, second: Solved, *, shares_buffers: bool) -> Solved:
-    """Both in one graph. Operands that are equal are one tensor, or constants have one buffer."""
+    """Both models in one graph. Equal operands become one tensor, or constants share a buffer."""
     model, other = first.model, second.model
     known = {each.name: each for each in model.main.tensors}
     if any(each.dtype == "resource" for each in known.values()):
@@ -73,7 +73,7 @@ def with_operands_read_again(solved: Solved) -> Solved:
 
 
 def with_results_reshaped(solved: Solved) -> Solved:
-    """To flatten a result a converter needs its shape, and to add it to an input a static one.
+    """Add nodes that need the results' shapes: one flattens a result, and one adds it to an input.
 
     The case is optional, as some operators' shapes depend on their operands' values.
     """
@@ -132,7 +132,7 @@ def _is_same_operand(one: Tensor, other: Tensor) -> bool:
 
 
 def _renumbered(subgraph: Subgraph, offset: int) -> Subgraph:
-    """For a model in which the subgraphs that it runs stand so much later."""
+    """The subgraph with `offset` added to the indices of the subgraphs that it calls."""
     operators = []
     for each in subgraph.operators:
         options = each.options

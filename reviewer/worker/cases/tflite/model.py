@@ -37,7 +37,8 @@ class Tensor(NamedTuple):
     name: str
     # NumPy's name for it, or "string" or "resource".
     dtype: str
-    # None has it found out by running. That is only for results in the first subgraph.
+    # With None, running the model finds the shape. That works only for results in the first
+    # subgraph.
     shape: tuple[int, ...] | None = None
     # The array of a constant, or of a runtime input. A sparse constant has its stored values.
     value: Any = None
@@ -142,7 +143,10 @@ def tensor_type(dtype: str) -> Enum:
 
 
 def graph(*operators: Operator, outputs: Sequence[Tensor] | None = None) -> Subgraph:
-    """It takes the operands that have a value and are not constant, and gives the last results."""
+    """A subgraph whose inputs are the non-constant operands with values.
+
+    Its outputs are by default those of the last operator.
+    """
     tensors = Subgraph((), operators, ()).tensors
     inputs = [each for each in tensors if each.value is not None and not each.is_constant]
     return Subgraph(inputs, operators, operators[-1].outputs if outputs is None else outputs)
@@ -159,6 +163,6 @@ def model_of(*operators: Operator, steps: float = 0, is_optional: bool = False) 
 
 
 def shape_only(tensor: Tensor) -> Operator:
-    """Output this operator's result instead of `tensor` to check only its shape and dtype."""
+    """An operator that gives zeros like `tensor`, to check only its shape and dtype."""
     zeros = Tensor(f"{tensor.name}_zeros", tensor.dtype, tensor.shape)
     return Operator("ZEROS_LIKE", [tensor], [zeros])

@@ -16,12 +16,12 @@ from .quantization import covering, in_float, quantized
 
 FLOAT = ("float32",)
 QUANTIZED = ("qint8", "qint8", "quint8", "qint16")
-# For `one_in`: how rarely an operand is constant.
+# Special values of `one_in`, where an operand is constant in one case of `one_in`.
 NEVER, ALWAYS = 0, 1
 
 
 def kind(draw: Draw, *others: str, floats: int = 2) -> str:
-    """float32, which counts `floats` times, or one of the `others`."""
+    """Draw float32, which has the weight `floats`, or one of the `others`."""
     return draw.choice("dtype", FLOAT * floats + others)
 
 
@@ -98,7 +98,7 @@ def _by_formula(
     if distinct and dtype in ("int32", "int64"):
         low, high = -MAX_LONG_ELEMENTS, MAX_LONG_ELEMENTS
     elif is_data:
-        # Two operands with one span would be equal.
+        # Trim the span at random, as two operands with one span would get the same formula.
         cuts = [chance.uniform(0, 0.3) * (high - low) for _ in span]
         low, high = round(low + cuts[0], 3), round(high - cuts[1], 3)
     value = long_values(shape, dtype, low, high)
@@ -133,7 +133,8 @@ def given(draw: Draw, name: str, value: Any, dtype: str, *, one_in: int = NEVER)
 def mapped(tensor: Tensor, change: Callable[[Any], Any]) -> Tensor:
     """`change` is applied to the real values, which a quantized tensor only stands for."""
     if tensor.value.size > MAX_LITERAL_ELEMENTS and formula_of(tensor.value):
-        # It needs a formula still. Most changes only keep values away from zero.
+        # A long array must stay a formula. Most changes only move values away from zero, so use
+        # positive ones, which they leave alone.
         top = tensor.value.max()
         upper = long_values(tensor.value.shape, tensor.dtype, top / 2, top)
         tensor = tensor._replace(value=upper)

@@ -1,4 +1,4 @@
-"""Which of a generator's choices are options of its operator. Running it on each value tells."""
+"""Finds which of a generator's choices are options of its operator, by trying each value."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .registry import generator_of
 class Option(NamedTuple):
     # All but the usual one.
     values: tuple[Any, ...]
-    # The other choices without which it is not on offer.
+    # The other choices that must be made for this one to be offered.
     needs: dict[str, Any]
 
 
@@ -28,7 +28,7 @@ def drawn(operator: str, choices: dict[str, Any]) -> tuple[Draw, Model]:
 
 @lru_cache(maxsize=None)
 def options_of(operator: str) -> dict[str, Option]:
-    """Those that change a field of the operator's table, or a parameter such as an axis."""
+    """The choices that change a field of the operator's table, or a parameter such as an axis."""
     options: dict[str, Option] = {}
     seen = {"dtype"}
     waiting: list[tuple[dict[str, Any], Draw, Model]] = [({}, *drawn(operator, {}))]

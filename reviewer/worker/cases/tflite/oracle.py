@@ -85,7 +85,7 @@ def _solve_by(model: Model, outputs: list[Any]) -> Solved:
 
 
 def _in_float(model: Model) -> dict[str, Any]:
-    """What a quantized model approximates. Without scales, a conversion only copies."""
+    """The results of the same model in float, where quantizing and dequantizing only copy."""
     main = model.main.changed(in_float)
     operators = [
         each._replace(code="CAST", options=None) if each.code in _CONVERSIONS else each
@@ -106,7 +106,7 @@ def _completed(tensor: Tensor, value: Any) -> Tensor:
 
 
 def _run(model: Model, code: str) -> dict[str, Any]:
-    """The outputs, and the other tensors whose shape or scale is open."""
+    """The outputs, and the other tensors whose shape or scale is not yet known."""
     main, content = model.main, content_of(code)
     places = {each.name: place for place, each in enumerate(main.tensors)}
     wanted = {each.name for each in main.outputs}
@@ -156,7 +156,7 @@ def _check(tensor: Tensor, value: Any, exact: Any, slack: float) -> None:
 
 
 def _rounding(tensor: Tensor, value: Any, exact: Any) -> tuple[int, list[int]]:
-    """Where the kernel rounded to nearest, and no error of floats could tip the result."""
+    """The zero point, and the indices at which rounding to nearest is unambiguous."""
     if exact is None or not tensor.quantization:
         return 0, []
     errors = np.abs(in_steps(exact, tensor.quantization, tensor.dtype) - value)

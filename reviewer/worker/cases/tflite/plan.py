@@ -25,7 +25,8 @@ Choices = Dict[str, Any]
 Alternatives = List[Choices]
 
 PLANNED_NUMBERS = 100
-# An audit runs so many. Half of them are ordinary, and a fifth of the other planned numbers.
+# An audit runs this many cases. Half of them are ordinary, as are a fifth of the later planned
+# ones.
 _EARLY = 20
 _HARD_NUMBERS = (*range(2, _EARLY, 2), *(n for n in range(_EARLY, PLANNED_NUMBERS) if n % 5 != 3))
 _LATER_ONE_IN = 6
@@ -34,7 +35,10 @@ _INTEGERS = {"int64": 62, "int32": 30, "uint32": 30, "int16": 14}
 
 
 class Kind(NamedTuple):
-    """Its case has the first of the `alternatives` that makes a valid one. There may be none."""
+    """A kind of hard case.
+
+    It is made from the first of the `alternatives` that is valid, if any.
+    """
 
     alternatives: Alternatives
     # It must have enough rounded results to show a bias.
@@ -53,7 +57,10 @@ def kind_of(operator: str, number: int) -> Kind:
 
 
 def turn_of(number: int) -> int:
-    """Its place in the decks from which choices are dealt. Ordinary cases skip none."""
+    """The case's position in the cycle of choices.
+
+    Hard cases go last, so ordinary ones skip none.
+    """
     if number >= PLANNED_NUMBERS:
         return number
     hard = sum(each < number for each in _HARD_NUMBERS)
@@ -62,7 +69,7 @@ def turn_of(number: int) -> int:
 
 @lru_cache(maxsize=None)
 def _kinds(operator: str) -> list[Kind]:
-    """The most telling come first."""
+    """The kinds of hard case, the most revealing first."""
     plan, (short, long) = _Plan(operator), LENGTHS
     early_styles = ("huge", "far above zero")
     early = [
@@ -102,7 +109,7 @@ def _kinds(operator: str) -> list[Kind]:
 
 
 class _Plan:
-    """Makes the alternatives of each kind, from what the plainest model had to choose."""
+    """Lists the alternatives of each kind, from the choices that the plainest model made."""
 
     def __init__(self, operator: str) -> None:
         self._operator = operator
@@ -118,7 +125,7 @@ class _Plan:
         return [{"dtype": dtype, LONG_AXIS: (name, LENGTHS[0])} for name in self._draw.lengths]
 
     def integers(self, most: int) -> Alternatives:
-        """In the narrowest dtype that has room, or else with as many bits as are valid."""
+        """Large integers, in the narrowest dtype with room, or with as many bits as fit."""
         alternatives = []
         for bits in [most] if most < INTEGER_BITS[0] else INTEGER_BITS:
             fitting = [e for e in self.dtypes if _INTEGERS.get(e, 0) >= bits]
@@ -133,7 +140,7 @@ class _Plan:
         return [{"dtype": "bool"} if "bool" in self.dtypes else {"dtype": "float32", BOOLS: True}]
 
     def long(self, length: int, place: int, others: Choices | None = None) -> Alternatives:
-        """The length at this place is the long one, or else the next that can be."""
+        """A long axis for the length at `place`, or else for the next length that can be long."""
         names = self._draw.lengths
         is_repeat = place != 0 and len(names) < (2 if place < 0 else 3)
         if is_repeat or others == {} or not self._draw.picks.keys() >= set(others or ()):
@@ -147,7 +154,10 @@ class _Plan:
         return {self._constants[turn % len(self._constants)]: True}
 
     def twice(self, place: int, parts: int) -> Alternatives:
-        """The first node has a share of the options, since one that is refused hides the rest."""
+        """Two nodes.
+
+        The first gets only a share of the options, as a refused one hides the rest.
+        """
         names = list(self._options)[place::parts]
         if parts > 1 and not (names and len(self._options) > 1):
             return []
@@ -165,7 +175,10 @@ class _Plan:
         return ways[place : place + 1]
 
     def pairs(self) -> list[Alternatives]:
-        """The usual values have a row of their own in each context."""
+        """Rows of options and a context.
+
+        The default options get a row of their own in each context.
+        """
         contexts = [EMPTY_INPUT, *["constant"] * bool(self._constants or self._has_constant)]
         values = {name: each.values for name, each in self._options.items()}
         chance = Random(f"{self._operator} pairs")
@@ -183,7 +196,7 @@ class _Plan:
         return any(each.is_constant for each in self._model.main.tensors)
 
     def _large(self, magnitude: Any) -> Alternatives:
-        """A product of two large operands overflows, so the first may be the only one."""
+        """Large values in all operands, or else only in the first, as a product may overflow."""
         return [
             {LARGE_VALUES: (magnitude, alone)} for alone in (False, True)[: len(self._draw.data)]
         ]

@@ -29,12 +29,12 @@ def calibrated(result: Any, dtype: str) -> Quantization:
 
 
 def short(scale: float) -> float:
-    """Three digits are easier to read."""
+    """Round a scale to three digits, which are easier to read."""
     return float(f"{scale:.3g}")
 
 
 def in_steps(real: Any, quantization: Quantization, dtype: str) -> Any:
-    """Saturated, but not rounded."""
+    """`real` in quantized units: saturated, but not rounded."""
     scale, zero_point = _broadcast(quantization, np.ndim(real))
     limits = np.iinfo(dtype)
     return np.clip(np.asarray(real, "float64") / scale + zero_point, limits.min, limits.max)

@@ -27,7 +27,7 @@ def generates(*operators: str) -> Callable[[Generator], Generator]:
 
 
 def has_no_cases(reason: str, *operators: str) -> None:
-    """`reason` is a clause."""
+    """Register operators that have no cases. `reason` is a clause."""
     _REASONS.update(dict.fromkeys(operators, reason))
 
 

@@ -28,14 +28,14 @@ def simpler(case: Case) -> Iterator[Case]:
 
 
 def _steps(draw: Draw) -> Iterator[dict[str, Any]]:
-    """Many choices at once, since a failure usually needs only one or two of them."""
+    """Simplifications to try. The first reset many choices, as a failure needs only one or two."""
     picks, removals = draw.picks, features_of(draw).values()
     ranked = sorted((name for name in picks if picks[name].plainer), key=lambda n: -picks[n].cost)
     others = [name for name in ranked if not picks[name].is_size]
     details = [name for name in others if not any(name in each for each in removals)]
     sizes = [name for name in ranked if picks[name].is_size]
     yield {name: picks[name].plainer[0] for name in others}
-    # A feature that is left tells this failure from others, so each is tried early.
+    # Remove each feature early, since those that remain tell this failure from others.
     yield from removals
     for group in (details, sizes):
         yield {name: picks[name].plainer[0] for name in group}

@@ -1,4 +1,4 @@
-"""The source that the engine sees."""
+"""The `Source` of TFLite cases."""
 
 from __future__ import annotations
 

@@ -49,7 +49,7 @@ def on_empty_input(model: Model, axis: int) -> Solved:
     stand_in = model.stand_in and model.stand_in.changed(emptied)
     specified = model.specified and [cut(each) for each in model.specified]
     solved = _solve_once(model.changed(emptied)._replace(stand_in=stand_in, specified=specified))
-    # What a kernel makes out of nothing is seldom specified.
+    # Results that a kernel computes from an empty input are seldom specified.
     if any(each.size for each in solved.outputs):
         raise Inapplicable("a result is not empty")
     return solved

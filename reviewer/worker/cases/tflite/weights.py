@@ -20,7 +20,7 @@ class Weights(NamedTuple):
 
 
 def weights(draw: Draw, x: Tensor, shape: Sequence[int], axis: int, most: float) -> Weights:
-    """For the input `x`, of at `most` this magnitude. The output channels lie along `axis`."""
+    """Weights for the input `x`, up to the magnitude `most`, with output channels along `axis`."""
     real = operand(draw, "w", "float32", shape, (-most, most), one_in=ALWAYS)
     forms = ["constant"] * 9 + ["runtime"] * 3 + ["float16", "sparse"] * (not x.quantization)
     form = draw.choice("w.form", forms)
@@ -67,5 +67,5 @@ def bias(draw: Draw, x: Tensor, w: Tensor, channels: int, most: float) -> Tensor
 
 
 def magnitude(result: float, terms: int) -> float:
-    """How large weights must be for a sum of `terms` products with default inputs to be so."""
+    """The size of weights for which a sum of `terms` products comes to about `result`."""
     return float(round(max(0.75 * result / terms**0.5, 0.1), 2))

@@ -85,7 +85,7 @@ def is_enumeration(parameter: Parameter) -> bool:
 
 
 def plainest(parameter: Parameter, value: Any) -> Any:
-    """Its default, or what serves as one. Where nothing does, `value` is as plain as any."""
+    """The parameter's default, or what serves as one, or else `value` itself."""
     if not parameter.is_required or parameter.takes_none:
         return parameter.default
     if is_enumeration(parameter):
@@ -101,7 +101,7 @@ def departures(call: Call) -> list[Parameter]:
         plain = plainest(parameter, value)
         if parameter.kind == "bool":
             return bool(value) != bool(plain)
-        # A number stands for a list of it.
+        # A number equals a list of that number, as in `stride=1` and `stride=[1, 1]`.
         return value is not plain and (has_operand(value) or {*leaves(value)} != {*leaves(plain)})
 
     return [each for each in call.parameters if each.name in call.arguments and departs(each)]
@@ -191,7 +191,7 @@ def _other_sizes(sizes: list[Any], random: Random) -> list[Any]:
 
 
 def _toggled(recipe: Recipe, random: Random, parameter: Parameter) -> Recipe:
-    """An optional tensor that was absent is present, or the other way round."""
+    """Add an optional tensor that is absent, or remove one that is present."""
     known = {each.name for each in recipe.call.parameters}
     names = _STATISTICS if parameter.name in _STATISTICS else (parameter.name,)
     is_present = has_operand(recipe.call.arguments.get(parameter.name))
@@ -252,7 +252,7 @@ def _contiguous(recipe: Recipe, random: Random) -> Recipe:
 
 
 def is_unchecked(recipe: Recipe) -> bool:
-    """Private kernels trust their callers, and may read out of bounds if shapes do not match."""
+    """Whether it is a private kernel, which may read out of bounds if shapes do not match."""
     return bool(re.match("_[a-z]|native_", recipe.call.name))
 
 

@@ -14,7 +14,7 @@ from .text import inputs
 from .values import new_operand
 
 _LENGTHS = ("like.shape[0]", "like.size(0)", "like.shape[-1]")
-# Each with the length of `like` that makes it a given size.
+# Expressions of a size, each with its inverse: the length of `like` that gives a wanted size.
 _ARITHMETIC: dict[str, Callable[[int], int]] = {
     "{} - 1": lambda size: size + 1,
     "{} + 1": lambda size: size - 1,
@@ -25,7 +25,7 @@ _LARGEST = 50
 
 
 def computed_size(recipe: Recipe, random: Random, turn: int, is_symbolic: bool) -> Iterator[Recipe]:
-    """The arguments take turns. One whose turn comes again gets arithmetic."""
+    """Compute a size from a shape. `turn` cycles through the arguments, then adds arithmetic."""
     names = _size_names(recipe)
     if not names or recipe.growth or recipe.like or recipe.call.form == "module":
         return
@@ -92,7 +92,7 @@ def _size_names(recipe: Recipe) -> list[str]:
 
 
 def _growing(recipe: Recipe, random: Random) -> Iterator[Recipe]:
-    """`like` grows alone, or else with an axis of the same length in each input."""
+    """Make the length of `like` symbolic: alone, and then with each input's axis of that length."""
     assert recipe.like
     (length,) = recipe.like.shape
 

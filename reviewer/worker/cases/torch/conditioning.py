@@ -61,7 +61,8 @@ def _widened(recipe: Recipe, random: Random) -> Recipe:
     def widen(operand: Operand) -> Operand:
         values = operand.values
         if values.dtype.kind == "f":
-            # Round numbers are meant to lie on jumps. Extreme ones are round by accident.
+            # Do not nudge round numbers, which lie on discontinuities on purpose, unless they are
+            # extreme.
             is_round = (np.nan_to_num(values).astype("float64") % 0.125 == 0) & (
                 not operand.magnitude
             )
@@ -103,7 +104,7 @@ def _underflows(values: Any) -> bool:
 
 
 def _past(values: Any, bits: int) -> Any:
-    """Those of its integers that are."""
+    """The integers among `values` whose magnitude is at least 2**bits."""
     flat = values.ravel()
     return flat[np.abs(flat.astype("float64")) >= 2**bits] if flat.dtype.kind in "iu" else flat[:0]
 
@@ -125,7 +126,7 @@ def _check_integers(recipe: Recipe, example: Example, results: Results) -> None:
     try:
         rough = results(floats)
     except NoOracle:
-        # It takes only integers, as bitwise operators do.
+        # The operator takes only integers, as bitwise ones do.
         rough = example.expected
     if meets_floats:
         _compare(example, rough)
@@ -135,7 +136,7 @@ def _check_integers(recipe: Recipe, example: Example, results: Results) -> None:
 
 
 def _may_be_rounded(result: Any, numbers: Iterable[int]) -> bool:
-    """Large integers are made odd, so a float could hold few of them unless it has rounded them."""
+    """Whether a result looks rounded to a float. Large integers are odd, so few fit a float."""
     for bits, kind in ((24, np.float32), (53, np.float64)):
         large = set(_past(result, bits).tolist())
         if large and all(int(kind(each)) == each for each in large):

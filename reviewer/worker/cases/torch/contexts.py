@@ -152,7 +152,7 @@ def one_output(recipe: Recipe, random: Random) -> Recipe:
 
 
 def consumed(recipe: Recipe, random: Random) -> Recipe:
-    """The next operator needs the result's dtype and shape to be known, and right."""
+    """Add a consumer, which needs the result's dtype and shape to be known and right."""
     consumers = ("result * result", "result.unsqueeze(-1)", "result.flatten()", "result, result")
     return recipe._replace(consumer=recipe.consumer or random.choice(consumers))
 
@@ -168,12 +168,12 @@ def in_cond(recipe: Recipe, random: Random) -> Recipe:
 
 
 def _is_template(recipe: Recipe) -> bool:
-    """Dynamo, which also traces the branches of a cond, would fold away what these are about."""
+    """Whether it is a template, which Dynamo would fold away, in a `cond` branch too."""
     return not recipe.call.name
 
 
 def by_dynamo(recipe: Recipe, random: Random) -> Recipe:
-    """With a symbolic size, if there is one operand."""
+    """Capture with Dynamo, with a symbolic size if there is one operand."""
     if _is_template(recipe):
         return recipe
     if len(recipe.operands) == 1:

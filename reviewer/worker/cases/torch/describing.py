@@ -88,7 +88,7 @@ def _category(value: Any) -> str:
 
 
 def size(recipe: Recipe) -> int:
-    """Every step of simplifying lowers it."""
+    """How complex the recipe is. Every step of simplifying lowers this."""
     call = recipe.call
     contexts = (
         *(recipe.consumer, recipe.is_in_cond, recipe.growth, recipe.derived, recipe.like),
@@ -129,12 +129,12 @@ def _is_optional(recipe: Recipe, example: Example) -> bool:
         oracle.has_non_finite(recipe),
         is_beyond_need([each.magnitude for each in operands], example.expected),
         any(each.dtype.name in _OPTIONAL_DTYPES for each in arrays),
-        # It sorts only wider types.
+        # TVM sorts only wider types.
         data & {"int8", "uint8", "int16"} and re.search("sort|topk|median|kthvalue|mode", name),
-        # Element by element it copes with an empty tensor. Otherwise that is not promised.
+        # TVM handles empty tensors in elementwise operators, and promises no more.
         has_empty and len({each.shape for each in arrays}) > 1,
         any(each.origin == "item" for each in operands),
-        # It has no dtype, so TVM may give it any.
+        # A Python number has no dtype, so TVM may give it any.
         oracle.gives_python_number(recipe, example),
         # The importer takes the first operand by position.
         recipe.route == "fx" and recipe.call.positional == 0 and operands,

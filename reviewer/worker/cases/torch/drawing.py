@@ -66,7 +66,7 @@ _ROUTE_WEIGHTS: dict[str, dict[str, float]] = {
     "torch": {"dynamo": 0, **dict.fromkeys(_SPELLING, 0.15)},
     "fx": {"cond": 0, "derived": 0, "item": 0},
 }
-# What the plain cases among the first numbers vary.
+# The variations of the plain cases among an operator's first cases.
 _FIRST: list[list[Iterable[str]]] = [
     [],
     [("float and int",), _CONTEXT],
@@ -122,7 +122,7 @@ class Drawer:
         return self._ordinary_case(number, slot.plain, random)
 
     def _hard_case(self, name: str, random: Random) -> Drawn | None:
-        """It is otherwise plain, so that no other fault hides the one that it is for."""
+        """A hard case that is otherwise plain, so that no other fault hides its own."""
         found = None
         for _ in range(_HARD_ATTEMPTS):
             recipe = self._start(random, False, False)

@@ -23,7 +23,7 @@ _RANGE = ("start", "end")
 
 
 def bools(recipe: Recipe, random: Random) -> Iterator[Recipe]:
-    """Every operand, with and without bools for its numbers, or else only the first."""
+    """Bools for every operand, with and without its numbers, and then for the first alone."""
     cast = _typed(recipe, random, "bool")
     if cast is None:
         return
@@ -37,7 +37,7 @@ def bools(recipe: Recipe, random: Random) -> Iterator[Recipe]:
 def styled(recipe: Recipe, random: Random, style: str) -> Iterator[Recipe]:
     for _ in range(2):
         yield from _magnified(recipe, random, style)
-        # A few values may lie on a jump by chance.
+        # Try other values, as a few may lie on a discontinuity by chance.
         recipe = recipe.mapping(lambda each: redrawn(each, random))
 
 
@@ -73,7 +73,7 @@ def large_number(recipe: Recipe, random: Random, dtype: str = "int64") -> Iterat
     cast = cast if is_valid(cast) else recipe
     if not is_valid(cast):
         return
-    # PyTorch finds the length of a range in float64.
+    # Skip 53 bits for a range, whose length PyTorch computes in float64.
     for bits in INTEGER_BITS[names == _RANGE :]:
         numbers = {name: past_bits(random, np.array(e), bits).item() for name, e in small.items()}
         large = cast.passing(numbers)
@@ -84,7 +84,7 @@ def large_number(recipe: Recipe, random: Random, dtype: str = "int64") -> Iterat
 
 
 def _with_neighbours(recipe: Recipe, number: int) -> Recipe:
-    """Only integers close to the number show a comparison with it that rounds."""
+    """Put integers next to `number` in the data, to show a comparison that rounds."""
     first = data(recipe)[0]
     if "int" not in first.dtype or not first.magnitude:
         return recipe
@@ -107,7 +107,10 @@ def is_far_range(recipe: Recipe) -> bool:
 
 
 def _number_names(recipe: Recipe) -> list[tuple[str, ...]]:
-    """The ends of a range move together, or it would be vast."""
+    """The groups of arguments that may be made large.
+
+    A range's ends move together, to keep it short.
+    """
     parameters = recipe.call.parameters
     found: list[tuple[str, ...]] = [(e.name,) for e in parameters if e.name in _ELEMENTS]
     scalars = [each.name for each in parameters if each.kind == "scalar"]
@@ -121,7 +124,10 @@ def _whole(value: Any, random: Random) -> int:
 
 
 def _typed(recipe: Recipe, random: Random, dtype: str) -> Recipe | None:
-    """Its operands have this dtype, or its result if it has none. None if neither can be told."""
+    """The recipe with this dtype for its operands, or else for its result.
+
+    None if it has neither.
+    """
     is_integer = "int" in dtype
     if is_integer:
         scalars = [
@@ -143,7 +149,7 @@ def _typed(recipe: Recipe, random: Random, dtype: str) -> Recipe | None:
 def _magnified(
     recipe: Recipe, random: Random, magnitude: int | str, prefers_last: bool = False
 ) -> Iterator[Recipe]:
-    """All the operands that share the first's range, and then one alone."""
+    """Magnify all the operands that share the first's range, and then one of them alone."""
     found = [each for each in data(recipe) if each.spread == data(recipe)[0].spread]
     groups = [found, found[-1:] if prefers_last else found[:1]] if len(found) > 1 else [found]
     for group in groups:

@@ -15,7 +15,7 @@ _DTYPES = {"bool": "bools", "float16": "float16", "float32": "", "float64": "flo
 
 
 def features(recipe: Recipe) -> frozenset[str]:
-    """`simplifying` has an early step that removes each."""
+    """The recipe's features. `simplifying` has an early step that removes each."""
     call, operands = recipe.call, recipe.operands
     styles = {each.magnitude for each in operands if isinstance(each.magnitude, str)}
     held = [each for each in operands if each.origin in CONSTANTS and not is_built_in(recipe, each)]
@@ -32,7 +32,8 @@ def features(recipe: Recipe) -> frozenset[str]:
         "operand read again": recipe.returns_operands or recipe.in_place == "operand",
         "consumed": recipe.consumer not in ("", oracle.SHAPE_ONLY),
         "in a branch": recipe.is_in_cond,
-        # Some other overloads give the operator only then.
+        # Not a feature if another overload is traced, which gives the operator only when
+        # decomposed.
         "decomposed": DECOMPOSED in recipe.options and recipe.traced in ("", recipe.operator),
     }
     names = {name for name in contexts if contexts[name]}

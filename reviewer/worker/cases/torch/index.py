@@ -29,7 +29,7 @@ _CALLS_KEPT = 96
 # An overload that decomposes into more calls than this is no longer a model of one operator.
 _FEW_CALLS = 3
 
-# What an entry of the index holds for its operator, after its prefix.
+# The prefixes of the index's keys, which say how an entry's calls reach its operator.
 OWN = "own:"  # Direct calls, from the operator's own samples.
 OTHER = "other:"  # Direct calls that other samples make.
 WRAPPER = "wrapper:"  # Python functions and modules that call it.

@@ -1,4 +1,4 @@
-"""Offer a call with one long axis, and with its indices and places at the far end."""
+"""Offer a call with one long axis, and with its indices and positions at the far end."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _MAX_TRIED = 40
 
 
 def long_axis(recipe: Recipe, random: Random, length: int) -> Iterator[Recipe]:
-    """Of an operand, or else of the result. Those that reach for the far end come first."""
+    """Lengthen an operand, or else the result. Calls that index the far end come first."""
     if not _can_be_long(recipe):
         return
     stretched = [*_long_operands(recipe, random, length)]
@@ -34,13 +34,13 @@ def long_axis(recipe: Recipe, random: Random, length: int) -> Iterator[Recipe]:
 
 
 def long_result(recipe: Recipe, random: Random, length: int) -> Iterator[Recipe]:
-    """An argument gives the length."""
+    """Lengthen the result, through an argument that gives a length."""
     if _can_be_long(recipe):
         yield from _at_length([_long_extents(recipe, random)], length, random)
 
 
 def with_length(recipe: Recipe, length: int, random: Random) -> Recipe:
-    """The long axis has another length, and what was at its far end still is."""
+    """Change the long axis's length, and keep the indices near its end there."""
     old = recipe.length
 
     def moved(value: Any) -> Any:
@@ -53,7 +53,7 @@ def with_length(recipe: Recipe, length: int, random: Random) -> Recipe:
         return value - old + length if type(value) is int and is_near_end(value, old) else value
 
     recipe = recipe.passing({name: moved(each) for name, each in recipe.call.arguments.items()})
-    # A place that has just moved is not yet in range, and must not be wrapped.
+    # Set the length first, or reshaping would wrap the moved indices as out of range.
     recipe = recipe._replace(length=length)
     resized = reshaped(recipe, random, lambda shape: [length if e == old else e for e in shape])
     return resized._replace(length=length if length in LENGTHS else 0)
@@ -70,7 +70,7 @@ def _can_be_long(recipe: Recipe) -> bool:
 
 
 def _at_length(stages: list[Iterator[Recipe]], length: int, random: Random) -> Iterator[Recipe]:
-    """Each is tried at the shortest length first, which shows if its result would be vast."""
+    """Try each at the shortest length first, which shows if its result would be too large."""
     for stage in stages:
         for recipe in islice(stage, _MAX_TRIED):
             try:
@@ -78,7 +78,8 @@ def _at_length(stages: list[Iterator[Recipe]], length: int, random: Random) -> I
             except NoOracle:
                 continue
             largest = max(largest, *(each.values.size for each in recipe.operands), 0)
-            # A bound may lie past the end, or be only a value. A layer holds its own long axis.
+            # Skip it if nothing became long, as when a bound lies past the end. A module may hold
+            # the long axis in its weights.
             if largest < _SHORTEST // 2 and recipe.call.form != "module":
                 continue
             if length == _SHORTEST:
@@ -88,7 +89,7 @@ def _at_length(stages: list[Iterator[Recipe]], length: int, random: Random) -> I
 
 
 def _long_operands(recipe: Recipe, random: Random, length: int) -> Iterator[Recipe]:
-    """Each axis of the first operand, starting with those that the call names."""
+    """Lengthen each axis of the first operand in turn, starting with those that the call names."""
     first = next((each for each in data(recipe) if each.shape and each.values.size), None)
     if first is None:
         return
@@ -111,7 +112,7 @@ def _long_operands(recipe: Recipe, random: Random, length: int) -> Iterator[Reci
 def _stretched(
     recipe: Recipe, random: Random, first: Operand, sizes: list[int]
 ) -> Iterator[Recipe]:
-    """The others' axes match its own from the end, or by size. They may also stay short."""
+    """Reshape the others to match: from the last axis, by equal sizes, or keeping them short."""
     new_sizes = dict(sorted(zip(first.shape, sizes)))
 
     def from_end(shape: tuple[int, ...]) -> list[int]:
@@ -143,13 +144,13 @@ def _stretched(
 
 
 def _keeps_fixed_operands(old: Recipe, new: Recipe) -> bool:
-    """Their values obey a rule, which repeating them would break."""
+    """Whether no fixed operand grew. Its values obey a rule that repeating them would break."""
     pairs = zip(old.operands, new.operands)
     return all(b.values.size <= a.values.size for a, b in pairs if a.role == "fixed")
 
 
 def _with_fitting_sizes(recipe: Recipe) -> Iterator[Recipe]:
-    """As it is, and then with a shape among the arguments that fits any operand."""
+    """The recipe, and then with each shape argument replaced by one that fits any long operand."""
     yield recipe
     passed = recipe.call.arguments
     for name in passed:
@@ -183,7 +184,7 @@ def _clipped(shape: tuple[int, ...], most: int) -> list[int]:
 
 
 def _reaching(recipe: Recipe, random: Random) -> Iterator[Recipe]:
-    """Each index operand at the far end. Then all the places among the arguments, and each."""
+    """Move indices to the far end: each index operand, then all position arguments, then each."""
     for each in recipe.operands:
         if each.role == "index" and 0 < each.values.size < _SHORTEST:
             values = _SHORTEST - 1 - each.values.astype("int64") % (FAR_END - 1)

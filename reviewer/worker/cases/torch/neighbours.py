@@ -1,4 +1,4 @@
-"""Offer a call with other nodes around it, which show what its converter leaves behind."""
+"""Offer a call with other nodes around it, to show state that its converter leaves behind."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def shape_needed(recipe: Recipe, random: Random) -> Iterator[Recipe]:
 
 
 def _has_computed_size(recipe: Recipe) -> bool:
-    """Other values for an argument are drawn from the numbers that the rest have."""
+    """Such a recipe gets no twin with other arguments, which are drawn from plain numbers."""
     return any(map(is_computed, leaves(list(recipe.call.arguments.values()))))
 
 

@@ -29,7 +29,7 @@ def data(recipe: Recipe) -> list[Operand]:
 
 
 def with_spread(recipe: Recipe, random: Random, spread: str) -> Recipe:
-    """Operands that must be positive or small keep their own range."""
+    """Redraw the operands from this range, except those that have a special range of their own."""
     common = data(recipe)[0].spread if data(recipe) else ""
     return recipe.mapping(
         lambda each: redrawn(each, random, spread=spread if each.spread == common else "")
@@ -130,7 +130,7 @@ def whole_number(recipe: Recipe, random: Random, dtype: str) -> Recipe:
 
 
 def is_near_end(places: Any, length: int) -> Any:
-    """Of a long axis. Without one, `length` is 0 and none is."""
+    """Whether `places` are at the far end of a long axis. None is if `length` is 0."""
     return (places > max(length - FAR_END, 0)) & (places <= length)
 
 

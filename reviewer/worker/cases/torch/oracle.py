@@ -68,7 +68,7 @@ def _cond(predicate: Any, then: Any, otherwise: Any, operands: Any) -> Any:
 
 @contextmanager
 def _eager() -> Iterator[None]:
-    """Eager `torch.cond` compiles its branches and `manual_seed` visits every device, slowly."""
+    """Replace the slow `torch.cond`, which compiles, and `manual_seed`, which visits devices."""
     saved = torch.cond, torch.manual_seed
     torch.cond, torch.manual_seed = _cond, torch.default_generator.manual_seed
     try:
@@ -177,7 +177,7 @@ def examples(recipe: Recipe) -> list[Example]:
 
 
 def _results(recipe: Recipe) -> list[Any]:
-    """With no checks."""
+    """The outputs of one run, with no checks."""
     with _eager(), torch.inference_mode():
         arrays = [each.values for each in text.inputs(recipe).values()]
         return _flat(_model(recipe)(*_tensors(arrays)), _most_elements(recipe))
@@ -220,7 +220,7 @@ def is_traceable(recipe: Recipe) -> bool:
 
 
 def _trace_plainly(model: Any) -> Any:
-    """Ten times quicker, as it patches no class. It misses modules, constants and `math`."""
+    """Trace without patching any class: ten times quicker, but it misses modules and `math`."""
     graph = torch.fx.Graph()
     if not (model.state_dict() or [*model.children()]):
         tracer = torch.fx.proxy.GraphAppendingTracer(graph)

@@ -30,7 +30,10 @@ _TRIES = 3
 
 
 def kind(call: Call, parameter: Parameter) -> str:
-    """Values of one kind are likely to take one path through a converter."""
+    """The class of an argument's value.
+
+    Values of one class probably take one path in a converter.
+    """
     value = call.arguments.get(parameter.name, parameter.default)
     if has_operand(value):
         return "tensor"
@@ -50,7 +53,7 @@ def kind(call: Call, parameter: Parameter) -> str:
 
 
 def _kind_of_text(value: str) -> str:
-    """A word is its own kind. Other text is told by its punctuation and its repeated letters."""
+    """A word is its own class. An equation is classed by its punctuation and repeated letters."""
     if re.fullmatch(r"[\w-]{4,}", value):
         return value
     if re.search(r"([a-zA-Z])[a-zA-Z.]*\1", value):
@@ -91,12 +94,13 @@ class Pairs:
             random = Random(0)
             most = _ROWS_PER_CONTEXT * len(self._contexts)
             rows = covering_array(self._values(random), self._contexts, most, random)
-            # Most of those are optional, so a plain probe would not run them.
+            # Rows with an empty input go last: most are optional, so a plain audit would not run
+            # them.
             self._rows = sorted(rows, key=lambda row: row[0] == "empty")
         return self._rows
 
     def case(self, number: int, random: Random) -> Drawn | None:
-        """The one that has the most of its row's values, as they may not go together."""
+        """The case for this row, with as many of the row's values as go together."""
         if number >= len(self.rows()):
             return None
         context, wanted = self.rows()[number]
@@ -140,7 +144,7 @@ class Pairs:
         return {name: list(each) for name, each in found.items() if len(each) > 1}
 
     def _seed(self, wanted: dict[str, str], missing: list[str], random: Random) -> Recipe:
-        """Of a few samples, the nearest to the row. They have a missing value if any does."""
+        """The sample nearest to the row, of a few drawn from those that have a `missing` value."""
         name = random.choice(missing) if missing else ""
         having = [each for each in self._seeds if name and each[1].get(name) == wanted[name]]
         having = having or [each for each in self._seeds if name in each[1]] or self._seeds

@@ -1,4 +1,4 @@
-"""What each of an operator's first numbers is for."""
+"""Plans what each of an operator's first cases is for."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from .computed_sizes import computed_size
 from .recipe import Recipe
 from .steps import Offers
 
-# No later number is planned.
+# The number of planned cases. Later ones are drawn at random.
 COUNT = 100
 _SIZE_TURNS = 3
 
 
 class Hard(NamedTuple):
     offers: Offers
-    # How often it recurs among the later numbers.
+    # How often it recurs among the later, unplanned cases.
     weight: float = 1
 
 
@@ -64,8 +64,8 @@ _HARD = {
         for turn in range(_SIZE_TURNS)
     },
 }
-# An audit runs only these, and a change to shared code only the first few. A number is a plain
-# case, and None an ordinary one.
+# The first cases. An audit runs only these, and a change to shared code only the first few. A
+# string names a hard case, a number a plain one, and None an ordinary one.
 _OPENING = (
     *(0, 1, 2, 3, "large integers", "given, then default", 4, 5, "longest axis", 6),
     *("bools", "huge", None, "large number", "shared weights", "far below zero"),
@@ -90,7 +90,7 @@ def _slots() -> Iterator[Slot]:
     rows = (Slot(row=number) for number in count())
     rest = (each for pair in zip_longest(rows, hard) for each in pair if each)
     for number in range(len(_OPENING), COUNT):
-        # The ordinary cases of these numbers are the decomposed ones.
+        # Keep these numbers for ordinary cases, as they are the ones that get decomposed.
         yield Slot() if number % 5 == 2 else next(rest)
 
 

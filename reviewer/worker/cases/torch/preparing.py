@@ -77,7 +77,7 @@ def _spelled(recipe: Recipe, random: Random) -> Recipe | None:
 
 
 def _capturable(recipe: Recipe, random: Random) -> Recipe | None:
-    """So that the operator is a node of the graph, and is not evaluated while it is captured."""
+    """Make sure that the operator becomes a node of the graph, and is not evaluated in capture."""
     if recipe.route == "torch":
         needs_symbol = "x.shape[0]" in recipe.call.callee
         return apply(recipe, partial(contexts.symbolic, axis=0), random) if needs_symbol else recipe

@@ -23,7 +23,7 @@ class Operand(NamedTuple):
     origin: str = "input"
     # The axes whose length is the recipe's symbolic size.
     symbolic: tuple[int, ...] = ()
-    # The bits that its integers are past, or the style of its floats. It outlasts new values.
+    # The number of bits that its integers exceed, or the style of its floats. Redrawing keeps it.
     magnitude: int | str = 0
 
     @property
@@ -94,7 +94,7 @@ class Twin(NamedTuple):
     # Its first operand is another input. The other operands are shared.
     has_own_input: bool = False
     is_first: bool = False
-    # Or else its second operand is, as with an attention's projections.
+    # Or its second operand is another input, as with an attention's projections.
     has_own_weights: bool = False
 
     @property
@@ -130,7 +130,7 @@ class Recipe(NamedTuple):
     twin: Twin | None = None
     # The operands are returned too, which shows a converter that loses or replaces one.
     returns_operands: bool = False
-    # Which of the LENGTHS an axis has, or 0.
+    # The length of its long axis, one of LENGTHS, or 0.
     length: int = 0
     # The names of the variations that were applied.
     variations: frozenset[str] = frozenset()

@@ -91,7 +91,7 @@ def _direct_calls(index: Index, key: str) -> list[Call]:
 
 
 def _stem(key: str) -> str:
-    """The same for an operator's overloads and its in-place and private forms."""
+    """The name that an operator's overloads and its in-place and private forms share."""
     name = key.split(".")[0].strip("_")
     for candidate in (name, f"{name}_", name[1:], f"{name[1:]}_"):
         if key.startswith("__") and candidate in OPERATORS:
@@ -165,7 +165,7 @@ def _function_calls(index: Index, operator: str) -> list[list[Call]]:
 
 
 def _is_functional(call: Call) -> bool:
-    """Not one of the overloads for named dimensions, `out=` or TorchScript's numbers."""
+    """False for overloads with named dimensions, `out=`, or TorchScript's plain numbers."""
     schema = resolve(call.callee)._schema
     is_registered = torch._C._dispatch_has_kernel(resolve(call.callee).name())
     return is_registered and not any(

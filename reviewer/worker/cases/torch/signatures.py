@@ -166,6 +166,6 @@ def _as_operand(tensor: Any) -> Operand:
     is_plain = tensor.layout == torch.strided and str(tensor.dtype)[len("torch.") :] in DTYPES
     if not is_plain or tensor.numel() > 4 * MAX_ELEMENTS:
         raise Unwritable
-    # Samples are drawn as floats, so an integer tensor among them has some other purpose.
+    # Samples' data is float, so an integer tensor among them has another purpose, such as indexing.
     role = "data" if tensor.is_floating_point() else "index"
     return Operand(tensor.detach().numpy().copy(), "mask" if tensor.dtype == torch.bool else role)

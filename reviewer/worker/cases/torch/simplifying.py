@@ -146,7 +146,7 @@ def _of_lower_rank(recipe: Recipe) -> Iterator[Recipe]:
 
 
 def _smaller(recipe: Recipe) -> Iterator[Recipe]:
-    """A dimension is cut wherever its size occurs, or at one distance from the last axis."""
+    """Shrink a dimension: wherever its size occurs, or at one position from the last axis."""
     places = {(size, at - len(x.shape)) for x in recipe.operands for at, size in enumerate(x.shape)}
     symbolic = {each.shape[at] for each in recipe.operands for at in each.symbolic}
     for old, axis in sorted(places, reverse=True):

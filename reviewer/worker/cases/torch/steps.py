@@ -11,7 +11,7 @@ from .contexts import is_consistent
 from .recipe import Recipe
 
 Variation = Callable[[Recipe, Random], Recipe]
-# A hard variation offers recipes, the most telling first. Many have no result to trust.
+# A hard variation offers recipes, the most revealing first. Many have no result to trust.
 Offers = Callable[[Recipe, Random], Iterator[Recipe]]
 Drawn = Tuple[Recipe, List[Example]]
 _TRIES = 5
@@ -41,7 +41,7 @@ def differs(old: Recipe, new: Recipe) -> bool:
         values = [(each.values.tobytes(), each.shape, each.dtype) for each in recipe.operands]
         return text.model_text(recipe), values, recipe.options, recipe.growth, recipe.uses_dynamo
 
-    # A recipe whose variations do not go together cannot be written down.
+    # An inconsistent recipe counts as different, as `identity` cannot write it down.
     return new is not old and (not is_consistent(new) or identity(old) != identity(new))
 
 

@@ -174,7 +174,10 @@ def _call(text: str) -> Call:
 
 
 def recurrent_calls(key: str) -> list[Call]:
-    """The kernels do not check their lists of weights, and the layers' samples have no batch."""
+    """Calls of the recurrent layers, written here because PyTorch's samples have no batch.
+
+    Calling their kernels directly is unsafe, as those do not check their lists of weights.
+    """
     if key not in _RECURRENT:
         return []
     empty = module_call(_RECURRENT[key])

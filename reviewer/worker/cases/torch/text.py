@@ -13,7 +13,7 @@ from ..long_axes import formula_of
 from .recipe import Call, Operand, Parameter, Recipe, Text
 
 _NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
-# Some sizes have no upper bound. Not most, as export can prove less about them.
+# The growth that marks a size with no upper bound. Most have one, as export can then prove more.
 _UNBOUNDED_GROWTH = 3
 _HOLDERS = {
     "parameter": "self.{name} = torch.nn.Parameter({value}, requires_grad=False)",
@@ -113,7 +113,7 @@ def _argument_list(call: Call, parameters: list[Parameter], write: Callable[[Any
 
 
 def _call_texts(recipe: Recipe, use: Callable[[str, Operand], str]) -> list[tuple[str, str]]:
-    """Of the call, and then of its twin if it has one."""
+    """The source of the call, and then of its twin if it has one."""
 
     def with_w_for(own: str) -> Call:
         found = named_operands(recipe).items()
@@ -150,7 +150,7 @@ def _call_text(call: Call) -> tuple[str, str]:
 
 
 def _statements(recipe: Recipe, call: str, first: str, is_in_place: bool) -> tuple[list[str], str]:
-    """Those that lead up to a call whose first operand has this name, and its result."""
+    """The statements that precede a call, and its result. `first` names its first operand."""
     *before, result = call.split("\n")
     lines = [f"{first} = {first}.clone()"] * (is_in_place and recipe.in_place != "input") + before
     if is_in_place and recipe.in_place == "operand" and not before:

@@ -95,7 +95,10 @@ def _has_ties(tensor: Any) -> bool:
 
 
 def _is_near_whole(arguments: dict[str, Any]) -> bool:
-    """As 0.3 / 0.05 is. Nudging the operands may not show it, as their errors can cancel."""
+    """Whether a quotient is within rounding of a whole number, as 0.3 / 0.05 is.
+
+    Nudging the operands may not show that, as their errors can cancel.
+    """
     dividend, divisor = arguments["self"], arguments["other"]
     dtype = torch.result_type(dividend, divisor)
     if not dtype.is_floating_point:

@@ -19,7 +19,7 @@ SPREADS = {
     "unit": (-0.95, 0.95, 0.001),
     "probability": (0.05, 0.95, 0.001),
     "above one": (1.1, 5, 0.01),
-    # Exact in binary, so that they meet each other, thresholds and the halves that are rounded.
+    # Exact in binary, so that they tie with each other, with thresholds and in rounding.
     "halves": (-3.5, 3.5, 0.5),
     "whole": (-2, 3, 1),
     # Beyond the points at which activations saturate.
@@ -51,7 +51,7 @@ def is_long(shape: Sequence[int]) -> bool:
 
 
 def _ends(choices: Any, random: Random) -> list[float]:
-    """Lopsided, so that a long sum does not cancel, and exact in binary."""
+    """The ends of a long array's range: lopsided, so that its sum does not cancel, and exact."""
     lowest = choices[int(len(choices) * random.uniform(0.05, 0.25))]
     return random.sample(
         [float(np.round(each * 1024.0) / 1024) for each in (lowest, choices[-1])], 2
@@ -97,7 +97,7 @@ def redrawn(
 
 
 def magnified(operand: Operand, random: Random, magnitude: int | str) -> Operand:
-    """Its small values in that style, or past that many bits, if its dtype and size allow it."""
+    """The operand with floats in that style, or integers past that many bits, where possible."""
     values = operand.values
     # TVM rounds each step in half precision, so an equally good formula may overflow there.
     if not magnitude or is_long(operand.shape) or operand.dtype in ("float16", "bool"):
@@ -105,7 +105,7 @@ def magnified(operand: Operand, random: Random, magnitude: int | str) -> Operand
     if isinstance(magnitude, str):
         values = in_style(values, magnitude)
     else:
-        # Those that move are made odd, which would tie neighbours unless they are doubled.
+        # Double them first, as making them odd would otherwise tie neighbouring values.
         doubled = np.array(values * 2, values.dtype)
         moved = past_bits(random, doubled, magnitude)
         values = np.where(moved == doubled, values, moved)

@@ -78,7 +78,7 @@ def div(draw: Draw) -> Model:
 def floor_division(draw: Draw) -> Model:
     wide = ["int64"] * (draw.operator == "FLOOR_MOD")
     dtype = kind(draw, "int32", "int32", "int16", "int8", *wide, floats=3)
-    # Quarters divide exactly where they divide at all, so no quotient is rounded across a step.
+    # Multiples of 0.25 are exact, so rounding cannot move a quotient across a whole number.
     a, b = _pair(draw, dtype, (-20, 20), (-5, 5), step=0.25)
     return model_of(Operator(draw.operator, [a, _not_near_zero(b, 1)], [result(dtype)]))
 

@@ -37,7 +37,7 @@ def _binary(code: str, a: Tensor, b: Tensor, name: str) -> Operator:
 
 
 def _operands(draw: Draw, counts: Sequence[int]) -> list[Tensor]:
-    """They have one type, so that a wrong order gives wrong values and not an error."""
+    """Operands of one type, so that a wrong order gives wrong values and not an error."""
     dtype, shape = kind(draw, "int32", "int64", floats=4), draw.shape("x", (2, 1, 3, 0))
     return [
         operand(draw, f"x{number}", dtype, shape, (-4, 4), one_in=4 if number else 0)
@@ -46,7 +46,7 @@ def _operands(draw: Draw, counts: Sequence[int]) -> list[Tensor]:
 
 
 def _function(draw: Draw, name: str, code: str, like: Sequence[Tensor], results: int) -> Subgraph:
-    """Each result depends on other arguments, or on their order."""
+    """A subgraph whose results each depend on different arguments, or on their order."""
     arguments = [_like(each, f"{name}_x{number}") for number, each in enumerate(like)]
     weight = operand(draw, f"{name}_w", like[0].dtype, like[0].shape or (), (2, 5), one_in=ALWAYS)
     values, operators, outputs = [*arguments, weight], [], []
@@ -71,7 +71,7 @@ def _results(like: Tensor, count: int, name: str = "y") -> list[Tensor]:
 
 
 def _perhaps_twice(draw: Draw, operator: Operator, place: int, result: int = 0) -> list[Operator]:
-    """A second use of the same subgraphs takes a `result` of the first, at this `place`."""
+    """Sometimes add a second call, whose input at `place` is the first call's output `result`."""
     if not draw.flag("twice", 4):
         return [operator]
     inputs = list(operator.inputs)
@@ -209,7 +209,7 @@ def call(draw: Draw) -> Model:
 
 @generates("STABLEHLO_COMPOSITE")
 def composite(draw: Draw) -> Model:
-    """Its meaning is that of its decomposition, whatever its name and attributes."""
+    """A composite means what its decomposition does, whatever its name and attributes."""
     attributes = draw.choice("attributes", [None] * 10 + [{}, {"axis": 1}])
     options = table(
         "StableHLOCompositeOptions",
@@ -227,7 +227,7 @@ def composite(draw: Draw) -> Model:
 
 @generates("STABLEHLO_CUSTOM_CALL")
 def custom_call(draw: Draw) -> Model:
-    """A target means what its backend says. XLA's Sharding only annotates its operand."""
+    """A call of XLA's Sharding, which is an identity. Other targets depend on their backend."""
     x, steps = data(draw, any_type(draw, "bool"), draw.shape("x")), StandIn()
     options = table(
         "StablehloCustomCallOptions",

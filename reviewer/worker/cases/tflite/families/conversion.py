@@ -77,7 +77,7 @@ def quantize(draw: Draw) -> Model:
 
 
 def _used(draw: Draw, making: Operator) -> Model:
-    """A stored weight matters only through the operator that reads it."""
+    """A model that multiplies an input by the weight that `making` decodes, so that it is used."""
     w = making.outputs[0]
     x = operand(draw, "x", "float32", w.shape or ())
     return model_of(making, Operator("MUL", [x, w], [result("float32")], table("MulOptions")))
@@ -111,7 +111,7 @@ def fake_quant(draw: Draw) -> Model:
     is_narrow = draw.flag("narrow range", 5)
     count = 2**bits - 1 - is_narrow
     step = (high - low) / count
-    # The range is moved so that zero is a step. A value halfway between two may go either way.
+    # The range is shifted so that zero is representable. Values near a rounding tie are avoided.
     below = min(max(round(-low / step), 0), count)
     x = data(draw, "float32", draw.shape("x"))
     x = mapped(x, lambda v: np.where(abs(v / step % 1 - 0.5) < 0.1, 0, v))

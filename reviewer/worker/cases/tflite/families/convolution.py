@@ -13,7 +13,7 @@ from ..weights import bias, magnitude, weights
 
 
 class _Window(NamedTuple):
-    """`taps` is how many weights join two channels."""
+    """`taps` is the number of weights between one input channel and one output channel."""
 
     kernel: list[int]
     taps: int
@@ -108,7 +108,7 @@ def conv_3d(draw: Draw) -> Model:
 
 
 def _transposed_sizes(draw: Draw, window: _Window, axes: str) -> tuple[list[int], list[int]]:
-    """Of the input and the output. A stride lets several sizes of output have the same input."""
+    """The input's and the output's sizes. With a stride, several outputs fit the same input."""
     is_same, is_uneven = window.is_same, draw.flag("uneven size", 5)
     inputs, outputs = [], []
     for axis in axes:
@@ -124,7 +124,7 @@ def _transposed_sizes(draw: Draw, window: _Window, axes: str) -> tuple[list[int]
 @generates("TRANSPOSE_CONV")
 def transpose_conv(draw: Draw) -> Model:
     dtype, window = kind(draw, *QUANTIZED, floats=4), _window(draw, "HW", dilates=False)
-    # The field came late, and most models have none.
+    # This field was added to the schema late, and most models do not have it.
     activation, size = fused_activation(draw) if draw.flag("may activate") else (None, 3)
     (before, after), batch = _transposed_sizes(draw, window, "HW"), _batch(draw)
     inner, outer = draw.size("input channels", 1, 3, 2), draw.size("output channels", 1, 3, 3)

@@ -40,7 +40,7 @@ def _boxes(draw: Draw, count: int) -> tuple[Any, Any]:
 
 
 def _without_padding(operator: Operator, axis: int) -> Model:
-    """Its last result counts the valid entries of the others. The rest of them is undefined."""
+    """Compare only the valid entries of the results. The last result counts them."""
     *padded, counted = operator.outputs
     counting = Model([graph(operator, outputs=[counted])]).changed(in_float)
     count = int(solve(counting).outputs[0].item())
@@ -99,7 +99,7 @@ def suppression(draw: Draw) -> Model:
 
 
 def _detection_options(draw: Draw, classes: int, scales: Sequence[float]) -> dict[str, Any]:
-    """Its floats are exact in 32 bits, so that the FlexBuffer has the converter's widths."""
+    """Options whose floats are exact in 32 bits, so that they are stored as the converter does."""
     options = {
         "max_detections": draw.size("detections", 1, 5, 3),
         # With more, the kernel's results have another layout than its count says.

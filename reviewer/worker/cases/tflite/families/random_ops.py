@@ -15,7 +15,7 @@ def _seeds(draw: Draw) -> Table:
 
 
 def _shape_and_dtype_of(operator: Operator) -> Model:
-    """A random operator is never folded, so a model without inputs is as good as any."""
+    """Check only the result's shape and dtype. It needs no input, as it is never folded."""
     return Model([graph(operator, shape_only(operator.outputs[0]))])
 
 

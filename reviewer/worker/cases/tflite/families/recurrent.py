@@ -109,12 +109,13 @@ class _Lstm(_Layer):
         # Without an activation, the kernel makes its output from a stale buffer.
         self.activation(*["TANH"] * 5)
         self.fields["cellClip"] = draw.choice("cell clip", [0.0, 0.0, 10.0, 0.75, 0.25])
-        # It bounds only a projection, and is given no work to do where there is none.
+        # This clip applies only to a projection. Without one, it is too large to have an effect.
         clips = [0.0, 0.25] if self.extra == "projection" else [0.0, 0.0, 0.0, 1000.0]
         self.fields["projClip"] = draw.choice("projection clip", clips)
 
     def units(self, name: str) -> int:
-        # The variance of fewer is often too near zero to divide by.
+        # Layer normalisation gets 4 units: the variance of fewer is often too near zero to divide
+        # by.
         return 4 if self.extra == "layer norm" else self.draw.size(name, 1, 4, 4)
 
     def width(self, units: int) -> int:
@@ -185,7 +186,10 @@ def bidirectional_lstm(draw: Draw) -> Model:
 
 
 def _merged_afterwards(model: Model) -> Model:
-    """The kernel misplaces results when it merges them itself and the batch comes first."""
+    """Concatenate the two directions afterwards.
+
+    With the batch first, the kernel does it wrongly.
+    """
     operators = []
     for each in model.main.operators:
         (y,), options = each.outputs, each.options

@@ -68,7 +68,7 @@ def product(draw: Draw) -> Model:
 @generates("REDUCE_ALL", "REDUCE_ANY")
 def logical(draw: Draw) -> Model:
     x, chance = data(draw, "bool", draw.shape("x", _RANKS)), draw.random("exceptions")
-    # With fair coins, nearly every result would be the same.
+    # Make exceptions rare. With even odds, nearly every result would be the same.
     is_rare = np.reshape([chance.random() < 0.2 for _ in range(x.value.size)], x.shape)
     x = mapped(x, lambda _: is_rare ^ (draw.operator == "REDUCE_ALL"))
     return _reduced(draw, x, result("bool"))

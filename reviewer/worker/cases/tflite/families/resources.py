@@ -1,4 +1,4 @@
-"""Resource variables and hash tables, which a subgraph fills that CALL_ONCE runs."""
+"""Resource variables and hash tables, which are filled by a subgraph that CALL_ONCE runs."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ def hash_tables(draw: Draw) -> Model:
 
 @generates("HASHTABLE_LOOKUP")
 def lookup(draw: Draw) -> Model:
-    """The keys ascend. What is wanted may lie below, among, between or above them."""
+    """The keys are sorted. Those looked up may lie below, among, between or above them."""
     chance, count = draw.random("keys"), draw.length("keys", 1, 5, 4)
     keys = list(range(count)) if draw.long_axis else sorted(chance.sample(range(-6, 12), count))
     known = keys[-5:]

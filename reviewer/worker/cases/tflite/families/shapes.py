@@ -30,7 +30,7 @@ def _moved(draw: Draw, inputs: Sequence[Tensor], options: Table | None = None) -
 
 
 def _factors(draw: Draw, count: int) -> list[int]:
-    """Another shape with so many elements."""
+    """A random shape with `count` elements."""
     rank = draw.integer("y.rank", [1, 2, 2, 3, 4] + [0] * 3 * (count == 1))
     sizes, chance = [1] * rank, draw.random("factors")
     for prime in (2, 3, 5, 7, *LENGTHS):

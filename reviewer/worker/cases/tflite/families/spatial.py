@@ -25,7 +25,7 @@ def _image_shape(draw: Draw, *sizes: int) -> list[int]:
 
 
 def _with_levels(draw: Draw, x: Tensor, size: float, is_signed: bool) -> Tensor:
-    """Pooled noise is all alike. A level for each channel and a slope spread the results."""
+    """Add a level for each channel and a slope, since pooled noise gives nearly equal results."""
     _, height, width, channels = x.value.shape
     slope = np.add.outer(np.arange(height) * width, np.arange(width)) / max(height * width - 1, 1)
     turns = np.array(draw.random("levels").sample([-1, 1, 0.3], channels))
@@ -64,7 +64,7 @@ def pool(draw: Draw) -> Model:
 
 
 def _may_round_across(before: int, after: int, mode: str) -> bool:
-    """Whether a sample lies just between two pixels, by a ratio that no float holds exactly."""
+    """Whether a sample lies exactly between two pixels, by a ratio that no float holds exactly."""
     shift = int(mode == "align corners" and after > 1)
     above, below = before - shift, after - shift
     is_exact = (above * 64) % below == 0

@@ -44,7 +44,10 @@ class StandIn:
         self.operators: list[Operator] = []
 
     def add(self, code: str, *inputs: Any, dtype: str = "", options: Table | None = None) -> Tensor:
-        """An input that is no tensor is an int32 constant. The first gives the usual dtype."""
+        """Append an operator. Inputs that are no tensors become int32 constants.
+
+        The result has the first input's dtype by default.
+        """
         name = f"step_{len(self.operators)}"
         tensors = [
             each if isinstance(each, Tensor) else constant(f"{name}_{place}", each)
@@ -60,14 +63,14 @@ class StandIn:
         return tensor if tensor.dtype == dtype else self.add("CAST", tensor, dtype=dtype)
 
     def widened(self, tensor: Tensor) -> Tensor:
-        """As float32 or int32, which nearly every kernel takes. Larger integers stay."""
+        """Cast to float32 or int32, which nearly every kernel takes. Larger integers stay."""
         if tensor.dtype == "int64" and tensor.value is not None and (tensor.value >> 31 > 0).any():
             return tensor
         is_float = tensor.dtype.startswith("float")
         return self.cast(tensor, "float32" if is_float else "int32")
 
     def model(self, operator: Operator, result: Tensor, *regions: Subgraph) -> Model:
-        """Of `operator`, whose one result is the same as `result`."""
+        """A model of `operator`, whose stand-in is the steps that compute `result`."""
         result = self.cast(result, operator.outputs[0].dtype)
         stand_in = Model([graph(*self.operators, outputs=[result])])
         model = model_of(operator)
@@ -75,6 +78,6 @@ class StandIn:
 
 
 def model_with(operator: Operator, *regions: Subgraph) -> Model:
-    """Of an operator that LiteRT runs itself."""
+    """A model of an operator that LiteRT runs itself, and so needs no stand-in."""
     model = model_of(operator)
     return model._replace(subgraphs=[model.main, *regions])

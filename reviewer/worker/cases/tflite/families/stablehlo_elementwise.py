@@ -45,7 +45,7 @@ def _pair(
 
 
 def _by(code: str, operator: Operator) -> Model:
-    """With a stand-in that is one operator, at a dtype which its kernel takes."""
+    """A model of `operator`, whose stand-in is the builtin `code` at a dtype that it takes."""
     steps = StandIn()
     inputs = [steps.widened(each) for each in operator.inputs if each]
     return steps.model(operator, steps.add(code, *inputs))

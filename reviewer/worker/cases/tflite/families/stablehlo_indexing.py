@@ -89,7 +89,7 @@ def scatter(draw: Draw) -> Model:
     name = draw.choice("update", ["ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"] * 2 + ["replace"])
     places = list(np.ndindex(*(shape[axis] for axis in axes)))
     batch = draw.choice("batch", _BATCHES)
-    # The order of the updates is open, so a place may repeat only if they commute.
+    # The order of updates is unspecified, so an index may repeat only if the updates commute.
     is_unique = name == "replace" or draw.flag("unique", 3)
     if is_unique and np.prod(batch) > len(places):
         batch = (len(places),)

@@ -78,7 +78,7 @@ def iota(draw: Draw) -> Model:
     line = steps.add("RESHAPE", steps.add("RANGE", 0, shape[axis], 1), spread)
     y = Tensor("y", draw.choice("dtype", INTEGERS + ("float32",) * 3), shape)
     operator = Operator(draw.operator, [], [y], table("StablehloIotaOptions", iotaDimension=axis))
-    # It never has an operand, so the lack of one does not make it a model to fold.
+    # Iota never has an operand, so having none does not make the case optional.
     return steps.model(operator, steps.add("BROADCAST_TO", line, shape))._replace(is_optional=False)
 
 
@@ -110,7 +110,7 @@ def static_slice(draw: Draw) -> Model:
 
 
 def _window(draw: Draw, x: Tensor, one_in: int) -> tuple[list[int], list[Tensor], list[int]]:
-    """Its sizes, the operands that say where it starts, and where it starts once clamped."""
+    """The window's sizes, its start operands, and its starts after clamping."""
     dtype, is_runtime = index_type(draw), draw.flag("starts.runtime", one_in)
     beyond = draw.choice("beyond", ["no"] * (2 if is_runtime else 8) + ["start", "end"])
     sizes, starts, clamped = [], [], []

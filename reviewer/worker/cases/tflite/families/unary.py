@@ -28,7 +28,7 @@ _TABLE_STEPS = 32
 
 
 class _Function(NamedTuple):
-    """The kinds are those that it has besides float32."""
+    """`kinds` are the dtypes that it takes besides float32."""
 
     kinds: tuple[str, ...] = ()
     span: tuple[float, float] = (-4, 4)
@@ -163,7 +163,7 @@ def local_response_normalization(draw: Draw) -> Model:
     options = Table("LocalResponseNormalizationOptions", fields)
     channels = np.arange(x.value.shape[-1])
     sums = x.value**2 @ (abs(channels[:, None] - channels) <= radius)
-    # The reference kernel leaves the last channel out of each window. The usual one does not.
+    # The reference kernel leaves the last channel out of each window, so use the optimised one.
     return _applied(draw, x, result("float32"), options, False)._replace(
         specified=[x.value / (bias + alpha * sums) ** beta],
         kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES",
