@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 from typing import ClassVar, TypeVar
 
 from reviewer.analysis import vocabulary
@@ -35,6 +36,7 @@ ORDERS: dict[type[ast.cmpop], Callable[[int, int], bool]] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
 }
+_OPPOSITES = {ast.IsNot: ast.Is(), ast.NotIn: ast.In(), ast.NotEq: ast.Eq()}
 
 
 class Verdict(Enum):
@@ -88,7 +90,7 @@ class Supposition:
 
     def compare(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
         """`how` is never `is not`, `not in` or `!=`, which are decided by negation."""
-        if isinstance(how, ast.Is) and [each.key for each in only(right, Kind.LITERAL)] == [None]:
+        if isinstance(how, ast.Is | ast.Eq) and is_none(right):
             return self.is_instance(left, frozenset({"NoneType"}))
         return Verdict.UNRELATED
 
@@ -107,6 +109,11 @@ def verdict(test: Term, case: Supposition) -> Verdict:
         return agreed.pop()
     is_plain_flag = outcomes and None not in outcomes and verdicts <= {Verdict.UNRELATED}
     return Verdict.UNRELATED if is_plain_flag else Verdict.UNSURE
+
+
+def is_none(term: Term) -> bool:
+    """Whether it is None on every path."""
+    return {each.key for each in only(term, Kind.LITERAL)} == {None}
 
 
 def holds_subject(term: Term, case: Supposition) -> Verdict:
@@ -211,10 +218,10 @@ def _outcomes(test: Term, case: Supposition) -> Iterable[Term | Verdict | bool |
             return [_combined({*_item_verdicts(test.at(items), case)}, name == "any", case)]
         case ast.Call(ast.Name("isinstance")) if tested := tested_classes(test):
             return [case.is_instance(*tested)]
-        case ast.Compare(left, [how], [right]):
-            plain = {ast.IsNot: ast.Is(), ast.NotIn: ast.In(), ast.NotEq: ast.Eq()}.get(type(how))
-            outcome = case.compare(test.at(left), plain or how, test.at(right))
-            return [outcome.negated() if plain else outcome]
+        case ast.Compare(first, hows, others):  # A chain is an `and` of its links.
+            links = zip(pairwise(map(test.at, [first, *others])), hows, strict=True)
+            verdicts = {_compared(left, how, right, case) for (left, right), how in links}
+            return [_combined(verdicts, False, case)]
     if holds_subject(test, case) is Verdict.TRUE:
         return [Verdict.of(case.is_truthy)]
     found = _possible(test, case)
@@ -222,6 +229,12 @@ def _outcomes(test: Term, case: Supposition) -> Iterable[Term | Verdict | bool |
         return [bool(found.key) if found.kind is Kind.LITERAL else case.decide(found)]
     # A predicate may tell by a loop or a handler which of its literals to return.
     return [*found, None] if is_given(test, case) else found
+
+
+def _compared(left: Term, how: ast.cmpop, right: Term, case: Supposition) -> Verdict:
+    if opposite := _OPPOSITES.get(type(how)):
+        return case.compare(left, opposite, right).negated()
+    return case.compare(left, how, right)
 
 
 def _item_verdicts(items: Term, case: Supposition) -> Iterator[Verdict]:

@@ -80,11 +80,16 @@ class Reads:
         return frozenset(Kind.OPERANDS if e.kind is Kind.NODE else e.kind for e in self.lost)
 
     @cached_property
-    def lengths(self) -> frozenset[Term]:
+    def counts(self) -> list[Term]:
         """Each `len(inputs)` or `len(node.args)` that counts all the positional operands."""
         whole = (each for each in self.used if not (each.start or each.is_cut))
         operands = (e.term for e in whole if e.kind is Kind.OPERANDS and e.field != "kwargs")
-        return frozenset(e.at(call) for e in operands if (call := e.parent) and is_length(call))
+        return [e.at(call) for e in operands if (call := e.parent) and is_length(call)]
+
+    @cached_property
+    def lengths(self) -> frozenset[ast.AST]:
+        """The nodes of `counts`."""
+        return frozenset(each.node for each in self.counts)
 
     @cached_property
     def changes(self) -> list[Change]:

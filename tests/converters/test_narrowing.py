@@ -16,6 +16,8 @@ TEST = "isinstance(inputs[1], Constant)"
         ("if inputs[1] is not None:\n    here(0)", "yes"),
         (f"if {TEST}:\n    return\nhere(0)", "yes"),
         (f"if {TEST}:\n    here(0)", "no"),
+        ("if inputs[1] == None:\n    here(0)", "no"),
+        ("if inputs[0] is inputs[1] is None:\n    here(0)", "no"),
         (f"assert flag and {TEST}\nhere(0)", "no"),
         (f"is_known = {TEST}\nif not is_known:\n    raise ValueError\nhere(0)", "no"),
         ("if isinstance(k := inputs[1], Constant | int):\n    here(0)", "no"),

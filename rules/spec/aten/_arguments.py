@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from reviewer.analysis import vocabulary
-from reviewer.analysis.conditions import calls_raiser
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.terms import Term
-from reviewer.api import Function
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.reads import Whole, is_length, reads_from
 from reviewer.converters.values import mentions, spelling, uses
 
-from ._counts import Count, is_refused
+from .._absence import Absent, refuses
 
 
 class Arguments:
@@ -64,36 +62,15 @@ class Arguments:
         found = (use for each in self.fields.get("target", ()) for use in uses(each))
         return not all(use.user and mentions(use.term.at(use.user), is_modules) for use in found)
 
-    def count(self, number: int) -> Count:
-        return Count(self.function, frozenset(), self.lengths, number)
+    def count(self, number: int) -> Absent:
+        """The supposition that the node has that many positional arguments."""
+        return Absent.of(number, self.reads.lengths)
 
     def refuses(self, number: int) -> bool:
         """Whether a node with that many positional arguments raises an error."""
         if number not in self._refusals:
-            self._refusals[number] = any(is_refused(e, self.count(number)) for e in self._checks)
+            self._refusals[number] = refuses(self.reads, number)
         return self._refusals[number]
-
-    @cached_property
-    def lengths(self) -> frozenset[ast.AST]:
-        """Each `len(node.args)`."""
-        return frozenset(each.node for each in self.reads.lengths)
-
-    @cached_property
-    def _checks(self) -> list[Term]:
-        """Each `assert` and `raise` in the functions that the count gets to, and their callers."""
-        functions: dict[Term, Function] = {}
-        for use in (use for each in self.reads.lengths for use in uses(each)):
-            term: Term | None = use.term
-            while term:
-                around = term.module.syntax.ancestors(term.node)
-                functions |= {term.at(each): each for each in around if isinstance(each, Function)}
-                term = term.caller
-        return [
-            term.at(each)
-            for term, function in functions.items()
-            for each in term.module.syntax.nodes_in(function, ast.Assert, ast.Raise, ast.Expr)
-            if not isinstance(each, ast.Expr) or calls_raiser(term.at(each))
-        ]
 
     @cached_property
     def _open_from(self) -> set[int]:

@@ -16,6 +16,7 @@ from reviewer.converters.kinds import Kind
 from reviewer.converters.opsets import Dispatch, dispatch
 from reviewer.converters.reads import Reads, Whole, reads_from
 
+from .._absence import Absent
 from ._schemas import Signature, attribute_names, signatures
 
 # A fork may import the frontend's base class, which converts nothing itself.
@@ -35,6 +36,9 @@ class Converter(NamedTuple):
     start: int
     function: Term
     reads: Reads
+
+    def lacking(self, key: object) -> Absent:
+        return Absent.of(key, self.reads.lengths)
 
     def may_read(self, key: str | int) -> bool:
         """Whether the attribute of this name, or the input at this position, may be read."""

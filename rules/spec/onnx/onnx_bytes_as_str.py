@@ -12,8 +12,9 @@ from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Supposition
 from reviewer.converters.values import ANY_ITEM, some, uses
 
-from ._absence import reached, written_default
+from .._absence import written_default
 from ._converters import Converter, files_with_converters
+from ._failures import reached
 from ._places import Slip, findings, taken
 
 

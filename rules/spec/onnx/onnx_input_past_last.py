@@ -10,8 +10,8 @@ from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import arrives
 from reviewer.converters.values import uses
 
-from ._absence import Absent, depends_on_class, failure, reached
 from ._converters import Converter, files_with_converters
+from ._failures import depends_on_class, failure, reached
 from ._places import Slip, findings, taken
 from ._schemas import signatures
 
@@ -66,7 +66,8 @@ def onnx_input_past_last(_: ast.Module, module: Module) -> Iterator[Finding]:
         Slip(converter, read, _message(converter, read))
         for converter, read in reads
         if _is_past(converter, read) and not depends_on_class(read.term)
-        if failure(read) or (read.term.node not in needed and _is_passed_on(read))
+        if failure(converter, read)
+        or (read.term.node not in needed and _is_passed_on(converter, read))
     )
     return findings(slips)
 
@@ -81,9 +82,9 @@ def _is_past(converter: Converter, read: Value) -> bool:
     return not any(each.is_variadic for each in signatures(converter.operator).values())
 
 
-def _is_passed_on(read: Value) -> bool:
+def _is_passed_on(converter: Converter, read: Value) -> bool:
     """Whether the None gets to a call or to the result, and is tested nowhere."""
-    case, found = Absent.of(read.key), uses(read.term)
+    case, found = converter.lacking(read.key), uses(read.term)
     if any(map(_is_test, found)):
         return False
     handed = (each.term for each in found if isinstance(each.user, ast.Call | ast.Return))

@@ -7,8 +7,9 @@ from reviewer.api import Example, Finding, Function, Module, rule
 from reviewer.converters.kinds import Kind
 from reviewer.converters.values import some, uses
 
-from ._absence import Absent, failure, refuses
+from .._absence import refuses
 from ._converters import Converter, converters
+from ._failures import failure
 from ._harmless import is_harmless
 from ._schemas import describe_opsets, moved_attributes
 
@@ -105,10 +106,10 @@ def _changed(converter: Converter) -> Iterator[Drift]:
 
 
 def _misses_input(converter: Converter, name: str, position: int) -> bool:
-    taken = (each for each in converter.reads.taken if each.key == name)
-    if converter.may_read(position) and not any(map(failure, taken)):
+    reads = converter.reads
+    if converter.may_read(position) and not any(failure(converter, e) for e in reads.of(name)):
         return False
-    return not any(refuses(converter, Absent.of(each)) for each in (name, position + 1))
+    return not refuses(reads, name) and not refuses(reads, position + 1)
 
 
 def _moved(converter: Converter) -> Iterator[Drift]:
@@ -120,14 +121,14 @@ def _moved(converter: Converter) -> Iterator[Drift]:
         places = {opset: each.position(name) for opset, each in converter.served.items()}
         for other in sorted({each for each in places.values() if each is not None} - {position}):
             opsets = [opset for opset, place in places.items() if place == other]
-            shorter = Absent.of(len(converter.served[opsets[0]].inputs))
-            if _reads_only(converter, position, other) and not refuses(converter, shorter):
+            count = len(converter.served[opsets[0]].inputs)
+            if _reads_only(converter, position, other) and not refuses(converter.reads, count):
                 here, there = f"inputs[{position}]", f"inputs[{other}]"
                 yield Drift(name, f"`{here}`", f"`{there}`", there, opsets)
 
 
 def _reads_only(converter: Converter, position: int, other: int) -> bool:
     """Whether one input is read, and the other takes its place nowhere."""
-    taken = [each.term for each in converter.reads.taken if each.key == position]
+    taken = [each.term for each in converter.reads.of(position)]
     held = (value for each in taken for use in uses(each) for value in some(use.term, Kind.OPERAND))
     return bool(taken) and all(each.key != other for each in held)

@@ -11,8 +11,9 @@ from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Verdict, verdict
 from reviewer.converters.values import mentions, some
 
-from ._absence import Absent, depends_on_class, failure, reached
+from .._absence import Absent
 from ._converters import Converter, files_with_converters
+from ._failures import depends_on_class, failure, reached
 from ._places import Slip, findings, taken
 
 # A model gives each of these or else another, so to demand one is to support only that form.
@@ -96,10 +97,10 @@ def _slip(converter: Converter, read: Value) -> Slip | None:
     name, default = optional[0] if optional else ("", "")
     if not name or name in _ALTERNATIVES.get(converter.operator, ()):
         return None
-    fails = _unpacking(read) or failure(read)
+    fails = _unpacking(converter, read) or failure(converter, read)
     if fails is None or depends_on_class(fails):
         return None
-    if not default and find_condition(fails, _may_call_for_it, Absent.of(key)):
+    if not default and find_condition(fails, _may_call_for_it, converter.lacking(key)):
         return None
     remedy = f"Default to {default}." if default else "Test for it first."
     noun = "input" if read.kind is Kind.OPERAND else "attribute"
@@ -111,13 +112,14 @@ def _slip(converter: Converter, read: Value) -> Slip | None:
     )
 
 
-def _unpacking(read: Value) -> Term | None:
+def _unpacking(converter: Converter, read: Value) -> Term | None:
     """Unlike an index, `a, b = inputs` does not give None for an input that is not there."""
     targets = read.term.parent
     if not isinstance(targets, ast.Tuple | ast.List) or isinstance(read.term.node, ast.Subscript):
         return None
-    is_whole = isinstance(targets.ctx, ast.Store) and some(read.term.at(targets), Kind.OPERANDS)
-    return next(reached(read.term, Absent.of(read.key), ValueError), None) if is_whole else None
+    if not isinstance(targets.ctx, ast.Store) or not some(read.term.at(targets), Kind.OPERANDS):
+        return None
+    return next(reached(read.term, converter.lacking(read.key), ValueError), None)
 
 
 def _may_call_for_it(condition: Condition, case: Absent) -> bool:

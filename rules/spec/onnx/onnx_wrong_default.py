@@ -13,8 +13,9 @@ from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Verdict, narrowed, verdict
 from reviewer.converters.values import forward, uses
 
-from ._absence import Absent, depends_on_class, written_default
+from .._absence import Absent, written_default
 from ._converters import Converter, files_with_converters
+from ._failures import depends_on_class
 from ._harmless import is_harmless
 from ._places import Slip, findings, taken
 from ._schemas import MODES, describe_opsets
@@ -78,7 +79,7 @@ def _slips(converter: Converter, read: Value) -> Iterator[Slip]:
     }
     if not schemas or type(read.term.node) is ast.Compare or is_harmless(converter.operator, name):
         return
-    for default in _defaults(read):
+    for default in _defaults(read, converter.lacking(name)):
         wrong = [opset for opset, each in schemas.items() if _differs(default, each.default)]
         # GridSample's default changed only its name, from "bilinear" to "linear".
         is_renamed = isinstance(default, str) and len(wrong) < len(schemas)
@@ -98,9 +99,9 @@ def _slips(converter: Converter, read: Value) -> Iterator[Slip]:
             )
 
 
-def _defaults(read: Value) -> Iterator[float | str]:
+def _defaults(read: Value, case: Absent) -> Iterator[float | str]:
     """The literals that stand in for the attribute when it is missing."""
-    case, written = Absent.of(read.key), written_default(read.term)
+    written = written_default(read.term)
     if written and not case.is_subject(read):
         places = [written]
     else:

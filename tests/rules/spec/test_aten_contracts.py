@@ -60,6 +60,7 @@ def ignored(workspace, *paths):
         ("tril.default", "assert len(node.args) >= 1\nif x:\n    raise Error", ["diagonal"]),
         ("tril.default", "assert len(node.args[1:]) == 0", []),
         ("tril.default", "assert len(node.args) == x", []),
+        ("tril.default", "assert 0 < len(node.args) != 1", ["diagonal"]),
         ("tril.default", "assert 1 <= len(node.args) < 2", []),
         ("tril.default", "assert 1 <= len(node.args) <= 2", ["diagonal"]),
         ("tril.default", "if len(node.args) < 1 or x:\n    raise Error", ["diagonal"]),

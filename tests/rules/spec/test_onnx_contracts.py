@@ -150,6 +150,8 @@ def test_attribute_read_where_the_opset_has_an_input(workspace):
         "count = len(inputs)\nassert count in (0, 1)\nattr['axes']",
         "inputs[1], build(attr)",
         "assert len(inputs) == 1\nattr['axes']",
+        "assert 0 < len(inputs) < 2\nattr['axes']",
+        "assert len(inputs) == cls.arity\nattr['axes']",
         "if len(inputs) > 1:\n    raise NotImplementedError\nattr['axes']",
     ],
 )
@@ -198,6 +200,7 @@ def test_an_input_is_refused_below_an_early_return(workspace, rest, expected):
     [
         "assert len(inputs) >= 1\nreturn attr.get('axes')",
         "axes = attr['axes']\nreturn inputs[1] or axes",
+        "axes = attr.get('axes')\nif axes is not None:\n    assert isinstance(axes, tuple)",
         "axes = attr.get('axes')\nattr = {'k': len(axes)}\nreturn AttrCvt('op')(inputs, attr)",
     ],
 )

@@ -10,12 +10,12 @@ from reviewer.analysis.consumers import Use
 from reviewer.analysis.terms import Term, per_term
 from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace
 from reviewer.converters.kinds import Kind
-from reviewer.converters.narrowing import is_ruled_out
+from reviewer.converters.narrowing import is_none, is_ruled_out
 from reviewer.converters.values import only, uses
 
 from ...._repairs import LETS_MODELS_THROUGH
+from ..._absence import Absent
 from .._conversions import Conversion
-from .._counts import Count
 from .._schemas import Target, positional_count
 from ._risks import risks
 
@@ -77,10 +77,10 @@ def _is_plain(keywords: ast.expr) -> bool:
 def _most_arguments(place: Term, conversions: list[Conversion]) -> int:
     """How many positional arguments a node can have, and pass the tests in this function."""
     function = place.at(place.module.syntax.function(place.node) or place.module.tree)
-    lengths = _exact_lengths(function, conversions[0].arguments.lengths)
+    lengths = _exact_lengths(function, conversions[0].arguments.reads.lengths)
     most = max(each.target.most_arguments for each in conversions)
-    counts = (Count(function, frozenset(), lengths, number) for number in range(most + 1))
-    return max((each.number for each in counts if not is_ruled_out(place, each)), default=most)
+    passing = (n for n in range(most + 1) if not is_ruled_out(place, Absent.of(n, lengths)))
+    return max(passing, default=most)
 
 
 @per_term
@@ -104,7 +104,7 @@ def _may_be_spread(target: Target, name: str) -> bool:
 def _tests_for_none(use: Use) -> bool:
     match use.user:
         case ast.Compare(_, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [other]):
-            return [each.key for each in only(use.term.at(other), Kind.LITERAL)] == [None]
+            return is_none(use.term.at(other))
         case ast.If() | ast.IfExp() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
             return True
     return False
