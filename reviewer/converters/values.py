@@ -147,14 +147,6 @@ def uses(term: Term) -> list[Term | Use]:
 
 
 @transitive
-def names_given(term: Term) -> Iterator[Term | str]:
-    """The variables that the value goes into, and the keywords that it is passed as."""
-    yield term.node.id if isinstance(term.node, ast.Name) else ""
-    for each in forward(term):
-        yield each if isinstance(each, Term) else getattr(each.term.parent, "arg", None) or ""
-
-
-@transitive
 def _mentions(term: Term, question: Callable[[Value], bool]) -> Iterator[Term | bool]:
     found = step(term)
     if not isinstance(found, Value):

@@ -15,12 +15,12 @@ from reviewer.analysis.sources import literal
 from reviewer.analysis.terms import Term
 from reviewer.api import IR, Example, Finding, Framework, Module, frontend, last_name, rule
 from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.labels import names_given
 from reviewer.converters.narrowing import Supposition, is_ruled_out
 from reviewer.converters.signatures import contexts
 from reviewer.converters.values import (
     ANY_ITEM,
     mentions,
-    names_given,
     only,
     some,
     spelling,

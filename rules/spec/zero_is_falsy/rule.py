@@ -20,8 +20,9 @@ from reviewer.api import (
     rule,
 )
 from reviewer.converters.kinds import Kind
+from reviewer.converters.labels import names_given
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import may_hold, names_given, only, some, supplied
+from reviewer.converters.values import may_hold, only, some, supplied
 
 from ..._code import callee_of
 from ._choices import Choice, choices, may_choose, tested_values

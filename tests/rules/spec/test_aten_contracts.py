@@ -146,6 +146,11 @@ def test_base_class_is_checked_against_the_map_in_another_file(workspace):
         ("select.int", "get = lambda n: node.args[n]\nindex = get(1)", "is `dim`"),
         ("select.int", "get = lambda n: node.args[n]\ndim, index = get(1), get(2)", None),
         ("select.int", "take = lambda index: index\ntake(node.args[1])", None),
+        (
+            "select.int",
+            "get = lambda n: node.args[n]\ndef take(v):\n    index = v\ntake(get(1))",
+            None,
+        ),
         ("avg_pool2d.default", "size = node.args[1]\nf(strides=node.args[2] or size)", None),
     ],
 )

@@ -106,3 +106,9 @@ def test_not_reported(workspace, head, body):
 def test_zero_that_cannot_occur_or_changes_nothing(workspace, head, body, count):
     workspace.write({"converter.py": converter(head, body)})
     assert len(workspace.findings(*SELECT)) == count
+
+
+@pytest.mark.parametrize(("name", "count"), [("stride", 0), ("axis", 1)])
+def test_a_converted_value_keeps_its_name(workspace, name, count):
+    workspace.write({"a.py": converter(TORCH, f"{name} = int(inputs[1] or 1)")})
+    assert len(workspace.findings(*SELECT)) == count

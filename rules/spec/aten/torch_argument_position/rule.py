@@ -4,20 +4,23 @@ import ast
 from collections.abc import Iterator
 from string import digits
 
+from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.terms import Term, per_term
 from reviewer.api import Example, Finding, Module, Severity, per_module, rule
 from reviewer.converters.kinds import Value
+from reviewer.converters.labels import labels
 from reviewer.converters.narrowing import Supposition, Verdict, verdict
 from reviewer.converters.values import mentions
 
 from .._arguments import Arguments, is_modules
 from .._conversions import Conversion, conversions
 from .._schemas import Parameter, Signature
-from ._labels import assigned_name, labels, stem
 
 # More arguments than any operator has.
 _MANY = 100
+# Relax's spelling, and PyTorch's.
+_SYNONYMS = {"axis": "dim", "axes": "dim", "epsilon": "eps", "group": "groups"}
 
 
 @per_module
@@ -109,18 +112,16 @@ def _mistake(
     """The parameter that the code means, and the one that it gets."""
     signatures, arguments = conversion.target.signatures, conversion.arguments
     there = [_at(each, position) for each in signatures]
-    right = {stem(each.name) for each in there if each}
-    if assigned_name(read) in right or not right.isdisjoint(names := labels(read)):
+    right = {_stem(each.name) for each in there if each}
+    if _assigned_name(read) in right or not right.isdisjoint(names := _names(read)):
         return None
     for signature, actual in zip(signatures, there, strict=True):
         for meant in signature.values():
-            if stem(meant.name) not in names or meant.position == 0:
+            if _stem(meant.name) not in names or meant.position == 0:
                 continue
             # One argument may stand in for another, as a pool's `kernel_size` does for `stride`.
-            own = (
-                _labels_at(arguments.function, arguments, meant.position) if meant.position else ()
-            )
-            if stem(meant.name) in own:
+            own = _names_at(arguments.function, arguments, meant.position) if meant.position else ()
+            if _stem(meant.name) in own:
                 continue
             # A look past the end does no harm if the argument is also read from its own place.
             if actual or (meant.position and not arguments.has_position(meant.position)):
@@ -128,18 +129,41 @@ def _mistake(
     return None
 
 
+def _stem(name: str) -> str:
+    name = name.strip("_")
+    return _SYNONYMS.get(name, name).removesuffix("s")
+
+
+def _assigned_name(read: Term) -> str:
+    """The stem of the variable that its statement assigns to. This is far cheaper than `_names`."""
+    match read.module.syntax.statement(read.node):
+        case ast.Assign([ast.Name(name)]):
+            return _stem(name)
+    return ""
+
+
+def _names(read: Term) -> set[str]:
+    """The stems of the argument's labels, but for the variables of a helper that it is given to."""
+    found = set()
+    for name, term, is_keyword in labels(read):
+        is_own = term.frames == read.frames[: len(term.frames)]
+        if not term.path and (name not in vocabulary.ANY_VALUE if is_keyword else is_own):
+            found.add(_stem(name))
+    return found
+
+
 @per_term
-def _labels_at(function: Term, arguments: Arguments, position: int | None) -> set[str]:
-    """The labels of every read of a position, or with None of any."""
+def _names_at(function: Term, arguments: Arguments, position: int | None) -> set[str]:
+    """The names of every read of a position, or with None of any."""
     reads = arguments.taken if position is None else arguments.of(position)
-    return {name for each in reads for name in labels(each.term)}
+    return {name for each in reads for name in _names(each.term)}
 
 
 def _is_renumbered(arguments: Arguments, meant: Parameter, actual: Parameter | None) -> bool:
     """Whether the code counts from another number, as `dim1, dim2` do for `dim0, dim1`."""
     if actual is None or meant.name.rstrip(digits) != actual.name.rstrip(digits):
         return False
-    return stem(actual.name) not in _labels_at(arguments.function, arguments, None)
+    return _stem(actual.name) not in _names_at(arguments.function, arguments, None)
 
 
 def _may_pick_an_overload(condition: Condition, about: tuple[Supposition, Arguments]) -> bool:
