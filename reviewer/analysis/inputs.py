@@ -97,6 +97,11 @@ class Files:
         self._record("children", folder, _digest(os.fsencode("/".join(e.name for e in found))))
         return found
 
+    def python_files(self, top: Path) -> list[Path]:
+        found = self._tree.python_files(top)
+        self._record("python_files", top, _digest(b"\0".join(map(os.fsencode, sorted(found)))))
+        return found
+
     def installed(self, package: Path) -> Path | None:
         """The folder of the top-level package that this Python would import by that name."""
         # Unlike importlib.util.find_spec, this runs no import hook of an editable install.

@@ -9,7 +9,7 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from reviewer.editor.buffers import BOM, decode, split_lines
-from reviewer.editor.snapshot import Files
+from reviewer.editor.files import BufferTree
 from reviewer.fixing.writer import Change
 
 
@@ -22,7 +22,7 @@ class EditBuilder:
         self._takes_versions = bool(operations or (edits and edits.document_changes))
         self._codec = codec
 
-    def can_express(self, changes: Sequence[Change], files: Files) -> bool:
+    def can_express(self, changes: Sequence[Change], files: BufferTree) -> bool:
         for path, old, _ in changes:
             if old is None and not self._creates_files:
                 return False
@@ -31,7 +31,7 @@ class EditBuilder:
                 return False
         return True
 
-    def build(self, changes: Sequence[Change], files: Files) -> types.WorkspaceEdit:
+    def build(self, changes: Sequence[Change], files: BufferTree) -> types.WorkspaceEdit:
         created = [types.CreateFile(each.path.as_uri()) for each in changes if each.old is None]
         documents, edits = [], {}
         for change in changes:

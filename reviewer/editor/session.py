@@ -11,10 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
+from reviewer.analysis.inputs import Inputs
 from reviewer.editor.actions import Action
 from reviewer.editor.buffers import Buffer
+from reviewer.editor.files import BufferTree, Interrupted, InterruptibleFiles
 from reviewer.editor.findings import Findings, check, is_checked
-from reviewer.editor.snapshot import Files, Interrupted, Snapshot
 from reviewer.errors import ReviewerError
 from reviewer.trees import Tree
 
@@ -26,7 +27,7 @@ _POLL_SECONDS = 2
 class _Offer(NamedTuple):
     key: object
     actions: list[Action]
-    snapshot: Snapshot
+    inputs: Inputs
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Result:
 
     buffer: Buffer
     findings: Findings
-    snapshot: Snapshot
+    inputs: Inputs
     offer: _Offer | None = None
 
 
@@ -54,9 +55,9 @@ class Session:
     def buffer(self, uri: str) -> Buffer | None:
         return self._buffers.get(uri)
 
-    def files(self, own: Buffer) -> Files:
+    def files(self, own: Buffer) -> BufferTree:
         """Links can give one file two buffers, and then each sees itself."""
-        return Files([*self._buffers.values(), own])
+        return BufferTree([*self._buffers.values(), own])
 
     def put(self, buffer: Buffer) -> None:
         self.close(buffer.uri)
@@ -71,7 +72,7 @@ class Session:
     def current(self, buffer: Buffer) -> Result | None:
         """The buffer's result, unless it has none yet or something that it read has changed."""
         result = self._results.get(buffer.uri)
-        if result and result.buffer is buffer and result.snapshot.agrees_with(self.files(buffer)):
+        if result and result.buffer is buffer and self._is_current(buffer, result.inputs):
             return result
         return None
 
@@ -90,18 +91,19 @@ class Session:
     ) -> list[Action]:
         """What `build` makes of the files as they are now. Nothing if they change meanwhile."""
         buffer, last = result.buffer, result.offer
-        if last and last.key == key and last.snapshot.agrees_with(self.files(buffer)):
+        if last and last.key == key and self._is_current(buffer, last.inputs):
             return last.actions
         self._start_over()  # Someone is waiting for this, so it goes before any other file's check.
-        snapshot = Snapshot(self.files(buffer), lambda: not self._is_open(buffer))
+        files = InterruptibleFiles(self.files(buffer), lambda: not self._is_open(buffer))
+        inputs = files.recorder.inputs
         try:
-            actions = await asyncio.wrap_future(self._thread.submit(build, snapshot))
+            actions = await asyncio.wrap_future(self._thread.submit(build, files))
         except (Interrupted, ReviewerError):  # The next check reports a broken setting.
             return []
         finally:
             self._collect_garbage()
-        result.offer = _Offer(key, actions, snapshot)
-        return actions if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)) else []
+        result.offer = _Offer(key, actions, inputs)
+        return actions if self._is_open(buffer) and self._is_current(buffer, inputs) else []
 
     async def keep_checking(self) -> NoReturn:
         """After each pause in typing, check the stale files, the one last edited first."""
@@ -119,17 +121,22 @@ class Session:
                     await self._check(buffer)
 
     async def _check(self, buffer: Buffer) -> None:
-        snapshot = Snapshot(self.files(buffer), self._interrupt.is_set)
+        files = InterruptibleFiles(self.files(buffer), self._interrupt.is_set)
+        inputs = files.recorder.inputs
         with suppress(Interrupted):
-            findings = await asyncio.wrap_future(self._thread.submit(check, buffer, snapshot))
-            if self._is_open(buffer) and snapshot.agrees_with(self.files(buffer)):
-                self._results[buffer.uri] = Result(buffer, findings, snapshot)
+            findings = await asyncio.wrap_future(self._thread.submit(check, buffer, files))
+            if self._is_open(buffer) and self._is_current(buffer, inputs):
+                self._results[buffer.uri] = Result(buffer, findings, inputs)
                 self._publish(buffer, findings)
                 self._progress.set()
         self._collect_garbage()
 
     def _is_open(self, buffer: Buffer) -> bool:
         return self._buffers.get(buffer.uri) is buffer
+
+    def _is_current(self, buffer: Buffer, inputs: Inputs) -> bool:
+        tree = self.files(buffer)
+        return all(each.is_current(tree) for each in inputs.all())
 
     def _start_over(self) -> None:
         self._interrupt.set()

@@ -12,8 +12,8 @@ from pygls.workspace import PositionCodec
 from reviewer.editor.actions import quick_fixes
 from reviewer.editor.buffers import Buffer
 from reviewer.editor.edits import EditBuilder
+from reviewer.editor.files import BufferTree
 from reviewer.editor.findings import check
-from reviewer.editor.snapshot import Files
 from reviewer.engine.registry import all_rules
 from reviewer.fixing.writer import Change
 
@@ -27,11 +27,11 @@ TEXTS = st.lists(st.sampled_from(["a", "😀", "é", "\n", "\r\n", "\r", "\f", "
 
 def offers(workspace, name):
     buffer = Buffer("file", workspace.root / name, 1, workspace.read(name))
-    findings = check(buffer, Files([buffer]))
+    findings = check(buffer, BufferTree([buffer]))
     assert not findings.errors
-    return (
-        quick_fixes(buffer, findings.diagnostics, Files([buffer])) if findings.diagnostics else []
-    )
+    if not findings.diagnostics:
+        return []
+    return quick_fixes(buffer, findings.diagnostics, BufferTree([buffer]))
 
 
 def apply_each(workspace, name, *, ignoring):
@@ -98,5 +98,5 @@ def test_no_suppression_is_offered_that_would_miss_its_statement(workspace):
 def test_edits_turn_the_old_text_into_the_new(old, new, encoding):
     buffer = Buffer("file:///a.py", Path("/a.py"), 1, old)
     builder = EditBuilder(types.ClientCapabilities(), PositionCodec(encoding))
-    edit = builder.build([Change(buffer.path, old.encode(), new.encode())], Files([buffer]))
+    edit = builder.build([Change(buffer.path, old.encode(), new.encode())], BufferTree([buffer]))
     assert edited(old, edit.changes[buffer.uri], encoding) == new
