@@ -1,1 +1,1 @@
-"""The `debug-print` rule."""
+"""The `debug-print` rule: finds leftover prints and debugger calls, and deletes them."""

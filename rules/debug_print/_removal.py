@@ -1,4 +1,4 @@
-"""The fix that deletes a print or a debugger call, and whether it is safe."""
+"""The fix that deletes a print or a debugger call."""
 
 from __future__ import annotations
 
@@ -6,23 +6,18 @@ import ast
 import re
 
 from reviewer.analysis.module import per_variable
-from reviewer.analysis.references import imports_package
-from reviewer.api import Edit, Fix, Module, NoFix, delete_statement, is_caught, last_name, uses
+from reviewer.api import Edit, Fix, Module, NoFix, delete_statement, last_name, uses
 
 from .._code import names_in
-from .._tests import is_test_code
-from ._calls import DEBUGGERS, called_name
-from ._effects import has_effects
-from ._observers import why_noticed
 from ._output import is_leftover
-from ._wording import Tone, tone
+from ._safety import why_unsafe
 
 _ABOUT_THE_CALL = re.compile(r"(?i)(\W|todo|fixme|xxx|for|debug\w*|te?mp|remove|delete|me|this)*")
 
 
 def remove(call: ast.Call, module: Module) -> Fix:
     statement = module.syntax.statement(call)
-    title, risk = f"Remove the `{last_name(call.func)}` call", _risk(call, module)
+    title, risk = f"Remove the `{last_name(call.func)}` call", why_unsafe(call, module)
     if any(isinstance(node, ast.NamedExpr) for node in ast.walk(call)):
         raise NoFix("Its arguments assign to a variable.")
     loop = module.syntax.parent(statement)
@@ -76,18 +71,3 @@ def _loses_a_comment(edit: Edit, module: Module) -> bool:
     comments = module.source.comments if "#" in module.source.read(edit.span) else {}
     lost = (text for at, text in comments.items() if start <= at < end)
     return not all(map(_ABOUT_THE_CALL.fullmatch, lost))
-
-
-def _risk(call: ast.Call, module: Module) -> str | None:
-    if has_effects(call, module):
-        return "Its arguments run code that may have effects."
-    if called_name(call, module) in DEBUGGERS:
-        return why_noticed(call, module, is_debugger=True)
-    if is_caught(module, call):
-        return "The `try` around it may be waiting for its arguments to raise."
-    # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only when the test fails.
-    if is_test_code(module) and not imports_package(module, "tvm"):
-        return "It may be there to explain a failure."
-    if tone(module, call.args) is not Tone.DUMP:
-        return "Someone may rely on the message."
-    return why_noticed(call, module, is_debugger=False)

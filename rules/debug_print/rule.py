@@ -96,18 +96,21 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     as `import torchvision` has. There is no fix when nothing else reads a local variable, since
     the code that computes it may have to go too.
 
-    The fix is safe for a debugger call or a plain dump that no code in the project can observe.
-    Callers are followed through methods, tables, callbacks and other files. It is unsafe when:
+    The fix is judged by the print's own file. It is safe for a debugger call or a plain dump in an
+    operator's converter or in a test function. It is unsafe anywhere else, such as in a helper
+    that other files may call, and when:
 
-    - a caller, a fixture or a doctest may capture the output, or replace `print` or the debugger
-    - the arguments call something, use up an iterator, or run a property or special method that
-      has effects, in a file that a caller is in or imports
+    - the arguments call something, use up an iterator, or may run a property or a special method;
+      the usual fields of tensors and nodes, such as `shape` and `args`, are taken as plain data
     - they look up a key, divide, or read a name that may be unbound
-    - they can raise, as an attribute can, and a caller may handle the error
-    - the callers span more than 60 files, or one of those does not parse
-    - it is in a test that does not use TVM, or a comment would go with it
+    - they can raise, as an attribute can, and the file may handle the error
+    - the file captures output, replaces `print` or the debugger, or has a doctest
+    - the print may run under a decorator or a `with` that the rule does not know
+    - the test has a fixture, a base class or a caller, or does not use TVM
+    - a comment would go with it
 
-    Code outside the project is taken not to read the output, nor to rely on a crash in it.
+    Other files are taken not to read what a converter or a test prints, nor to rely on a crash in
+    the print.
     """
     from ._output import is_leftover  # Most files have no print, and need not import this.
 

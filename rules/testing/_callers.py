@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from reviewer.analysis.files import TooWideError, import_stem, texts_with
 from reviewer.analysis.references import attributes, outside_references
 from reviewer.analysis.syntax import past_ifs
 from reviewer.api import Definition, Module, per_module, pytest_collection
 
-from .._callers import references
-from .._callers.importers import parsed
 from .._tests import is_main
+
+_DOTTED = re.compile(r"[\w./:-]+")
+_CODE = re.compile(r"(?m)^\s*(>>>|\.\.\.) .*|.*\b(import|python3?)\b.*|.*\w\(.*")
+_DOCTEST = re.compile(r"(?m)^\s*(>>>|\.\.\.) .*")
 
 
 def uses(node: Definition, module: Module) -> list[ast.Name]:
@@ -31,16 +34,13 @@ def is_script_code(node: ast.AST, module: Module) -> bool:
 
 def may_be_found_by_name(node: Definition, module: Module) -> bool:
     """Whether the file spells the name in a string, or looks through its own namespace."""
-    is_spelt = any(
-        each.value == node.name for each in references.strings(module).get(node.name, ())
-    )
-    return is_spelt or _lists_its_names(module)
+    return node.name in _strings(module) or _lists_its_names(module)
 
 
 @per_module
 def _lists_its_names(module: Module) -> bool:
     listings = module.names.calls("globals", "locals", "vars", "dir")
-    tables = references.attribute_reads(module, "modules")
+    tables = attributes(module, "modules")
     return (
         any(not each.args for each in listings)
         or any(module.names.qualified(each) == "sys.modules" for each in tables)
@@ -52,10 +52,11 @@ def importers(module: Module) -> list[Module] | None:
     """The other files that may import this one. None if some cannot be read."""
     stem = import_stem(module.path)
     try:
-        paths = (each for each in texts_with(module.project, stem) if each != module.path)
-        return [each for each in parsed(module.project, paths) if _spells(each, stem)]
+        paths = [each for each in texts_with(module.project, stem) if each != module.path]
     except TooWideError:
         return None
+    others = [module.project.module(each) for each in paths]
+    return None if None in others else [each for each in others if each and _spells(each, stem)]
 
 
 def may_use(importer: Module, name: str, module: Module) -> bool:
@@ -72,4 +73,24 @@ def only_script_uses(importer: Module, name: str) -> bool:
 def _spells(module: Module, name: str) -> bool:
     """Whether the file has `name` in an import, an attribute or a string."""
     is_imported = any(name in each.split(".") for each in module.names.imports)
-    return is_imported or bool(attributes(module, name)) or name in references.strings(module)
+    return is_imported or bool(attributes(module, name)) or name in _words_of_code(module)
+
+
+@per_module
+def _strings(module: Module) -> set[str]:
+    """The file's strings, other than docstrings."""
+    constants = module.syntax.nodes(ast.Constant)
+    used = (each for each in constants if not isinstance(module.syntax.parent(each), ast.Expr))
+    return {each.value for each in used if isinstance(each.value, str)}
+
+
+@per_module
+def _words_of_code(module: Module) -> set[str]:
+    """The words of the strings that hold a dotted name, a doctest or other code."""
+    docstrings = (
+        e.value for e in module.syntax.nodes(ast.Expr) if isinstance(e.value, ast.Constant)
+    )
+    code = [match[0] for each in docstrings for match in _DOCTEST.finditer(str(each.value))]
+    for text in _strings(module):
+        code += [text] if _DOTTED.fullmatch(text) else [e[0] for e in _CODE.finditer(text)]
+    return set(re.findall(r"\w+", " ".join(code)))

@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable
 
 from reviewer.analysis import vocabulary
+from reviewer.analysis.references import reached_from
 from reviewer.analysis.typos import is_typo
 from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import Definition, Function, Module, first_line, last_name, walk_scope
 
-from .._callers.references import called_from
+from .._code import call_of
 from .._parameters import read_parameters
 
 _ON_PURPOSE = re.compile(
@@ -37,7 +38,11 @@ def resembles_test(name: str) -> bool:
 
 def checks_something(function: Function, module: Module) -> bool:
     """Whether it asserts, itself or through the file's other functions."""
-    nodes = (node for each in called_from(module, function) for node in ast.walk(each))
+
+    def is_call(mention: ast.AST, definition: Definition) -> bool:
+        return isinstance(definition, Function) and call_of(module, mention) is not None
+
+    nodes = (node for each in reached_from(module, [function], is_call) for node in ast.walk(each))
     return any(map(_is_check, nodes))
 
 

@@ -212,10 +212,10 @@ def test_fix_safety(workspace, body, safety):
     assert all(each["fix"] or each["why_no_fix"] for each in found)
 
 
-@pytest.mark.parametrize("path", [TEST, "tests/helpers.py"])
 @pytest.mark.parametrize(("top", "safety"), [("", "unsafe"), ("import tvm\n", "safe")])
-def test_print_in_test_code_has_a_safe_fix_only_with_tvm(workspace, path, top, safety):
-    workspace.write({path: function("print(x)\nbreakpoint()", top=top)})
+def test_print_in_a_test_has_a_safe_fix_only_with_tvm(workspace, top, safety):
+    body = "x = 1\nprint(x)\nbreakpoint()\nassert x"
+    workspace.write({TEST: function(body, "def test_a():", top)})
     assert [each["fix"]["safety"] for each in workspace.findings(*SELECT)] == [safety, "safe"]
 
 
@@ -249,7 +249,8 @@ def test_fix(workspace, before, after):
     ],
 )
 def test_what_would_go_with_the_print(workspace, body, safety):
-    workspace.write({LIBRARY: function(f"{body}\nreturn x")})
+    code = function(f"{body}\nreturn tvm.relay.abs(x)", top="import tvm\n")
+    workspace.write({LIBRARY: code})
     [finding] = workspace.findings(*SELECT)
     assert (finding["fix"] and finding["fix"]["safety"]) == safety
 

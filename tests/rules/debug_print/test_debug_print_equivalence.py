@@ -1,6 +1,6 @@
-"""Generated converters and tests behave the same once the safe `debug-print` fixes are made.
+"""Generated converters behave the same once the safe `debug-print` fixes are made.
 
-A case is a leftover, a chain of ways to call it that may cross files, and code at the far end
+A case is a leftover, a chain of ways to call it within its file, and code at the far end
 that may capture its output or catch its error. Only output that nothing captures may differ.
 """
 
@@ -32,7 +32,7 @@ PLAIN = [
     "import pdb; pdb.set_trace()",
 ]
 # With nothing to catch it, the error of one of these is a crash that the fix may end.
-CRASHING = ["print(x.missing)", "print(x.empty[0])", "print(len(x.size))", "print(f'{x.shape:x}')"]
+CRASHING = ["print(x.dtype)", "print(x.args[0])", "print(len(x.size))", "print(f'{x.shape:x}')"]
 ACTIVE = [
     "print(x.options['k'])",
     "print(x.shape[7])",
@@ -40,7 +40,7 @@ ACTIVE = [
     "print(x.counts['k'])",
     "print(2 in x.rest)",
     "print(next(x.rest))",
-    "if x.empty:\n    y = 1\n    record(y)\nprint(y)",
+    "if x.args:\n    y = 1\n    record(y)\nprint(y)",
     "breakpoint(x.options['k'])",
 ]
 # Each defines `NEW(x)`, which calls `OLD(x)`.
@@ -108,16 +108,6 @@ LINKS = [
     "def NEW_set():\n    global NEW\n    NEW = OLD\nNEW_set()",
     "for NEW in [OLD]:\n    pass",
     "def NEW_abs(x):\n    return OLD(x)\ndef NEW(x):\n    return globals()['NEW_' + 'abs'](x)",
-]
-# Each brings in `OLD` from `FILE`, and says how to spell it.
-IMPORTS = [
-    ("from FILE import OLD", "OLD"),
-    ("from FILE import OLD as OLD_again", "OLD_again"),
-    ("from FILE import *", "OLD"),
-    ("import FILE", "FILE.OLD"),
-    ("import FILE as other", "other.OLD"),
-    ("import FILE", "getattr(FILE, 'OLD')"),
-    ("import importlib", "importlib.import_module('FILE').OLD"),
 ]
 # Each is the body of the outermost function, and what that needs above it.
 CALLING = [("", "return OLD(x)"), ("", "y = OLD(x)\nassert y\nreturn y")]
@@ -189,7 +179,7 @@ FILES = {
 
 class Value:
     def __init__(self):
-        self.shape, self.empty, self.size, self.options = (2, 3), (), 6, {}
+        self.shape, self.args, self.size, self.options = (2, 3), (), 6, {}
         self.counts, self.rest = Counts(), iter([1, 2, 3])
 
     def __repr__(self):
@@ -201,54 +191,44 @@ class Counts(dict):
         return self.setdefault(key, 0)
 
 
-def generate(chance, name):
-    """The files of one case, the module that has `outermost`, and whether it is a plain one."""
+def generate(chance):
+    """The text of a file that has `outermost`, and whether it is a plain case."""
     ending = chance.choice([CALLING, CALLING, CAPTURING, CATCHING])
     leftovers = chance.choice([PLAIN, CRASHING if ending is CATCHING else PLAIN] * 2 + [ACTIVE])
-    prefix = chance.choice(["", "test_"])
-    file, spelling, old = f"{prefix}{name}_first", "convert", "convert"
-    if prefix and chance.random() < 0.5:
-        spelling = old = "test_convert"
-    body = f"{chance.choice(leftovers)}\nassert x\nreturn record('converted', 1)"
-    files = {file: f"{HEAD}def {old}(x):\n{indent(body, '    ')}\n"}
+    old = "convert"
+    body = f"{chance.choice(leftovers)}\nassert x\nreturn record(tvm.relay.abs(1), 1)"
+    text = f"{HEAD}def {old}(x):\n{indent(body, '    ')}\n"
     top, last = chance.choice(ending)
     links = chance.choices(LINKS, k=chance.randrange(4))
     for index, link in enumerate([*links, f"{top}\ndef NEW(x):\n{indent(last, '    ')}"]):
-        if chance.random() < 0.5:
-            line, spelling = (
-                each.replace("FILE", file).replace("OLD", old) for each in chance.choice(IMPORTS)
-            )
-            file = f"{prefix}{name}_part{index}"
-            files[file] = f"{HEAD}{line}\n"
-        old = f"step{index}" if index < len(links) else "outermost"
-        files[file] += dedent(link).replace("OLD", spelling).replace("NEW", old) + "\n"
-        spelling = old
-    return files, file, ending is CALLING and leftovers is PLAIN
+        new = f"step{index}" if index < len(links) else "outermost"
+        text += dedent(link).replace("OLD", old).replace("NEW", new) + "\n"
+        old = new
+    return text, ending is CALLING and leftovers is PLAIN
 
 
 @pytest.mark.parametrize("seed", [0])
 def test_safe_fixes_keep_behaviour(workspace, monkeypatch, seed):
     chance = random.Random(seed)
-    cases = {f"case{n}": generate(chance, f"case{n}") for n in range(CASES)}
-    workspace.write(FILES)
-    for files, _, _ in cases.values():
-        workspace.write({f"{name}.py": text for name, text in files.items()})
+    cases = [(f"case{n}", *generate(chance)) for n in range(CASES)]
+    workspace.write(FILES | {f"{name}.py": text for name, text, _ in cases})
     monkeypatch.setattr(sys, "breakpointhook", lambda *arguments: None)
     monkeypatch.setattr(pdb, "set_trace", lambda: None)
 
     def probe(run):
         outcomes = {}
-        for files, last, _ in cases.values():
+        for name, _, _ in cases:
             sys.modules.pop("plugin", None)
             value = Value()
-            outcome = run.observe(run.load(last).outermost, value)
+            outcome = run.observe(run.load(name).outermost, value)
             left = dict(value.counts), list(value.rest)
-            outcomes[" ".join(files)] = outcome._replace(stdout=""), left
+            outcomes[name] = outcome._replace(stdout=""), left
         return outcomes
 
-    result = compare(workspace, "debug-print", probe, modules=lambda run: {"tvm": stand_in("tvm")})
+    tvm = stand_in("tvm", relay=stand_in("tvm.relay", abs=abs))
+    result = compare(workspace, "debug-print", probe, modules=lambda run: {"tvm": tvm})
     result.assert_same()
     fixed = {name.removesuffix(".py") for name in result.changed_files()}
-    plain = [files for files, _, is_plain in cases.values() if is_plain]
-    assert sum(bool(fixed & files.keys()) for files in plain) > 0.9 * len(plain)
+    plain = {name for name, _, is_plain in cases if is_plain}
+    assert len(fixed & plain) > 0.8 * len(plain)
     assert len(fixed) > CASES / 3

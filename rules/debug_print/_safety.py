@@ -1,0 +1,127 @@
+"""Whether deleting a print or a debugger call is safe, judging by its own file alone."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from reviewer.analysis.pytest_model.decorators import marks_of
+from reviewer.analysis.pytest_model.reading import Namespace
+from reviewer.analysis.references import attributes, imports_package
+from reviewer.analysis.vocabulary import words
+from reviewer.api import (
+    Function,
+    Module,
+    frontend,
+    is_converter,
+    operator,
+    per_module,
+    per_node,
+    pytest_collection,
+)
+
+from .._surroundings import around
+from .._tests import is_test, is_test_code
+from ._arguments import argument_risk, may_raise
+from ._calls import DEBUGGERS, called_name
+from ._captures import replacements
+from ._wording import Tone, tone
+from ._wrappers import Wrapper, level_of_mark, wrapper_around, wrapper_of_callers
+
+# Ways to run a fixture that the test's parameters do not show.
+_HIDDEN_FIXTURE = re.compile(r"\b(autouse|usefixtures|getfixturevalue|indirect)\b|def set_?[uU]p")
+# TVM's pytest plugin supplies `target` and `dev`.
+_PLAIN_PARAMETERS = {"self", "cls", "target", "dev"}
+
+
+def why_unsafe(call: ast.Call, module: Module) -> str | None:
+    """A sentence on how the deletion may show, or None if it is safe."""
+    if risk := argument_risk(call, module):
+        return risk
+    if called_name(call, module) not in DEBUGGERS:
+        # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only on failure.
+        if is_test_code(module) and not imports_package(module, "tvm"):
+            return "It may be there to explain a failure."
+        if tone(module, call.args) is not Tone.DUMP:
+            return "Someone may rely on the message."
+    function = module.syntax.function(call)
+    if function and _is_test_function(module, function):
+        callers = _wrapper_of_test(module, function)
+        return _test_risk(module, function) or _observer_risk(call, module, callers)
+    if function and _is_converter(module, function):
+        return _observer_risk(call, module, wrapper_of_callers(call, module))
+    return "It is not in a converter or a test, so a caller in another file may rely on it."
+
+
+def _observer_risk(call: ast.Call, module: Module, callers: Wrapper) -> str | None:
+    """How the file may capture the output, or catch an error of the arguments."""
+    if risk := _capture_risk(module):
+        return risk
+    wrapper = max(callers, wrapper_around(call, module))
+    if wrapper is Wrapper.CAPTURES:
+        return "It may run under a decorator, a `with` or a helper that captures it."
+    if wrapper is Wrapper.CATCHES and may_raise(call, module):
+        return "A handler in this file may be waiting for it to raise."
+    return None
+
+
+@per_node
+def _is_converter(module: Module, function: Function) -> bool:
+    is_named_so = words(function.name)[:1] == ["convert"]
+    if frontend(module):
+        return is_named_so or is_converter(function)
+    calls = module.syntax.nodes_in(function, ast.Call)
+    return is_named_so and any(operator(module, each) for each in calls)
+
+
+@per_node
+def _is_test_function(module: Module, function: Function) -> bool:
+    """Whether it is a test itself. Other files may import a helper or a fixture."""
+    collection = pytest_collection(module)
+    return (
+        is_test(function, module)
+        and collection.is_named
+        and not collection.is_fixture(function)
+        and not module.syntax.function(function)
+    )
+
+
+@per_node
+def _test_risk(module: Module, test: Function) -> str | None:
+    if any(each.bases for each in around(module, test, ast.ClassDef)):
+        return "A base class may capture it."
+    given = _PLAIN_PARAMETERS | pytest_collection(module).decorators(test).names
+    parameters = {each.arg for each in (*test.args.args, *test.args.kwonlyargs)}
+    if parameters - given or _has_hidden_fixture(module):
+        return "A fixture may capture it."
+    reads = module.names.reads(test.name, test)
+    if attributes(module, test.name) or not all(map(pytest_collection(module).under_main, reads)):
+        return "Other code calls this test, and may rely on it."
+    return None
+
+
+@per_node
+def _wrapper_of_test(module: Module, test: Function) -> Wrapper:
+    """What `pytestmark`, or the `__main__` block that calls the test, may do."""
+    namespaces: list[Namespace] = [module.tree, *around(module, test, ast.ClassDef)]
+    levels = [level_of_mark(mark, module) for each in namespaces for mark in marks_of(module, each)]
+    levels += (wrapper_around(each, module) for each in module.names.reads(test.name, test))
+    return max(levels, default=Wrapper.INERT)
+
+
+@per_module
+def _has_hidden_fixture(module: Module) -> bool:
+    return _HIDDEN_FIXTURE.search(module.source.text) is not None
+
+
+@per_module
+def _capture_risk(module: Module) -> str | None:
+    """What in the file may capture any of its prints."""
+    captures = (*replacements(module), *replacements(module, is_debugger=True))
+    if line := min((getattr(each, "lineno", 1) for each in captures), default=None):
+        return f"The code on line {line} may capture or replace it."
+    if ">>> " in module.source.text or "sys.executable" in module.source.text:
+        return "A doctest or a subprocess may run it, and read the output."
+    if module.names.star_imports:
+        return "A star import may give the name another meaning."
+    return None
