@@ -30,7 +30,7 @@ def test_import_that_registers_an_operator_stays(workspace):
     top = "import torch\nimport torchaudio\n\n\ndef convert(x):\n"
     below = "    return x\n\n\nFILTER = torch.ops.torchaudio.lfilter\n"
     workspace.write({"a.py": f"{top}    print(torchaudio.functional)\n{below}"})
-    workspace.fix()
+    workspace.fix("--unsafe-fixes")
     assert workspace.read("a.py") == top + below
 
 

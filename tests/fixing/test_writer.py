@@ -115,7 +115,7 @@ def test_a_run_says_that_it_waits_and_then_goes_on(workspace):
     pytest.importorskip("fcntl")
     workspace.write({"pyproject.toml": b"", "a.py": b"def f(x):\n    print(x)\n    return x\n"})
     before = workspace.snapshot()
-    command = [sys.executable, "-m", "reviewer", "fix"]
+    command = [sys.executable, "-m", "reviewer", "fix", "--unsafe-fixes"]
     with exclusively(workspace.root):
         run = subprocess.Popen(command, cwd=workspace.root, stderr=subprocess.PIPE, text=True)
         assert run.stderr.readline().startswith("Waiting for another `reviewer fix`")
