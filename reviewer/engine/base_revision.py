@@ -61,8 +61,14 @@ class BaseRevision:
         return new
 
     def is_still_broken(self, path: Path, now: Tree) -> bool:
-        """Whether the file is in both versions, and parses in neither."""
-        return is_broken(self._tree, path) and is_broken(now, path)
+        """Whether the file is in both versions, by any name, and parses in neither."""
+        return is_broken(now, path) and is_broken(self._tree, self._former_paths.get(path, path))
+
+    @cached_property
+    def _former_paths(self) -> dict[Path, Path]:
+        """Of Python files only: a template that is renamed to `.py` was not broken before."""
+        renames = self._repository.renames(self._commit, "*.py", self._head)
+        return {new: old for old, new in renames.items()}
 
     @cached_property
     def _tree(self) -> CommitTree:

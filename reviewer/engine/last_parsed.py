@@ -1,4 +1,4 @@
-"""Finds the last versions of a broken file that parsed."""
+"""Tells whether a version of a file parses, and finds the last ones of a broken file that did."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def last_parsed(repository: Repository, commit: str, path: Path) -> list[bytes]:
             for earlier in repository.previous_versions(*version):
                 if earlier.path.suffix != path.suffix:  # A template was not Python.
                     continue
-                if blob_parses(repository, earlier.blob, path):
+                if _blob_parses(repository, earlier.blob, path):
                     found[earlier.blob] = repository.read_blob(earlier.blob)
                 elif len(broken) < _MAX_VERSIONS:
                     broken.append((earlier.commit, earlier.path))
@@ -37,7 +37,16 @@ def is_broken(tree: Tree, path: Path) -> bool:
     return tree.is_file(path) and not _parses(path, partial(tree.read, path))
 
 
-def blob_parses(repository: Repository, blob: str, path: Path) -> bool:
+def mends_a_file(repository: Repository, base: str, head: str) -> bool:
+    """Whether a Python file parses only in its new version."""
+    return any(
+        not _blob_parses(repository, old, path) and _blob_parses(repository, new, path)
+        for path, (old, new) in repository.changed_files(base, head).items()
+        if old and path.suffix == ".py"
+    )
+
+
+def _blob_parses(repository: Repository, blob: str, path: Path) -> bool:
     return _parses(path, partial(repository.read_blob, blob, MAX_FILE_BYTES))
 
 

@@ -50,7 +50,8 @@ class Review(NamedTuple):
 
     `merged` has the other parents when `base` is the first parent of a merge. `named` has the
     paths that led to `files`, and `skipped` those of them that led to none. `is_on_disk` is false
-    if `files` are a pushed commit's, and the disk has other versions.
+    if `files` are a pushed commit's, and the disk has other versions. With `only_new`, a file that
+    did not parse at the base either is no reason to fail.
     """
 
     job: Job

@@ -17,7 +17,6 @@ from reviewer.pulls.model import Assessment, Remark
 from reviewer.pulls.regressions import locate
 from reviewer.pulls.remedies import Remedies
 from reviewer.pulls.scope import Commits, Scope, review_of
-from reviewer.pulls.unchecked import already_broken
 from reviewer.source import sharing_syntax_trees
 from reviewer.trees import real_path
 
@@ -57,7 +56,6 @@ def assess(
     for index in [i for i, remark in enumerate(remarks) if remark.lines][:_MAX_REMEDIES]:
         remarks[index] = remedies.add_to(remarks[index], hunks[remarks[index].diagnostic.path])
     errors = [(real(path), cause) for path, cause in report.errors if real(path) in changes]
-    excused = already_broken(repository, commits.merge_base, {p: changes[p] for p, _ in errors})
     arguments = scope.arguments(repository.root)
     regressions = locate(validation.failures if validation else (), repository, changes)
     return Assessment(
@@ -68,7 +66,7 @@ def assess(
         arguments,
         validation=validation,
         regressions=regressions,
-        already_broken=frozenset(map(name, excused)),
+        already_broken=frozenset(map(name, report.excused)),
     )
 
 

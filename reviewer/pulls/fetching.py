@@ -7,11 +7,11 @@ from base64 import b64encode
 from contextlib import suppress
 from pathlib import Path
 
+from reviewer.engine.last_parsed import mends_a_file
 from reviewer.git import GitError, Repository
 from reviewer.pulls.event import Event
 from reviewer.pulls.remote import PullRequest
 from reviewer.pulls.scope import Commits
-from reviewer.pulls.unchecked import mends_a_file
 
 # How much history to add to a shallow clone, to find the last version of a file that parsed.
 _DEEPEN = "--deepen=50"

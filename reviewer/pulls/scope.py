@@ -60,4 +60,5 @@ def review_of(repository: Repository, commits: Commits, scope: Scope) -> Review:
     old = CommitTree(repository, commits.merge_base)
     affected = dependents(changed, old, head, job, repository.root)
     files = [file for file in find_committed(named, head, settings) if file in affected]
-    return Review(job, files, BaseRevision(repository, commits.merge_base, commits.head))
+    earlier = BaseRevision(repository, commits.merge_base, commits.head)
+    return Review(job, files, earlier, only_new=True)

@@ -117,6 +117,14 @@ def test_a_file_that_never_parsed_stops_no_commit_but_one_that_is_broken_does(re
     assert repository.committing() is not None
 
 
+@pytest.mark.parametrize(("name", "stops"), [("old.py", False), ("old.py.in", True)])
+def test_a_file_that_never_parsed_is_followed_through_a_rename(repository, name, stops):
+    repository.commit({name: "{{ name }} =\n"})
+    repository.install("reviewer-check-new")
+    repository.git("mv", name, "new.py")
+    assert (repository.committing() is not None) == stops
+
+
 def test_what_no_commit_holds_makes_no_old_finding_new(repository):
     user = "from tvm import relax\ndef convert(inputs, attrs):\n    return relax.op.sign(inputs)\n"
     vendored = Workspace(repository.root / "3rdparty/tvm")
