@@ -22,9 +22,13 @@ _GIVE_OPERANDS = frozenset({"get_input_tensors", "retrieve_args"})
 _GIVE_ATTRIBUTE = frozenset({"attr", "get_float", "get_int"})
 FX_OPERANDS = ("args", "kwargs")
 TO_ARRAY = frozenset({"numpy", "asnumpy"})
+# A flatbuffer has a method with this suffix for each of its vectors, as in `ShapeAsNumpy`.
+VECTOR_SUFFIX = "AsNumpy"
+# TFLite's way to the array of a constant operand.
+READ_CONSTANT = "get_tensor_value"
 # The frontends' own tools. Their names say more than their bodies.
 _TOOLS = frozenset(
-    {"get_name", "get_relay_op", "get_tensor_value", "infer_shape", "infer_type", "new_var"}
+    {"get_name", "get_relay_op", READ_CONSTANT, "infer_shape", "infer_type", "new_var"}
 )
 _TYPE_FIELDS = ("struct_info", "ty")
 
@@ -98,6 +102,8 @@ def _call(term: Term, node: ast.Call) -> Term | Value | None:
     match node:
         case ast.Call(ast.Attribute(tensor), []) if name in TO_ARRAY:
             return Value(Kind.ARRAY, term, term.at(tensor))
+        case ast.Call(ast.Attribute(), []) if name.endswith(VECTOR_SUFFIX):
+            return Value(Kind.ARRAY, term, key=name)
         case ast.Call(ast.Attribute(), [first, *_]) if name in _GIVE_ATTRIBUTE or name == "input":
             if isinstance(key := literal(term.at(first)), str):
                 kind = Kind.OPERANDS if name == "input" else Kind.ATTRIBUTE

@@ -23,7 +23,7 @@ class Kind(Enum):
     WEIGHT = auto()  # `of` is the key that it is looked up by.
 
     # What it learns about `of`.
-    ARRAY = auto()  # `of.numpy()`.
+    ARRAY = auto()  # `of.numpy()`. A flatbuffer's vector has no `of`, and `key` is its getter.
     SHAPE = auto()  # A Relax shape.
     DIMENSION = auto()  # `key` is the axis.
     FIELD = auto()  # Any other attribute of `of`, named `key`.

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple, cast
 
 from reviewer.analysis.sources import literal, sources
-from reviewer.analysis.syntax import argument
+from reviewer.analysis.syntax import argument, last_name
 from reviewer.analysis.terms import Key, Term, per_term
 from reviewer.converters.frontends import IR, operator
 from reviewer.converters.idioms import callee_name
@@ -29,7 +29,10 @@ class Role(Flag):
     INDEX = auto()  # A tensor of indices, sizes or a shape.
     SHAPE = auto()  # In Relay, a list that ends up in the result's type.
     LIST = auto()  # In Relay, a list that stays in the call's attributes.
+    PAD = auto()  # In Relay, a list of the widths that are added to a shape.
     INT = auto()  # In Relay, a lone number is tested for `int`.
+    RELAX_INT = auto()  # In Relax, a lone number is tested for `int`.
+    RELAX_INTS = auto()  # In Relax, each item of a list is.
     VECTOR = auto()  # Must have one dimension.
     CHOICE = auto()  # Says which results there are.
 
@@ -52,7 +55,10 @@ _DTYPE = Slot(Role.DTYPE, "dtype")
 _INDICES = Slot(Role.INDEX, "indices")
 _UPDATES = Slot(Role.DATA, "updates")
 _SHAPE = Slot(Role.INDEX | Role.SHAPE, "shape")
+_SIZE = Slot(_SHAPE.role | Role.RELAX_INT, "size")
 _AXIS = Slot(Role.INT, "axis")
+_AXES = Slot(Role.INT | Role.RELAX_INT, "axis")
+_PADDING = Slot(Role.PAD | Role.RELAX_INT, "padding")
 _FACTOR = Slot(Role.FACTOR, "data x x1 tensor_a")
 _OUT_DTYPE = Slot(Role.OUT_DTYPE, "out_dtype")
 _NORM = (_X, Slot(Role.DATA, "gamma weight"), Slot(Role.DATA, "beta"))
@@ -64,20 +70,25 @@ CONVOLUTIONS = " ".join(f"nn.conv{n}d{kind}" for n in "123" for kind in ("", "_t
 _ROWS: dict[str, tuple[Slot, ...]] = {
     "abs ceil clip copy erf exp floor log negative round rsqrt sigmoid sign sqrt square "
     "acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh "
-    "expand_dims flatten ones_like permute_dims repeat reverse transpose zeros_like "
-    f"nn.gelu nn.log_softmax nn.pad nn.relu nn.silu nn.softmax nn.softplus {_POOLS}": (_X,),
+    "flatten ones_like permute_dims repeat reverse transpose zeros_like "
+    "nn.gelu nn.log_softmax nn.relu nn.silu nn.softmax nn.softplus": (_X,),
+    "nn.mirror_pad nn.pad": (_X, Slot(Role.PAD, "pad_width")),
+    "nn.batch_to_space_nd nn.space_to_batch_nd": (_, _, Slot(Role.PAD, "paddings crops")),
+    _POOLS: (_X, Slot(Role.RELAX_INT, "pool_size"), _, _, _PADDING),
     "add atan2 divide floor_divide floor_mod maximum minimum mod multiply power subtract "
     "bitwise_and bitwise_or bitwise_xor left_shift right_shift": (_X, _Y),
     COMPARISONS: (Slot(Role.COMPARED, "lhs x1"), Slot(Role.COMPARED, "rhs x2")),
     "where": (Slot(Role.CONDITION, "condition"), Slot(Role.DATA, "x x1"), Slot(Role.DATA, "y x2")),
-    "concat concatenate max mean min prod stack std sum variance": (_X, _AXIS),
+    "concat concatenate stack": (_X, _AXIS),
+    "max mean min prod std sum variance": (_X, _AXES),
+    "expand_dims": (_X, Slot(Role.RELAX_INT, "axis")),
     "all any argmax argmin logsumexp": (_, _AXIS),
-    "squeeze": (_X, Slot(Role.INT | Role.LIST, "axis")),
+    "squeeze": (_X, Slot(_AXES.role | Role.LIST, "axis")),
     "split": (_X, Slot(Role.INT | Role.SHAPE, "indices_or_sections")),
     "broadcast_to": (_X, _SHAPE),
     "reshape": (_X, Slot(_SHAPE.role, "newshape shape")),
-    "tile": (_X, Slot(_SHAPE.role, "reps repeats")),
-    "strided_slice": (_X, *_SLICE, Slot(Role.INDEX), Slot(Role.LIST, "axes")),
+    "tile": (_X, Slot(_SHAPE.role | Role.RELAX_INT, "reps repeats")),
+    "strided_slice": (_X, *_SLICE, _, Slot(Role.LIST, "axes")),
     "dynamic_strided_slice": (_, *_SLICE),
     "gather_elements gather_nd take": (_X, _INDICES),
     "gather": (_X, _, _INDICES),
@@ -100,21 +111,32 @@ _ROWS: dict[str, tuple[Slot, ...]] = {
     "matmul": (_FACTOR, _, _OUT_DTYPE),
     "linear nn.linear nn.dense nn.matmul": (_FACTOR, _, _, _OUT_DTYPE),
     "nn.batch_matmul": (_FACTOR, _, _OUT_DTYPE),
-    CONVOLUTIONS: (_FACTOR, *[_] * 10, _OUT_DTYPE),
+    CONVOLUTIONS: (_FACTOR, _, _, _PADDING, *[_] * 7, _OUT_DTYPE),
     "nn.group_norm nn.instance_norm nn.layer_norm": _NORM,
     "nn.rms_norm": _NORM[:2],
     "nn.batch_norm": (*_NORM, Slot(Role.DATA, "moving_mean"), Slot(Role.DATA, "moving_var")),
     "nn.prelu": (_X, Slot(Role.DATA | Role.VECTOR, "alpha")),
-    _POOLS.replace("nn.", "nn.adaptive_"): (_X, Slot(Role.SHAPE, "output_size")),
-    "image.resize image.resize1d image.resize2d image.resize3d": (_, Slot(_SHAPE.role, "size")),
+    _POOLS.replace("nn.", "nn.adaptive_"): (_X, Slot(Role.SHAPE | Role.RELAX_INT, "output_size")),
+    "image.resize image.resize1d image.resize2d image.resize3d": (_, _SIZE),
     "Tuple TupleGetItem TupleWrapper astuple": (Slot(Role.TUPLE, "fields tuple_value"),),
 }
 _SLOTS = {name: slots for names, slots in _ROWS.items() for name in names.split()}
+# Where Relax has the parameters in another order.
+_RELAX_SLOTS = {
+    "full": (_SHAPE, _, _DTYPE),
+    "strided_slice": (
+        _X,
+        Slot(Role.RELAX_INTS, "axes"),
+        *(Slot(Role.INDEX | Role.RELAX_INTS, each.keywords) for each in _SLICE),
+    ),
+}
 _METHODS = _names("astuple astype flatten reshape")
 _NOT_OPERATORS = _names(
     "Tuple TupleGetItem TupleWrapper shape_of numpy.arange numpy.array numpy.asarray"
 )
 
+# Each with its number of bits.
+NARROW_INTEGERS = {f"{sign}int{bits}": bits for sign in ("", "u") for bits in (8, 16, 32)}
 CASTS = _names("astype cast")
 CONSTANTS = _names("const numpy.array numpy.asarray")
 GIVE_SIZES = _names("infer_shape ndarray_size shape_of shape_to_tensor")
@@ -174,8 +196,9 @@ class Call(NamedTuple):
 @cache
 def operators_with(role: Role) -> tuple[str, ...]:
     """The last name of each operator that has a parameter in one of these roles."""
-    fitting = (name for name, slots in _SLOTS.items() if any(each.role & role for each in slots))
-    return tuple(name.rpartition(".")[2] for name in fitting)
+    rows = [*_SLOTS.items(), *_RELAX_SLOTS.items()]
+    fitting = (name for name, slots in rows if any(each.role & role for each in slots))
+    return tuple(dict.fromkeys(name.rpartition(".")[2] for name in fitting))
 
 
 @per_term
@@ -190,13 +213,15 @@ def describe(term: Term) -> Call:
         ir, name = known
     elif (dotted := module.names.qualified(node.func)) and dotted.startswith("numpy."):
         name = dotted
+        if name.removeprefix("numpy.") in NARROW_INTEGERS:  # It is its own dtype.
+            name, positional = "numpy.array", [*node.args[:1], node.func]
     elif not dotted and isinstance(node.func, ast.Attribute) and name in _METHODS:
         positional = [node.func.value, *node.args]
     elif not dotted and isinstance(node.func, ast.Name):
         ir, name = _held(term.at(node.func)) or (None, name)
     slots = _SLOTS.get(name, ()) if ir or name in _METHODS or name in _NOT_OPERATORS else ()
-    if (ir, name) == (IR.RELAX, "full"):
-        slots = (_SHAPE, _, _DTYPE)
+    if ir is IR.RELAX:
+        slots = _RELAX_SLOTS.get(name, slots)
     return Call(term, name, ir, tuple(_bound(term, slots, positional, node.keywords)))
 
 
@@ -210,6 +235,8 @@ def _dtype_name(dtype: Term) -> str | None:
     match dtype.node:
         case ast.Attribute(owner, name) if dtype.module.names.qualified(owner) == "numpy":
             return name
+        case ast.Call(function, [given]) if last_name(function) in ("dtype", "DataType"):
+            return text if isinstance(text := literal(dtype.at(given)), str) else None
     return text if isinstance(text := literal(dtype), str) else None
 
 
@@ -244,3 +271,7 @@ def _bound(
     for slot in slots[len(positional) :]:
         fitting = (each for each in keywords if each.arg in slot.keywords.split())
         yield from (Argument(call.at(each.value), slot) for each in fitting)
+        if slot.role & Role.PAD:  # Converters often collect it in a dictionary of options.
+            path = (Key(slot.keywords.split()[0]),)
+            unpacked = (each.value for each in keywords if each.arg is None)
+            yield from (Argument(call.at(each, path), slot) for each in unpacked)

@@ -63,6 +63,8 @@ def _result_of(call: Call) -> Iterable[Term | Origin]:
     is_integer = (dtype_name(call.dtype) or "int").startswith(("int", "uint"))
     if call.name.removeprefix("numpy.") in operators.GIVE_NO_WIDE_INTEGER or not is_integer:
         return [Origin.NOT_AN_INTEGER]
+    if call.name.endswith("quantize"):
+        return [Origin.NOT_AN_INTEGER]
     if call.name in operators.GIVE_SIZES:
         return [Origin.SIZE]
     if call.name in operators.GIVE_INDICES:

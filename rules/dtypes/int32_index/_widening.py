@@ -28,6 +28,7 @@ from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.operators import (
     CASTS,
     CONSTANTS,
+    NARROW_INTEGERS,
     RANKINGS,
     Call,
     Role,
@@ -42,8 +43,9 @@ from .._destinations import End, carry, destinations
 IsReported = Callable[[Term], bool]
 
 _PLUMBING = ast.Name | Merge | ast.BinOp | ast.AugAssign
+_BITS = re.compile("8|16|32")
 _COMMENT = re.compile("#.*")
-_RISK = "Code that receives the value, or a backend, may rely on its being int32."
+_RISK = "Code that receives the value, or a backend, may rely on its being {}."
 
 
 def result(call: Call) -> Term | None:
@@ -54,13 +56,18 @@ def result(call: Call) -> Term | None:
     return {"indices": call.term, "both": call.term._replace(path=(Key(1),))}.get(str(choice))
 
 
+def narrow_dtype(call: Call) -> str:
+    """The dtype of a call that is known to be narrow. Every default is int32."""
+    return dtype_name(call.dtype) or "int32"
+
+
 def widen(module: Module, node: ast.Call, is_reported: IsReported) -> Fix:
     group = _same_dtype_group(describe(Term(module, node)), is_reported)
     dtypes = [*(each.dtype for each in group if each.dtype), *_guard_dtypes(*group)]
     changing = {each.node for each in dtypes}
     edits = {_respell(each, changing) for each in dtypes}
     edits.update(edit for e in group if e.dtype is None for edit in _add_dtype(module, e.node))
-    return Fix.unsafe("Use int64", *sorted(edits), risk=_RISK)
+    return Fix.unsafe("Use int64", *sorted(edits), risk=_RISK.format(narrow_dtype(group[0])))
 
 
 @transitive
@@ -78,7 +85,7 @@ def _is_constant(value: Value) -> bool:
 
 
 def _same_dtype_group(first: Call, is_reported: IsReported) -> list[Call]:
-    """The int32 calls that must change together."""
+    """The narrow calls that must change together."""
     group, members = [first], {first.term}
     carriers: set[Term] = set()
     for call in group:  # The list grows as partners are found.
@@ -96,15 +103,15 @@ def _same_dtype_group(first: Call, is_reported: IsReported) -> list[Call]:
         # A later cast back to int32 would undo the fix.
         terms = [*(each.term for each in deciders), *fresh]
         for other_call in (describe(e.whole) for e in terms if isinstance(e.node, ast.Call)):
-            if other_call.term not in members and _is_int32(other_call):
+            if other_call.term not in members and _is_narrow(other_call):
                 if helper := other_call.term.caller:
                     raise NoFix(
-                        f"It meets an int32 value in `{helper.code}`, which others may call."
+                        f"It meets a narrow value in `{helper.code}`, which others may call."
                     )
                 group.append(other_call)
                 members.add(other_call.term)
-    if any(map(_tested_dtype, carriers)):
-        raise NoFix("Later code tests that it is int32.")
+    if tested := min(filter(None, map(_tested_dtype, carriers)), default=None):
+        raise NoFix(f"Later code tests that it is {tested}.")
     return group
 
 
@@ -132,11 +139,11 @@ def _partners(term: Term) -> list[Term]:
 
 
 def _tested_dtype(term: Term) -> str | None:
-    """The int32 in a comparison that reads `term`, unless that only guards a cast."""
+    """The narrow dtype in a comparison that reads `term`, unless that only guards a cast."""
     test = term.module.syntax.enclosing(term.node, ast.Compare)
     for side in [test.left, *test.comparators] if test else []:
         name = dtype_name(term.at(side))
-        if name == "int32" and side not in _guards_of_casts(term.module):
+        if name in NARROW_INTEGERS and side not in _guards_of_casts(term.module):
             return name
     return None
 
@@ -144,7 +151,8 @@ def _tested_dtype(term: Term) -> str | None:
 @per_module
 def _guards_of_casts(module: Module) -> set[ast.AST]:
     casts = (describe(Term(module, each)) for each in module.names.calls(*CASTS))
-    return {each.node for each in _guard_dtypes(*casts)}
+    narrow = (each for each in casts if dtype_name(each.dtype) in NARROW_INTEGERS)
+    return {each.node for each in _guard_dtypes(*narrow)}
 
 
 @transitive
@@ -174,12 +182,12 @@ def _deciders(term: Term) -> Iterable[Term | Value]:
 
 def _chooses_dtype(value: Value) -> bool:
     call = describe(value.term) if value.kind is Kind.CALL else None
-    return bool(call and (call.dtype or call.name == "shape_of" or _is_int32(call)))
+    return bool(call and (call.dtype or call.name == "shape_of" or _is_narrow(call)))
 
 
-def _is_int32(call: Call) -> bool:
+def _is_narrow(call: Call) -> bool:
     if call.dtype or not call.ir:
-        return dtype_name(call.dtype) == "int32"
+        return dtype_name(call.dtype) in NARROW_INTEGERS
     if call.name == "const" and (value := call.first(Role.CONVERTED)):
         is_list = isinstance(source(value).node, ast.List)
         numbers = values(value.at(value.node, ANY_ITEM) if is_list else value)
@@ -189,14 +197,14 @@ def _is_int32(call: Call) -> bool:
 
 
 def _guard_dtypes(*calls: Call) -> Iterator[Term]:
-    """The int32 in `if dtype != "int32":` around a cast."""
+    """The int32 in `if dtype != "int32":` around a cast to that dtype."""
     for call in (each for each in calls if each.name in CASTS):
         for test, holds, owner in guards(call.term.module, call.node, earlier_exits=False):
             match test:
                 case ast.Compare(left, [ast.NotEq() | ast.Eq() as how], [right]):
                     for tested, dtype in permutations(map(call.term.at, (left, right))):
                         is_other = isinstance(how, ast.NotEq) == holds
-                        is_guard = is_other and dtype_name(dtype) == "int32"
+                        is_guard = is_other and dtype_name(dtype) == narrow_dtype(call)
                         yield from [dtype] if is_guard and _is_about(call, tested, owner) else []
 
 
@@ -218,11 +226,10 @@ def _respell(dtype: Term, changing: set[ast.AST]) -> Edit:
     if isinstance(node, ast.Name):
         if not changing.issuperset(module.names.reads(node.id, node)):
             raise NoFix(f"`{node.id}` sets the dtype of other values too.")
-        written = None if "32" in node.id else only_value(module, node)
-    is_literal = isinstance(written, ast.Constant | ast.Attribute)
-    before, found, after = (module.code(written) if written and is_literal else "").rpartition(
-        "int32"
-    )
+        written = None if _BITS.search(node.id) else only_value(module, node)
+    is_literal = isinstance(written, ast.Constant | ast.Attribute | ast.Call)
+    code = module.code(written) if written and is_literal else ""
+    before, found, after = code.rpartition(dtype_name(dtype) or "int32")
     if not (written and found):
         raise NoFix(f"`{module.code(node)}` cannot be changed in place.")
     return replace(module, written, f"{before}int64{after}")

@@ -2,12 +2,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.sources import source
-from reviewer.analysis.terms import Term
+from reviewer.analysis.terms import Term, per_term
 from reviewer.api import (
     IR,
     Example,
@@ -18,7 +19,6 @@ from reviewer.api import (
     Module,
     NoFix,
     frontend,
-    per_module,
     rule,
     unpacks_arguments,
 )
@@ -27,6 +27,7 @@ from reviewer.converters.operators import (
     CASTS,
     CONSTANTS,
     GIVE_SIZES,
+    NARROW_INTEGERS,
     RANKINGS,
     Call,
     Role,
@@ -39,7 +40,7 @@ from reviewer.converters.values import mentions, spelling, uses
 
 from .._destinations import End, destinations
 from ._origins import Origin, origins
-from ._widening import follows_a_partner, result, widen
+from ._widening import follows_a_partner, narrow_dtype, result, widen
 
 _INT64_INDICES = {Framework.ONEFLOW, Framework.ONNX, Framework.PADDLE, Framework.PYTORCH}
 # Indices arrive as floats, so a cast to int32 narrows nothing.
@@ -52,32 +53,33 @@ _FLOAT_INDICES = {
 }
 # Each node says which integer type its sizes have.
 _DECLARED_SIZES = {Framework.TENSORFLOW, Framework.TFLITE}
-# A dtype, and whether a test found it equal.
-_ADMITS_INT64 = {("int32", False), ("int64", True)}
+# Finds "uint8" too.
+_SIGNED = ("int32", "int16", "int8")
 
 
-def _int32_calls(module: Module) -> Iterator[ast.Call]:
-    if not any(word in module.source.text for word in ("int32", "shape_of", *RANKINGS)):
+def _narrow_calls(module: Module) -> Iterator[ast.Call]:
+    if not any(word in module.source.text for word in (*_SIGNED, "shape_of", *RANKINGS)):
         return
-    converter = frontend(module)
-    if converter is None or converter.frameworks & _FLOAT_INDICES:
+    if (converter := frontend(module)) is None:
         return
     looked_up = [module.syntax.parent(each) for each in module.names.calls("get_relay_op")]
-    for node in [*module.names.calls(*operators_with(Role.DTYPE)), *looked_up]:
-        if isinstance(node, ast.Call) and _is_int32(describe(Term(module, node)), converter):
+    for node in [*module.names.calls(*operators_with(Role.DTYPE), *NARROW_INTEGERS), *looked_up]:
+        if isinstance(node, ast.Call) and _is_narrow(describe(Term(module, node)), converter):
             yield node
 
 
-def _is_int32(call: Call, converter: Frontend) -> bool:
-    if call.dtype or not call.ir:
-        return dtype_name(call.dtype) == "int32"
+def _is_narrow(call: Call, converter: Frontend) -> bool:
+    has_float_indices = bool(converter.frameworks & _FLOAT_INDICES)
+    if call.dtype or not call.ir or has_float_indices:
+        bits = NARROW_INTEGERS.get(dtype_name(call.dtype) or "", 64)
+        return bits < (32 if has_float_indices else 64)
     is_shape = (call.ir, call.name, *converter.frameworks) == (IR.RELAY, "shape_of", Framework.ONNX)
     return (call.name in RANKINGS or is_shape) and not unpacks_arguments(call.node)
 
 
 @rule(
     "int32-index",
-    on=_int32_calls,
+    on=_narrow_calls,
     bad=[
         Example(
             """
@@ -132,27 +134,29 @@ def _is_int32(call: Call, converter: Frontend) -> bool:
     ],
 )
 def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
-    """A converter narrows an index, size or shape from the model to int32.
+    """A converter narrows an index, size or shape from the model to int32, or to less.
 
     ## Why it matters
 
     PyTorch and ONNX keep indices and sizes in int64. In int32 a large value wraps around without
     an error, and the largest int64, which exporters write for "slice to the end", becomes -1.
     An int32 output also fails TVM's type check as soon as the model combines it with an int64.
+    Int16 wraps around at 32,768 and int8 at 128. An unsigned type wraps every negative index.
 
-    The rule follows each hard-coded int32 (`cast`, `astype`, `const`, `dtype=`) back to where the
-    value comes from and on to where it goes. It reports a value from the model that an operator
-    takes as an index or a shape, and a size or an index that becomes the converter's output. That
-    includes `topk` and `argsort` left at their int32 default where the framework gives int64,
-    and Relay's `shape_of` for ONNX.
+    The rule follows each hard-coded integer type of 8, 16 or 32 bits (`cast`, `astype`, `const`,
+    `dtype=`, `np.int16(...)`) back to where the value comes from and on to where it goes. It
+    reports a value from the model that an operator takes as an index or a shape, and a size or an
+    index that becomes the converter's output. That includes `topk` and `argsort` left at their
+    int32 default where the framework gives int64, and Relay's `shape_of` for ONNX.
 
     It does not report:
 
     - literals, counters, quantised values, and casts or counts of floats, booleans or a mask;
     - values that reach an operator that needs int32, such as non-maximum suppression;
-    - int32 that the model asked for, that follows a range check, or that comes with a warning;
-    - frameworks whose indices are floats, such as MXNet and Caffe;
-    - a TensorFlow or TFLite index, unless a test shows that the converter admits int64;
+    - 8 bits in a function that deals with quantisation, where data indexes a lookup table;
+    - a dtype that the model asked for, that follows a range check, or that comes with a warning;
+    - 32 bits in frameworks whose indices are floats, such as MXNet and Caffe;
+    - 32 bits for a TensorFlow or TFLite index, unless a test shows that the converter admits int64;
     - NumPy values that stay out of the graph, and code that is not a converter;
     - operators that give int32 and take no dtype, such as Relay's `argmax` and `unique`. No code
       asks for int32 there, and a probe shows the wrong dtype.
@@ -174,17 +178,19 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
 def _finding(term: Term) -> Finding | None:
     call = describe(term)
     finding = _narrowing(call)
-    return finding if finding and not _is_subordinate(call) and not _is_deliberate(term) else None
+    return finding if finding and not _is_subordinate(call) and not _is_deliberate(call) else None
 
 
 def _is_reported(cast: Term) -> bool:
-    return dtype_name(describe(cast).dtype) == "int32" and _finding(cast) is not None
+    converter = frontend(cast.module)
+    return bool(converter and _is_narrow(describe(cast), converter) and _finding(cast))
 
 
 def _widen_for_every_caller(module: Module, node: ast.Call) -> Fix:
     for call in map(describe, contexts(Term(module, node))):
         if call.term.caller and not _narrowing(call):
-            raise NoFix(f"`{call.term.caller.code}` runs this code too, and may need int32.")
+            dtype = narrow_dtype(call)
+            raise NoFix(f"`{call.term.caller.code}` runs this code too, and may need {dtype}.")
     return widen(module, node, _is_reported)
 
 
@@ -203,19 +209,21 @@ def _narrowing(call: Call) -> Finding | None:
         is_relay_size = _is_size(call, origin) and call.ir is not IR.RELAX
         return Finding(call.node, message, _meets_int32_constants if is_relay_size else fix)
     if End.INDEX in ends and _narrows_index(call, End.TENSOR in ends, frameworks):
+        dtype = narrow_dtype(call)
+        wrapping = "large or negative" if dtype.startswith("u") else "large"
         return Finding(
             call.node,
-            f"This value from the model is narrowed to int32 before `{ends[End.INDEX]}` uses "
-            "it as an index or size, so a large one wraps around. Use int64.",
+            f"This value from the model is narrowed to {dtype} before `{ends[End.INDEX]}` uses "
+            f"it as an index or size, so a {wrapping} one wraps around. Use int64.",
             fix,
         )
     return None
 
 
 def _wrong_output(call: Call, origin: set[Origin], frameworks: frozenset[Framework]) -> str | None:
-    """The message, if the model expects something else than int32 from this converter."""
+    """The message, if the model expects another dtype from this converter."""
     source = " and ".join(sorted(each.value for each in frameworks)) or "the model"
-    gives_int64 = frameworks <= _INT64_INDICES
+    dtype, gives_int64 = narrow_dtype(call), frameworks <= _INT64_INDICES
     if call.dtype is None:
         if frameworks and gives_int64:
             return (
@@ -223,14 +231,14 @@ def _wrong_output(call: Call, origin: set[Origin], frameworks: frozenset[Framewo
                 'Pass `dtype="int64"`.'
             )
     elif origin == {Origin.INDEX} and gives_int64:
-        return f"These indices are output as int32, but {source} gives int64. Use int64."
+        return f"These indices are output as {dtype}, but {source} gives int64. Use int64."
     elif _is_size(call, origin) and frameworks & _DECLARED_SIZES:
         return (
-            f"This size is output as int32 even when the {source} node asks for int64. "
+            f"This size is output as {dtype} even when the {source} node asks for int64. "
             "Use the node's `out_type`."
         )
     elif _is_size(call, origin) and gives_int64 and Framework.PADDLE not in frameworks:
-        return f"This size is output as int32, but {source} gives int64. Use int64."
+        return f"This size is output as {dtype}, but {source} gives int64. Use int64."
     return None
 
 
@@ -244,11 +252,12 @@ def _narrows_index(call: Call, becomes_tensor: bool, frameworks: frozenset[Frame
     if not call.ir and not becomes_tensor and mentions(call.term, _is_numpy):
         return False
     # These have int32 indices unless the converter admits more.
-    return not frameworks & _DECLARED_SIZES or bool(find_condition(call.term, _names, _is_int64))
+    is_as_declared = frameworks & _DECLARED_SIZES and _bits(call) == 32
+    return not is_as_declared or bool(find_condition(call.term, _names, _is_int64))
 
 
 def _is_subordinate(call: Call) -> bool:
-    """Whether a constant is int32 only to match something else."""
+    """Whether a constant is narrow only to match something else."""
     if call.name not in CONSTANTS:
         return False
     users = (each.term.at(each.user) for each in uses(call.term) if isinstance(each.user, ast.Call))
@@ -256,23 +265,46 @@ def _is_subordinate(call: Call) -> bool:
     return is_argument or bool(follows_a_partner(call.term))
 
 
-def _is_deliberate(term: Term) -> bool:
+def _bits(call: Call) -> int:
+    return NARROW_INTEGERS.get(narrow_dtype(call), 64)
+
+
+def _is_deliberate(call: Call) -> bool:
     """Whether the code has looked at the dtype or the range, or warns of what it does."""
+    term, bits = call.term, _bits(call)
+    if bits == 8 and _is_quantized_or_mask(term):
+        return True
     blocks = (module.syntax.block(module.syntax.statement(node)) for module, node in term.places)
-    warns = any(each[0] in _blocks_that_warn(term.module) for each in blocks)
-    return warns or bool(find_condition(term, _excuses, None))
+    warned = _blocks_that_warn(Term(term.module, term.module.tree), bits)
+    warns = any(each[0] in warned for each in blocks)
+    return warns or bool(find_condition(term, _excuses, narrow_dtype(call)))
 
 
-def _excuses(condition: Condition, _: None) -> bool:
+def _is_quantized_or_mask(term: Term) -> bool:
+    """Bytes are the indices of a quantised lookup table, and PyTorch's old masks."""
+    functions = (Term(module, module.syntax.function(node) or node) for module, node in term.places)
+    is_mask = vocabulary.MASK.fits(*vocabulary.spellings(term.node))
+    return is_mask or any(map(_speaks_of_quantization, functions))
+
+
+@per_term
+def _speaks_of_quantization(function: Term) -> bool:
+    name = getattr(function.node, "name", None)
+    return vocabulary.QUANTIZED.fits(name, *vocabulary.spellings(function.node))
+
+
+def _excuses(condition: Condition, narrow: str) -> bool:
     test, holds, place = condition
     match (found := source(test)).node:
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as comparison], [right]):
             dtype = dtype_name(found.at(right)) or dtype_name(found.at(left))
-            if (dtype, isinstance(comparison, ast.Eq) == holds) in _ADMITS_INT64:
+            is_equal = isinstance(comparison, ast.Eq) == holds
+            admits_int64 = dtype == "int64" if is_equal else dtype in (narrow, "int32")
+            if admits_int64:
                 return False
     if place is Place.AROUND and not tested_classes(test) and mentions(test, _is_dtype):
         return True
-    is_range = mentions(test, _is_int32_limit) and not mentions(test, _is_int64)
+    is_range = mentions(test, _LimitOf(narrow)) and not mentions(test, _is_int64)
     return is_range and place is not Place.NESTED
 
 
@@ -281,8 +313,8 @@ def _names(condition: Condition, question: Callable[[Value], bool]) -> bool:
 
 
 def _is_numpy(value: Value) -> bool:
-    is_call = value.kind is Kind.CALL
-    return value.kind is Kind.ARRAY or (is_call and describe(value.term).name.startswith("numpy."))
+    name = describe(value.term).name if value.kind is Kind.CALL else ""
+    return value.kind is Kind.ARRAY or (name.startswith("numpy.") and name != "numpy.dtype")
 
 
 def _is_dtype(value: Value) -> bool:
@@ -294,21 +326,28 @@ def _is_int64(value: Value) -> bool:
     return "int64" in spelling(value).lower()
 
 
-def _is_int32_limit(value: Value) -> bool:
-    is_number = value.kind is Kind.LITERAL and value.key in (31, 2**31 - 1, 2**31)
-    return is_number or "int32" in spelling(value).lower()
+@dataclass(frozen=True)
+class _LimitOf:
+    """Asks whether a value names the dtype, its largest number or that number's bits."""
+
+    dtype: str
+
+    def __call__(self, value: Value) -> bool:
+        bits = NARROW_INTEGERS.get(self.dtype, 64) - self.dtype.startswith("int")
+        is_number = value.kind is Kind.LITERAL and value.key in (bits, 2**bits - 1, 2**bits)
+        return is_number or self.dtype in spelling(value).lower()
 
 
-@per_module
-def _blocks_that_warn(module: Module) -> set[ast.stmt]:
-    """The first statement of each block that has a warning about 32 bits."""
-    calls = module.names.calls("warn", "warning")
-    fitting = (each for each in calls if mentions(Term(module, each), _says_32))
-    return {module.syntax.block(module.syntax.statement(each))[0] for each in fitting}
+@per_term
+def _blocks_that_warn(file: Term, bits: int) -> set[ast.stmt]:
+    """The first statement of each block that has a warning about so many bits."""
 
+    def says_bits(value: Value) -> bool:
+        return str(bits) in spelling(value)
 
-def _says_32(value: Value) -> bool:
-    return "32" in spelling(value)
+    syntax, calls = file.module.syntax, file.module.names.calls("warn", "warning")
+    fitting = (each for each in calls if mentions(file.at(each), says_bits))
+    return {syntax.block(syntax.statement(each))[0] for each in fitting}
 
 
 def _meets_int32_constants() -> Fix:

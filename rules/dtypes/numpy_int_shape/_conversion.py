@@ -24,7 +24,7 @@ class _Need(Enum):
     ARITHMETIC = auto()
 
 
-def convert(array: Term) -> Fix:
+def convert(array: Term, risk: str) -> Fix:
     module, node = array.module, array.node
     if isinstance(node, ast.Name) and module.names.qualified(node) in _COLLECTORS:
         raise NoFix("Pass a callback that calls `.tolist()` in its place.")
@@ -48,9 +48,7 @@ def convert(array: Term) -> Fix:
             edit = replace(module, parent, f"{module.code(parent)}.{method}()")
         case _:
             edit = replace(module, node, f"{code}.tolist()")
-    return Fix.unsafe(
-        "Convert to Python ints", edit, risk="Shapes and attributes that were int64 become int32."
-    )
+    return Fix.unsafe("Convert to Python ints", edit, risk=risk)
 
 
 @transitive

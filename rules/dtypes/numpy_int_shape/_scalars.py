@@ -9,13 +9,13 @@ from enum import Enum, auto
 
 from reviewer.analysis.containers import changes_before
 from reviewer.analysis.helpers import returned
-from reviewer.analysis.sources import is_sequence, source
+from reviewer.analysis.sources import is_sequence, key, source
 from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.api import Module, argument, last_name, per_module
-from reviewer.converters.idioms import callee_name, first_argument
+from reviewer.converters.idioms import READ_CONSTANT, callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Supposition, Verdict, narrowed
-from reviewer.converters.operators import describe, dtype_name
+from reviewer.converters.operators import NARROW_INTEGERS, describe, dtype_name
 from reviewer.converters.values import ANY_ITEM, only, step
 
 _SAME_ITEMS = frozenset(
@@ -29,6 +29,9 @@ _SCALAR_CLASSES = frozenset({"Integral", "Number", "generic", "int32", "int64", 
 class Array(Enum):
     AS_STORED = auto()
     CAST_TO_INT64 = auto()
+    CAST_TO_NARROW = auto()
+    FLATBUFFER_VECTOR = auto()
+    TFLITE_CONSTANT = auto()
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,12 @@ def arrays(term: Term, case: Inferred | None) -> Iterable[Term | Array | None]:
     found = narrowed(term, case) if case else step(term)
     if not isinstance(found, Value):
         return found
-    if found.kind is Kind.ARRAY or term.node in _callback_parameters(term.module):
+    if found.kind is Kind.ARRAY:
+        return [Array.AS_STORED if found.of else Array.FLATBUFFER_VECTOR]
+    if term.node in _callback_parameters(term.module):
         return [Array.AS_STORED] if not term.path else [None]
+    if found.kind is Kind.CALL and callee_name(found.term) == READ_CONSTANT:
+        return [Array.TFLITE_CONSTANT]
     if _is_resolver(term.whole) and [each.value for each in term.path] == [0]:
         return [None, *([] if _callback(term) else [Array.AS_STORED])]
     match None if term.path else term.node:
@@ -95,8 +102,8 @@ def arrays(term: Term, case: Inferred | None) -> Iterable[Term | Array | None]:
             return [each for each in map(term.at, (left, right)) if not only(each, Kind.LITERAL)]
         case ast.Call(ast.Attribute(inner, "astype")) if dtype := describe(term).dtype:
             name = dtype_name(dtype) or source(dtype).code
-            if name == "int64" and any(arrays(term.at(inner), case)):
-                return [Array.CAST_TO_INT64]
+            if name in ("int64", *NARROW_INTEGERS) and any(arrays(term.at(inner), case)):
+                return [Array.CAST_TO_INT64 if name == "int64" else Array.CAST_TO_NARROW]
             return [term.at(inner) if name == "int" else None]  # NumPy reads `int` as int64.
         case ast.Call(ast.Attribute(inner, method)) if method in _SAME_ITEMS:
             is_function = describe(term).name.startswith("numpy.")
@@ -122,7 +129,8 @@ def _is_converted_in_place(term: Term) -> bool:
     """As after `sizes[i] = int(sizes[i])`."""
     node = term.node
     changes = changes_before(term.module, node, node) if isinstance(node, ast.Name) else []
-    stores = (e.value for e in changes if e.value and isinstance(e.node, ast.Subscript))
+    fitting = (each for each in changes if term.path[0].may_be(key(term, each.key).value))
+    stores = (e.value for e in fitting if e.value and isinstance(e.node, ast.Subscript))
     calls = (call for each in stores for call in only(term.at(each), Kind.CALL))
     return any(callee_name(each.term) in ("int", "item") for each in calls)
 

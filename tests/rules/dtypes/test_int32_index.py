@@ -257,3 +257,59 @@ def test_casts_that_meet_one_constant_are_widened_together(check):
     cast = 'if wanted:\n    i = r.cast(i, "int32")\n'
     findings = check(f'i = r.cast(i, "int32")\n{cast}return r.take(x, i + r.const(1, "int32"))')
     assert [len(each["fix"]["edits"]) for each in findings] == [3, 3]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "uint8", "uint16", "uint32"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        'return r.take(x, r.cast(i, "{0}"))',
+        "return relax.op.take(x, relax.op.astype(i, dtype=np.{0}))",
+        'return r.take(x, i.astype(np.dtype("{0}")) + r.const(1, "{0}"))',
+        'return r.take(x, r.const(np.{0}(attr["at"])))',
+        'kind = "{0}"\nreturn relax.op.take(x, relax.const(attr["at"], kind))',
+        'if i.dtype != "{0}":\n    i = r.cast(i, "{0}")\nreturn r.take(x, i)',
+        'assert size < 2**24\nreturn r.take(x, r.cast(i, "{0}"))',
+        'return relax.op.argmax(x).astype("{0}")',
+        'return relax.const(x.struct_info.shape[0].value, "{0}")',
+    ],
+)
+def test_narrower_dtypes_are_named_and_fixed(workspace, check, body, dtype):
+    [finding] = check(body.format(dtype))
+    assert f" {dtype}" in finding["message"]
+    assert f" {dtype}." in finding["fix"]["risk"]
+    assert "int32" not in finding["message"].replace(dtype, "")
+    workspace.fix(*SELECT, "--unsafe-fixes")
+    assert workspace.read("src/converter.py") == converter(body.format("int64"))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'return r.take(r.cast(x, "int8"), i)',
+        'return r.scatter_nd(x, i, r.cast(x, "uint8"))',
+        'return r.take(x, r.cast(r.less(i, x), "int8"))',
+        'return r.where(r.cast(i, "int8"), x, x)',
+        'mask = i\nreturn r.adv_index([x, r.cast(mask, "uint8")])',
+        'return r.take(x, r.cast(r.qnn.op.quantize(i, scale, offset), "uint16"))',
+        'table = tabulate(x.qnn_params)\nreturn r.take(table, r.cast(i, "uint8"))',
+        'assert size <= 127\nreturn r.take(x, r.cast(i, "int8"))',
+        'assert size < 2**16\nreturn r.take(x, r.cast(i, "uint16"))',
+        'assert size < np.iinfo(np.int16).max\nreturn r.take(x, r.cast(i, "int16"))',
+        'if kind == "int16":\n    return r.take(x, r.cast(i, "int16"))',
+        'log.warning("16-bit indices")\nreturn r.take(x, r.cast(i, "int16"))',
+    ],
+)
+def test_narrower_dtypes_that_are_meant(check, body):
+    assert check(body) == []
+
+
+@pytest.mark.parametrize("framework", ["mxnet", "tflite"])
+@pytest.mark.parametrize(("dtype", "count"), [("int16", 1), ("uint32", 0)])
+def test_fewer_than_32_bits_narrow_any_frameworks_indices(check, framework, dtype, count):
+    assert len(check(f'return r.take(x, r.cast(i, "{dtype}"))', framework)) == count
+
+
+def test_an_unsigned_dtype_wraps_negative_indices(check):
+    [finding] = check('return r.take(x, r.cast(i, "uint32"))')
+    assert "negative" in finding["message"]

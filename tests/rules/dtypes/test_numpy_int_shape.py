@@ -1,3 +1,4 @@
+from pathlib import Path
 from textwrap import indent
 
 import pytest
@@ -41,12 +42,30 @@ def check(workspace):
         ("r.zeros([1, {} * 2])", "c.numpy()[0]", "c.numpy()[0].item()"),
         ("r.zeros(list({}))", "c.numpy()[0]", "c.numpy()[0].tolist()"),
         ("r.sum(x, {})", "c.numpy().astype(int)[0]", "c.numpy().astype(int)[0].item()"),
-        ("r.tile(x, [list(p) for p in {}])", "c.numpy()", "c.numpy().tolist()"),
         ("h, w = {}\nr.image.resize2d(x, (h, w))", "c.numpy()", "c.numpy().tolist()"),
         ("a = c.numpy()\nr.full(x, {})", "list(a)", "a.tolist()"),
         ("AttrCvt('tile', extras={{'reps': {}}})", "list(c.numpy())", "c.numpy().tolist()"),
         ("s, _ = try_infer_value(c, lambda a: {})\nr.ones(s)", "list(a)", "a.tolist()"),
         ("def read():\n    return {}\nr.ones(read())", "list(c.numpy())", "c.numpy().tolist()"),
+        ("r.zeros({})", "tuple(t.ShapeAsNumpy())[1:]", "tuple(t.ShapeAsNumpy().tolist())[1:]"),
+        ("r.strided_slice(x, [0], [{}])", "t.ShapeAsNumpy()[0]", "t.ShapeAsNumpy()[0].item()"),
+        (
+            "h, w = {}\no = {{}}\no['padding'] = [h // 2, w // 2]\no['groups'] = int(g)\n"
+            "r.nn.conv2d(x, k, **o)",
+            "t.ShapeAsNumpy()",
+            "t.ShapeAsNumpy().tolist()",
+        ),
+        (
+            "r.nn.max_pool2d(x, padding={})",
+            "list(options.PadsAsNumpy())",
+            "options.PadsAsNumpy().tolist()",
+        ),
+        ("r.nn.pad(x, [list(p) for p in {}])", "c.data.numpy()", "c.data.numpy().tolist()"),
+        (
+            "r.nn.mirror_pad(x, [tuple(p) for p in {}])",
+            "self.get_tensor_value(c)",
+            "self.get_tensor_value(c).tolist()",
+        ),
         (
             "cuts, at = [], 0\nfor n in {}:\n    at += n\n    cuts.append(at)\nr.split(x, cuts)",
             "c.numpy()",
@@ -77,6 +96,12 @@ def test_reported_once_and_fixed(workspace, check, template, before, after):
         "r.ones(list(c.numpy().shape))",
         "r.ones([1] * c.numpy()[0])",
         "r.ones([sizes[c.numpy()[0]]])",
+        "r.ones(to_int_list(t.ShapeAsNumpy()))",
+        "r.ones([len(t.ShapeAsNumpy())])",
+        "r.ones(list(self.get_tensor_value(c)))",
+        "r.strided_slice(x, [0], [1], axes=list(options.AxesAsNumpy()))",
+        "r.nn.pad(x, [list(p) for p in c.numpy().astype('int32')])",
+        "r.nn.conv2d(x, k, **{'kernel_size': list(t.ShapeAsNumpy())})",
         "r.full(r.const(list(c.numpy())), [2])",
         "r.expand_dims(x, c.numpy()[0])",
         "r.sum(x, list(c.numpy()))",
@@ -103,7 +128,7 @@ def test_not_reported(check, body):
         ("s, ok = try_infer_value(c, parameters=params)\nr.ones(list(s))", "every path"),
         ("s = list(c.numpy())\nr.ones(s)\nr.const(s)", "dtype"),
         ("n = c.numpy()[0]\nr.ones([n], n.dtype)", "dtype"),
-        ("r.tile(x, [list(row * 2) for row in c.numpy()])", "row"),
+        ("r.nn.pad(x, [list(row * 2) for row in c.numpy()])", "row"),
     ],
 )
 def test_a_missing_fix_is_explained(check, body, reason):
@@ -160,3 +185,55 @@ def test_it_and_int32_index_never_undo_each_other(workspace, body, order):
 def test_list_as_the_resolvers_callback(check):
     [finding] = check("s, _ = try_infer_value(c, list)\nr.ones(s)")
     assert "`.tolist()`" in finding["why_no_fix"]
+
+
+@pytest.mark.parametrize(
+    ("package", "call"),
+    [
+        ("relay/op/nn", "_make.pad(data, [list(row) for row in widths.data.numpy()])"),
+        ("relax/op", "_ffi_api.sum(data, widths.data.numpy()[0])"),
+    ],
+)
+def test_a_constant_in_a_wrapper(workspace, package, call):
+    folder = Path("tvm", package)
+    workspace.write({f"{each}/__init__.py": "" for each in [folder, *folder.parents[:-1]]})
+    wrapper = (
+        f"from . import {call.partition('.')[0]}\ndef wrap(data, widths):\n    return {call}\n"
+    )
+    workspace.write({f"{folder}/wrappers.py": wrapper})
+    assert len(workspace.findings(*SELECT)) == 1
+
+
+# `{}` is an array. The flag says whether TVM 0.27 treats its items otherwise than Python ints.
+RELAX_CALLS = [
+    ("strided_slice(x, [2], [0], list({}))", True),
+    ("strided_slice(x, [2], list({}), [4])", True),
+    ("strided_slice(x, list({}), [0], [1])", True),
+    ("strided_slice(x, [2], [0], [4], list({}))", True),
+    ("sum(x, {}[0])", True),
+    ("mean(x, axis={}.astype('int32')[0])", True),
+    ("squeeze(x, {}[0])", True),
+    ("expand_dims(x, {}[0])", True),
+    ("tile(x, {}[0])", True),
+    ("nn.max_pool2d(x, {}[0])", True),
+    ("nn.avg_pool2d(x, 2, padding={}[0])", True),
+    ("nn.adaptive_avg_pool2d(x, {}[0])", True),
+    ("nn.conv2d(x, x, padding={}[0])", True),
+    ("image.resize2d(x, {}[0])", True),
+    ("arange(0, {}[0])", True),
+    ("arange(0, {}[0], dtype='int64')", False),
+    ("sum(x, list({}))", False),
+    ("concat([x, x], {}[0])", False),
+    ("split(x, {}[0])", False),
+    ("reshape(x, [-1, *{}])", False),
+    ("zeros(list({}), 'float32')", False),
+    ("tile(x, list({}))", False),
+    ("nn.pad(x, [0, 0, 0, 0, 0, 0, 0, *{}])", False),
+]
+
+
+@pytest.mark.parametrize("array", ["c.data.numpy()", "o.SizesAsNumpy()", "m.get_tensor_value(c)"])
+@pytest.mark.parametrize(("call", "is_harmful"), RELAX_CALLS)
+def test_relax(check, call, is_harmful, array):
+    findings = check(f"return relax.op.{call.format(array)}")
+    assert [each["fix"]["safety"] for each in findings] == (["unsafe"] if is_harmful else [])
