@@ -34,6 +34,7 @@ from ._wording import Tone, tone
 
 _EXITS = {"exit", "_exit", "quit", "abort", "fail", "xfail", "skipTest"}
 _VOUCHES = re.compile(r"intentional|on purpose|deliberate|noqa:.*\bT(100|20\d)\b", re.IGNORECASE)
+_PACKAGING = re.compile(r"^\[(project|build-system)\]", re.MULTILINE)
 _DOCUMENTED = re.compile(r"\b(print(s|ed|ing)?|displays?|inspect|stdout|console)\b", re.IGNORECASE)
 
 
@@ -80,12 +81,23 @@ def _is_print_meant(call: ast.Call, module: Module) -> bool:
 
 @per_module
 def _is_shown_on_failure(module: Module) -> bool:
-    """Whether this is test code outside TVM, whose pytest settings leave output captured."""
+    """Whether this is another project's test code, whose output pytest captures."""
     if not is_test_code(module) or imports_package(module, "tvm"):
         return False
+    if module.project.find_file("tvm", module):
+        return False
     config = pytest_collection(module).config
-    is_captured = bool(config.options) and config.captures_output()
-    return is_captured and module.project.find_file("tvm", module) is None
+    return config.captures_output() and (bool(config.options) or _is_in_a_project(module))
+
+
+def _is_in_a_project(module: Module) -> bool:
+    """Whether the file has a package to test. A loose file may be a copy of one of TVM's."""
+    project = module.project
+    if _PACKAGING.search(project.text(project.root / "pyproject.toml") or ""):
+        return True
+    packages = {each.partition(".")[0] for each in module.names.imports if each[0] != "."}
+    found = (project.find_file(each, module) for each in sorted(packages))
+    return bool(module.package) or any(each and each.stem == "__init__" for each in found)
 
 
 def _is_vouched_for(call: ast.Call, module: Module) -> bool:
@@ -103,7 +115,7 @@ def _echoes_command(call: ast.Call, module: Module) -> bool:
     printed = {each.id for each in names_in(*call.args)}
     return any(
         (module.names.qualified(node.func) or "").startswith(("subprocess.", "os.system"))
-        and any(last_name(each) in printed for each in node.args)
+        and any(each.id in printed for each in names_in(*node.args))
         for node in walk_scope(*following)
         if isinstance(node, ast.Call)
     )

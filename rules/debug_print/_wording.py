@@ -33,6 +33,8 @@ _NOTICE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _LABEL_WORDS = 3
+# The clock, and the padding of a column.
+_REPORT_CALLS = {"time", "ljust", "rjust", "center"}
 
 
 class Tone(Enum):
@@ -59,7 +61,7 @@ def tone(module: Module, arguments: Sequence[ast.expr]) -> Tone:
 def _is_measurement(value: ast.expr) -> bool:
     calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
     return vocabulary.MEASUREMENT.fits(*spellings(value)) or any(
-        last_name(c.func) == "time" for c in calls
+        last_name(each.func) in _REPORT_CALLS for each in calls
     )
 
 

@@ -85,10 +85,10 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     - a print whose output a test captures, or that is all that a test does with a value
     - the echo of a command line, and a call under `# noqa: T201` or a comment like "intentional"
 
-    Other projects print in tests on purpose, for pytest to show on failure. So a print in test
-    code is not reported if the file does not import TVM, the project holds no TVM, and it has
-    pytest settings without `-s`. Nothing shows how a project without such settings runs its
-    tests, so its prints are reported; `per-path-ignores` turns the rule off there.
+    Other projects print in tests on purpose: pytest captures the output, and shows it when a test
+    fails. So a print in test code is not reported if the file does not import TVM, the project
+    holds no TVM, and its pytest settings have no `-s`. A loose file, with no package, packaging or
+    pytest settings around it, is judged as one of TVM's.
 
     ## Fix
 

@@ -5,6 +5,8 @@ import pytest
 SELECT = ("--select", "debug-print")
 LIBRARY, TEST = "library.py", "test_library.py"
 
+PACKAGING = "[project]\nname = 'shapes'\n"
+
 
 def function(body, head="def convert(x, options):", top=""):
     return f"{top}{head}\n{indent(dedent(body).strip(), '    ')}\n"
@@ -105,6 +107,8 @@ def test_context_that_is_no_excuse(workspace, code):
         "with pytest.deprecated_call():\n    print(x.old)",
         "if options.disp:\n    print(x)",
         "import subprocess\nprint(x)\nsubprocess.check_call(x, shell=True)",
+        "import subprocess\nprint(x)\nsubprocess.run([options.python, str(x)])",
+        "print(x.ljust(10), options)",
         "print(x)  # noqa: E501, T201",
         "# This stop is intentional.\nbreakpoint()",
         "print('Build failed')\nprint(x)",
@@ -270,12 +274,26 @@ def test_helper_whose_output_a_test_captures(workspace, called, count):
         ("", {"pytest.ini": "[pytest]\naddopts = --capture=no"}, 2),
         ("", {"pytest.ini": "[pytest]\naddopts = -ra", "python/tvm/__init__.py": ""}, 2),
         ("import tvm\n", {"pytest.ini": "[pytest]\naddopts = -ra"}, 2),
+        ("", {}, 2),
+        ("", {"pyproject.toml": "[tool.reviewer]"}, 2),
+        ("", {"pyproject.toml": PACKAGING}, 1),
+        ("", {"pyproject.toml": PACKAGING, "pytest.ini": "[pytest]\naddopts = -s"}, 2),
+        ("", {"pyproject.toml": PACKAGING, "python/tvm/__init__.py": ""}, 2),
+        ("import tvm\n", {"pyproject.toml": PACKAGING}, 2),
+        ("from shapes.flat import area\n", {"shapes/__init__.py": ""}, 1),
+        ("from common import verify\n", {"common.py": ""}, 2),
     ],
 )
 def test_print_that_pytest_shows_only_on_failure_outside_tvm(workspace, top, files, count):
     workspace.write(files)
     code = function("print(x)\nbreakpoint()\nassert x", "def test_a(x):", top)
     assert len(reported_lines(workspace, code, TEST)) == count
+
+
+def test_print_in_the_tests_inside_another_package(workspace):
+    workspace.write({"shapes/__init__.py": "", "shapes/tests/__init__.py": ""})
+    code = function("print(x)\nassert x", "def test_a(x):")
+    assert reported_lines(workspace, code, f"shapes/tests/{TEST}") == []
 
 
 def test_check_in_a_procedure_is_no_switch(workspace):
