@@ -1,4 +1,4 @@
-"""Writes fixed files so that each is always its old self or its new one."""
+"""Writes fixed files atomically."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Change(NamedTuple):
 
 def why_unwritable(path: Path) -> str | None:
     target = _target(path)
-    # Ask the mode too, since os.access tells root that anything goes.
+    # Check the mode too, because os.access always says yes to root.
     if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
         return "it is read-only"
     return None if os.access(target.parent, os.W_OK) else "its folder is missing or read-only"
@@ -119,7 +119,7 @@ def _draft(path: Path, data: bytes) -> Iterator[Path]:
 
 def _copy_permissions(original: os.stat_result, draft: Path) -> None:
     if sys.platform != "win32":
-        with suppress(OSError):  # A member may give the group, but only root the owner.
+        with suppress(OSError):  # Only root may set the owner, but the group may work.
             os.chown(draft, -1, original.st_gid)
             os.chown(draft, original.st_uid, -1)
     draft.chmod(stat.S_IMODE(original.st_mode))

@@ -1,1 +1,1 @@
-"""Dtypes that differ from the model's."""
+"""Rules for dtypes that differ from the model's."""

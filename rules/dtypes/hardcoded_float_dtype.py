@@ -17,7 +17,7 @@ from reviewer.converters.values import ANY_ITEM, is_tested, only, spelling, trac
 from .._context import converter_name, serves
 from ._destinations import End, carry, destinations
 
-# The operators of these take any float dtype. The others' are mostly defined for float32 alone.
+# These frameworks allow any float dtype. The others mostly define operators for float32 alone.
 _ANY_FLOAT = {Framework.ONNX, Framework.PYTORCH}
 _MAKERS = ("astype", "cast", "const", "full", "ones", "zeros")
 _EXAMPLE = """
@@ -158,7 +158,7 @@ def _meetings(term: Term) -> Iterable[Term | bool]:
 
 
 def _has_operand_dtype(tensor: Term) -> bool:
-    """On every path but those of a default. Of a list, one item is enough."""
+    """True if it does on every path that has no default. For a list, one item is enough."""
     if tensor.path:
         return bool(_operands_behind(tensor))
     tensors = [each for each in values(tensor) if each.kind is not Kind.LITERAL]

@@ -1,1 +1,1 @@
-"""Ranks and dimensions that a converter takes for granted."""
+"""Rules for ranks and dimensions that a converter takes for granted."""

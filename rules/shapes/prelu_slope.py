@@ -119,7 +119,7 @@ def _is_as_stored(slope: Term) -> bool:
 
 @dataclass(frozen=True)
 class _RankOf:
-    """Equal for equal tensors, so that each test above is read once."""
+    """Asks whether a value is a rank of these tensors. Hashable, so answers are cached."""
 
     tensors: frozenset[Supposition]
 

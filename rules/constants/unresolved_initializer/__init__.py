@@ -1,1 +1,1 @@
-"""The `unresolved-initializer` rule."""
+"""`unresolved-initializer` finds operands that must be constant but skip `get_constant`."""

@@ -160,7 +160,7 @@ def _deciders(term: Term) -> Iterable[Term | Value]:
     """The calls that choose the dtype of `term`, and the values at which the trail is lost."""
     found = step(term)
     if not isinstance(found, Value):
-        # After `if dtype != "int32": x = cast(x, "int32")`, the cast speaks for the old `x` too.
+        # After `if dtype != "int32": x = cast(x, "int32")`, both paths have the cast's dtype.
         sources = map(source, found) if isinstance(term.node, Merge) else ()
         calls = (describe(each.whole) for each in sources if isinstance(each.node, ast.Call))
         return [each.term for each in calls if any(_guard_dtypes(each))] or found

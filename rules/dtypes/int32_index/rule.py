@@ -53,7 +53,7 @@ _FLOAT_INDICES = {
 }
 # Each node says which integer type its sizes have.
 _DECLARED_SIZES = {Framework.TENSORFLOW, Framework.TFLITE}
-# Finds "uint8" too.
+# A search of the text for these finds the unsigned types too.
 _SIGNED = ("int32", "int16", "int8")
 
 
@@ -247,7 +247,7 @@ def _is_size(call: Call, origin: set[Origin]) -> bool:
 
 
 def _narrows_index(call: Call, becomes_tensor: bool, frameworks: frozenset[Framework]) -> bool:
-    if call.name in RANKINGS or call.dtype is None:  # The converter's own, unseen by the model.
+    if call.name in RANKINGS or call.dtype is None:  # These indices are not the model's.
         return False
     if not call.ir and not becomes_tensor and mentions(call.term, _is_numpy):
         return False

@@ -1,1 +1,1 @@
-"""The `numpy-int-shape` rule."""
+"""`numpy-int-shape` finds NumPy scalars where TVM needs Python ints, and converts them."""

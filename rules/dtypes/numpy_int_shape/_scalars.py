@@ -36,7 +36,7 @@ class Array(Enum):
 
 @dataclass(frozen=True)
 class Inferred(Supposition):
-    """That the arrays are there, so inference has succeeded."""
+    """Supposes that inference has succeeded, so that the arrays exist."""
 
     when_left_open = Verdict.UNRELATED
 

@@ -64,7 +64,7 @@ class _Harm(NamedTuple):
 
 @per_module
 def _harms(module: Module) -> dict[ast.AST, tuple[_Harm, bool]]:
-    """By the array that is taken apart: the worst, and whether the array is TFLite's."""
+    """For each array that is taken apart: its worst harm, and whether it comes from TFLite."""
     reached: dict[_Harm, dict[Found, None]] = defaultdict(dict)
     for call in _operator_calls(module):
         for scalar, harm in _scalars_given(call):
@@ -218,7 +218,7 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
 
 
 def _converts_lists(call: Call) -> bool:
-    """Whether the operator's Python wrapper converts. One that is out of reach is taken to."""
+    """Whether the operator's Python wrapper converts. Assume so if its source is missing."""
     module = call.term.module
     if call.name not in _LEARNED_TO_CONVERT:
         return False

@@ -1,1 +1,1 @@
-"""The `numpy-scalar-cast` rule."""
+"""`numpy-scalar-cast` finds `int()` or `float()` of an array that may have a dimension."""

@@ -1,1 +1,1 @@
-"""The `torch-optional-kwarg` rule."""
+"""`torch-optional-kwarg` finds reads of `node.kwargs` that may raise a KeyError."""
