@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from reviewer.analysis.calls import Callee
+from reviewer.analysis.classes import Class, class_around, lineage, member
 from reviewer.analysis.references import attributes, importers_beside, imports_package
 from reviewer.analysis.terms import Frame, Term, per_term
 from reviewer.api import Module, per_module
@@ -43,6 +45,10 @@ def conversions(module: Module) -> list[Conversion]:
     for owner in [module, *importers_beside(module, naming="" if is_for_fx else SCRIPTED)]:
         for entry, served in _entries(owner):
             converter = converter_function(owner, entry)
+            if converter and (inherited := _as_inherited(converter)):
+                if owner is module and inherited.module is not module:
+                    continue  # It runs no code of this file.
+                converter = inherited
             arguments = converter and _arguments(converter, served.is_scripted)
             # One that reads nothing refuses the operator, or is not given a node at all.
             if converter and arguments and arguments.taken:
@@ -77,6 +83,36 @@ def _entries(module: Module) -> list[tuple[Entry, Target]]:
     # Among overloads, a bare "add" is Python's operator on sizes.
     is_for_export = 2 * sum(not served.is_bare for _, served in known) >= len(known)
     return [(each, served) for each, served in known if not (served.is_bare and is_for_export)]
+
+
+def _as_inherited(converter: Callee) -> Callee | None:
+    """A method as its own class runs it, if the subclass overrides nothing that it may use.
+
+    Two importers with one base then share the work of reading it.
+    """
+    own, receiver = class_around(converter.module, converter.node), converter.receiver
+    if own is None or receiver is None or receiver == own:
+        return None
+    is_changed = _overrides_helper(Term(own.module, own.node), own, receiver)
+    return None if is_changed else converter._replace(receiver=own)
+
+
+@per_term
+def _overrides_helper(_: Term, base: Class, subclass: Class) -> bool:
+    """Whether `subclass` supplies a member that `base` uses once it is constructed."""
+    if base not in lineage(subclass):
+        return True
+    modules = {each.module for each in lineage(base) if isinstance(each, Class)}
+    used = {name for module in modules for name in _members_used(module)}
+    return any(member(subclass, name) != member(base, name) for name in used)
+
+
+def _members_used(module: Module) -> Iterator[str]:
+    for node in module.syntax.nodes(ast.Attribute):
+        match node.value:
+            case ast.Name("self" | "cls") | ast.Call(ast.Name("super")):
+                if getattr(module.syntax.function(node), "name", "") != "__init__":
+                    yield node.attr
 
 
 def _arguments(converter: Callee, is_scripted: bool) -> Arguments | None:

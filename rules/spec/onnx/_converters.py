@@ -17,7 +17,7 @@ from reviewer.converters.opsets import Dispatch, dispatch
 from reviewer.converters.reads import Reads, Whole, reads_from
 
 from .._absence import Absent
-from ._schemas import Signature, attribute_names, signatures
+from ._schemas import Attribute, Signature, attribute_names, signatures
 
 # A fork may import the frontend's base class, which converts nothing itself.
 _EMPTY_BASE = "OnnxOpConverter"
@@ -42,10 +42,16 @@ class Converter(NamedTuple):
 
     def may_read(self, key: str | int) -> bool:
         """Whether the attribute of this name, or the input at this position, may be read."""
+        if self.reads.of(key):
+            return True
         if isinstance(key, str):
-            return Kind.ATTRIBUTES in self.reads.escapes or key in self.reads.keys(Kind.ATTRIBUTE)
-        lost = (each for each in self.reads.lost if each.kind is Kind.OPERANDS)
-        return any(each.start <= key for each in lost) or key in self.reads.keys(Kind.OPERAND)
+            return Kind.ATTRIBUTES in self.reads.escapes
+        return any(each.kind is Kind.OPERANDS and each.start <= key for each in self.reads.lost)
+
+    def schemas(self, name: object) -> dict[int, Attribute]:
+        """What ONNX says of an attribute, at each served opset that has it."""
+        key = str(name)
+        return {n: e.attributes[key] for n, e in self.served.items() if key in e.attributes}
 
 
 @per_module
@@ -61,7 +67,7 @@ def converters(module: Module) -> dict[Function, list[Converter]]:
                 continue
             # Relax's take a block builder first, and Relay's do not.
             match node.args.args:
-                case [*_, inputs, attributes, _] if not always_raises(node.body):
+                case [*_, inputs, attributes, _] if not _only_raises(node):
                     function = _as_run_on(owner, version)
                     reads = reads_from(
                         Whole(Kind.OPERANDS, function.at(inputs)),
@@ -71,6 +77,10 @@ def converters(module: Module) -> dict[Function, list[Converter]]:
                         start = _start(node, served)
                         found[node].append(Converter(operator, served, start, function, reads))
     return dict(found)
+
+
+def _only_raises(function: Function) -> bool:
+    return not isinstance(function.body[-1], ast.Return) and always_raises(function.body)
 
 
 def _start(function: Function, served: Collection[int]) -> int:
@@ -126,25 +136,28 @@ def _served(
     operator: str, owner: Class, versions: Dispatch | None
 ) -> dict[Callee, dict[int, Signature]]:
     """The opsets that each version is meant to get. None is known if a base is out of sight."""
-    unseen = {each for each in lineage(owner) if isinstance(each, str)}
-    if not versions or not versions.is_usual or unseen - {_EMPTY_BASE}:
+    if not versions or not versions.is_usual or not (by_opset := signatures(operator)):
         return {}
-    served: defaultdict[Callee, dict[int, Signature]] = defaultdict(dict)
-    functions = {
-        name: method(Access(owner, member(owner, name), is_on_instance=False))
-        for name in versions.versions.values()
-    }
-    for opset, signature in signatures(operator).items():
-        if _is_meant(versions, opset) and (function := functions.get(versions.method(opset) or "")):
-            served[function][opset] = signature
+    if any(isinstance(each, str) and each != _EMPTY_BASE for each in lineage(owner)):
+        return {}
+    served: dict[Callee, dict[int, Signature]] = {}
+    for name, opsets in _opsets_by_method(versions, by_opset).items():
+        if function := method(Access(owner, member(owner, name), is_on_instance=False)):
+            served.setdefault(function, {}).update({each: by_opset[each] for each in opsets})
     return served
 
 
-def _is_meant(versions: Dispatch, opset: int) -> bool:
+def _opsets_by_method(versions: Dispatch, opsets: Collection[int]) -> dict[str, list[int]]:
     # Older frontends send an opset that is older than every version to the newest. That is a fault
-    # of `get_converter` and of no converter.
-    starts = versions.versions
-    return opset >= min(starts) or len(starts) == 1 or versions.picks_oldest
+    # of `get_converter` and of no converter, so such an opset is left out.
+    first = min(opsets)
+    is_meant = first >= min(versions.versions) or len(versions.versions) == 1
+    name = versions.method(first) if is_meant or versions.picks_oldest else None
+    found = defaultdict(list)
+    for opset in opsets:
+        if name := versions.versions.get(opset, name):
+            found[name].append(opset)
+    return found
 
 
 def _is_namesake(operator: str, reads: Reads) -> bool:

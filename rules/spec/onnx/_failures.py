@@ -9,6 +9,7 @@ from reviewer.analysis.conditions import (
     is_handled,
 )
 from reviewer.analysis.consumers import Use
+from reviewer.analysis.flow import Merge
 from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import (
@@ -43,6 +44,8 @@ def _fatal_uses(term: Term, case: Absent) -> Iterator[Term | Found]:
     match term.parent:
         case ast.BoolOp(ast.Or(), [*tried, _]) if term.node in tried:
             return
+    if isinstance(term.node, Merge | ast.IfExp) and not term.path and not arrives(term, case):
+        return  # A default has taken the place of the None.
     for each in forward(term):
         if isinstance(each, Term):
             yield each

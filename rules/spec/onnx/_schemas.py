@@ -39,14 +39,14 @@ class Signature(NamedTuple):
     """`optional` has the positions of the inputs that a model may leave out."""
 
     inputs: list[str]
+    positions: dict[str, int]
     optional: set[int]
     is_variadic: bool
     attributes: dict[str, Attribute]
 
     def position(self, name: str) -> int | None:
         """Where the input of this name is. Case is ignored, as TopK's `k` became `K`."""
-        names = [each.lower() for each in self.inputs]
-        return names.index(name.lower()) if name.lower() in names else None
+        return self.positions.get(name.lower())
 
 
 def operators() -> Collection[str]:
@@ -59,16 +59,37 @@ def operators() -> Collection[str]:
 def signatures(operator: str) -> dict[int, Signature]:
     """By opset, for those that have the operator. Empty outside ONNX's default domain."""
     by_opset = {}
-    for since, inputs, attributes in _data()["operators"].get(operator, ()):
-        signature = Signature(
-            [each.rstrip("?*") for each in inputs],
-            {position for position, each in enumerate(inputs) if each.endswith("?")},
-            any(each.endswith("*") for each in inputs),
-            {name: Attribute(*fields) for name, fields in attributes.items()},
-        )
-        opsets = range(max(since, OLDEST_OPSET), _data()["opset"] + 1)
-        by_opset.update(dict.fromkeys(opsets, signature))
+    for since, signature in _revisions(operator).items():
+        by_opset.update(dict.fromkeys(range(since, _data()["opset"] + 1), signature))
     return by_opset
+
+
+@cache
+def _revisions(operator: str) -> dict[int, Signature]:
+    """By the opset that each signature starts at."""
+    rows = _data()["operators"].get(operator, ())
+    latest = {max(since, OLDEST_OPSET): row for since, *row in rows}
+    return {since: _signature(*row) for since, row in latest.items()}
+
+
+def _signature(inputs: list[str], attributes: dict[str, Any]) -> Signature:
+    names = [each.rstrip("?*") for each in inputs]
+    return Signature(
+        names,
+        {name.lower(): position for position, name in enumerate(names)},
+        {position for position, each in enumerate(inputs) if each.endswith("?")},
+        any(each.endswith("*") for each in inputs),
+        {name: Attribute(*fields) for name, fields in attributes.items()},
+    )
+
+
+@cache
+def all_inputs(operator: str) -> list[str] | None:
+    """The inputs at the opset that has the most. None if the operator takes any number."""
+    revisions = _revisions(operator).values()
+    if any(each.is_variadic for each in revisions):
+        return None
+    return max((each.inputs for each in revisions), key=len)
 
 
 @cache
@@ -83,10 +104,22 @@ def moved_attributes(operator: str) -> dict[str, int]:
     """The attributes that a later opset made inputs, each with its position among those."""
     return {
         name: position
-        for signature in signatures(operator).values()
+        for signature in _revisions(operator).values()
         for name in sorted(attribute_names(operator))
         if (position := signature.position(name)) is not None
     }
+
+
+@cache
+def moved_inputs(operator: str) -> frozenset[str]:
+    """The inputs that are not at the same position in every opset that has them."""
+    revisions = _revisions(operator).values()
+    return frozenset(
+        name
+        for signature in revisions
+        for position, name in enumerate(signature.inputs)
+        if any(each.position(name) not in (None, position) for each in revisions)
+    )
 
 
 def describe_opsets(opsets: Collection[int]) -> str:

@@ -87,21 +87,20 @@ def onnx_attribute_ignored(function: Function, module: Module) -> Iterator[Findi
 
 
 def _unread(converter: Converter) -> dict[str, list[int]]:
-    operator, served, *_, reads = converter
-    as_input = moved_attributes(operator)
+    operator, as_input = converter.operator, moved_attributes(converter.operator)
     return {
         name: opsets
         for name in sorted(attribute_names(operator))
+        if not converter.reads.of(name) and not converter.reads.of(as_input.get(name))
         if not converter.may_read(name) or _misspelling(converter, name)
-        if as_input.get(name) not in reads.keys(Kind.OPERAND) and not is_harmless(operator, name)
-        if (opsets := [opset for opset, each in served.items() if name in each.attributes])
+        if not is_harmless(operator, name) and (opsets := list(converter.schemas(name)))
     }
 
 
 def _misspelling(converter: Converter, name: str) -> str | None:
     """A key that the operator never has, and that is read in place of `name`."""
     read = set(map(str, converter.reads.keys(Kind.ATTRIBUTE)))
-    for key in [] if name in read else sorted(read - attribute_names(converter.operator)):
+    for key in sorted(read - attribute_names(converter.operator)):
         typed, meant = ("".join(words(each)) for each in (key, name))
         if typed == meant or is_typo(typed, meant):
             return key

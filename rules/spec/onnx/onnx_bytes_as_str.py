@@ -13,7 +13,7 @@ from reviewer.converters.narrowing import Supposition
 from reviewer.converters.values import ANY_ITEM, some, uses
 
 from .._absence import written_default
-from ._converters import Converter, files_with_converters
+from ._converters import Converter, converters, files_with_converters
 from ._failures import reached
 from ._places import Slip, findings, taken
 
@@ -72,8 +72,7 @@ def onnx_bytes_as_str(_: ast.Module, module: Module) -> Iterator[Finding]:
 
 
 def _slips(converter: Converter, read: Value) -> Iterator[Slip]:
-    schemas = (each.attributes.get(str(read.key)) for each in converter.served.values())
-    types = {each.type for each in schemas if each}
+    types = {each.type for each in converter.schemas(read.key).values()}
     if types.isdisjoint({"STRING", "STRINGS"}) or isinstance(read.term.node, ast.Compare):
         return
     start = read.term if "STRING" in types else read.term._replace(path=ANY_ITEM)
@@ -148,7 +147,7 @@ def _members(table: Term) -> Iterator[object]:
 
 
 def _decodes_attributes(module: Module) -> bool:
-    """Whether a function both reads an AttributeProto's strings and decodes something."""
+    """Whether code of the importer both reads an AttributeProto's strings and decodes."""
     functions = {module.syntax.function(each) for each in module.names.calls("decode")}
-    spelled = vocabulary.spellings(*filter(None, functions))
+    spelled = vocabulary.spellings(*filter(None, functions - converters(module).keys()))
     return not {"s", "strings", "get_attribute_value"}.isdisjoint(spelled)

@@ -13,7 +13,7 @@ from reviewer.converters.values import uses
 from ._converters import Converter, files_with_converters
 from ._failures import depends_on_class, failure, reached
 from ._places import Slip, findings, taken
-from ._schemas import signatures
+from ._schemas import all_inputs
 
 
 @rule(
@@ -72,14 +72,9 @@ def onnx_input_past_last(_: ast.Module, module: Module) -> Iterator[Finding]:
     return findings(slips)
 
 
-def _inputs(converter: Converter) -> list[str]:
-    return max((each.inputs for each in signatures(converter.operator).values()), key=len)
-
-
 def _is_past(converter: Converter, read: Value) -> bool:
-    if not isinstance(read.key, int) or read.key < len(_inputs(converter)):
-        return False
-    return not any(each.is_variadic for each in signatures(converter.operator).values())
+    inputs = all_inputs(converter.operator)
+    return inputs is not None and isinstance(read.key, int) and read.key >= len(inputs)
 
 
 def _is_passed_on(converter: Converter, read: Value) -> bool:
@@ -98,7 +93,7 @@ def _is_test(use: Use) -> bool:
 
 
 def _message(converter: Converter, read: Value) -> str:
-    names = _inputs(converter)
+    names = all_inputs(converter.operator) or []
     positions = ", ".join(f"`{name}` at {position}" for position, name in enumerate(names))
     advice = f"Its inputs are {positions}." if names else "It has none."
     return f"{{operators}} has no input at position {read.key}, so this is always None. {advice}"

@@ -11,7 +11,7 @@ from .._absence import refuses
 from ._converters import Converter, converters
 from ._failures import failure
 from ._harmless import is_harmless
-from ._schemas import describe_opsets, moved_attributes
+from ._schemas import describe_opsets, moved_attributes, moved_inputs
 
 
 class Drift(NamedTuple):
@@ -96,10 +96,10 @@ def _changed(converter: Converter) -> Iterator[Drift]:
     """Attributes that became inputs, and are read in only one of the two places."""
     operator, served, *_, reads = converter
     for name, position in moved_attributes(operator).items():
-        if position in reads.keys(Kind.OPERAND) and not converter.may_read(name):
-            opsets = [opset for opset, each in served.items() if name in each.attributes]
+        if reads.of(position) and not converter.may_read(name):
+            opsets = list(converter.schemas(name))
             yield Drift(name, "an input", "an attribute", f'attr["{name}"]', opsets)
-        elif name in reads.keys(Kind.ATTRIBUTE):
+        elif reads.of(name):
             opsets = [opset for opset, each in served.items() if each.position(name) is not None]
             if opsets and _misses_input(converter, name, position):
                 yield Drift(name, "an attribute", "an input", f"inputs[{position}]", opsets)
@@ -118,6 +118,8 @@ def _moved(converter: Converter) -> Iterator[Drift]:
     if own is None or own.is_variadic:
         return
     for position, name in enumerate(own.inputs):
+        if name not in moved_inputs(converter.operator):
+            continue
         places = {opset: each.position(name) for opset, each in converter.served.items()}
         for other in sorted({each for each in places.values() if each is not None} - {position}):
             opsets = [opset for opset, place in places.items() if place == other]

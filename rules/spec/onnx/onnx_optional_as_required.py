@@ -88,13 +88,8 @@ def onnx_optional_as_required(_: ast.Module, module: Module) -> Iterator[Finding
 
 
 def _slip(converter: Converter, read: Value) -> Slip | None:
-    later = [each for opset, each in converter.served.items() if opset >= converter.start]
-    if isinstance(key := read.key, int):
-        optional = [(each.inputs[key], "") for each in later if key in each.optional]
-    else:
-        schemas = filter(None, (each.attributes.get(str(key)) for each in later))
-        optional = [(str(key), each.default_text) for each in schemas if not each.is_required]
-    name, default = optional[0] if optional else ("", "")
+    key = read.key
+    name, default = _optional(converter, key)
     if not name or name in _ALTERNATIVES.get(converter.operator, ()):
         return None
     fails = _unpacking(converter, read) or failure(converter, read)
@@ -110,6 +105,18 @@ def _slip(converter: Converter, read: Value) -> Slip | None:
         f"The {noun} `{name}` of {{operators}} is "
         f"optional, but the import fails without it. {remedy}",
     )
+
+
+def _optional(converter: Converter, key: object) -> tuple[str, str]:
+    """The name and the default of an attribute or input, if a model may leave it out."""
+    for opset, signature in converter.served.items():
+        if opset < converter.start:
+            continue
+        if isinstance(key, int) and key in signature.optional:
+            return signature.inputs[key], ""
+        if (attribute := signature.attributes.get(str(key))) and not attribute.is_required:
+            return str(key), attribute.default_text
+    return "", ""
 
 
 def _unpacking(converter: Converter, read: Value) -> Term | None:

@@ -72,11 +72,7 @@ def onnx_wrong_default(_: ast.Module, module: Module) -> Iterator[Finding]:
 
 def _slips(converter: Converter, read: Value) -> Iterator[Slip]:
     name = str(read.key)
-    schemas = {
-        opset: each.attributes[name]
-        for opset, each in converter.served.items()
-        if name in each.attributes and each.attributes[name].default is not None
-    }
+    schemas = {n: each for n, each in converter.schemas(name).items() if each.default is not None}
     if not schemas or type(read.term.node) is ast.Compare or is_harmless(converter.operator, name):
         return
     for default in _defaults(read, converter.lacking(name)):
