@@ -14,7 +14,7 @@ from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.flow import Merge
 from reviewer.analysis.sources import steps
-from reviewer.analysis.terms import Term, transitive
+from reviewer.analysis.terms import Found, Term, transitive
 from reviewer.converters.idioms import arguments, callee_name
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.values import ANY_ITEM, only, step, values
@@ -118,8 +118,16 @@ def is_none(term: Term) -> bool:
 
 def holds_subject(term: Term, case: Supposition) -> Verdict:
     """TRUE if it may. UNSURE if it holds something else, which a test of the subject chose."""
-    found = _held(term, case)
-    return Verdict.TRUE if True in found else Verdict.UNSURE if found else Verdict.UNRELATED
+    outcome = Verdict.UNRELATED
+    for each in _up_to_choices(term):
+        if isinstance(each, Value):
+            if case.is_subject(each):
+                return Verdict.TRUE
+        elif found := _held(each.term, case):
+            if True in found:
+                return Verdict.TRUE
+            outcome = Verdict.UNSURE
+    return outcome
 
 
 def is_given(call: Term, case: Supposition) -> bool:
@@ -200,9 +208,28 @@ def _possible(term: Term, case: Supposition) -> Iterable[Term | None] | Value:
 
 
 @transitive
-def _held(term: Term, case: Supposition) -> Iterable[Term | bool | None]:
-    found = _possible(term, case)
-    return [True] * case.is_subject(found) if isinstance(found, Value) else found
+def _up_to_choices(term: Term) -> Iterable[Term | Value | Found]:
+    """The values and the choices behind a term. No case has a part in this, so all share it."""
+    found = step(term)
+    if isinstance(found, Value):
+        return [found]
+    is_choice = len(found) > 1 and isinstance(term.node, Merge | ast.IfExp | ast.Call)
+    return [Found(term)] if is_choice else found
+
+
+@transitive
+def _held(choice: Term, case: Supposition) -> Iterator[Term | bool | None]:
+    """True for the subject. None is as in `_possible`."""
+    sides = _possible(choice, case)
+    for side in () if isinstance(sides, Value) else sides:
+        if side is None:
+            yield None
+            continue
+        for each in _up_to_choices(side):
+            if isinstance(each, Found):
+                yield each.term
+            elif case.is_subject(each):
+                yield True
 
 
 @transitive

@@ -44,6 +44,11 @@ class Whole(NamedTuple):
     def item_kind(self) -> Kind:
         return Kind.ATTRIBUTE if self.kind is Kind.ATTRIBUTES else Kind.OPERAND
 
+    @property
+    def has_names(self) -> bool:
+        """Whether its items go by name, and not by position."""
+        return self.kind is Kind.ATTRIBUTES or self.field == "kwargs"
+
     def at(self, term: Term) -> Whole:
         return Whole(self.kind, term, self.start, self.field, self.is_cut)
 
@@ -83,7 +88,7 @@ class Reads:
     def counts(self) -> list[Term]:
         """Each `len(inputs)` or `len(node.args)` that counts all the positional operands."""
         whole = (each for each in self.used if not (each.start or each.is_cut))
-        operands = (e.term for e in whole if e.kind is Kind.OPERANDS and e.field != "kwargs")
+        operands = (e.term for e in whole if e.kind is Kind.OPERANDS and not e.has_names)
         return [e.at(call) for e in operands if (call := e.parent) and is_length(call)]
 
     @cached_property
@@ -221,7 +226,7 @@ def _read_by_method(use: Whole, method: str, call: Term) -> Sequence[Value | Who
         return [use.at(call)]
     if method in ("append", "extend", "update"):
         return []
-    if method == "pop" and use.kind is Kind.OPERANDS and use.field != "kwargs":
+    if method == "pop" and not use.has_names:
         return None  # It moves the later operands.
     return _taken_by(use, call) or _copied_by(use, call)
 
@@ -233,7 +238,7 @@ def _unpacked(use: Whole, targets: list[ast.expr]) -> Sequence[Value | Whole] | 
             part: Sequence[Value | Whole] | None = _copied_by(use, target)
         else:
             part = _taken_by(use, target)
-        if part is None or use.kind is not Kind.OPERANDS:
+        if part is None or use.has_names:
             return None
         found += part
     return found
@@ -275,8 +280,10 @@ def _items(use: Whole, picked: list[Key]) -> list[Value] | None:
     """None unless every key is known. A position from the end is not."""
     found = []
     for place, site in picked:
-        if site is None or place is None or (isinstance(place, int) and place < 0):
+        if site and isinstance(place, str) and use.has_names:
+            found.append(Value(use.item_kind, site, key=place))
+        elif site and isinstance(place, int) and place >= 0 and not use.has_names:
+            found.append(Value(use.item_kind, site, key=use.start + place))
+        else:
             return None
-        shifted = place + use.start if isinstance(place, int) else place
-        found.append(Value(use.item_kind, site, key=shifted))
     return found or None

@@ -280,3 +280,23 @@ def test_refusal_by_a_helper(workspace, work, expected):
     body, more = "if len(node.args) > 1:\n    self.stop()", f"def stop(self):\n    {work}"
     workspace.write({"a.py": importer("tril.default", body, more=more)})
     assert ignored(workspace) == expected
+
+
+@pytest.mark.parametrize(
+    ("subclass", "expected"),
+    [
+        ("def other(self, node):\n        return node.args[1]", ["diagonal"]),
+        ("def offset(self, node):\n        return node.args[1]", []),
+    ],
+)
+def test_an_inherited_converter_runs_the_helper_that_overrides(workspace, subclass, expected):
+    code = (
+        "import torch\n"
+        "class Base:\n"
+        "    def offset(self, node):\n        return 0\n"
+        "    def tril(self, node):\n        return self.env[node.args[0]], self.offset(node)\n"
+        f"class Exported(Base):\n    {subclass}\n"
+        "    def create_convert_map(self):\n        return {'tril.default': self.tril}\n"
+    )
+    workspace.write({"a.py": code})
+    assert ignored(workspace, "a.py") == expected
