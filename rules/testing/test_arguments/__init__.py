@@ -1,1 +1,1 @@
-"""The `test-arguments` rule."""
+"""The `test-arguments` rule: finds tests with parameters that pytest cannot supply."""

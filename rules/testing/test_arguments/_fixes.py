@@ -183,7 +183,7 @@ def _cases(read: ast.Name, function: Function, module: Module) -> Iterator[Case]
 
 
 def _loops_around(statement: ast.stmt, module: Module) -> list[ast.For]:
-    """Innermost first. Any other condition on the call could not be kept."""
+    """The loops around a call, innermost first. Raises NoFix under any other condition."""
     loops = []
     for above in module.syntax.ancestors(statement):
         if isinstance(above, ast.For):
@@ -202,7 +202,7 @@ def _loops_around(statement: ast.stmt, module: Module) -> list[ast.For]:
 
 
 def _only_runs_tests(statement: ast.stmt, module: Module) -> bool:
-    """Anything else in a loop may change its values, or skip a turn."""
+    """Whether it only calls tests and prints. Other code may change the loop's values."""
     match statement:
         case ast.For(body=body, orelse=[]):
             return all(_only_runs_tests(each, module) for each in body)

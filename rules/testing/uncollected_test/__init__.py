@@ -1,1 +1,1 @@
-"""The `uncollected-test` rule."""
+"""The `uncollected-test` rule: finds tests that pytest never runs."""

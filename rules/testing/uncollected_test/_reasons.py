@@ -95,7 +95,7 @@ def _left_out_test(function: Function, module: Module) -> str | None:
 def _replaced(node: Definition, module: Module) -> str | None:
     binders = (module.syntax.statement(e.node) for e in module.names.bindings(node.name, node))
     later = (e for e in binders if e.lineno > node.lineno and isinstance(e, _REPLACEMENT))
-    # One that stands in another branch may not run.
+    # A later definition in another branch may not run, so it does not count.
     around = {node, *module.syntax.ancestors(node)}
     winner = next((e for e in later if not around.isdisjoint(module.syntax.block(e))), None)
     marks = spellings(*node.decorator_list)
@@ -195,7 +195,7 @@ def _misnamed_function(function: Function, module: Module) -> str | None:
 
 
 def _is_a_test_but_for_its_name(function: Function, module: Module) -> bool:
-    """Whether it takes nothing, so it is no helper, and stands among tests."""
+    """Whether it has no parameters or decorators, unlike a helper, and its file has tests."""
     signature = function.args
     takes_something = signature.args or signature.kwonlyargs or signature.vararg or signature.kwarg
     return not (takes_something or function.decorator_list) and bool(_test_functions(module))
@@ -238,7 +238,7 @@ def _test_functions(module: Module) -> set[Function]:
 
 @per_module
 def _test_runners(module: Module) -> set[ast.AST]:
-    """Whatever holds a use of a test."""
+    """The functions and statements that mention one of the file's tests."""
     reads = (read for test in _test_functions(module) for read in uses(test, module))
     return {above for read in reads for above in past_ifs(module.syntax, read)}
 
