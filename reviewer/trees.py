@@ -20,7 +20,7 @@ _FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 # Linux's limits on the links in one path, and on the length of a link's target.
 _MAX_LINKS, _MAX_TARGET_BYTES = 40, 4096
-# A search through two links to the folder above them doubles with each link that it follows.
+# Listing stops sooner: two links to their parent folder double the paths at each level.
 _MAX_LINKS_TO_LIST = 4
 
 

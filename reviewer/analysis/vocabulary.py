@@ -106,8 +106,6 @@ NOT_A_TEST_AT_START = Words(
 )
 # The first word of a function that prepares or runs tests.
 CHORE = Words("pytest run get make create init update")
-# A function that pytest runs before the tests of its file, with all the words run together.
-SET_UP = Words("setup setupmodule setupfunction")
 # The type of an argument that a pytest plugin supplies.
 FIXTURE = Words("fixture")
 # The last word of a function that checks the machine.

@@ -117,7 +117,7 @@ def is_none(term: Term) -> bool:
 
 
 def holds_subject(term: Term, case: Supposition) -> Verdict:
-    """TRUE if it may. UNSURE if it holds something else, which a test of the subject chose."""
+    """TRUE if `term` may hold the subject. UNSURE if a test of the subject chose its value."""
     outcome = Verdict.UNRELATED
     for each in _up_to_choices(term):
         if isinstance(each, Value):

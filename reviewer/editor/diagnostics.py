@@ -26,7 +26,7 @@ def diagnostic(finding: Diagnostic, buffer: Buffer, codec: PositionCodec) -> typ
 
 
 def not_checked(cause: str) -> types.Diagnostic:
-    """A note on the first line. A pop-up would return with each key, and silence would mislead."""
+    """Shows why nothing was checked, on the first line. A pop-up would come back on each key."""
     return types.Diagnostic(
         range=types.Range(types.Position(0, 0), types.Position(0, 0)),
         message=f"Not checked: {cause}",

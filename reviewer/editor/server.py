@@ -51,7 +51,7 @@ class Server(LanguageServer):
         )
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        """pygls would show a pop-up."""
+        """Replaces the handler of pygls, which would show a pop-up."""
         self._log(str(error))
 
     def _log(self, message: str) -> None:

@@ -56,7 +56,7 @@ class Session:
         return self._buffers.get(uri)
 
     def files(self, own: Buffer) -> BufferTree:
-        """Links can give one file two buffers, and then each sees itself."""
+        """The files for a check of `own`, which wins if a link gives its file a second buffer."""
         return BufferTree([*self._buffers.values(), own])
 
     def put(self, buffer: Buffer) -> None:

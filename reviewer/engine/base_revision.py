@@ -86,7 +86,7 @@ class BaseRevision:
 
     @property
     def _versions(self) -> list[Tree]:
-        """What any of these had is old."""
+        """The trees to compare with. A finding is old if any of them has it."""
         return [*(self._mended or ()), self._as_it_was]
 
     def _unmatched(self, results: Collection[FileResult], job: Job) -> list[Diagnostic]:
@@ -120,7 +120,7 @@ class BaseRevision:
         ]
 
     def _take_unaffected(self, results: Iterable[FileResult], job: Job) -> None:
-        """A result that read nothing that has changed is the base's too."""
+        """Reuse a result for the base if none of the files that it read has changed."""
         is_same = cache(lambda each: each.is_current(self._as_it_was))
         for result in results:
             path = result.path
@@ -146,7 +146,7 @@ class BaseRevision:
         return path if self._tree.is_file(path) else real_path(job.tree, path)
 
     def _is_counted(self, path: Path, job: Job) -> bool:
-        """A link to a Python file had no findings of its own."""
+        """Whether the base's findings in `path` count. A link's are counted in its target."""
         target = self._tree.resolve(path)
         is_own = target == path or target.suffix != ".py"
         return path.suffix == ".py" and is_own and not job.settings.excludes(path)

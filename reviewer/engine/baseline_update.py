@@ -40,7 +40,7 @@ def update_baseline(review: Review, progress: Progress | None = None) -> Update:
     """`review` must have no baseline or base revision, so that it reports every finding."""
     old = Baseline.load(review.job.settings, review.job.tree)
     report = review.check(progress)
-    # To name a deleted file is the way to drop its entries, and no mistake.
+    # Naming a deleted file is not an error: it is how a user drops that file's entries.
     deleted = {path for path in old.entries if not review.job.tree.is_file(path)}
     report = report._replace(errors=[each for each in report.errors if each.path not in deleted])
     entries, elsewhere = old.entries, set()
@@ -63,7 +63,7 @@ def update_baseline(review: Review, progress: Progress | None = None) -> Update:
 
 
 def _without_moved(entries: Copies, review: Review, report: Report) -> Copies:
-    """A finding that came from a file that was not checked must not keep its entry there too."""
+    """When a finding moves out of an unchecked file, drop its entry for that file."""
     found = count_copies(report.diagnostics)
     arrived = _totals({path: found[path] - entries.get(path, Counter()) for path in found})
     unchecked = {path: entries[path] for path in entries.keys() - set(review.files)}
@@ -76,7 +76,7 @@ def _without_moved(entries: Copies, review: Review, report: Report) -> Copies:
 
 
 def _with_moved_out(entries: Copies, old: Copies, review: Review) -> Copies:
-    """A finding that went to a file that was not checked takes its entry along."""
+    """When a finding moves into an unchecked file, move its entry there."""
     dropped = _totals(old) - _totals(entries)
     settings = review.job.settings
     others = set(find_files([settings.root], settings)[0] if dropped else ()) - set(review.files)
@@ -93,7 +93,7 @@ def _with_moved_out(entries: Copies, old: Copies, review: Review) -> Copies:
 def _refreshed(entries: Copies, review: Review, report: Report) -> Copies:
     job = review.job
     settled = set(review.files) - {error.path for error in report.errors}
-    if not report.errors:  # Or a file that seems gone may be a broken one under a new name.
+    if not report.errors:  # With errors, a missing file may be a broken one that was renamed.
         gone = (p for p in entries if not job.tree.is_file(p) or job.settings.excludes(p))
         settled.update(path for path in gone if _is_in(path, review.named))
     refreshed = count_copies(report.diagnostics)

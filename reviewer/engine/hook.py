@@ -14,9 +14,9 @@ from reviewer.trees import CommitTree, RewoundTree
 
 @dataclass(frozen=True)
 class Push:
-    """The commits of a push, or of `--from-ref` and `--to-ref`, which is not `to_remote`.
+    """A range of commits: a push, or pre-commit's `--from-ref` and `--to-ref`.
 
-    `start` is None if the push includes a root commit.
+    `to_remote` is true for a push. `start` is None if the push includes a root commit.
     """
 
     repository: Repository
@@ -47,7 +47,7 @@ class Push:
         return published if merge_bases == start else [*published, *start]
 
     def unnamed_files(self) -> list[Path]:
-        """The Python files that pre-commit passed over, as it goes by the disk."""
+        """The pushed Python files that pre-commit left out, as they are no regular file on disk."""
         repository = self.repository
         files = {repository.root / e for e in repository.blobs(self.head) if e.endswith(".py")}
         if self.start:
@@ -67,11 +67,11 @@ class Push:
 
     @cached_property
     def tree(self) -> RewoundTree:
-        """The commit, beside what no commit holds: submodules' files, and ignored ones."""
+        """The commit's files, and from the disk those of submodules and those that git ignores."""
         return RewoundTree(self.commit, self._changed, is_checked_out=self._is_checked_out)
 
     def is_on_disk(self, files: Collection[Path]) -> bool:
-        """Whether to edit these files would be to edit the commit's."""
+        """Whether the commit is checked out, and these files on disk are its versions."""
         are_same = self._changed.isdisjoint(files) and all(map(os.path.isfile, files))
         return self._is_checked_out and are_same
 
@@ -93,7 +93,7 @@ def commit_bases(repository: Repository, named: Sequence[Path]) -> list[str]:
     parents = [repository.commit("HEAD"), *(repository.merge_heads() or merging)]
     if "GIT_INDEX_FILE" in os.environ:  # Git is making a commit.
         return parents
-    # pre-commit does not say that it was given --all-files. It shows in files that no commit is
-    # about to change, and to compare those with HEAD would pass whatever they hold.
+    # pre-commit does not say that it was given --all-files, but then it names files that are not
+    # staged. Compared with HEAD, those would always pass, so such a run has no base.
     staged = {path for parent in parents for path in repository.staged_paths(parent)}
     return parents if all(path in staged or os.path.isdir(path) for path in named) else []  # noqa: PTH112

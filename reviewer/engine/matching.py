@@ -57,7 +57,7 @@ def check_for(rules: Iterable[str], job: Job, paths: Iterable[Path]) -> list[Fil
 
 def departed(known: Copies, now: Copies, job: Job) -> Copies:
     """The known findings that have left their file. Files that `now` lacks are checked."""
-    # What a link has is counted in the file that it leads to.
+    # A link's findings are counted in the file that it leads to.
     unseen = {path for path in known.keys() - now.keys() if real_path(job.tree, path) not in now}
     results = check_for((each.rule for path in unseen for each in known[path]), job, unseen)
     found = {**now, **count_copies(d for result in results for d in result.diagnostics)}
@@ -95,7 +95,7 @@ class Matcher:
         return [diagnostic for diagnostic in diagnostics if id(diagnostic) in left]
 
     def _novelty(self, origin: Path) -> Callable[[Diagnostic], tuple[bool, int]]:
-        """The old copy is on a line that `origin` had, in the file that is most like it."""
+        """Sorts the likeliest old copy first: on a line kept from `origin`, in the closest file."""
 
         def key(diagnostic: Diagnostic) -> tuple[bool, int]:
             kept = self._kept_lines(origin, diagnostic.path)

@@ -1,1 +1,1 @@
-"""Converters that disagree with their operator's specification."""
+"""Rules that find converters which disagree with their operator's specification."""

@@ -17,7 +17,7 @@ from .._absence import Absent, refuses
 
 
 class Arguments:
-    """Whatever goes where it cannot be followed counts as read."""
+    """What one converter reads. Arguments that go to code that is not followed count as read."""
 
     def __init__(self, function: Term, given: Whole) -> None:
         self.function = function
@@ -35,7 +35,7 @@ class Arguments:
 
     @cached_property
     def reads_any_keyword(self) -> bool:
-        """A test of whether there are keywords at all counts."""
+        """Whether the keywords go where they are not followed, or are tested for being empty."""
         is_lost = any(each.kind is Kind.NODE or each.field == "kwargs" for each in self.reads.lost)
         return is_lost or any(_is_tested_as_whole(each.user) for each in self._keyword_uses())
 

@@ -68,7 +68,7 @@ def readers(module: Module) -> dict[ast.AST, list[tuple[Value, Conversion]]]:
 
 
 def _handles_fx_nodes(module: Module) -> bool:
-    """Relay's calls have `args` too, so it takes more than that."""
+    """A use of `.args` alone does not show it, as Relay's calls have that field too."""
     if "torch" not in module.source.text:
         return False
     if attributes(module, "env") or module.names.calls("retrieve_args"):

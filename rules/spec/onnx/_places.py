@@ -1,4 +1,4 @@
-"""Where a slip in a read is reported, once for all the operators that share the code."""
+"""Reports a mistake in a read, a slip, once for all the operators that share the code."""
 
 from __future__ import annotations
 

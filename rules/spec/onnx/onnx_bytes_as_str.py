@@ -112,7 +112,7 @@ def _uses_as_bytes(start: Term) -> Iterator[Use]:
 
 
 def _is_chosen_by_and(term: Term) -> bool:
-    """`mode and mode.decode()` is never the bytes of a mode."""
+    """Whether it comes from an `and`, such as `mode and mode.decode()`, which gives no bytes."""
     return any(isinstance(each.node, ast.BoolOp) for each in sources(term))
 
 

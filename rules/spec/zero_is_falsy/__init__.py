@@ -1,1 +1,1 @@
-"""The `zero-is-falsy` rule."""
+"""`zero-is-falsy` finds truth tests that take a valid 0 for a missing value."""

@@ -1,1 +1,1 @@
-"""The `torch-argument-ignored` rule."""
+"""`torch-argument-ignored` finds arguments that a converter neither reads nor refuses."""

@@ -1,1 +1,1 @@
-"""The `torch-argument-position` rule."""
+"""`torch-argument-position` finds arguments that are read from the wrong position."""

@@ -167,7 +167,7 @@ def _is_renumbered(arguments: Arguments, meant: Parameter, actual: Parameter | N
 
 
 def _may_pick_an_overload(condition: Condition, about: tuple[Supposition, Arguments]) -> bool:
-    """Any test may, but those of whether the argument is there or the node is a module's."""
+    """True of any test but two: whether the argument is there, and whether a module is called."""
     (test, _, place), (present, arguments) = condition, about
     if place is not Place.AROUND or mentions(test, is_modules):
         return False
