@@ -158,6 +158,12 @@ def test_importer_that_decodes_its_attributes(workspace):
     assert messages(workspace, BYTES, importer, code) == []
 
 
+def test_a_converter_that_decodes_is_not_taken_for_the_importer(workspace):
+    other = converter("Conv", v11="return attr['auto_pad'].decode(), [s for s in attr['strides']]")
+    code = converter("Pad", v19="return attr['mode'] == 'edge'")
+    assert len(messages(workspace, BYTES, other, code)) == 1
+
+
 MAPPED = converter("Relu", v6="pass") + "MAP = {'Relu': Relu}\n"
 
 
