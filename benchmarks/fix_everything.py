@@ -70,7 +70,7 @@ def try_commit(clone: Path, commit: str, folder: Path) -> list[str]:
     counts = map(len, (old, changed, broken, added, unstable, errors))
     print(f"| {commit} |", *(f"{count} |" for count in counts), flush=True)
     return [
-        *["nothing was fixed"] * (not changed),
+        *([] if changed else ["nothing was fixed"]),
         *(f"{path} no longer compiles" for path in broken),
         *added,
         *(f"{path} changed on the second run" for path in unstable),

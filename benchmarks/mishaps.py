@@ -149,7 +149,12 @@ def inspect(trial: Trial, old: Files, new: Files) -> list[str]:
     if trial.files() != new:
         trial.faults.append("a second run did not finish the job, or left drafts")
     state = "untouched" if now == old else "fixed" if now == new else "partly fixed"
-    return [state, *["drafts left"] * (found != now), *["faults"] * bool(trial.faults)]
+    states = [state]
+    if found != now:
+        states.append("drafts left")
+    if trial.faults:
+        states.append("faults")
+    return states
 
 
 @contextmanager

@@ -124,9 +124,9 @@ def main(count: int, root: Path) -> None:
         elif verdict != "regressed":
             pairs = zip(truth("outputs")["outputs"], base["outputs"], strict=True)
             is_true = all(abs(new - old) < 1e-4 for new, old in pairs)
-        outcome = f"{verdict} {report['models'][0]['stage'] or ''}".strip() + " WRONG" * (
-            not is_true
-        )
+        outcome = f"{verdict} {report['models'][0]['stage'] or ''}".strip()
+        if not is_true:
+            outcome += " WRONG"
         tally[outcome] += 1
         print(f"line {edit.span.start.line}: {edit.text[:60]!r}: {outcome}", flush=True)
     print(dict(tally))

@@ -63,7 +63,9 @@ def is_confirmed(failure: CaseFailure) -> bool:
 def row(alike: Sequence[CaseFailure]) -> str:
     first = alike[0]
     others = len({each.operator for each in alike}) - 1
-    operator = f"`{first.operator}` by {first.route}" + f", and {others} more" * bool(others)
+    operator = f"`{first.operator}` by {first.route}"
+    if others:
+        operator += f", and {others} more"
     if first.kind == "crash":
         what = f"At {first.stage}: {cell(first.detail.replace(_CHECK, ''), 80)}"
     else:

@@ -39,6 +39,8 @@ def commands(
     program, options = [choices["python"]], []
     if not is_installed:
         program = ["reviewer", "reproduce"]
-        options += ["--python", choices["python"]] * (choices["python"] != sys.executable)
-        options += ["--frontend", str(choices["frontend"])] * bool(choices["frontend"])
+        if choices["python"] != sys.executable:
+            options += ["--python", choices["python"]]
+        if choices["frontend"]:
+            options += ["--frontend", str(choices["frontend"])]
     return {name: shlex.join([*program, str(e), *options]) for name, e in (files or {}).items()}

@@ -83,7 +83,8 @@ def say_waiting() -> None:
 def as_problem(error: Exception) -> str:
     """Print the error, and return it as a sentence for the `problems` of a report."""
     show_error(str(error))
-    return f"It could not run: {str(error).rstrip('.')}{'.' * (not str(error).endswith('?'))}"
+    ending = "" if str(error).endswith("?") else "."
+    return f"It could not run: {str(error).rstrip('.')}{ending}"
 
 
 @contextmanager

@@ -72,6 +72,7 @@ def _offer(fix: Fix, remark: Remark, merge_base: str) -> Iterator[str]:
             yield folded("What it changes in other files", fenced(elsewhere, "diff"))
         yield "To apply it, and this rule's other fixes in the file, run:"
     words = ["reviewer", "fix", "--since", merge_base[:12], "--select", remark.diagnostic.rule]
-    words += ["--unsafe-fixes"] * (not fix.is_safe)
+    if not fix.is_safe:
+        words.append("--unsafe-fixes")
     words.append(f"./{remark.path}" if remark.path.startswith("-") else remark.path)
     yield fenced(printable(shlex.join(words)) + "\n", "sh")

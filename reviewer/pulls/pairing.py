@@ -33,14 +33,14 @@ def pair_up(topics: Sequence[Topic], conversation: Conversation) -> Pairing:
     comments = [each._replace(site=site) for each, site in zip(comments, sites, strict=True)]
     findings = [each for each in topics if isinstance(each, Remark)]
     symptoms = {one for e in topics if isinstance(e, Regression) for one in e.subject.fingerprints}
-    claims = []
+    candidates = []
     for posted in comments:
         # GitHub may move a comment to a line that looks like its own, and has another finding.
         is_pinned = any(map(posted.is_beside, findings)) and not posted.is_answered
         takes_more = posted.is_regression and not symptoms.isdisjoint(posted.subject.fingerprints)
-        claims.append(_Claim(posted.entry, {posted.entry.line}, is_pinned, takes_more))
-    claims += [_Claim(each, {each.line}) for each in deleted]
-    paired = _matches([_Claim(entry_of(each, ""), each.extent) for each in topics], claims)
+        candidates.append(_Candidate(posted.entry, {posted.entry.line}, is_pinned, takes_more))
+    candidates += [_Candidate(each, {each.line}) for each in deleted]
+    paired = _matches([_Candidate(entry_of(each, ""), each.extent) for each in topics], candidates)
     groups: dict[tuple[int | None, Hashable], list[Topic]] = {}
     for index, topic in enumerate(topics):
         place = (topic.path, topic.lines) if isinstance(topic, Regression) else index
@@ -57,10 +57,10 @@ def pair_up(topics: Sequence[Topic], conversation: Conversation) -> Pairing:
     )
 
 
-def _matches(topics: Sequence[_Claim], comments: Sequence[_Claim]) -> dict[int, int]:
+def _matches(topics: Sequence[_Candidate], comments: Sequence[_Candidate]) -> dict[int, int]:
     """Map each topic's index to its comment's. Only regressions can share a comment."""
     paired: dict[int, int] = {}
-    for tests in _LIKENESSES:
+    for tests in _MATCH_CRITERIA:
         for number, posted in enumerate(comments):
             is_shared = posted.entry.is_regression
             if not is_shared and number in paired.values():
@@ -81,7 +81,7 @@ def _joined(group: Sequence[Topic]) -> Topic:
     return replace(group[0], failures=[one for each in regressions for one in each.failures])
 
 
-class _Claim(NamedTuple):
+class _Candidate(NamedTuple):
     """What `_matches` needs of a topic or a comment.
 
     `lines` is where it is, or where a deleted comment last was. A comment that `is_pinned` matches
@@ -95,39 +95,39 @@ class _Claim(NamedTuple):
     takes_more: bool = False
 
 
-def _same_kind(topic: _Claim, posted: _Claim) -> bool:
+def _same_kind(topic: _Candidate, posted: _Candidate) -> bool:
     return topic.entry.is_regression == posted.entry.is_regression
 
 
-def _same_code(topic: _Claim, posted: _Claim) -> bool:
+def _same_code(topic: _Candidate, posted: _Candidate) -> bool:
     return not topic.entry.fingerprints.isdisjoint(posted.entry.fingerprints)
 
 
-def _same_file(topic: _Claim, posted: _Claim) -> bool:
+def _same_file(topic: _Candidate, posted: _Candidate) -> bool:
     return topic.entry.file == posted.entry.file
 
 
-def _same_spot(topic: _Claim, posted: _Claim) -> bool:
+def _same_spot(topic: _Candidate, posted: _Candidate) -> bool:
     return not topic.lines.isdisjoint(posted.lines)
 
 
-def _is_renamed(topic: _Claim, posted: _Claim) -> bool:
+def _is_renamed(topic: _Candidate, posted: _Candidate) -> bool:
     """Assume a rename if either site is unknown, since a repeated comment is the worse mistake."""
     now, then = topic.entry.site, posted.entry.site
     return now is None or then is None or now.may_be_renamed(then)
 
 
-def _takes_more(topic: _Claim, posted: _Claim) -> bool:
+def _takes_more(topic: _Candidate, posted: _Candidate) -> bool:
     return posted.takes_more
 
 
-def _is_loose(topic: _Claim, posted: _Claim) -> bool:
+def _is_loose(topic: _Candidate, posted: _Candidate) -> bool:
     return not posted.is_pinned
 
 
 # Ways to match, the most reliable first. The third survives renaming the file, and the fourth
 # renaming the function.
-_LIKENESSES: Sequence[Sequence[Callable[[_Claim, _Claim], bool]]] = (
+_MATCH_CRITERIA: Sequence[Sequence[Callable[[_Candidate, _Candidate], bool]]] = (
     (_same_code, _same_file, _same_spot),
     (_is_loose, _same_code, _same_file),
     (_is_loose, _same_code),

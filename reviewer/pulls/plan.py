@@ -42,7 +42,7 @@ def make_plan(assessment: Assessment, conversation: Conversation) -> Plan:
     said, unpaired = pairing.said, pairing.unpaired
     obsolete = [each for each in unpaired if _was_rechecked(each, assessment)]
     retire = [each for each in obsolete if not each.is_answered]
-    bodies = [(posted, _kept_true(posted, each, assessment)) for each, posted in said]
+    bodies = [(posted, _updated_body(posted, each, assessment)) for each, posted in said]
     bodies += [
         (old, comment.without_suggestion(old.body))
         for old in obsolete
@@ -130,9 +130,9 @@ def _request(topic: Topic, lines: range, merge_base: str) -> dict[str, Any]:
     return {"path": topic.path, **start, "line": lines[-1], "side": "RIGHT", "body": body}
 
 
-def _kept_true(posted: InlineComment, topic: Topic, assessment: Assessment) -> str:
+def _updated_body(posted: InlineComment, topic: Topic, assessment: Assessment) -> str:
     if isinstance(topic, Remark):
-        return _finding_kept_true(posted, topic, assessment.merge_base)
+        return _updated_finding_body(posted, topic, assessment.merge_base)
     # An incomplete validation may add a failure to a comment, but may not take one away.
     adds = topic.subject.fingerprints > posted.subject.fingerprints
     is_known = adds or _was_rechecked(posted, assessment)
@@ -145,7 +145,7 @@ def _regression_body(regression: Regression) -> str:
     return render(regression)
 
 
-def _finding_kept_true(posted: InlineComment, remark: Remark, merge_base: str) -> str:
+def _updated_finding_body(posted: InlineComment, remark: Remark, merge_base: str) -> str:
     """The comment's body, rewritten if it has become untrue or its suggestion unsound.
 
     GitHub lets a suggestion be applied while its own lines last, whatever changed around them.

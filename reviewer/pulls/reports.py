@@ -25,7 +25,7 @@ def _judged(report: Validation, commits: Commits, merge_base: MergeBase) -> Vali
     compared = report.commits
     if compared is None:
         note = "A report does not name its commits, so it may be for another change."
-        return replace(report, notes=[*report.notes, *[note] * bool(report.models)])
+        return replace(report, notes=[*report.notes, note]) if report.models else report
     if not compared.is_dirty and _holds_the_change(compared, commits, merge_base):
         if compared.base in (commits.base, commits.merge_base):
             return report

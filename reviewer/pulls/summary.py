@@ -39,7 +39,8 @@ def render(
         ]:
             parts += [heading, lists.take(causes, at_most=room // 8)]
     if others:
-        parts += ["**Without an inline comment**"] * bool(inline)
+        if inline:
+            parts.append("**Without an inline comment**")
         parts.append(lists.take([f"{_place(r, assessment)} {headline(r)}" for r in others]))
     if inline:
         places = [f"{_place(each, assessment)} {each.diagnostic.rule}" for each in inline]
@@ -75,7 +76,7 @@ def _validation(assessment: Assessment, room: int) -> list[str]:
 def _verdict(assessment: Assessment) -> str:
     head, remarks = code(assessment.head[:12]), assessment.remarks
     if not remarks:
-        where = " in the files that could be checked" * bool(assessment.unchecked)
+        where = " in the files that could be checked" if assessment.unchecked else ""
         return f"No new findings at {head}{where}."
     errors = sum(remark.is_error for remark in remarks)
     kinds = ((errors, "error"), (len(remarks) - errors, "warning"))
@@ -101,6 +102,6 @@ def _next_steps(assessment: Assessment, *, explain_silencing: bool) -> Iterator[
     if safe := sum(fix.is_safe for fix in fixes):
         yield f"{command('fix')} fixes {safe}."
     if unsafe := len(fixes) - safe:
-        yield f"{command('fix', '--unsafe-fixes')} fixes {unsafe}{' more' * bool(safe)}."
+        yield f"{command('fix', '--unsafe-fixes')} fixes {unsafe}{' more' if safe else ''}."
     if explain_silencing:
         yield "`# reviewer: ignore[rule]` on a statement silences a finding."

@@ -49,11 +49,15 @@ def render_markdown(audit: Audit) -> str:
         routes = [_total(list(alike)) for _, alike in groupby(rows, lambda each: each.route)]
         failing = [each for each in rows if each.failed]
         others = [each for each in rows if not each.failed]
-        parts += [_markdown_table(routes), _markdown_table(failing) * bool(failing)]
-        parts.append(folded("Operators without a failure", _markdown_table(others)) * bool(others))
+        parts.append(_markdown_table(routes))
+        if failing:
+            parts.append(_markdown_table(failing))
+        if others:
+            parts.append(folded("Operators without a failure", _markdown_table(others)))
     parts.append(bullets([prose(each) for each in _remarks(audit)], 50_000))
     causes = [_markdown_failures(each) for each in by_cause(audit.of_operators)]
-    parts += ["#### Failures, by cause", bullets(causes, _ROOM_FOR_FAILURES)] * bool(causes)
+    if causes:
+        parts += ["#### Failures, by cause", bullets(causes, _ROOM_FOR_FAILURES)]
     if refusals := [_markdown_failures(each) for each in by_cause(audit.refused)]:
         parts.append(folded(_REFUSED, bullets(refusals, _ROOM_FOR_REFUSALS)))
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -137,7 +141,7 @@ def _markdown_failures(alike: Sequence[CaseFailure]) -> str:
 
 def _conclusion(audit: Audit) -> str:
     rows = [each for each in audit.operators if each.cases]
-    where = f"{'the installed ' * audit.is_installed}`{audit.frontend}`"
+    where = f"{'the installed ' if audit.is_installed else ''}`{audit.frontend}`"
     if rows:
         total = _total(rows)
         subjects = count(len(rows), "test file" if audit.tests else "operator")

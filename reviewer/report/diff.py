@@ -32,4 +32,5 @@ def diff_lines(change: Change, name: str) -> Iterator[bytes]:
 def _header(name: str) -> bytes:
     """`name` as git writes it."""
     escaped, escapes = _NEEDS_QUOTING.subn(lambda odd: b"\\%03o" % ord(odd[0]), os.fsencode(name))
-    return (b'"%b"' % escaped if escapes else escaped) + b"\t" * (" " in name)
+    quoted = b'"%b"' % escaped if escapes else escaped
+    return quoted + b"\t" if " " in name else quoted

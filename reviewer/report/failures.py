@@ -15,7 +15,9 @@ def headline(failure: CaseFailure) -> str:
     """Plain text, with code in backticks."""
     others = [f"`{each}`" for each in failure.other_operators[:_NAMED_OPERATORS]]
     more = len(failure.other_operators) - len(others)
-    also = f", also of {', '.join(others)}" * bool(others) + f" and {more} more" * bool(more)
+    also = f", also of {', '.join(others)}" if others else ""
+    if more:
+        also += f" and {more} more"
     cases = f"{count(failure.cases, 'node' if failure.node else 'case')}{also}"
     if failure.failing_node:
         return f"{name_of(failure)}: {lost_shape(failure)} ({cases})."

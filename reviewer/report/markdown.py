@@ -20,7 +20,7 @@ def code(text: str) -> str:
     """`text` as a code span."""
     text = _clipped(text) or " "
     ticks = "`" * (_longest_backtick_run(text) + 1)
-    space = " " * (len(ticks) > 1)
+    space = " " if len(ticks) > 1 else ""
     return f"{ticks}{space}{text}{space}{ticks}"
 
 

@@ -23,7 +23,10 @@ def render(rule: Rule) -> str:
 
 
 def render_list(rules: Iterable[Rule]) -> str:
-    rows = [(rule.name, rule.summary + " (off by default)" * (not rule.default)) for rule in rules]
+    rows = [
+        (rule.name, rule.summary if rule.default else f"{rule.summary} (off by default)")
+        for rule in rules
+    ]
     width = max(len(name) for name, _ in rows)
     return "".join(f"{name:<{width}}  {summary}\n" for name, summary in rows)
 

@@ -56,10 +56,14 @@ def render_text(validation: Validation, commands: Mapping[str, str] | None = Non
     if gaps := not_run(validation):
         lines += ["", f"{NOT_RUN}:", *(printable(f"  {each}") for each in gaps)]
     if tests := validation.tests:
-        lines += [*[""] * bool(lines), *suite.text_lines(tests)]
+        if lines:
+            lines.append("")
+        lines += suite.text_lines(tests)
     conclusion = " ".join(_conclusion(validation))
     closing = [*validation.notes, *validation.problems, conclusion, *_still_wrong(validation)]
-    return "\n".join([*lines, *[""] * bool(lines), *(wrapped(each, "") for each in closing)]) + "\n"
+    if lines:
+        lines.append("")
+    return "\n".join([*lines, *(wrapped(each, "") for each in closing)]) + "\n"
 
 
 def render_markdown(validation: Validation, room: int = 1_000_000) -> str:
@@ -144,7 +148,7 @@ def not_run(validation: Validation) -> list[str]:
 def _markdown_failures(validation: Validation, room: int) -> list[str]:
     """With their scripts if all fit, and otherwise a line each."""
     lines = [
-        prose(headline(each)) + f" At {code(each.changed_line or '')}." * bool(each.changed_line)
+        prose(headline(each)) + (f" At {code(each.changed_line)}." if each.changed_line else "")
         for each in validation.failures
     ]
     pairs = zip(lines, validation.failures, strict=True)
@@ -163,7 +167,9 @@ def _old_failures(validation: Validation) -> list[str]:
         f"{headline(e)} For example `{e.model}`{at}." for e, at in zip(shown, places, strict=True)
     ]
     more = len(validation.old_failures) - len(shown)
-    return lines + [f"And {more} more; `--reproducers DIR` writes a script for each."] * bool(more)
+    if more:
+        lines.append(f"And {more} more; `--reproducers DIR` writes a script for each.")
+    return lines
 
 
 def _conclusion(validation: Validation) -> Iterator[str]:
@@ -300,4 +306,5 @@ def _joined(gaps: Sequence[Gap]) -> Iterator[Gap]:
 
 
 def _place(gap: Gap) -> str:
-    return f"{gap.path}:{gap.line}" + f"-{gap.end_line}" * (gap.end_line != gap.line)
+    start = f"{gap.path}:{gap.line}"
+    return start if gap.end_line == gap.line else f"{start}-{gap.end_line}"

@@ -49,11 +49,12 @@ def location(diagnostic: Diagnostic) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def listed(items: Sequence[str], limit: int) -> str:
-    return ", ".join(items[:limit]) + f" and {len(items) - limit} more" * (len(items) > limit)
+    shown = ", ".join(items[:limit])
+    return f"{shown} and {len(items) - limit} more" if len(items) > limit else shown
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> Iterator[str]:

@@ -110,7 +110,7 @@ def try_cases(
     comparison: Comparison, cases: Sequence[SavedCase], runs: int, number: int = 0
 ) -> BatchResult:
     attempt = _Attempt(comparison, cases, number)
-    attempt.run_most_telling(runs)
+    attempt.run_most_informative(runs)
     attempt.find_what_is_still_wrong(runs)
     return attempt.result()
 
@@ -125,7 +125,7 @@ class _Attempt:
             for index, trial in enumerate(comparison.imported(cases))
         }
 
-    def run_most_telling(self, runs: int) -> None:
+    def run_most_informative(self, runs: int) -> None:
         wanted = [each.trial for each in self._judged.values() if self._is_worth_running(each)]
         # Importing was enough to decide these.
         finished = [each for each in self._judged.values() if each.trial.is_finished]

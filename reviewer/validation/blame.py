@@ -33,7 +33,7 @@ def is_relevant(change: FrontendChange | None, trial: Trial) -> bool:
     if change is None or not change.files_with_new_code or places_run(change, trial):
         return True
     if trial.before.failure and trial.head.failure:
-        return _gist(trial.before.failure) != _gist(trial.head.failure)
+        return _error_signature(trial.before.failure) != _error_signature(trial.head.failure)
     return not trial.has_same_ir
 
 
@@ -124,5 +124,5 @@ def _is_within(version: Version, place: str, path: Path, node: ast.AST) -> bool:
     return version.folder / file == path and bool(first <= int(line) <= last)
 
 
-def _gist(failure: Failure) -> tuple[str, ...]:
+def _error_signature(failure: Failure) -> tuple[str, ...]:
     return failure.stage, failure.kind, failure.message.partition(":")[0]

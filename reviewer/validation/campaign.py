@@ -101,7 +101,7 @@ class Campaign:
             [self._with_paths(each) for each in models],
             [self._gap(each) for each in (change.gaps(coverage) if change else ())],
             list(self._notes()),
-            [*self._problems(), *(_untold(models) if change is None else ())],
+            [*self._problems(), *(_inconclusive_models(models) if change is None else ())],
             [self._gap(each) for each in (change.inner_gaps(coverage) if change else ())],
             [each for is_new, each in failures if is_new],
             [each for is_new, each in failures if not is_new],
@@ -238,10 +238,10 @@ class Campaign:
         return replace(record, **paths)
 
 
-def _untold(models: Sequence[ModelResult]) -> list[str]:
+def _inconclusive_models(models: Sequence[ModelResult]) -> list[str]:
     """A problem for each model that ran in an audit, but can be called neither right nor wrong."""
-    untold = (each for each in models if each.verdict is None and each.ran_on)
-    return [f"`{each.model}` by {each.route} shows nothing." for each in untold]
+    inconclusive = (each for each in models if each.verdict is None and each.ran_on)
+    return [f"`{each.model}` by {each.route} shows nothing." for each in inconclusive]
 
 
 def _has_hung_early(judged: Judged) -> bool:

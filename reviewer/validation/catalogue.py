@@ -86,7 +86,9 @@ def choose_models(options: Options, ir: str, files: Collection[str]) -> list[Sub
 
 
 def _names(options: Options) -> list[str]:
-    asked = [*(options.models or ["default"]), *[TESTS] * options.add_tests]
+    asked = list(options.models or ["default"])
+    if options.add_tests:
+        asked.append(TESTS)
     return list(dict.fromkeys(each for name in asked for each in GROUPS.get(name, [name])))
 
 

@@ -56,11 +56,11 @@ def validate_fixes(
     settings = review.job.settings
     with open_workspace(options, say) as workspace:
         validator = Validator(settings.root, settings.resolver.helper, workspace)
-        return _Sifter(review, run_fixer, validator, say).sift()
+        return _FixValidator(review, run_fixer, validator, say).sift()
 
 
 @dataclass(frozen=True)
-class _Sifter:
+class _FixValidator:
     review: Review
     run_fixer: RunFixer
     validator: Validator

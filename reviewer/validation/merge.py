@@ -28,7 +28,9 @@ def merge(validations: Sequence[Validation]) -> Validation:
         # A job that was run again leaves two reports.
         run = (each.shard.run, each.shard.count) if each.shard else repr(each)
         runs.setdefault(run, []).append(each)
-    return _side_by_side([_joined(each) if each[0].shard else each[0] for each in runs.values()])
+    return _with_coverage_merged(
+        [_joined_shards(each) if each[0].shard else each[0] for each in runs.values()]
+    )
 
 
 def concatenate(validations: Sequence[Validation]) -> Validation:
@@ -67,7 +69,7 @@ def in_report_order(validation: Validation) -> Validation:
     )
 
 
-def _side_by_side(validations: Sequence[Validation]) -> Validation:
+def _with_coverage_merged(validations: Sequence[Validation]) -> Validation:
     """Code counts as run if any job ran it."""
     compared = [each for each in validations if each.compared] or validations
     gaps = {gap for each in compared for gap in each.not_run}
@@ -80,10 +82,10 @@ def _side_by_side(validations: Sequence[Validation]) -> Validation:
     )
 
 
-def _joined(reports: Sequence[Validation]) -> Validation:
+def _joined_shards(reports: Sequence[Validation]) -> Validation:
     by_shard = {each.shard: each for each in reports if each.shard}
     shards = sorted(by_shard, key=lambda each: each.index)
-    whole = _side_by_side([by_shard[each] for each in shards])
+    whole = _with_coverage_merged([by_shard[each] for each in shards])
     tallies = sorted(whole.operators, key=_operator)
     operators = [Tally.total(list(alike)) for _, alike in groupby(tallies, _operator)]
     # Shards took the models round-robin, so restore their order.

@@ -22,7 +22,7 @@ from reviewer.worker.protocol import CPU
 from reviewer.worker.routes import ROUTES
 
 # A vote takes up to this many of a subject's cases, from its first few batches.
-_VOTERS = 20
+_MAX_SAMPLED_CASES = 20
 _BATCHES_SEARCHED = 10
 # Unless the base ignored an input, it must have been wrong this many times as often as right.
 _ODDS_OF_LUCK = 3
@@ -66,7 +66,9 @@ def was_luck(comparison: Comparison, trial: Trial) -> bool:
         for each in _sample(comparison, trial.case.subject)
         if each.head.is_refused and symptom_of(each) == symptom_of(trial)
     )
-    outcomes = comparison.executor.finish([*islice(alike, _VOTERS)], comparison.base, CPU)
+    outcomes = comparison.executor.finish(
+        [*islice(alike, _MAX_SAMPLED_CASES)], comparison.base, CPU
+    )
     if trial.before.ignores_an_input:
         right = sum(each.has_passed and each.ignores_an_input for each in outcomes)
         return sum(each.is_broken for each in outcomes) >= max(right, 1)
@@ -83,7 +85,7 @@ def is_mostly_worse(comparison: Comparison, subject: Subject) -> bool:
         return False
     differing = (each for each in _sample(comparison, subject) if each.head.ir != each.before.ir)
     votes: Counter[Verdict] = Counter()
-    for trial in map(decisive, comparison.run([*islice(differing, _VOTERS)])):
+    for trial in map(decisive, comparison.run([*islice(differing, _MAX_SAMPLED_CASES)])):
         verdict = judge(trial)
         is_nearer = verdict is Verdict.ALREADY_WRONG and worse_mismatches(trial.head, trial.before)
         votes[Verdict.IMPROVED if is_nearer else verdict] += 1

@@ -132,9 +132,9 @@ def validate_working_tree(base: str, options: Options, say: Say) -> Validation:
     with open_workspace(options, say) as workspace:
         validator = Validator(repository.root, helper, workspace)
         changes = validator.changes(old, disk)
-        tested = _tested(changes, files, options)
+        tested = _frontend_to_test(changes, files, options)
         chosen = [each for each in changes if each.files]
-        notes = [*filter(None, [note]), *_unseen(repository, commit, changes)]
+        notes = [*filter(None, [note]), *_note_on_uncompared_files(repository, commit, changes)]
         if not chosen:
             if options.models or options.compiles_identical_ir:
                 chosen = changes[:1]
@@ -163,7 +163,7 @@ def validate_working_tree(base: str, options: Options, say: Say) -> Validation:
     )
 
 
-def _tested(
+def _frontend_to_test(
     changes: Sequence[FrontendChange], files: Sequence[SuiteFile], options: Options
 ) -> FrontendChange | None:
     """The frontend whose tests are to be run."""
@@ -182,7 +182,9 @@ def _shard(changes: Sequence[FrontendChange], options: Options) -> Shard | None:
     return replace(options.shard, run=digest(*versions, repr(asked)))
 
 
-def _unseen(repository: Repository, base: str, changes: Sequence[FrontendChange]) -> Iterator[str]:
+def _note_on_uncompared_files(
+    repository: Repository, base: str, changes: Sequence[FrontendChange]
+) -> Iterator[str]:
     """A note that names changed files outside the frontend, which neither version runs."""
     names = [
         path.relative_to(repository.root).as_posix()

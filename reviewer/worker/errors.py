@@ -30,7 +30,7 @@ _UNSUPPORTED = re.compile(
     re.IGNORECASE,
 )
 # An error that mentions NoneType is a converter's mistake, even if it is worded as a refusal.
-_SLIP = re.compile("NoneType")
+_MISREAD_OPERAND = re.compile("NoneType")
 
 
 def failure_of(error: BaseException) -> Failure:
@@ -48,11 +48,11 @@ def failure_of(error: BaseException) -> Failure:
         error.name if isinstance(error, ModuleNotFoundError) else None,
         f"{'/'.join(Path(file).parts[-2:])}:{line}",
         stack=stack,
-        result_in_hand=_result_in_hand(error),
+        result_in_hand=_current_node_result(error),
     )
 
 
-def _result_in_hand(error: BaseException) -> str | None:
+def _current_node_result(error: BaseException) -> str | None:
     """The first output of the ONNX node that was being converted. It is a hint for the search."""
     for frame, line in traceback.walk_tb(error.__traceback__):
         if import_hook.frontend_line(frame.f_code.co_filename, line):
@@ -79,7 +79,7 @@ def _kind(error: BaseException) -> str:
         return "unavailable"
     if _NO_MEMORY.search(text):
         return "memory"
-    if not _is_raised_by_frontend(error) or _SLIP.search(text):
+    if not _is_raised_by_frontend(error) or _MISREAD_OPERAND.search(text):
         return "error"
     return "unsupported" if _UNSUPPORTED.search(text) else "raised"
 

@@ -50,7 +50,7 @@ class Touched(NamedTuple):
     def missed(self) -> Missed:
         gap = self.place.gap
         if self.is_deleted:
-            gap = f"deleted; at the base, {'it ' * (gap == NEVER_RAN)}{gap}"
+            gap = f"deleted; at the base, {'it ' if gap == NEVER_RAN else ''}{gap}"
         return self.file, self.place.lines, gap
 
     def _hits(self, coverage: Coverage) -> Collection[int]:

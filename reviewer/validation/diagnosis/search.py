@@ -58,7 +58,7 @@ class Search:
             ):
                 self._blame_unsupported(node, alone, nodes)
             else:
-                self._clear(topology.with_context(node), nodes)
+                self._bypass_failing(topology.with_context(node), nodes)
 
     def try_together(self, nodes: Sequence[int]) -> None:
         """Import the nodes together first, which is quick and finds lost shapes. Then run them."""
@@ -79,7 +79,7 @@ class Search:
             else:
                 break
         self.attempts.say(f"running {len(topology.live(nodes))} nodes together")
-        self.rest = self._clear(nodes, nodes)
+        self.rest = self._bypass_failing(nodes, nodes)
 
     def _try_with_consumers(self, node: int, scope: Sequence[int]) -> None:
         """Try a node with its consumers, restoring those bypassed only for a fault at run time.
@@ -91,13 +91,13 @@ class Search:
         late = (nodes for each, nodes in symptoms if each and each.stage in ("run", "compare"))
         restored = set[int]().union(*late).intersection(consumers)
         topology.bypassed -= restored
-        self._clear(topology.with_context(node, *topology.live(consumers)), scope)
+        self._bypass_failing(topology.with_context(node, *topology.live(consumers)), scope)
         topology.bypassed |= restored
 
     def _imported(self, nodes: Sequence[int]) -> Attempt:
         return self.attempts.one(self._topology.part(nodes, exposes_all=True, is_run=False))
 
-    def _clear(self, nodes: Sequence[int], scope: Sequence[int]) -> Attempt | None:
+    def _bypass_failing(self, nodes: Sequence[int], scope: Sequence[int]) -> Attempt | None:
         """Blame and bypass nodes until the rest passes, and return that last attempt.
 
         Nodes that fail in the same way are looked for in `scope`.

@@ -23,7 +23,7 @@ def with_tests(source: Source, tests: Sequence[str]) -> Source:
                 line -= 1
             text = f"{code}\n\n"
         case _:
-            line, text = len(lines) + 1, "\n" * bool(lines[-1]) + code
+            line, text = len(lines) + 1, f"\n{code}" if lines[-1] else code
     above = lines[: line - 1] if line <= len(lines) or lines[-1] else lines[:-1]
     blank = next((count for count, each in enumerate(reversed(above)) if each.strip()), 2)
     place = Position(line, 1)

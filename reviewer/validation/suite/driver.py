@@ -74,7 +74,7 @@ class SuiteRun:
         files = [each for each in self.uncollected if each.is_edited]
         for each in self.runs:
             is_unseen = any(
-                e and (e.outcome == "skipped" or _is_unable(e)) for e in (each.head, each.base)
+                e and (e.outcome == "skipped" or _lacks_resource(e)) for e in (each.head, each.base)
             )
             files += [each.file] if is_unseen and each.test in self._edited else []
         return {route for each in files for route in each.routes}
@@ -88,7 +88,7 @@ class SuiteRun:
     def _is_worth_naming(self, run: Run) -> bool:
         """Whether to list the test as not run. An unedited test that skips itself is not listed."""
         if run.head.outcome == "skipped":
-            return run.test in self._edited or _is_unable(run.head)
+            return run.test in self._edited or _lacks_resource(run.head)
         return not (run.is_broken or _has_run(run.head))
 
     def _with_old_text_for_base(self, runs: list[Run]) -> list[Run]:
@@ -162,7 +162,7 @@ def _has_hung(ran: Ran) -> bool:
     return ran.failure is not None and ran.failure.kind == "timeout"
 
 
-def _is_unable(ran: Ran) -> bool:
+def _lacks_resource(ran: Ran) -> bool:
     """Whether the test lacks a library, disk space or a free GPU."""
     failure = ran.failure
     return failure is not None and (failure.lacks_library or failure.kind == "unavailable")

@@ -58,7 +58,8 @@ class Helper(NamedTuple):
         for name, is_required in self.parameters():
             guesses = [role for role, pattern in _ROLES.items() if pattern.search(name)]
             guesses = [name] if name in values or name.startswith("keep_") else guesses
-            guesses += ["inputs", "expected"] * is_required
+            if is_required:
+                guesses += ["inputs", "expected"]
             role = next((e for e in guesses if e in values and e not in found.values()), None)
             if role:
                 found[name] = role
@@ -90,7 +91,7 @@ class Forms:
         values = {**draft.values, "expected": "Expected"}
         for rank, helper in enumerate(helpers):
             if (roles := helper.roles(values)) is not None:
-                expected = f"\n\n{draft.expected}\n" * ("expected" in roles.values())
+                expected = f"\n\n{draft.expected}\n" if "expected" in roles.values() else ""
                 bodies[rank] = f"{draft.building}{expected}\n{_calling(helper, roles, values)}"
         for rank, body in bodies.items():
             yield rank, f"def {name}():\n{indent(self._with_imports(body, draft), '    ')}\n"

@@ -61,7 +61,8 @@ class Outline:
             elif isinstance(each, Definition):
                 self.helpers[each.name].append(each)
                 if isinstance(each, ast.ClassDef) and _holds_tests(each):
-                    yield from [(prefix + each.name, each)] * bool(each.bases)
+                    if each.bases:
+                        yield prefix + each.name, each
                     yield from self._read(each.body, f"{prefix}{each.name}::")
             elif isinstance(each, ast.If | ast.Try):
                 yield from self._read([*each.body, *each.orelse], prefix)

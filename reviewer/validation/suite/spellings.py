@@ -56,7 +56,7 @@ class Spelling(NamedTuple):
             return cls(route, frozenset(operators))
         # Export and TensorFlow's converter rewrite a model, so its source may not name the
         # operator.
-        calls = _telling_calls(importer, operators) if importer and route != "fx" else ()
+        calls = _identifying_calls(importer, operators) if importer and route != "fx" else ()
         return cls(route, frozenset(map(_stem, operators)), frozenset(calls))
 
     def is_among(self, words: Iterable[str]) -> bool:
@@ -89,7 +89,7 @@ def _plain(word: str) -> str:
     return word.replace("_", "").lower()
 
 
-def _telling_calls(importer: Importer, operators: Collection[str]) -> Iterator[frozenset[str]]:
+def _identifying_calls(importer: Importer, operators: Collection[str]) -> Iterator[frozenset[str]]:
     """Sets of Relax calls that suggest one of `operators`, if a test's IR has a whole set."""
 
     def emitted(operator: str) -> frozenset[str]:

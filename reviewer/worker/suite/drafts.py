@@ -54,7 +54,9 @@ def draft_test(request: DraftTest) -> list[Draft]:
         whole = draft._replace(
             standalone=f"{draft.standalone}\n{importing}", imports=imports, calls=calls
         )
-        drafts += [whole] * (not is_exact) + [whole._replace(values=values)]
+        if not is_exact:
+            drafts.append(whole)
+        drafts.append(whole._replace(values=values))
     return drafts
 
 

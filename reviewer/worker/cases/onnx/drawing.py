@@ -22,7 +22,7 @@ from .validity import check_context
 # Variations of the seed, with their probabilities. An operator's tests share habits, such as square
 # images or asking for every output. If TVM cannot import one of those, nearly all cases would be
 # wasted.
-_OF_SEED: dict[Variation, float] = {
+_SEED_VARIATIONS: dict[Variation, float] = {
     variations.whole_parameters: 0.7,
     variations.required_outputs: 0.5,
     variations.signed_values: 0.85,
@@ -151,7 +151,7 @@ def _start(operator: str, opset: int, rng: Random, is_usual: bool) -> tuple[Reci
         recipe = _candidate(recipe, contexts.wrapped, rng) or recipe
     # If the node is invalid, the variations are undone one by one from the last.
     stages = [recipe]
-    for variation, chance in _OF_SEED.items():
+    for variation, chance in _SEED_VARIATIONS.items():
         is_taken = rng.random() < chance or (is_usual and chance >= 0.5)
         new = _candidate(stages[-1], variation, rng) if is_taken else None
         stages += [new] if new else []

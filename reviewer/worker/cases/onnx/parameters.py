@@ -144,7 +144,9 @@ def _resized(recipe: Recipe, rng: Random) -> list[bool]:
 
 
 def _scales(recipe: Recipe, rng: Random) -> list[float]:
-    choices = [2, 2, 3, 1.5, 1.25, 1] + [0.5, 0.75] * (recipe.operator != "Upsample")
+    choices = [2, 2, 3, 1.5, 1.25, 1]
+    if recipe.operator != "Upsample":
+        choices += [0.5, 0.75]
     # A scale that gives a fractional length has no one right result.
     return [
         rng.choice([each for each in choices if size * each % 1 == 0]) if changes else 1

@@ -166,14 +166,14 @@ _HARDER = [
 ]
 # The case numbers that get a random hard plan. They are early, as a change to shared code gives
 # each operator only about seven cases.
-_SURPRISES = (3, 6)
+_RANDOM_HARD_NUMBERS = (3, 6)
 
 
 def planned(operator: str, opsets: Sequence[int], number: int) -> Plan | None:
-    if number in _SURPRISES:
+    if number in _RANDOM_HARD_NUMBERS:
         return Random(f"{operator} {number}").choice(_HARD + _HARDER)
     fixed = [*_OPENING, *_HARD, *_HARDER]
-    place = number - sum(each < number for each in _SURPRISES)
+    place = number - sum(each < number for each in _RANDOM_HARD_NUMBERS)
     if place < len(fixed):
         return fixed[place]
     opset, row = nearest_opset(opsets, RECENT), place - len(fixed)

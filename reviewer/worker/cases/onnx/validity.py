@@ -178,7 +178,7 @@ def _fits_description(recipe: Recipe) -> bool:
     return not any("training" in each.description for each in present)
 
 
-def _is_survivable(recipe: Recipe) -> bool:
+def _cannot_crash_the_oracle(recipe: Recipe) -> bool:
     """False for nodes that crash some release of ONNX Runtime, or of ONNX's shape inference."""
     weights = recipe.operands.get("W")
     if weights and recipe.schema.takes("auto_pad") and weights.value.ndim != recipe.rank:
@@ -200,7 +200,7 @@ def _is_distinct(array: Any) -> bool:
 _CHECKS = (
     _is_small,
     _has_no_long_half_sum,
-    _is_survivable,
+    _cannot_crash_the_oracle,
     _fits_description,
     _is_deterministic,
     _has_order,

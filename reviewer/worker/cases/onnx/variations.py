@@ -233,9 +233,10 @@ def other_argument(recipe: Recipe, rng: Random, name: str) -> Any:
         return rng.choice([each for each in choices if each != recipe.get(name)])
     if declared.kind == "FLOAT":
         sign = -1 if name in _MAY_BE_NEGATIVE and rng.random() < 0.25 else 1
-        return sign * rng.choice(
-            [0.25, 0.5, 0.75, 1.0, 1.5, 2.0] + [0.0] * (name in _MAY_BE_NEGATIVE)
-        )
+        sizes = [0.25, 0.5, 0.75, 1.0, 1.5, 2.0]
+        if name in _MAY_BE_NEGATIVE:
+            sizes.append(0.0)
+        return sign * rng.choice(sizes)
     if declared.kind == "INT":
         if {declared.default or 0, *seen} <= {0, 1}:
             return 1 - recipe.get(name, 0)

@@ -25,7 +25,7 @@ from .oracle import Solved, solve
 from .registry import generator_of
 
 # A tensor may have at most this many elements for each position on the long axis.
-_MOST_ACROSS = 16
+_MAX_ELEMENTS_PER_POSITION = 16
 
 
 def build(recipe: Recipe) -> tuple[Draw, Solved]:
@@ -106,5 +106,5 @@ def _require_one_long_axis(model: Model, length: int) -> None:
     shapes = [each.shape for each in model.main.tensors if each.shape]
     if not any(max(each) > WIDE for each in shapes):
         raise Inapplicable("no tensor has that axis")
-    if any(np.prod(each) > _MOST_ACROSS * length for each in shapes):
+    if any(np.prod(each) > _MAX_ELEMENTS_PER_POSITION * length for each in shapes):
         raise Inapplicable("a tensor is large across that axis too")

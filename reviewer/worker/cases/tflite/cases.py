@@ -18,7 +18,7 @@ from .plan import PLANNED_NUMBERS, kind_of, turn_of
 
 _ATTEMPTS = 60
 # After this many attempts, accept a case that shows little, as it is better than none.
-_CHOOSY_ATTEMPTS = 12
+_STRICT_ATTEMPTS = 12
 _ATTEMPTS_AT_A_KIND = 3
 # Truncating gets half of this many rounded values wrong, which is clearly a bias.
 _ENOUGH_ROUNDED = 48
@@ -59,7 +59,7 @@ def ordinary_case(operator: str, turn: int) -> Case:
         except Redraw as error:
             reason = error
             continue
-        if made.is_telling or attempt >= _CHOOSY_ATTEMPTS:
+        if made.is_telling or attempt >= _STRICT_ATTEMPTS:
             return made.case
     raise NoOracle(f"no valid model of {operator} was drawn: {reason}")
 
@@ -75,7 +75,8 @@ def make_case(recipe: Recipe) -> Made:
         code=code,
         options=options,
         examples=[Example(inputs, [_as_passed(each) for each in outputs])],
-        summary=describing.summary(model) + ", given shape_dict and dtype_dict" * bool(options),
+        summary=describing.summary(model)
+        + (", given shape_dict and dtype_dict" if options else ""),
         traits=frozenset(draw.traits),
         size=describing.size(draw, model),
         recipe=recipe._replace(choices=draw.choices, forced={}),

@@ -14,9 +14,9 @@ from .model import Model, Subgraph, Tensor
 from .oracle import Solved, outputs_of
 
 # The share of the tolerance by which a nudge may move a result.
-_STEADY = 0.25
+_NUDGE_MARGIN = 0.25
 # By a float's width in bytes, a factor that scales vast values down until their squares fit.
-_RELIEF = {2: 2.0**-4, 4: 2.0**-40, 8: 2.0**-300}
+_DOWNSCALING = {2: 2.0**-4, 4: 2.0**-40, 8: 2.0**-300}
 
 
 def require_well_conditioned(draw: Draw, solved: Solved) -> None:
@@ -31,7 +31,9 @@ def require_well_conditioned(draw: Draw, solved: Solved) -> None:
         _require_steadiness(draw, model, solved.outputs)
     if draw.large_values and draw.large_values[0] == "vast":
         # A kernel that divides by an overflowed square gives zero, which nudging does not reveal.
-        milder = outputs_of(_with_floats(model, lambda v: v * v.dtype.type(_RELIEF[v.itemsize])))
+        milder = outputs_of(
+            _with_floats(model, lambda v: v * v.dtype.type(_DOWNSCALING[v.itemsize]))
+        )
         if any(np.count_nonzero(a) < np.count_nonzero(b) for a, b in zip(solved.outputs, milder)):
             raise Inapplicable("the kernel's own formula overflows")
 
@@ -64,7 +66,7 @@ def _require_steadiness(draw: Draw, model: Model, outputs: list[Any]) -> None:
     # One nudge may cancel out among a few elements.
     for _ in range(1 if draw.long_axis else 2):
         moved = outputs_of(_with_floats(model, lambda value: nudged(chance, value)))
-        if compare(outputs, moved, 0, inputs, _STEADY, model.slack).faults:
+        if compare(outputs, moved, 0, inputs, _NUDGE_MARGIN, model.slack).faults:
             raise Redraw("the last digits of the operands decide the result")
 
 

@@ -31,7 +31,7 @@ def _call(operator: Operator, made: set[str]) -> str:
     shown = {name: _field(value) for name, value in fields.items()}
     arguments += [f"{name}={text}" for name, text in shown.items() if text not in ("NONE", "False")]
     results = ", ".join(f"{each.name}: {_type(each)}" for each in operator.outputs)
-    return f"{results}{' = ' * bool(results)}{operator.code}({', '.join(arguments)})"
+    return f"{results}{' = ' if results else ''}{operator.code}({', '.join(arguments)})"
 
 
 def _operand(tensor: Tensor) -> str:

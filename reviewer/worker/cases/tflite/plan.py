@@ -100,7 +100,7 @@ def _kinds(operator: str) -> list[Kind]:
             [{SEVERAL_NODES: form, **plan.constant(-1, keeps_input=True)}]
             for form in graphs.FORMS[1:]
         ),
-        [{SEVERAL_NODES: graphs.OTHER_INPUT, "dtype": "qint8"}] * ("qint8" in plan.dtypes),
+        [{SEVERAL_NODES: graphs.OTHER_INPUT, "dtype": "qint8"}] if "qint8" in plan.dtypes else [],
         *(plan.computed(place) for place in range(1, 7)),
         *plan.pairs(),
     ]
@@ -179,7 +179,9 @@ class _Plan:
 
         The default options get a row of their own in each context.
         """
-        contexts = [EMPTY_INPUT, *["constant"] * bool(self._constants or self._has_constant)]
+        contexts = [EMPTY_INPUT]
+        if self._constants or self._has_constant:
+            contexts.append("constant")
         values = {name: each.values for name, each in self._options.items()}
         chance = Random(f"{self._operator} pairs")
         rows = covering_array(values, contexts, _MOST_PAIRS, chance) if values else []

@@ -24,7 +24,9 @@ def sparse(draw: Draw, dense: Tensor) -> Tensor:
     order += range(rank, rank + len(blocked))
     levels = _in_blocks(value, blocked).transpose(order)
     compressed = {rank - 1, 0} if draw.flag("sparse.outer level", 3) else {rank - 1}
-    vectors = ["Int32Vector", "Uint16Vector"] + ["Uint8Vector"] * (value.size < 256)
+    vectors = ["Int32Vector", "Uint16Vector"]
+    if value.size < 256:
+        vectors.append("Uint8Vector")
     vector = draw.choice("sparse.index type", vectors)
     metadata, nodes = [], [levels]
     for level, size in enumerate(levels.shape):

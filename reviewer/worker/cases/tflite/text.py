@@ -79,8 +79,8 @@ def _head(model: Model) -> Iterator[str]:
     has_strings = any(each.dtype == "string" and each.is_constant for each in tensors)
     yield _HEAD.format(
         data="encoded(data, dtype)" if has_strings else _NUMBERS,
-        extra=_EMPTY_TABLE * (model.style == "empty quantization tables"),
-        name="name=name, " * (model.style != "no names"),
+        extra=_EMPTY_TABLE if model.style == "empty quantization tables" else "",
+        name="" if model.style == "no names" else "name=name, ",
     )
     if has_strings:
         yield _STRINGS

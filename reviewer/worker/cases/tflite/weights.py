@@ -22,7 +22,9 @@ class Weights(NamedTuple):
 def weights(draw: Draw, x: Tensor, shape: Sequence[int], axis: int, most: float) -> Weights:
     """Weights for the input `x`, up to the magnitude `most`, with output channels along `axis`."""
     real = operand(draw, "w", "float32", shape, (-most, most), one_in=ALWAYS)
-    forms = ["constant"] * 9 + ["runtime"] * 3 + ["float16", "sparse"] * (not x.quantization)
+    forms = ["constant"] * 9 + ["runtime"] * 3
+    if not x.quantization:
+        forms += ["float16", "sparse"]
     form = draw.choice("w.form", forms)
     if x.quantization:
         real = quantize(draw, real, x.dtype, axis)

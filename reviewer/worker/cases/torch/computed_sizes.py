@@ -36,7 +36,7 @@ def computed_size(recipe: Recipe, random: Random, turn: int, is_symbolic: bool) 
     items: list[Any] = old if isinstance(old, list) else [old]
     for at in random.sample(range(len(items)), len(items)):
         is_usable = type(items[at]) is int and 1 < items[at] < _LARGEST
-        for size in dict.fromkeys([items[at]] * is_usable + [2, 4]):
+        for size in dict.fromkeys([items[at], 2, 4] if is_usable else [2, 4]):
             forms = [each for each in _ARITHMETIC if _ARITHMETIC[each](size) > 1]
             form = random.choice(forms) if turn >= len(names) else "{}"
             length = _ARITHMETIC.get(form, int)(size)
@@ -85,9 +85,8 @@ def _size_names(recipe: Recipe) -> list[str]:
             is_scalar = isinstance(value, Operand) and not value.shape
             if is_scalar or (is_given and not has_operand(value)):
                 sizes.append(each.name)
-        elif each.name in (*FILLS, "other"):
-            is_spare = each.name == "other" or not has_operand(value)
-            numbers += [each.name] * is_spare
+        elif each.name == "other" or (each.name in FILLS and not has_operand(value)):
+            numbers.append(each.name)
     return sizes + numbers
 
 

@@ -81,7 +81,7 @@ def _category(value: Any) -> str:
     if isinstance(value, list):
         kinds = sorted(set(map(_category, value)))
         is_uneven = not has_operand(value) and len(set(map(repr, value))) > 1
-        return f"{len(value)} of {' '.join(kinds)}{' uneven' * is_uneven}"
+        return f"{len(value)} of {' '.join(kinds)}{' uneven' if is_uneven else ''}"
     if type(value) in (int, float) and value not in (0, 1):
         return f"{'negative' if value < 0 else 'positive'} {type(value).__name__}"
     return repr(value)

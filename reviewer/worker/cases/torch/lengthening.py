@@ -98,7 +98,7 @@ def _long_operands(recipe: Recipe, random: Random, length: int) -> Iterator[Reci
     axes = [each % rank for each in named if type(each) is int]
     for axis in dict.fromkeys([*axes, *random.sample(range(rank), rank)]):
         # The other axes stay as they are if there is room. Otherwise all but one become 1.
-        shapes = [list(first.shape)] * (length == _SHORTEST)
+        shapes = [list(first.shape)] if length == _SHORTEST else []
         others = [at for at in range(rank) if at != axis]
         for kept in [*random.sample(others, len(others))[:1], axis]:
             shapes.append([min(e, _ROOM if at == kept else 1) for at, e in enumerate(first.shape)])

@@ -24,7 +24,8 @@ def given_and_default(recipe: Recipe, random: Random, is_default_first: bool) ->
         if _has_default(parameter) and parameter not in arguments.departures(recipe.call):
             recipe = apply(recipe, partial(_departing, parameter=parameter), random) or recipe
     found = [each for each in arguments.departures(recipe.call) if _has_default(each)]
-    groups = [found] * (len(found) > 1) + [[each] for each in random.sample(found, len(found))]
+    groups = [found] if len(found) > 1 else []
+    groups += [[each] for each in random.sample(found, len(found))]
     for group in groups:
         absent = {each.name: None for each in group if each.is_required}
         omitted = tuple(each.name for each in group if not each.is_required)

@@ -165,7 +165,7 @@ class Pairs:
             return None
         if kind(recipe.call, parameter) == wanted:
             return recipe
-        changes = [recipe._replace(call=recipe.call.without(name))] * (not parameter.is_required)
+        changes = [] if parameter.is_required else [recipe._replace(call=recipe.call.without(name))]
         changes += self._changes(recipe, parameter, random)
         fitting = [each for each in changes if kind(each.call, parameter) == wanted]
         return next(filter(is_valid, fitting[:_TRIES]), None)

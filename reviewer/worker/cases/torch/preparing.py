@@ -12,14 +12,14 @@ from .steps import apply, is_valid
 from .values import DOMAINS
 
 # Operands are kept to this many elements where the operator allows it.
-_COMFORTABLE = 200
+_PREFERRED_MAX_ELEMENTS = 200
 
 
 def prepared(recipe: Recipe, random: Random) -> Recipe | None:
     found = _runnable(recipe, random)
     if found is None:
         return None
-    if _largest(found) > _COMFORTABLE or random.random() < 0.8:
+    if _largest(found) > _PREFERRED_MAX_ELEMENTS or random.random() < 0.8:
         found = apply(found, _smaller_distinct, random) or found
     # The samples have few kinds of index list.
     if random.random() < 0.7:
@@ -34,17 +34,17 @@ def _largest(recipe: Recipe) -> int:
 
 def is_typical(recipe: Recipe) -> bool:
     sizes = [each.values.size for each in recipe.operands]
-    return not sizes or (all(sizes) and sizes[0] > 2 and max(sizes) < 4 * _COMFORTABLE)
+    return not sizes or (all(sizes) and sizes[0] > 2 and max(sizes) < 4 * _PREFERRED_MAX_ELEMENTS)
 
 
 def _smaller_distinct(recipe: Recipe, random: Random) -> Recipe:
     varied = operands.distinct_sizes(recipe, random)
-    return varied if _largest(varied) <= max(_COMFORTABLE, _largest(recipe)) else recipe
+    return varied if _largest(varied) <= max(_PREFERRED_MAX_ELEMENTS, _largest(recipe)) else recipe
 
 
 def _runnable(recipe: Recipe, random: Random) -> Recipe | None:
     """With values inside the operator's domain, and only the results that are specified."""
-    if _largest(recipe) > 4 * _COMFORTABLE:
+    if _largest(recipe) > 4 * _PREFERRED_MAX_ELEMENTS:
         recipe = operands.distinct_sizes(recipe, random)
     for spread in DOMAINS:
         candidate = operands.with_spread(recipe, random, spread)

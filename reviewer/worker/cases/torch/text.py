@@ -72,7 +72,7 @@ def literal(value: Any, operand: Callable[[Operand], str]) -> str:
         return value.source
     if isinstance(value, list):
         items = [literal(each, operand) for each in value]
-        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+        return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     return f'"{value}"' if isinstance(value, str) else repr(value)
@@ -152,7 +152,8 @@ def _call_text(call: Call) -> tuple[str, str]:
 def _statements(recipe: Recipe, call: str, first: str, is_in_place: bool) -> tuple[list[str], str]:
     """The statements that precede a call, and its result. `first` names its first operand."""
     *before, result = call.split("\n")
-    lines = [f"{first} = {first}.clone()"] * (is_in_place and recipe.in_place != "input") + before
+    lines = [f"{first} = {first}.clone()"] if is_in_place and recipe.in_place != "input" else []
+    lines += before
     if is_in_place and recipe.in_place == "operand" and not before:
         lines.append(result)
         result = first
@@ -199,7 +200,7 @@ def _body(recipe: Recipe, calls: list[str]) -> list[str]:
     return [
         f"def then({listed}):\n{inner}\n",
         f"def otherwise({listed}):\n    return torch.zeros_like(then({listed}))\n",
-        f"return torch.cond(flag, then, otherwise, ({listed}{',' * (len(names) == 1)}))",
+        f"return torch.cond(flag, then, otherwise, ({listed}{',' if len(names) == 1 else ''}))",
     ]
 
 
@@ -272,7 +273,8 @@ def _example(recipe: Recipe) -> str:
 
 def _symbolic_size(recipe: Recipe) -> str:
     factor, offset = recipe.derived or (1, 0)
-    return f"{factor} * " * (factor > 1) + "n" + f" + {offset}" * (offset > 0)
+    product = f"{factor} * n" if factor > 1 else "n"
+    return f"{product} + {offset}" if offset > 0 else product
 
 
 def _export(recipe: Recipe) -> list[str]:
@@ -306,7 +308,8 @@ def _trace(recipe: Recipe) -> list[str]:
         lines = [_example(recipe), f"graph_module = {export}(*example).graph_module"]
     else:
         lines = ["graph_module = torch.fx.symbolic_trace(model)"]
-        lines += ['n = tvm.tirx.Var("n", "int64")'] * bool(recipe.growth)
+        if recipe.growth:
+            lines.append('n = tvm.tirx.Var("n", "int64")')
     return [*lines, f"input_info = [{info}]"]
 
 

@@ -76,7 +76,7 @@ def div(draw: Draw) -> Model:
 
 @generates("FLOOR_DIV", "FLOOR_MOD")
 def floor_division(draw: Draw) -> Model:
-    wide = ["int64"] * (draw.operator == "FLOOR_MOD")
+    wide = ["int64"] if draw.operator == "FLOOR_MOD" else []
     dtype = kind(draw, "int32", "int32", "int16", "int8", *wide, floats=3)
     # Multiples of 0.25 are exact, so rounding cannot move a quotient across a whole number.
     a, b = _pair(draw, dtype, (-20, 20), (-5, 5), step=0.25)

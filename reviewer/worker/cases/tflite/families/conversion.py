@@ -48,7 +48,7 @@ def bitcast(draw: Draw) -> Model:
     count = np.dtype(wide).itemsize // np.dtype(origin).itemsize
     span = None if origin == "float32" else (0 if origin[0] == "u" else -120, 120)
     x = data(draw, origin, (*shape, count), span)
-    last = [ratio] * (source == narrow and ratio > 1)
+    last = [ratio] if source == narrow and ratio > 1 else []
     value = x.value.view(source).reshape([*shape, *last])
     x = x._replace(dtype=source, shape=value.shape, value=value)
     return model_of(Operator("BITCAST", [x], [result(target)]))

@@ -62,7 +62,9 @@ def _batch(draw: Draw) -> int:
 
 def _optional(draw: Draw, tensor: Tensor) -> list[Tensor | None]:
     form = draw.choice("bias", ["given"] * 4 + ["left out", "-1"])
-    return [tensor] if form == "given" else [None] * (form == "-1")
+    if form == "given":
+        return [tensor]
+    return [None] if form == "-1" else []
 
 
 @generates("CONV_2D")

@@ -153,7 +153,10 @@ class _Lstm(_Layer):
 @generates("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 def lstm(draw: Draw) -> Model:
     is_sequence = draw.operator != "LSTM"
-    layer = _Lstm(draw, ["layer norm", "20 operands", *["diagonal"] * is_sequence], is_sequence)
+    extras = ["layer norm", "20 operands"]
+    if is_sequence:
+        extras.append("diagonal")
+    layer = _Lstm(draw, extras, is_sequence)
     units = layer.units("units")
     inputs = [layer.x, *layer.cell("", units), *layer.states("", units)]
     if layer.extra != "20 operands":

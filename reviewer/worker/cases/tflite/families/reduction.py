@@ -29,7 +29,9 @@ def _axes(draw: Draw, rank: int) -> Tensor:
     first = draw.choice("first axis", range(rank))
     others = draw.random("axes").sample([n for n in range(rank) if n != first], count - 1)
     axes = [n - rank * draw.flag(f"axis {i}.negative", 3) for i, n in enumerate([first, *others])]
-    return parameter(draw, "axes", axes + axes[:1] * (form == "repeated"))
+    if form == "repeated":
+        axes.append(axes[0])
+    return parameter(draw, "axes", axes)
 
 
 def _reduced(draw: Draw, x: Tensor, y: Tensor, steps: int = 0) -> Model:

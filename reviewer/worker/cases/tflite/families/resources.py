@@ -35,7 +35,9 @@ def variables(draw: Draw) -> Model:
     """No model reads what an earlier run wrote, so each run gives the same results."""
     dtype, shape = kind(draw, "int32", "int64", floats=4), draw.shape("x", (2, 1, 3, 0))
     x = operand(draw, "x", dtype, shape)
-    count = draw.integer("variables", [1, 2, 2, 3] + [0] * (draw.operator == "CALL_ONCE"))
+    count = draw.integer(
+        "variables", [1, 2, 2, 3, 0] if draw.operator == "CALL_ONCE" else [1, 2, 2, 3]
+    )
     # A variable is known by its container and its name together.
     differs = draw.choice("told apart by", ["name", "name, in a container", "container"])
     is_written = draw.flag("written at run time", 5 if draw.operator == "ASSIGN_VARIABLE" else 12)
@@ -50,7 +52,8 @@ def variables(draw: Draw) -> Model:
             value = operand(draw, f"v{number}_{turn}", dtype, shape, one_in=ALWAYS)
             setup.append(_assign(first, value))
         read = Operator("READ_VARIABLE", handle.outputs, [Tensor(f"v{number}", dtype, shape)])
-        reads.append([handle, *[_assign(handle, x)] * (is_written and not number), read])
+        writes = [_assign(handle, x)] if is_written and not number else []
+        reads.append([handle, *writes, read])
     if draw.flag("read in reverse"):
         reads.reverse()
     values = [each[-1].outputs[0] for each in reads]

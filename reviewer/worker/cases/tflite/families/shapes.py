@@ -31,7 +31,7 @@ def _moved(draw: Draw, inputs: Sequence[Tensor], options: Table | None = None) -
 
 def _factors(draw: Draw, count: int) -> list[int]:
     """A random shape with `count` elements."""
-    rank = draw.integer("y.rank", [1, 2, 2, 3, 4] + [0] * 3 * (count == 1))
+    rank = draw.integer("y.rank", [1, 2, 2, 3, 4] + ([0] * 3 if count == 1 else []))
     sizes, chance = [1] * rank, draw.random("factors")
     for prime in (2, 3, 5, 7, *LENGTHS):
         while count % prime == 0:
@@ -143,7 +143,7 @@ def pad(draw: Draw) -> Model:
     dtype, shape = any_kind(draw), draw.shape("x", _RANKS)
     inputs = [data(draw, dtype, shape), _paddings(draw, [2] * len(shape))]
     if draw.operator == "PADV2":
-        sizes = [1] * draw.flag("value in a list", 4)
+        sizes = [1] if draw.flag("value in a list", 4) else []
         value = operand(draw, "value", dtype, sizes, quantization=inputs[0].quantization)
         inputs.append(value._replace(is_constant=not draw.flag("value.runtime", 8)))
     return _moved(draw, inputs)

@@ -138,7 +138,7 @@ def shift_left(draw: Draw) -> Model:
 def comparison(draw: Draw, direction: str, dtype: str) -> Table:
     """Without NaN or negative zero, the total order of floats is the usual one."""
     natural = {"f": "FLOAT", "i": "SIGNED"}.get(dtype[0], "UNSIGNED")
-    total = ["FLOAT_TOTAL_ORDER"] * (natural == "FLOAT")
+    total = ["FLOAT_TOTAL_ORDER"] if natural == "FLOAT" else []
     order = draw.choice("compare type", [natural] * 5 + ["NOTYPE"] * 3 + total)
     return table(
         "StablehloCompareOptions",

@@ -38,7 +38,7 @@ def _range(draw: Draw, name: str, size: int, may_mask: bool) -> _Index:
     ends = {"begin": first, "end": last + 1} if stride > 0 else {"begin": last, "end": first - 1}
     masks = []
     for key, place in ends.items():
-        forms = ["plain"] * 3 + ["negative"] * 2 + ["beyond"] + ["masked"] * 3 * may_mask
+        forms = ["plain"] * 3 + ["negative"] * 2 + ["beyond"] + (["masked"] * 3 if may_mask else [])
         form = draw.choice(f"{name}.{key}", forms)
         if place < 0 or (form == "negative" and place < size):
             ends[key] = place - size
