@@ -73,11 +73,15 @@ class Choice:
 
 @dataclass
 class Whole:
-    """A shard's share of one file's tests. `named` has node ids without the file; "" means all."""
+    """A shard's share of one file's tests.
+
+    `named` has node ids without the file, where "" means all. The tests of `by_operator` are added.
+    """
 
     file: SuiteFile
     named: Sequence[str]
     shard: Shard
+    by_operator: Choice | None = None
     edited: Collection[str] = ()
     needs_collecting = True
 
@@ -93,4 +97,6 @@ class Whole:
             ):
                 raise ReviewerError(f"{self.file.name} has no test `{name}`")
             chosen.update(dict.fromkeys(found))
+        if self.by_operator:
+            chosen.update(dict.fromkeys(self.by_operator.among(collected)))
         return [each for turn, each in enumerate(chosen) if self.shard.has(turn)]

@@ -26,13 +26,16 @@ def audit_tests(
     named: dict[Path, list[str]] = {}
     for path, _, test in (each.partition("::") for each in words if ".py" in each):
         named.setdefault(Path(path).resolve(), []).append(test)
-    choices: list[Choice | Whole] = [Whole(_file(suite, e), named[e], options.shard) for e in named]
+    wholes = [Whole(_file(suite, each), named[each], options.shard) for each in named]
+    choices: list[Choice | Whole] = [*wholes]
     others = [each for each in words if ".py" not in each]
     subjects = operators(others) if others else []
     if others or not words:
         files = suite.files(options.routes)
         require_suite(files, has_relax=frontend.ir == "relax")
         spellings = spellings_of(subjects, Version(frontend).importers if others else {})
+        for whole in wholes:
+            whole.by_operator = Choice.of(whole.file, spellings, ())
         choices += [
             Choice.of(each, spellings, ()) if others else Whole(each, [""], options.shard)
             for each in files

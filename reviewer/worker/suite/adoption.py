@@ -86,7 +86,7 @@ def _examples(model: ModelFile, feeds: Mapping[str, Any] | None) -> list[Example
     found: dict[bytes, Example] = {}
     reasons = []
     for start in _starts(model, given):
-        for inputs in (*own, *(_with_floats(start, *bounds) for bounds in _RANGES)):
+        for inputs in (*own, *(_with_floats(model, start, *bounds) for bounds in _RANGES)):
             try:
                 found[b"".join(each.tobytes() for each in inputs)] = _trusted(model, inputs)
             except NoOracle as reason:
@@ -111,8 +111,12 @@ def _starts(model: ModelFile, given: list[Any]) -> list[list[Any]]:
     return [given, small] if any(map(_is_float, given)) else [small, given]
 
 
-def _with_floats(inputs: list[Any], start: float, end: float) -> list[Any]:
-    return [_spread(e, seed, start, end) if _is_float(e) else e for seed, e in enumerate(inputs)]
+def _with_floats(model: ModelFile, inputs: list[Any], start: float, end: float) -> list[Any]:
+    """The inputs with new floats from this range, except those that steer an operator."""
+    return [
+        _spread(array, seed, start, end) if _is_float(array) and not its.is_parameter else array
+        for seed, (its, array) in enumerate(zip(model.declared, inputs))
+    ]
 
 
 def _spread(like: Any, seed: int, start: float, end: float) -> Any:

@@ -42,6 +42,8 @@ class Declared(NamedTuple):
     usual_shape: Sequence[int] = ()
     rows: int = 0
     hints: Sequence[int] = ()
+    # It steers an operator, and its `example` is a sensible value where random ones are not.
+    is_parameter: bool = False
 
 
 def choose_inputs(
@@ -169,7 +171,7 @@ def _computed(name: str, sizes: Mapping[str, int]) -> int:
 
 
 def _array(declared: Declared, sizes: Mapping[str, int]) -> Any:
-    name, dtype, _, example, _, rows, _ = declared
+    name, dtype, example, rows = declared.name, declared.dtype, declared.example, declared.rows
     shape = tuple(sizes[each] if isinstance(each, str) else each for each in declared.shape or ())
     if example is not None:
         return example if example.shape == shape else np.resize(example, shape)
@@ -192,7 +194,8 @@ def _described(drawn: Sequence[Declared], sizes: Mapping[str, int]) -> str:
     used = {name: sizes[name] for each in drawn for _, name in _unknown_axes(each)}
     parts = [_listed(used)] if used else []
     parts += [f"`{each.name}` from 0 to {each.rows - 1}" for each in drawn if each.rows]
-    if all(each.example is not None for each in drawn):
+    parts += [f"`{e.name}={e.example.tolist()}`" for e in drawn if e.is_parameter]
+    if all(each.example is not None and not each.is_parameter for each in drawn):
         return f"its example inputs, with {parts[0]}" if parts else ""
     return f"random inputs, with {', and '.join(parts)}" if parts else "random inputs"
 

@@ -121,13 +121,36 @@ def _declared(value: Any, graph: Any, shapes: Mapping[str, list[int]]) -> Declar
     shape = [dimension(name, n, e.dim_value, e.dim_param) for n, e in enumerate(tensor.shape.dim)]
     dtype = _dtype(value)
     met = (each for node in graph.node if name in node.input for each in node.input[1:])
+    parameter = _resize_parameter(name, graph, shapes)
     return Declared(
         name,
         dtype,
         shape if tensor.HasField("shape") else None,
+        example=None if parameter is None else np.array(parameter, dtype),
+        is_parameter=parameter is not None,
         rows=min(_table_sizes(name, graph, shapes), default=0) if dtype.kind in "iu" else 0,
         hints=[size for each in met for size in shapes.get(each, ()) if size > 0],
     )
+
+
+def _resize_parameter(name: str, graph: Any, shapes: Mapping[str, list[int]]) -> list[float] | None:
+    """Values for an input that is a Resize's `roi` or `scales`, or None for any other input.
+
+    Random ones would crop or scale the batch and the channels, which no real model does.
+    """
+    node = next((e for e in graph.node if e.op_type == "Resize" and name in e.input[1:3]), None)
+    if node is None or len(shapes[name]) != 1 or shapes[name][0] <= 0:
+        return None
+    # At opset 10 there is no `roi`, and `scales` comes second.
+    is_roi = len(node.input) > 2 and node.input[1] == name
+    count = shapes[name][0] // 2 if is_roi else shapes[name][0]
+    rank = len(shapes.get(node.input[0], ())) or count
+    axes = next((each.ints for each in node.attribute if each.name == "axes"), range(count))
+    is_spatial = [rank <= 2 or axis % rank >= 2 for axis in axes]
+    if not is_roi:
+        return [2 if each else 1 for each in is_spatial]
+    starts = [0.25 if each else 0 for each in is_spatial]
+    return [*starts, *(1 - each for each in starts)]
 
 
 def _table_sizes(name: str, graph: Any, shapes: Mapping[str, list[int]]) -> Iterator[int]:

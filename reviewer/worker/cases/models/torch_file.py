@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
+import re
 import zipfile
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import torch
 from torch.utils._pytree import tree_leaves
@@ -20,6 +21,10 @@ from .torch_tensors import to_array, to_tensor
 
 # torchvision defines some of the operators that a saved model names.
 _CODE = "import torch\nimport torchvision\nprogram = torch.export.load(folder / {!r})"
+# Operators whose result holds the same indices as their first operand.
+_KEEP_INDICES = re.compile(
+    "view|reshape|flatten|(un)?squeeze|expand|permute|t|transpose|slice|select|contiguous|clone|to"
+)
 
 
 def read(file: Path, as_array: Callable[[Any], Any] = to_array) -> ModelFile:
@@ -75,16 +80,40 @@ def _load(file: Path) -> Any:
 
 def _declared(program: Any) -> list[Declared]:
     taken = set(program.graph_signature.user_inputs)
-    fakes = {e.name: e.meta["val"] for e in program.graph.nodes if e.name in taken}
+    inputs = [each for each in program.graph.nodes if each.name in taken]
     examples = [e for e in tree_leaves(program.example_inputs) if isinstance(e, torch.Tensor)]
-    tensors = [(name, each) for name, each in fakes.items() if isinstance(each, torch.Tensor)]
+    tensors = [each for each in inputs if isinstance(each.meta["val"], torch.Tensor)]
     declared = []
-    for number, (name, fake) in enumerate(tensors):
+    for number, node in enumerate(tensors):
+        fake = node.meta["val"]
         example = to_array(examples[number]) if len(examples) == len(tensors) else None
         shape = [int(str(each)) if str(each).isdigit() else str(each) for each in fake.shape]
         dtype = to_array(torch.zeros(0, dtype=fake.dtype)).dtype
-        declared.append(Declared(name, dtype, shape, example, getattr(example, "shape", ())))
+        is_drawn_index = example is None and dtype.name in ("int32", "int64")
+        rows = min(_table_sizes(node), default=0) if is_drawn_index else 0
+        usual_shape = getattr(example, "shape", ())
+        declared.append(Declared(node.name, dtype, shape, example, usual_shape, rows))
     return declared
+
+
+def _table_sizes(indices: Any) -> Iterator[int]:
+    """The static lengths of the axes that this node's values index."""
+    for user in indices.users:
+        name, arguments = getattr(user.target, "__name__", "").partition(".")[0], user.args
+        if _KEEP_INDICES.fullmatch(name) and arguments[0] is indices:
+            yield from _table_sizes(user)
+            continue
+        if name == "embedding" and arguments[1] is indices:
+            axis = 0
+        elif name in ("gather", "index_select") and arguments[2] is indices:
+            axis = arguments[1]
+        elif name == "index" and indices in arguments[1]:
+            axis = arguments[1].index(indices)
+        else:
+            continue
+        shape = arguments[0].meta["val"].shape
+        if shape and isinstance(shape[axis], int):
+            yield shape[axis]
 
 
 def _check_ranges(program: Any, declared: Sequence[Declared], inputs: Sequence[Any]) -> None:
