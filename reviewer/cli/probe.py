@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     "--cases",
     metavar="N",
     type=click.IntRange(min=1),
-    help="How many to generate for each operator.  [default: 20, or 40 to 100 for a named one]",
+    help="How many to generate for each operator.  [default: 20, or 60 to 170 for a named one]",
 )
 @click.option(
     "--include-optional",

@@ -30,7 +30,7 @@ _TRIES_TO_SHRINK = 30
 _MAX_LINES = 80
 # A form that the file prefers may be this many lines longer than the shortest form.
 _MAX_EXTRA_LINES = 25
-_ALLOWANCE_WITHOUT_HELPER = 15
+_MAX_EXTRA_LINES_WITHOUT_HELPER = 15
 _FEATURES_IN_A_NAME = 2
 _MENDED = {"wrong-values": "values", "wrong-shape": "output_shape", "wrong-dtype": "output_dtype"}
 _PLACEHOLDER = "test_suggested"
@@ -157,4 +157,4 @@ def _shows_the_change(run: Run) -> bool:
 
 
 def _allowance(rank: int) -> int:
-    return _ALLOWANCE_WITHOUT_HELPER if rank == ABOVE_HELPERS else _MAX_EXTRA_LINES
+    return _MAX_EXTRA_LINES_WITHOUT_HELPER if rank == ABOVE_HELPERS else _MAX_EXTRA_LINES
