@@ -1,7 +1,21 @@
+import compileall
+import gc
 import os
 
 import pytest
-from workspace import Workspace
+from workspace import REPOSITORY, Workspace
+
+
+def pytest_configure(config):
+    gc.set_threshold(100_000)  # As the program does for itself.
+    if not hasattr(config, "workerinput"):
+        # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile these.
+        for folder in ("reviewer", "rules"):
+            compileall.compile_dir(REPOSITORY / folder, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The tests and their libraries stay, so collections need not scan them.
 
 
 @pytest.fixture(autouse=True)

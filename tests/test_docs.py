@@ -21,10 +21,14 @@ def test_rules_page_is_current():
     assert page == render_manual(), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [each for each in targets if not (page.parent / each).exists()] == []
+def test_links_lead_to_files():
+    links = [
+        (page, target)
+        for page in PAGES
+        for target in re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert len(links) > len(PAGES)
+    assert [(page.name, e) for page, e in links if not (page.parent / e).exists()] == []
 
 
 def test_readme_shows_a_real_finding(workspace):

@@ -26,6 +26,7 @@ inputs = [np.int64([{first}, 1])]
 @pytest.mark.parametrize("group", ["slips", "rewrites"])
 def test_a_round_has_each_kind_once_in_each_importer(group: str) -> None:
     edits = list(islice(drawn(group, 1), 15))
+    assert len(edits) == 15
     assert max(Counter((each.kind, Path(each.file).parent) for each in edits).values()) == 1
     for each in edits:
         names = [getattr(node, "name", None) for node in ast.parse(each.data).body]

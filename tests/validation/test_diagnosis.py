@@ -1,6 +1,5 @@
 """`reviewer probe MODEL` on the real apache-tvm wheel, with faults planted in its frontend."""
 
-import json
 import os
 import shutil
 import signal
@@ -57,11 +56,6 @@ def save(tree, name, graph, **weights):
     return name
 
 
-def probe(tree, *arguments):
-    result = tree.run("probe", "--output-format=json", *arguments)
-    return json.loads(result.stdout) | {"status": result.exit_code}
-
-
 def verdicts(report):
     return [each["verdict"] for each in report["models"]]
 
@@ -70,18 +64,13 @@ def blockers(report, *keys):
     return [tuple(each[key] for key in ("operator", *keys)) for each in report["failures"]]
 
 
-def passes(tree, failure):
-    (tree.root / "script.py").write_text(failure["reproducer"])
-    return tree.spawn("reproduce", "script.py").returncode == 0
-
-
 def test_every_blocker_is_found_in_one_run_at_its_node_and_line(tree, np):
     weights = np.random.RandomState(0).randn(40, 40).astype("float32")
     model = save(tree, "m.onnx", CHAIN, w=weights)
     tree.replace(ONNX, '"Neg": Neg,', "")
     lines = plant(tree, "Tanh", WRONG), plant(tree, "Sigmoid", RAISES)
 
-    report = probe(tree, model)
+    report = tree.probe(model)
 
     assert (report["status"], verdicts(report)) == (1, ["fails"])
     found = report["failures"]
@@ -92,9 +81,9 @@ def test_every_blocker_is_found_in_one_run_at_its_node_and_line(tree, np):
     ]
     assert "KeyError: 'missing'" in found[1]["detail"]
     assert {each["target"] for each in found} == {"llvm"}
-    assert not any(passes(tree, each) for each in found)
+    assert not any(tree.passes(each["reproducer"]) for each in found)
     tree.git("checkout", ".")
-    assert all(passes(tree, each) for each in found)
+    assert all(tree.passes(each["reproducer"]) for each in found)
 
 
 def test_a_script_holds_none_of_the_weights(tree, np):
@@ -103,13 +92,13 @@ def test_a_script_holds_none_of_the_weights(tree, np):
         tree, "m.onnx", "(float[6,40] x) => (float[6,40] y) { y = PRelu(x, w) }", w=weights
     )
     tree.replace(ONNX, "        slope = inputs[1]\n", "        slope = relax.op.abs(inputs[1])\n")
-    (failure,) = probe(tree, model)["failures"]
+    (failure,) = tree.probe(model)["failures"]
     assert (failure["operator"], failure["model"]) == (
         "PRelu",
         "PRelu, on float32[3,4], float32[3,4]",
     )
     assert not any(f"{each:.4f}"[:-1] in failure["reproducer"] for each in weights[:3, :4].flat)
-    assert not passes(tree, failure)
+    assert not tree.passes(failure["reproducer"])
 
 
 def test_a_lost_shape_is_put_down_to_the_node_that_lost_it(tree, np):
@@ -117,10 +106,10 @@ def test_a_lost_shape_is_put_down_to_the_node_that_lost_it(tree, np):
         a = Tanh(x)  b = Relu(a)  c = Neg(b)  d = Reshape(c, flat)  y = Abs(d) }"""
     model = save(tree, "m.onnx", graph, flat=np.array([-1]))
     line = plant(tree, "Relu", SHAPELESS.replace("inputs[0]", "relax.op.nn.relu(inputs[0])"))
-    report = probe(tree, model)
+    report = tree.probe(model)
     keys = "node", "failing_operator", "part", "converter_line"
     assert blockers(report, *keys) == [("Relu", "/b", "Reshape", ["/b", "/c", "/d"], line)]
-    assert not passes(tree, report["failures"][0])
+    assert not tree.passes(report["failures"][0]["reproducer"])
 
 
 def test_new_sizes_are_a_lost_shape_even_before_a_node_that_is_wrong(tree):
@@ -129,7 +118,7 @@ def test_new_sizes_are_a_lost_shape_even_before_a_node_that_is_wrong(tree):
     relu = f"bb.match_cast(relax.op.nn.relu(inputs[0]), relax.TensorType({sizes}, 'float32'))"
     plant(tree, "Relu", f"return {relu}")
     tree.replace(ONNX, "relax_op = relax.op.add\n", "relax_op = relax.op.subtract\n")
-    report = probe(tree, save(tree, "m.onnx", graph))
+    report = tree.probe(save(tree, "m.onnx", graph))
     assert blockers(report, "kind", "failing_node") == [
         ("Relu", "crash", "/b"),
         ("Add", "wrong-values", None),
@@ -141,19 +130,19 @@ def test_state_that_one_node_leaves_for_another_is_cut_down_to_the_two(tree):
         a = LeakyRelu<alpha = 0.5>(x)  b = Neg(a)  c = Tanh(b)  d = LeakyRelu(c)  y = Neg(d) }"""
     remembered = "vars(bb).setdefault('alpha', alpha)"
     plant(tree, "LeakyRelu", f"return relax.op.nn.leakyrelu(x, {remembered})")
-    report = probe(tree, save(tree, "m.onnx", graph))
+    report = tree.probe(save(tree, "m.onnx", graph))
     assert (verdicts(report), blockers(report, "node")) == (["wrong"], [("LeakyRelu", "/d")])
     assert report["failures"][0]["part"] == ["/a", "/d"]
-    assert not passes(tree, report["failures"][0])
+    assert not tree.passes(report["failures"][0]["reproducer"])
 
 
 def test_a_fault_that_only_one_nodes_values_show_is_found_at_that_node(tree, np):
     graph = """(float[6,4] x) => (float[6,4] y) {
         a = Relu(x)  b = Mul(a, big)  c = Relu(b)  d = Div(c, big)  y = Relu(d) }"""
     plant(tree, "Relu", "return relax.op.clip(inputs[0], 0, 50)")
-    report = probe(tree, save(tree, "m.onnx", graph, big=np.float32(1000)))
+    report = tree.probe(save(tree, "m.onnx", graph, big=np.float32(1000)))
     assert blockers(report, "node", "nodes") == [("Relu", "/c", 1)]
-    assert not passes(tree, report["failures"][0])
+    assert not tree.passes(report["failures"][0]["reproducer"])
 
 
 def test_a_fault_in_a_branch_is_found_at_its_node(tree):
@@ -161,7 +150,7 @@ def test_a_fault_in_a_branch_is_found_at_its_node(tree):
         then_branch = one () => (float[6,4] c) { b = Abs(a)  c = Tanh(b) },
         else_branch = two () => (float[6,4] c) { c = Relu(a) }> }"""
     plant(tree, "Tanh", WRONG)
-    assert blockers(probe(tree, save(tree, "m.onnx", graph)), "kind") == [("Tanh", "wrong-values")]
+    assert blockers(tree.probe(save(tree, "m.onnx", graph)), "kind") == [("Tanh", "wrong-values")]
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
@@ -169,14 +158,14 @@ def test_a_refused_models_blockers_are_not_put_down_to_cuda(tree):
     model = save(tree, "m.onnx", "(float[5] x) => (float[5] y) { a = Neg(x)  y = Tanh(a) }")
     tree.replace(ONNX, '"Neg": Neg,', "")
     plant(tree, "Tanh", WRONG)
-    report = probe(tree, model, "--target=cuda")
+    report = tree.probe(model, "--target=cuda")
     assert blockers(report, "target") == [("Neg", "llvm"), ("Tanh", "llvm")]
 
 
 def test_rounding_that_adds_up_is_no_fault(tree, np):
     layers = " ".join(f"s{n} = Mul(x{n}, gain)  x{n + 1} = Sin(s{n})" for n in range(24))
     graph = f"(float[200] x0) => (float[200] x24) {{ {layers} }}"
-    report = probe(tree, save(tree, "m.onnx", graph, gain=np.float32(5)))
+    report = tree.probe(save(tree, "m.onnx", graph, gain=np.float32(5)))
     assert (report["status"], verdicts(report), report["failures"]) == (0, ["works"], [])
     assert "rounding adds up" in report["models"][0]["detail"]
 
@@ -184,7 +173,7 @@ def test_rounding_that_adds_up_is_no_fault(tree, np):
 def test_a_fault_that_needs_a_symbolic_size_keeps_one_in_its_script(tree):
     graph = "(float[batch,4] x) => (float[batch,4] y) { a = Neg(x)  b = Tanh(a)  y = Neg(b) }"
     plant(tree, "Tanh", "return [*map(int, inputs[0].ty.shape), relax.op.tanh(inputs[0])][-1]")
-    report = probe(tree, save(tree, "m.onnx", graph), "--dim=batch=3")
+    report = tree.probe(save(tree, "m.onnx", graph), "--dim=batch=3")
     assert blockers(report, "model") == [("Tanh", "Tanh, on float32[?,4]")]
     assert report["models"][0]["inputs"] == "random inputs, with `batch=3`"
 
@@ -200,7 +189,7 @@ def test_blockers_are_ranked_by_the_models_that_they_stop_in_every_format(tree):
         part = tree.run("probe", *models, f"--shard={shard}/2", "--output-format=json").stdout
         tree.write({f"reports/{shard}.json": part})
 
-    report = probe(tree, "--merge=reports")
+    report = tree.probe("--merge=reports")
 
     assert verdicts(report) == ["fails", "wrong", "works"]
     assert blockers(report, "models") == [("Tanh", models[:2]), ("Sigmoid", models[:1])]
@@ -253,14 +242,14 @@ def test_a_pytorch_blocker_is_shown_in_the_converter_that_ran_after_decompositio
     line = tree.prepend(TORCH, "_index_tensor", "node.args[7]")
     tree.replace("torch/exported_program_translator.py", "(relax.op.sin)", "(relax.op.sinh)")
 
-    report = probe(tree, model)
+    report = tree.probe(model)
 
     assert blockers(report, "kind") == [
         ("aten.index.Tensor", "crash"),
         ("aten.sin.default", "wrong-values"),
     ]
     assert report["failures"][0]["converter_line"] == f"{FOLDER}/{TORCH}:{line}"
-    assert not passes(tree, report["failures"][0])
+    assert not tree.passes(report["failures"][0]["reproducer"])
 
 
 def test_a_tflite_model_is_cut_into_its_operators(tree, np):
@@ -273,18 +262,18 @@ def test_a_tflite_model_is_cut_into_its_operators(tree, np):
     model.operator("LOGISTIC", [model.operator("TANH", [product], like)], like)
     model.graph.outputs = model.graph.outputs[-1:]
     (tree.root / "m.tflite").write_bytes(model.data())
-    assert verdicts(probe(tree, "m.tflite")) == ["works"]
+    assert verdicts(tree.probe("m.tflite")) == ["works"]
     tree.replace(LITE, "out = relax.op.tanh(in_expr)", "out = relax.op.sin(in_expr)")
     line = tree.prepend(LITE, "_convert_elemwise", "op.NoSuchField()")
 
-    report = probe(tree, "m.tflite")
+    report = tree.probe("m.tflite")
 
     assert blockers(report, "node", "kind") == [
         ("MUL", "t2", "crash"),
         ("TANH", "t3", "wrong-values"),
     ]
     assert report["failures"][0]["converter_line"] == f"{FOLDER}/{LITE}:{line}"
-    assert not any(passes(tree, each) for each in report["failures"])
+    assert not any(tree.passes(each["reproducer"]) for each in report["failures"])
 
 
 def test_validate_shows_a_regressed_model_at_its_node_and_changed_line(tree, np):
@@ -296,7 +285,7 @@ def test_validate_shows_a_regressed_model_at_its_node_and_changed_line(tree, np)
 
     assert (report["verdict"], report["status"]) == ("regressed", 1)
     assert blockers(report, "node", "changed_line", "target") == [("Tanh", "/b", line, "llvm")]
-    assert not passes(tree, report["failures"][0])
+    assert not tree.passes(report["failures"][0]["reproducer"])
 
 
 def test_a_convolution_and_an_embedding_get_inputs_that_test_them(tree, np):
@@ -304,7 +293,7 @@ def test_a_convolution_and_an_embedding_get_inputs_that_test_them(tree, np):
         y = Conv(x, w)  z = Gather(table, ids) }"""
     draw = np.random.RandomState(0).randn
     weights = {"w": draw(2, 3, 5, 5).astype("float32"), "table": draw(300, 2).astype("float32")}
-    (model,) = probe(tree, save(tree, "m.onnx", graph, **weights))["models"]
+    (model,) = tree.probe(save(tree, "m.onnx", graph, **weights))["models"]
     chosen = "random inputs, with `N=2`, `H=64`, `W=96`, `L=7`, and `ids` from 0 to 299"
     assert (model["verdict"], model["inputs"]) == ("works", chosen)
 
@@ -316,7 +305,7 @@ def test_external_data_is_read_and_a_size_of_minus_one_is_unknown(tree, np):
     model = onnx.load(tree.root / save(tree, "m.onnx", graph, w=np.eye(40, dtype="float32")))
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = -1
     onnx.save(model, tree.root / "m.onnx", save_as_external_data=True, location="weights.bin")
-    (found,) = probe(tree, "m.onnx")["models"]
+    (found,) = tree.probe("m.onnx")["models"]
     assert found["verdict"] == "works" and "`x:0=2`; the importer was given" in found["inputs"]
     (tree.root / "weights.bin").unlink()
     result = tree.run("probe", "m.onnx")
@@ -353,10 +342,10 @@ def test_bad_input_gets_one_line(tree, np, arguments, error):
 
 def test_a_model_whose_outputs_show_nothing_does_not_work_but_may_fail(tree):
     model = save(tree, "m.onnx", "(float[5] x) => (float[5] y) { a = Sub(x, x) y = Tanh(a) }")
-    report = probe(tree, model)
+    report = tree.probe(model)
     assert (report["status"], verdicts(report)) == (2, [None])
     plant(tree, "Tanh", RAISES)
-    assert blockers(probe(tree, model)) == [("Tanh",)]
+    assert blockers(tree.probe(model)) == [("Tanh",)]
 
 
 def test_a_stopped_run_goes_on_and_a_finished_one_leaves_nothing(tree, tmp_path):
@@ -373,5 +362,5 @@ def test_a_stopped_run_goes_on_and_a_finished_one_leaves_nothing(tree, tmp_path)
         log.write_text("")
         assert subprocess.run(command, capture_output=True, **options).returncode == 1
         counts.append(len(log.read_text()))
-        assert all(each.stat().st_size < 200 for each in (cache / "validation").iterdir())
+        assert max(each.stat().st_size for each in (cache / "validation").iterdir()) < 200
     assert counts[0] <= counts[1] - 2

@@ -18,12 +18,7 @@ BASE = "torch/base_fx_graph_translator.py"
 HARMLESS = "self.env[node.args[0]] = self.block_builder.emit(-(-self.env[node.args[0]]))"
 ONNX = "onnx/onnx_frontend.py"
 LEAKY = "        return relax.op.nn.leakyrelu(x, alpha)\n"
-LOG_SOFTMAX = "-1)\n        return relax.op.nn.log_softmax(inputs[0], axis=axis)\n"
-BY_LOG_SUM_EXP = """-1)
-        x = inputs[0]
-        top = relax.op.max(x, axis, keepdims=True)
-        return x - (relax.op.log(relax.op.sum(relax.op.exp(x - top), axis, keepdims=True)) + top)
-"""
+ONE_NODE = "(float[8] x) => (float[8] y) { y = LeakyRelu(x) }"
 HAS_GPU = Path("/dev/nvidiactl").exists()
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA compiler")
 
@@ -50,6 +45,24 @@ def gpu_events(tmp_path, monkeypatch):
     return take
 
 
+@pytest.fixture
+def break_schedule(patch, tmp_path, monkeypatch):
+    """Plants a bug in one of TVM's GPU schedule rules, for kernels whose text has `word`."""
+    monkeypatch.setenv(
+        "TVM_TEST_NAME", tmp_path.name
+    )  # Other tests must not get it from the cache.
+
+    def plant(rule, word=""):
+        failing = f"fail() if {word!r} in str(kernel) else real(self, kernel, *rest)"
+        method = f"module.{rule}.apply"
+        patch(
+            "tvm.s_tir.dlight.gpu",
+            f"{method} = lambda self, kernel, *rest, real={method}: {failing}",
+        )
+
+    return plant
+
+
 def run_on_the_runtime_alone(kept):
     runtime = kept.with_name("runtime")
     compiler = shutil.ignore_patterns("libtvm_compiler.so", "src", "include", "3rdparty")
@@ -68,7 +81,6 @@ def test_a_detector_launches_its_kernels_and_so_does_what_is_kept(tree, gpu_even
     report = tree.validate("--require-gpu", "--model=mask-rcnn-small", f"--keep={kept}")
     (model,) = report["models"]
     assert (model["ran_on"], model["device"]) == ("sm_90", "Stand-in GPU"), model["detail"]
-    assert "TVM's own pipeline does not compile it" in model["detail"]
     events = gpu_events()
     assert events.keys() == {"initialised", "launched"} and events["launched"] > 100
 
@@ -93,16 +105,30 @@ def test_both_versions_run_though_the_frontend_asks_for_the_gpu_as_it_loads(tree
 
 
 @needs_nvcc
-def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(tree, gpu_events):
-    old = "iou_threshold = inputs[3] if len(inputs) > 3 else None"
-    tree.replace("onnx/onnx_frontend.py", old, "iou_threshold = relax.const(0.9, 'float32')")
-    (model,) = tree.validate("--model=nms")["models"]
+def test_a_model_that_tvms_rules_cannot_schedule_gets_the_plainest(
+    tree, gpu_events, break_schedule
+):
+    break_schedule("Matmul")
+    tree.replace(ONNX, LEAKY, f"        alpha *= 1\n{LEAKY}")
+    (model,) = tree.validate("--require-gpu", tree.onnx_model("own", ONE_NODE))["models"]
+    assert (model["ran_on"], gpu_events()["launched"]) == ("sm_90", 1)
+    assert "TVM's own pipeline does not compile it" in model["detail"]
+
+
+@needs_nvcc
+def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(
+    tree, gpu_events, break_schedule
+):
+    break_schedule("Fallback")
+    tree.replace(ONNX, LEAKY, f"        alpha *= 2\n{LEAKY}")
+    own = tree.onnx_model("own", ONE_NODE)
+    (model,) = tree.validate(own)["models"]
     assert (model["verdict"], model["stage"]) == ("regressed", "compare")
     assert (model["ran_on"], model["device"]) == ("llvm", "CPU")
     assert "fell back to llvm, as neither version runs on CUDA (compile:" in model["detail"]
 
     tree.git("restore", ".")
-    report = tree.validate("--model=nms", "--route=onnx", "--require-gpu")
+    report = tree.validate(own, "--require-gpu")
     assert (report["status"], report["problems"]) == (2, ["No model ran on the GPU."])
 
 
@@ -180,12 +206,13 @@ def test_the_architecture_is_the_gpus_unless_another_is_named(tree, gpu_events, 
 
 
 @needs_nvcc
-def test_an_edit_that_breaks_only_cuda(tree, monkeypatch):
+def test_an_edit_that_breaks_only_cuda(tree, break_schedule, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    tree.replace(ONNX, LOG_SOFTMAX, BY_LOG_SUM_EXP)
-    assert tree.validate("--model=changed", "--budget=4")["verdict"] == "equivalent"
-    model = tree.onnx_model("own", "(float[4, 5, 3] x) => (float[4, 5, 3] y) { y = LogSoftmax(x) }")
-    report = tree.validate("--model=changed", "--budget=4", model, "--target=cuda")
+    break_schedule("Fallback", "tanh")
+    tree.replace(ONNX, LEAKY, f"        x = x + (relax.op.tanh(x) - relax.op.tanh(x))\n{LEAKY}")
+    assert tree.validate("--model=changed", "--budget=1")["verdict"] == "equivalent"
+    model = tree.onnx_model("own", ONE_NODE)
+    report = tree.validate("--model=changed", "--budget=1", model, "--target=cuda")
     failure, own = report["failures"][0], report["models"][-1]
     assert (failure["stage"], failure["target"], failure["is_right_on_cpu"]) == (
         "compile",
@@ -194,11 +221,10 @@ def test_an_edit_that_breaks_only_cuda(tree, monkeypatch):
     )
     assert (own["verdict"], own["target"]) == ("regressed", "cuda")
     assert "It is right on the CPU." in own["detail"]
-    tree.write({"script.py": failure["reproducer"]})
-    assert tree.spawn("reproduce", "script.py").returncode == 1
-    assert subprocess.run([sys.executable, "script.py"], cwd=tree.root).returncode == 0
+    assert not tree.passes(failure["reproducer"])
+    assert tree.passes_on_installed(failure["reproducer"])
 
-    probed = tree.run("probe", "LogSoftmax", "--cases=1", "--target=cuda")
+    probed = tree.run("probe", "LeakyRelu", "--cases=1", "--target=cuda")
     assert probed.exit_code == 1 and "on CUDA only (the CPU is right)" in probed.stdout
 
 

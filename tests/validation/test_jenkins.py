@@ -85,10 +85,10 @@ def test_a_wrong_edit_is_a_failed_test_with_its_script(checkout, build):
     failure, *_ = (
         result for each in cases for result in each.result if isinstance(result, Failure)
     )
-    checkout.write({"script.py": failure.text.partition("FILE`:\n")[2]})
-    assert checkout.spawn("reproduce", "script.py").returncode == 0
+    script = failure.text.partition("FILE`:\n")[2]
+    assert checkout.passes(script)
     checkout.git("switch", "--quiet", "topic")
-    assert checkout.spawn("reproduce", "script.py").returncode == 1
+    assert not checkout.passes(script)
 
 
 def test_a_harmless_edit_passes(checkout, build):

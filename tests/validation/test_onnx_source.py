@@ -120,9 +120,11 @@ def test_each_choice_that_the_opset_has_is_drawn() -> None:
 
 
 def test_only_optional_cases_have_non_finite_values() -> None:
-    for case in cases("Log", 80):
+    def is_finite(case: Case) -> bool:
         arrays = [array for each in case.examples for array in each.inputs + each.expected]
-        assert case.is_optional or all(np.isfinite(each).all() for each in arrays)
+        return all(np.isfinite(each).all() for each in arrays)
+
+    assert {each.is_optional for each in cases("Log", 80) if not is_finite(each)} == {True}
 
 
 def test_roi_align_need_not_take_a_maximum_as_the_oracles_do() -> None:

@@ -1,6 +1,5 @@
 """Probes with packages that differ from the newest: they run, or the report says why not."""
 
-import json
 import shutil
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -12,42 +11,6 @@ pytestmark = pytest.mark.slow
 
 ONNX = "onnx/onnx_frontend.py"
 LEAKY = "        return relax.op.nn.leakyrelu(x, alpha)\n"
-# It changes a module of the worker's interpreter as soon as that has loaded.
-SITE = """
-import importlib.abc, importlib.machinery, os, sys
-
-def fail(*arguments, **keywords):
-    raise TypeError("it takes other arguments")
-
-class Finder(importlib.abc.MetaPathFinder):
-    def find_spec(self, name, path, target=None):
-        if name == {name!r}:
-            spec = importlib.machinery.PathFinder.find_spec(name, path)
-            load = spec.loader.exec_module
-            def run(module):
-                load(module)
-                {edit}
-            spec.loader.exec_module = run
-            return spec
-
-sys.meta_path.insert(0, Finder())
-"""
-
-
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    """A folder that comes first on the workers' path."""
-    (folder := tmp_path / "site").mkdir()
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
-    return folder
-
-
-@pytest.fixture
-def patch(site):
-    def write(name, edit):
-        (site / "sitecustomize.py").write_text(SITE.format(name=name, edit=edit))
-
-    return write
 
 
 @pytest.fixture
@@ -55,9 +18,8 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("REVIEWER_CACHE_DIR", str(tmp_path / "cache"))
 
 
-def probe(tree, *arguments):
-    result = tree.run("probe", "--cases=3", "--output-format=json", *arguments)
-    return json.loads(result.stdout) | {"status": result.exit_code}
+def probe(tree, *operators):
+    return tree.probe("--cases=3", *operators)
 
 
 def test_an_onnx_whose_formals_cannot_tell_their_types(tree, patch, own_cache):

@@ -38,11 +38,6 @@ def in_leaky_relu(tree, *lines):
     return f"{FOLDER}/{ONNX}:{text.count(chr(10), 0, text.index(LEAKY)) + 1}"
 
 
-def passes(tree, failure):
-    (tree.root / "script.py").write_text(failure["reproducer"])
-    return tree.spawn("reproduce", "script.py").returncode == 0
-
-
 def rows_of_first_failure(report):
     return dict(line.split(None, 1) for line in report.split("\n\n")[0].splitlines()[1:])
 
@@ -60,7 +55,7 @@ def test_break_read_reproduce_and_mend(tree):
     assert tree.spawn(*command).returncode == 1
 
     tree.replace(ONNX, "alpha *= 2", "alpha *= 1")
-    assert tree.spawn(*command).returncode == 0
+    assert tree.passes(tree.read(command[1]))
     # On the installed TVM it is a plain test, which needs nothing of ours.
     assert "reviewer" not in (tree.root / command[1]).read_text()
     assert subprocess.run([sys.executable, "-m", "pytest", "-q", command[1]]).returncode == 0
@@ -84,7 +79,7 @@ def test_each_symptom_is_one_small_failure_on_its_own_line(tree):
     assert found["wrong-values"]["changed_line"] == f"{path}:{int(line) + 3}"
     for each in found.values():
         assert each["cases"] > 1 and each["inputs"].count(",") <= 1
-        assert not passes(tree, each)
+        assert not tree.passes(each["reproducer"])
 
 
 def test_a_new_ir_with_the_same_results_is_equivalent(tree):
@@ -106,16 +101,18 @@ def test_what_was_wrong_is_mentioned_and_is_no_regression(tree):
     assert tree.validate(*FEW)["verdict"] == "improved"
 
 
-def test_an_old_refusal_is_mentioned_with_a_valid_model(tree):
-    tree.replace(ONNX, "# Extract the many attributes of resize.", "bb = bb")
-    report = tree.validate("--model=changed", "--budget=40")
-    refusals = [each for each in report["old_failures"] if each["kind"] == "refused"]
-    assert refusals == report["old_failures"][-len(refusals) :] and report["status"] == 0
-    assert refusals and not passes(tree, refusals[0])
-    # Opset 10 has the scales where later ones have the region. Missing them is no refusal.
-    (oldest,) = (each for each in report["old_failures"] if "NoneType" in each["wrong"])
-    assert oldest["model"].startswith("opset 10:") and oldest["kind"] == "crash"
-    assert not passes(tree, oldest)
+def test_an_old_refusal_is_mentioned_last_with_a_valid_model(tree):
+    refusal = 'if x.ty.dtype == "float16":', '    raise ValueError("float16 is not supported")'
+    in_leaky_relu(tree, *refusal, 'attr.get("alpha").real')
+    tree.commit()
+    in_leaky_relu(tree, "alpha *= 1")
+    report = tree.validate(*FEW)
+    crash, refused = report["old_failures"]
+    assert (report["status"], crash["kind"], refused["kind"]) == (0, "crash", "refused")
+    assert "NoneType" in crash["wrong"]
+    for each in (crash, refused):
+        assert not tree.passes(each["reproducer"])
+    assert tree.passes_on_installed(refused["reproducer"])
 
 
 def test_the_conversion_of_if_itself_is_probed(tree):
@@ -123,7 +120,7 @@ def test_the_conversion_of_if_itself_is_probed(tree):
     tree.replace(ONNX, picking.format("i"), picking.format("0"))
     failure = tree.validate(*FEW)["failures"][0]
     assert (failure["operator"], "of an If" in failure["model"]) == ("If", True)
-    assert not passes(tree, failure)
+    assert not tree.passes(failure["reproducer"])
 
 
 def test_undoing_support_is_a_regression(tree):
@@ -248,9 +245,9 @@ def test_pytorch_by_both_importers(tree):
     assert sorted(wrong) == ["fx", "torch"]
     for each in wrong.values():
         assert each["changed_line"] == f"{FOLDER}/{TORCH}:{line}"
-        assert not passes(tree, each)
+        assert not tree.passes(each["reproducer"])
     tree.git("restore", ".")
-    assert all(passes(tree, each) for each in wrong.values())
+    assert all(tree.passes(each["reproducer"]) for each in wrong.values())
 
 
 def test_a_users_own_model_can_take_the_fx_route(tree):
@@ -262,10 +259,13 @@ def test_a_users_own_model_can_take_the_fx_route(tree):
 
 
 def test_scripts_can_share_a_file_and_are_in_tvms_style(tree):
-    tree.run("probe", "Slice", "aten.cumsum", "--cases=20", "--reproducers=bugs")
+    tree.plant_converter("Slice", "return inputs[0]")
+    tree.prepend(TORCH, "_cumsum", "node.missing")
+    tree.run("probe", "Slice", "aten.cumsum", "--cases=4", "--reproducers=bugs")
     shutil.copy(REPOSITORY / "fixtures/suite/pyproject.toml", tree.root)
     scripts = list((tree.root / "bugs").iterdir())
-    assert len(scripts) > 2 and all(f"def {each.stem}():" in each.read_text() for each in scripts)
+    assert {each.stem.split("_")[1] for each in scripts} == {"onnx", "torch"}
+    assert all(f"def {each.stem}():" in each.read_text() for each in scripts)
     for step in (["check"], ["format", "--check"]):
         command = [sys.executable, "-m", "ruff", *step, "bugs"]
         assert subprocess.run(command, cwd=tree.root).returncode == 0

@@ -42,8 +42,7 @@ def test_an_error_that_grows_is_a_regression(tree):
     assert [each["verdict"] for each in report["models"]] == ["regressed", "regressed"]
     assert "clearly worse" in report["failures"][0]["detail"]
     assert [each["models"] for each in report["failures"]] == [[], ["mine.onnx"]]
-    tree.write({"script.py": report["failures"][0]["reproducer"]})
-    assert tree.spawn("reproduce", "script.py").returncode == 1
+    assert not tree.passes(report["failures"][0]["reproducer"])
 
 
 @pytest.mark.parametrize("base_ignores_it", [True, False])
@@ -174,15 +173,15 @@ def test_a_partial_fix_says_what_is_still_wrong(tree):
     assert result.exit_code == 0 and "Verdict: improved" in result.stdout
     assert result.stdout.endswith("Some cases of `LeakyRelu` are still wrong.\n")
     scripts = [each for each in (tree.root / "left").iterdir() if "float16" in each.read_text()]
-    assert scripts and all(tree.spawn("reproduce", each).returncode == 1 for each in scripts)
+    assert scripts and not any(tree.passes(each.read_text()) for each in scripts)
 
 
-def test_the_safe_fixes_of_a_real_frontend_do_not_regress_it(tree):
-    leaky_relu(tree, "print(x)")
-    tree.commit()
-    tree.fix(FOLDER)
-    assert "print(x)" not in tree.read(f"{FOLDER}/{ONNX}")
-    report = tree.validate("--model=changed")
+def test_the_safe_fixes_of_a_real_frontend_do_not_regress_it(whole_tree):
+    leaky_relu(whole_tree, "print(x)")
+    whole_tree.commit()
+    whole_tree.fix(FOLDER)
+    assert "print(x)" not in whole_tree.read(f"{FOLDER}/{ONNX}")
+    report = whole_tree.validate("--model=changed")
     assert (report["verdict"], report["status"]) == ("unchanged", 0)
 
 
@@ -214,16 +213,7 @@ def test_a_call_that_fails_in_shared_code_is_shown_in_its_converter(tree):
 
 
 def test_a_new_converters_failure_is_not_shown_at_the_convert_map(tree):
-    converter = """
-class Celu(OnnxOpConverter):
-    @classmethod
-    def _impl_v12(cls, bb, inputs, attr, params):
-        return relax.op.abs(inputs[0])
-
-
-def _get_convert_map():"""
-    tree.replace(ONNX, "\ndef _get_convert_map():", converter)
-    tree.replace(ONNX, '        "Elu": Elu,\n', '        "Elu": Elu,\n        "Celu": Celu,\n')
+    tree.plant_converter("Celu", "return relax.op.abs(inputs[0])")
     failure = tree.validate(*FEW)["failures"][0]
     assert failure["changed_code"] == "return relax.op.abs(inputs[0])"
 

@@ -101,9 +101,9 @@ def test_a_tvm_that_was_imported_too_early_is_refused(tree, tmp_path, monkeypatc
     assert "not from the tree under test" in result.stderr
 
 
-def test_a_change_to_the_onnx_frontend_takes_that_route(tree):
-    tree.replace("onnx/onnx_frontend.py", "largest=largest", "largest=not largest")
-    (model,) = tree.validate(*TOPK)["models"]
+def test_a_change_to_the_onnx_frontend_takes_that_route(whole_tree):
+    whole_tree.replace("onnx/onnx_frontend.py", "largest=largest", "largest=not largest")
+    (model,) = whole_tree.validate(*TOPK)["models"]
     assert (model["route"], model["verdict"]) == ("onnx", "regressed")
 
 

@@ -1,9 +1,5 @@
 """Edits that only a hard case shows, and what `probe` makes of hard cases, on the real wheel."""
 
-import json
-import subprocess
-import sys
-
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -23,17 +19,10 @@ def insert(tree, old, *lines):
 
 
 def only_failure(tree):
-    report = tree.validate(*ONE_BATCH)
-    failure, *_ = report["failures"]
-    (tree.root / "script.py").write_text(failure["reproducer"])
-    assert tree.spawn("reproduce", "script.py").returncode == 1
-    assert subprocess.run([sys.executable, "script.py"], cwd=tree.root).returncode == 0
+    failure, *_ = tree.validate(*ONE_BATCH)["failures"]
+    assert not tree.passes(failure["reproducer"])
+    assert tree.passes_on_installed(failure["reproducer"])
     return failure
-
-
-def probe(workspace, *arguments):
-    result = workspace.run("probe", "--output-format=json", *arguments)
-    return json.loads(result.stdout) | {"status": result.exit_code}
 
 
 @pytest.mark.parametrize(("dtype", "length"), [("int8", 263), ("uint16", 65543)])
@@ -77,6 +66,10 @@ def test_a_constant_that_is_changed_in_place(tree):
 
 
 def test_a_constant_that_is_no_longer_folded(tree):
+    tree.plant_converter(
+        "Reshape", "return relax.op.reshape(inputs[0], inputs[1].value.numpy().tolist())"
+    )
+    tree.commit()
     insert(tree, ABS, "return relax.op.abs(inputs[0])")
     failure = only_failure(tree)
     assert (failure["kind"], failure["model"].endswith("Reshape")) == ("crash", True)
@@ -84,9 +77,9 @@ def test_a_constant_that_is_no_longer_folded(tree):
 
 def test_two_wrong_results_of_an_operator_are_two_symptoms(tree):
     insert(tree, LEAKY, 'if "alpha" in attr:', "    alpha *= 2")
-    one = probe(tree, "LeakyRelu", "--cases=13")["failures"]
+    one = tree.probe("LeakyRelu", "--cases=13")["failures"]
     insert(tree, LEAKY, "if isinstance(x, tvm.ir.GenericConst):", "    x = relax.op.negative(x)")
-    two = probe(tree, "LeakyRelu", "--cases=13")["failures"]
+    two = tree.probe("LeakyRelu", "--cases=13")["failures"]
     wrong = [[each for each in found if each["kind"] == "wrong-values"] for found in (one, two)]
     assert [len(each) for each in wrong] == [1, 2]
     assert sorted("alpha" in each["model"] for each in wrong[1]) == [False, True]
@@ -95,15 +88,28 @@ def test_two_wrong_results_of_an_operator_are_two_symptoms(tree):
 
 def test_the_script_of_a_crash_fails_an_identity(tree):
     insert(tree, LEAKY, "x.missing")
-    (failure,) = probe(tree, "LeakyRelu", "--cases=3")["failures"]
+    (failure,) = tree.probe("LeakyRelu", "--cases=3")["failures"]
     tree.replace(ONNX, "x.missing", "return x")
-    (tree.root / "script.py").write_text(failure["reproducer"])
-    assert tree.spawn("reproduce", "script.py").returncode == 1
+    assert not tree.passes(failure["reproducer"])
 
 
-def test_the_forms_that_users_reported_are_shown(workspace):
-    pytest.importorskip("tvm")
-    report = probe(workspace, "MaxPool", "Resize", "--target=llvm")
+def test_the_forms_that_users_reported_are_shown(tree):
+    """Padding that needs a symbolic size, and scales that are given at run time."""
+    other_forms = 'raise NotImplementedError("other forms are not supported")'
+    tree.plant_converter(
+        "MaxPool",
+        'if b"SAME_" in attr.get("auto_pad", b""):',
+        "    [each.value for each in list(inputs[0].ty.shape)[2:]]",
+        other_forms,
+    )
+    tree.plant_converter(
+        "Resize",
+        "if len(inputs) > 2 and isinstance(inputs[2], relax.Var):",
+        '    raise NotImplementedError("only constant scales are supported")',
+        other_forms,
+    )
+    report = tree.probe("MaxPool", "Resize", "--target=llvm")
     models = [each["model"] for each in report["failures"] if each["operator"] == "MaxPool"]
     assert any("?" in each and "SAME_" in each for each in models)
-    assert any("scales={}" in each["model"] and each["reproducer"] for each in report["refused"])
+    (scaled,) = (each for each in report["refused"] if "constant scales" in each["detail"])
+    assert "scales={}" in scaled["model"] and scaled["reproducer"]

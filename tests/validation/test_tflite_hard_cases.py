@@ -29,7 +29,9 @@ AUDITED = 20
 @cache
 def planned(operator, count=100):
     cases = (SOURCE.case(operator, [], number) for number in range(count))
-    return [each for each in cases if each.is_planned]
+    found = [each for each in cases if each.is_planned]
+    assert found
+    return found
 
 
 def having(feature, operator, count=100):
@@ -189,7 +191,9 @@ def test_each_value_of_each_option_meets_each_context(operator, context):
 @pytest.mark.parametrize("operator", ["GATHER", "CONV_2D"])
 def test_an_early_step_removes_each_feature(operator):
     assert not SOURCE.case(operator, [], 0).features
-    for case in (SOURCE.case(operator, [], number) for number in range(1, 13)):
+    cases = [SOURCE.case(operator, [], number) for number in range(1, 13)]
+    assert len(set().union(*(each.features for each in cases))) >= 5
+    for case in cases:
         simpler = list(islice(SOURCE.simpler(case), 12))
         for feature in case.features:
             assert any(feature not in each.features for each in simpler), (feature, case.summary)
@@ -224,19 +228,18 @@ def test_boxes_are_not_built_from_large_values():
 
 @pytest.mark.slow
 def test_a_bias_is_reported_with_a_script_that_rounding_mends(tree):
-    file, cast = "tflite/tflite_frontend.py", "out = relax.op.astype(in_expr, "
-    pool = "relax.op.nn.avg_pool2d(out, **params)"
-    tree.replace(file, f'{cast}"int32")', f'{cast}"float32")')
-    tree.replace(file, pool, f"relax.op.round({pool})")
+    file = "tflite/tflite_frontend.py"
+    pool = 'relax.op.nn.avg_pool2d(relax.op.astype(in_expr, "float32"), **params)'
+    tree.replace(file, "relax.op.nn.avg_pool2d(out, **params)", f"relax.op.round({pool})")
     tree.commit()
     tree.replace(file, f"round({pool})", f"floor({pool})")
     report = tree.validate("--model=changed", "--budget=20", "--jobs=1", "--reproducers=scripts")
     assert report["status"] == 1
     assert "is rounded down and not to nearest" in str(report)
     (script,) = (tree.root / "scripts").glob("*average_pool*")
-    assert tree.run("reproduce", str(script)).exit_code == 1
+    assert not tree.passes(script.read_text())
     tree.replace(file, f"floor({pool})", f"round({pool})")
-    assert tree.run("reproduce", str(script)).exit_code == 0
+    assert tree.passes(script.read_text())
 
 
 def test_a_kept_case_still_shows_its_bias(tmp_path, monkeypatch):

@@ -138,7 +138,9 @@ def test_a_fused_activation_clamps_some_results_and_leaves_others():
 
 @pytest.mark.parametrize("operator", ["ADD", "CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "PAD"])
 def test_the_optimized_kernels_give_the_same_for_the_code(operator):
-    for case in (each for each in cases_of(operator, 12) if not each.is_optional):
+    required = [each for each in cases_of(operator, 12) if not each.is_optional]
+    assert len(required) >= 6
+    for case in required:
         interpreter = Interpreter(
             model_content=content_of(case.code),
             experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,

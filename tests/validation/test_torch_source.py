@@ -79,6 +79,7 @@ def test_the_captured_graph_holds_the_operator_and_gives_what_is_expected(index,
 
 
 def assert_gives_expected(module, case):
+    assert case.examples
     for example in case.examples:
         result = module(*(torch.from_numpy(each.copy()) for each in example.inputs))
         outputs = torch.utils._pytree.tree_leaves(result)
@@ -363,7 +364,9 @@ def test_each_value_meets_each_context(index, context):
 @pytest.mark.parametrize(("route", "operator"), [("torch", "add.Tensor"), ("fx", "softplus")])
 def test_an_early_step_removes_each_feature_and_keeps_the_case_required(index, route, operator):
     source = TorchSource(route, index)
-    for case in required(index, operator, route=route, count=30):
+    found = required(index, operator, route=route, count=30)
+    assert len(set().union(*(each.features for each in found))) >= 5
+    for case in found:
         early = list(islice(source.simpler(case), 12))
         assert not any(each.is_optional for each in early)
         # Floats would round a large number, so its integers stay until it has gone.

@@ -1,11 +1,17 @@
 """A repository that holds the installed TVM's own frontend, and edits to it."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-from workspace import Workspace
+from workspace import COMMAND, Workspace
+
+ONNX = "onnx/onnx_frontend.py"
+_HIDDEN = "PyTorch is hidden from a script that does not name it"
 
 
 class TvmTree(Workspace):
@@ -31,6 +37,38 @@ class TvmTree(Workspace):
         assert old in text
         path.write_text(text.replace(old, new), encoding="utf-8")
 
+    def plant_converter(self, operator, *lines):
+        """Give an ONNX operator a converter with this body, in place of any that it has."""
+        name, table = f"Planted{operator}", "\ndef _get_convert_map():"
+        head = "    @classmethod\n    def _impl_v1(cls, bb, inputs, attr, params):\n"
+        body = "".join(f"        {line}\n" for line in lines)
+        self.replace(ONNX, table, f"\nclass {name}(OnnxOpConverter):\n{head}{body}\n{table}")
+        path = self.frontend / ONNX
+        text = re.sub(f'(?m)^ +"{operator}": \\w+,\n', "", path.read_text(encoding="utf-8"))
+        path.write_text(text, encoding="utf-8")
+        self.replace(ONNX, '"Elu": Elu,\n', f'"Elu": Elu,\n        "{operator}": {name},\n')
+
+    def passes(self, script):
+        """Whether a failure's script, given as text, passes on this tree's frontend."""
+        return self._passes(script, *COMMAND, "reproduce")
+
+    def passes_on_installed(self, script):
+        return self._passes(script, sys.executable)
+
+    def _passes(self, script, *command):
+        (self.root / "script.py").write_text(script, encoding="utf-8")
+        environment = dict(os.environ)
+        if "torch" not in script:  # TVM imports it if it can, which takes seconds.
+            hiding = Workspace(self.root.with_name("without-torch"))
+            hiding.write({"torch.py": f"raise ImportError({_HIDDEN!r})"})
+            paths = str(hiding.root), environment.get("PYTHONPATH")
+            environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        done = subprocess.run(
+            [*command, "script.py"], cwd=self.root, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode in (0, 1) and _HIDDEN not in done.stderr, done.stderr
+        return done.returncode == 0
+
     def onnx_model(self, name, graph):
         """Save a graph, given in ONNX's own syntax, and return the argument that names it."""
         import onnx.parser
@@ -44,3 +82,9 @@ class TvmTree(Workspace):
         result = self.run("validate", "--output-format", "json", *self._options, *arguments)
         assert result.stdout, result.stderr
         return json.loads(result.stdout) | {"status": result.exit_code, "progress": result.stderr}
+
+    def probe(self, *arguments):
+        """The JSON report, with the exit status added."""
+        result = self.run("probe", "--output-format", "json", *self._options, *arguments)
+        assert result.stdout, result.stderr
+        return json.loads(result.stdout) | {"status": result.exit_code}
