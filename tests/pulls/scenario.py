@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 from fake_github import REPOSITORY, TOKEN, FakeGitHub
 from workspace import Workspace
@@ -43,7 +44,10 @@ def apply_suggestions(files, comments):
 
 
 class Scenario:
+    """Jobs run in this process, which is much faster, unless `spawns_jobs` is set."""
+
     def __init__(self, folder):
+        self.spawns_jobs = False
         self._folder = folder
         self.origin = Workspace(folder / "origin")
         self.origin.root.mkdir()
@@ -108,11 +112,9 @@ class Scenario:
         inherited = {key: os.environ[key] for key in ("PATH", "PYTHONPATH") if key in os.environ}
         environment = inherited | self.environment(on, event) | variables
         self.github.requests.clear()
-        command = [INSTALLED_COMMAND, "pr", *arguments]
-        cwd = checkout.root / folder
-        job = subprocess.run(
-            command, cwd=cwd, env=environment, capture_output=True, encoding="utf-8"
-        )
+        # The fake GitHub runs git too, and must not see a job's own variables.
+        start = _spawn if self.spawns_jobs or variables else _run_here
+        job = start(["pr", *arguments], checkout.root / folder, environment)
         outputs = Path(environment["GITHUB_OUTPUT"]).read_text()
         job.outputs = dict(line.split("=") for line in outputs.split())
         job.step_summary = Path(environment["GITHUB_STEP_SUMMARY"]).read_text(encoding="utf-8")
@@ -136,3 +138,16 @@ class Scenario:
     def summary(self):
         (only,) = self.github.issue_comments
         return only["body"]
+
+
+def _spawn(arguments, folder, environment):
+    command = [INSTALLED_COMMAND, *arguments]
+    return subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
+    )
+
+
+def _run_here(arguments, folder, environment):
+    with patch.dict(os.environ, environment, clear=True):
+        result = Workspace(folder).run(*arguments)
+    return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)

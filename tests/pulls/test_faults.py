@@ -190,5 +190,6 @@ def test_a_missing_checkout_or_path_is_named(noisy_pull, tmp_path_factory):
 
 
 def test_a_token_that_the_server_echoes_is_not_logged(noisy_pull):
+    noisy_pull.spawns_jobs = True
     noisy_pull.github.faults.append(Fault("GET", 400, f"Cannot parse `token {TOKEN}`"))
     assert "Cannot parse `token ***`" in noisy_pull.run().stderr

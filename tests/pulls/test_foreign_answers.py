@@ -42,6 +42,7 @@ def assert_stopped(status, stdout, stderr, answer):
 
 @pytest.mark.parametrize("answer", ["page", "moved"])
 def test_a_sign_in_page_is_one_line_of_error(noisy_pull, answer):
+    noisy_pull.spawns_jobs = True
     noisy_pull.github.faults.append(fault(noisy_pull.github, ".", answer, times=99))
     job = noisy_pull.run()
     assert_stopped(job.returncode, job.stdout, job.stderr, answer)
@@ -59,9 +60,10 @@ def test_a_review_that_a_page_answered_does_not_count_as_posted(noisy_pull, afte
     assert (noisy_pull.places, len(github.reviews)) == (BOTH, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ANSWERS)
 def test_it_is_so_at_every_request(noisy_pull, answer, monkeypatch):
-    """The run has cause for each kind of request, and is made in this process for speed."""
+    """The run has cause for each kind of request."""
     pull, github = noisy_pull, noisy_pull.github
     pull.run()
     pull.push({"a.py": converter("abs"), "c.py": converter("log", noisy=["log"])})
@@ -87,6 +89,7 @@ def test_it_is_so_at_every_request(noisy_pull, answer, monkeypatch):
 
 
 def test_a_gateways_error_page_is_still_an_outage(noisy_pull):
+    noisy_pull.spawns_jobs = True
     noisy_pull.github.faults.append(Fault("POST .*/reviews", 502, headers=HTML, page=SIGN_IN_PAGE))
     job = noisy_pull.run("--timeout", "2")
     assert (job.outputs["outcome"], noisy_pull.places) == ("reviewed", BOTH)
@@ -94,6 +97,8 @@ def test_a_gateways_error_page_is_still_an_outage(noisy_pull):
 
 
 def test_a_denial_of_gits_fetch_that_quotes_the_request_shows_no_token(noisy_pull):
+    noisy_pull.spawns_jobs = True
+
     def deny(verb, url, headers, body):
         quoted.append(headers["Authorization"].split()[1])
         return 403, {"Content-Type": "text/plain"}, f"Denied: {quoted[0]} {TOKEN}".encode()

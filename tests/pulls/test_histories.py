@@ -17,7 +17,7 @@ def test_every_clean_run_leaves_the_pull_request_right(pull, seed, tmp_path, mon
     oracle, chance = history.oracle, history.random.random
 
     def run(*faults):
-        """In this process and in the origin itself, which is five times as fast as a real job."""
+        """In the origin itself, which saves making a checkout."""
         print("run", *faults)
         text, regressions = history.report()
         report.write_text(text)

@@ -13,6 +13,7 @@ BROKEN_TEST = "def test_shape(model):\n    assert model.shape\n"
 
 
 def test_one_pull_request_from_opened_to_clean(pull):
+    pull.spawns_jobs = True
     github = pull.github
     pull.open(
         {"ops.py": converter(*NAMES, noisy=["abs"])},

@@ -23,6 +23,13 @@ texts = st.lists(st.sampled_from(MARKUP), max_size=12).map("".join)
 MARKDOWN = MarkdownIt("commonmark").enable(["strikethrough", "table"])
 
 
+@pytest.fixture
+def pull(pull):
+    """What a job imports and logs shows only in a process of its own."""
+    pull.spawns_jobs = True
+    return pull
+
+
 @settings(derandomize=True, max_examples=600, deadline=None)
 @given(texts)
 def test_any_text_renders_as_text_or_code(text):
@@ -97,7 +104,9 @@ def test_names_and_code_stay_text(pull, can_write):
         assert not re.search("@team|<img|<b>|<!--", html)
     log = job.stdout + job.stderr + rehearsal.stdout
     assert "##[" not in log
-    assert all("title=" in line for line in log.splitlines() if line.lstrip().startswith("::"))
+    commands = [line for line in log.splitlines() if line.lstrip().startswith("::")]
+    assert commands or can_write
+    assert all("title=" in line for line in commands)
 
 
 def test_a_flood_of_findings_fits_in_a_comment(pull):
