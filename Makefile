@@ -4,7 +4,7 @@ EXTRAS ?= dev,validate
 LOWEST_TESTS := jenkins models other_packages probes tflite_source torch_source
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test test-lowest lint docs
+.PHONY: demo test test-all test-lowest lint docs
 
 demo: $(VENV)/.has-base
 	@cd fixtures/demo && { $(BIN)/reviewer check; test $$? -eq 1; }
@@ -12,7 +12,11 @@ demo: $(VENV)/.has-base
 	@cd fixtures/demo && { $(BIN)/reviewer fix --unsafe-fixes --diff; test $$? -eq 1; }
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not nightly"
+
+# Also the full-size detectors, and the workflows under `act`. It lists the tests that were skipped.
+test-all: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -rfEs
 
 # Probes and models, with each package of the extra `validate` at the lowest version that it admits.
 test-lowest: export VIRTUAL_ENV := $(VENV)-lowest
@@ -20,7 +24,7 @@ test-lowest:
 	uv venv --clear --python $(PYTHON) $(VIRTUAL_ENV)
 	uv pip install --resolution lowest-direct --editable '.[validate]'
 	uv pip install 'click>=8.2' hypothesis junitparser pytest pytest-xdist
-	$(VIRTUAL_ENV)/bin/pytest --numprocesses auto $(LOWEST_TESTS:%=tests/validation/test_%.py)
+	$(VIRTUAL_ENV)/bin/pytest --numprocesses auto -m "not nightly" $(LOWEST_TESTS:%=tests/validation/test_%.py)
 
 lint: $(VENV)/.has-$(EXTRAS)
 	$(BIN)/ruff check

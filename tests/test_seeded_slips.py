@@ -1,6 +1,7 @@
 """The probes' seeded slips and rewrites, and the check of an excuse."""
 
 import ast
+import os
 import shutil
 from collections import Counter
 from itertools import islice
@@ -23,6 +24,7 @@ inputs = [np.int64([{first}, 1])]
 '''
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group", ["slips", "rewrites"])
 def test_a_round_has_each_kind_once_in_each_importer(group: str) -> None:
     edits = list(islice(drawn(group, 1), 15))
@@ -44,9 +46,12 @@ def test_a_round_has_each_kind_once_in_each_importer(group: str) -> None:
     ],
 )
 def test_an_excuse_needs_a_valid_model_that_reaches_the_edit_and_is_unchanged(
-    tmp_path: Path, node: str, first: int, is_excused: bool, reason: str
+    tmp_path, monkeypatch, node, first, is_excused, reason
 ) -> None:
     pytest.importorskip("onnxruntime")
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/torch.py").write_text("raise ImportError")  # TVM loads it, slowly.
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     names = [f"onnx_frontend CumSum._impl_v14 narrow_arithmetic {number}" for number in range(4)]
     [edit] = drawn("slips", 1, ["onnx"], names)
     shutil.copytree(installed_frontend() / "onnx", tmp_path / "onnx")

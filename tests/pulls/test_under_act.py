@@ -11,7 +11,7 @@ import pytest
 from act import Act, documented_workflows, with_plain_step
 from workspace import REPOSITORY, Workspace
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.nightly]
 
 BOTH = [("a.py", 6), ("b.py", 6)]
 START, FOR_FORKS, FOR_BRANCHES, _ = documented_workflows("docs/action.md")

@@ -109,6 +109,7 @@ def test_names_and_code_stay_text(pull, can_write):
     assert all("title=" in line for line in commands)
 
 
+@pytest.mark.slow
 def test_a_flood_of_findings_fits_in_a_comment(pull):
     pull.open({}, {"é.py": converter(*(n := [f"f{i}" for i in range(400)]), noisy=n)})
     job = pull.run()

@@ -18,7 +18,6 @@ BASE = "torch/base_fx_graph_translator.py"
 HARMLESS = "self.env[node.args[0]] = self.block_builder.emit(-(-self.env[node.args[0]]))"
 ONNX = "onnx/onnx_frontend.py"
 LEAKY = "        return relax.op.nn.leakyrelu(x, alpha)\n"
-ONE_NODE = "(float[8] x) => (float[8] y) { y = LeakyRelu(x) }"
 HAS_GPU = Path("/dev/nvidiactl").exists()
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA compiler")
 
@@ -61,6 +60,12 @@ def break_schedule(patch, tmp_path, monkeypatch):
         )
 
     return plant
+
+
+@pytest.fixture
+def own(tree):
+    """The argument that names a model of one node."""
+    return tree.onnx_model("own", "(float[8] x) => (float[8] y) { y = LeakyRelu(x) }")
 
 
 def run_on_the_runtime_alone(kept):
@@ -106,22 +111,21 @@ def test_both_versions_run_though_the_frontend_asks_for_the_gpu_as_it_loads(tree
 
 @needs_nvcc
 def test_a_model_that_tvms_rules_cannot_schedule_gets_the_plainest(
-    tree, gpu_events, break_schedule
+    tree, own, gpu_events, break_schedule
 ):
     break_schedule("Matmul")
     tree.replace(ONNX, LEAKY, f"        alpha *= 1\n{LEAKY}")
-    (model,) = tree.validate("--require-gpu", tree.onnx_model("own", ONE_NODE))["models"]
+    (model,) = tree.validate("--require-gpu", own)["models"]
     assert (model["ran_on"], gpu_events()["launched"]) == ("sm_90", 1)
     assert "TVM's own pipeline does not compile it" in model["detail"]
 
 
 @needs_nvcc
 def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(
-    tree, gpu_events, break_schedule
+    tree, own, gpu_events, break_schedule
 ):
     break_schedule("Fallback")
     tree.replace(ONNX, LEAKY, f"        alpha *= 2\n{LEAKY}")
-    own = tree.onnx_model("own", ONE_NODE)
     (model,) = tree.validate(own)["models"]
     assert (model["verdict"], model["stage"]) == ("regressed", "compare")
     assert (model["ran_on"], model["device"]) == ("llvm", "CPU")
@@ -133,50 +137,50 @@ def test_a_model_that_neither_version_compiles_for_cuda_is_compared_on_llvm(
 
 
 @needs_nvcc
-def test_a_gpu_that_is_full_is_not_the_changes_fault(tree, gpu_events, monkeypatch):
+def test_a_gpu_that_is_full_is_not_the_changes_fault(tree, own, gpu_events, monkeypatch):
     monkeypatch.setenv("CUDA_STAND_IN_IS_FULL", "yes")
-    report = tree.validate("--model=slice", "--always-compile")
+    report = tree.validate(own, "--always-compile")
     assert (report["status"], report["compared"]) == (2, 0)
     assert "was cut short" in report["problems"][0]
 
 
-def test_a_gpu_without_a_toolkit(tree, gpu_events, tmp_path, monkeypatch):
+def test_a_gpu_without_a_toolkit(tree, own, gpu_events, tmp_path, monkeypatch):
     tools = tmp_path / "bin"
     tools.mkdir()
     for name in ("git", "cc", "g++", "as", "ld"):
         (tools / name).symlink_to(shutil.which(name))
     for name in ("PATH", "CUDA_PATH", "CUDA_HOME"):
         monkeypatch.setenv(name, str(tools))
-    tree.prepend(BASE, "_topk", HARMLESS)
+    tree.replace(ONNX, LEAKY, f"        x = -(-x)\n{LEAKY}")
 
-    report = tree.validate("--model=topk")
+    report = tree.validate(own)
     assert (report["verdict"], report["models"][0]["device"]) == ("equivalent", "CPU")
     (note,) = report["notes"]
     assert "compared on llvm" in note and "install the CUDA toolkit" in note
 
     for demand in ("--target=cuda", "--require-gpu"):
-        result = tree.run("validate", "--model=topk", demand)
+        result = tree.run("validate", own, demand)
         assert (result.exit_code, result.stdout) == (2, "")
         _, error = result.stderr.splitlines()
         assert "install the CUDA toolkit" in error
 
 
 @needs_nvcc
-def test_nvcc_is_never_asked_for_fast_math(tree, tmp_path, monkeypatch):
+def test_nvcc_is_never_asked_for_fast_math(tree, own, tmp_path, monkeypatch):
     spy, calls = tmp_path / "bin/nvcc", tmp_path / "calls"
     spy.parent.mkdir()
     spy.write_text(f'#!/bin/sh\necho "$@" >> {calls}\nexec {shutil.which("nvcc")} "$@"\n')
     spy.chmod(0o755)
     monkeypatch.setenv("PATH", str(spy.parent), prepend=os.pathsep)
     monkeypatch.setenv("TVM_CUDA_COMPILE_MODE", "nvrtc")
-    assert tree.validate("--model=slice", "--target=cuda")["status"] == 0
+    assert tree.validate(own, "--target=cuda")["status"] == 0
     assert "-O3" in calls.read_text() and "fast_math" not in calls.read_text()
 
 
 @needs_nvcc
-def test_without_a_gpu_cuda_is_compiled_and_not_called_run(tree, tmp_path, monkeypatch):
+def test_without_a_gpu_cuda_is_compiled_and_not_called_run(tree, own, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    arguments, kept = ("validate", "--model=slice", "--target=cuda"), tmp_path / "kept"
+    arguments, kept = ("validate", own, "--target=cuda"), tmp_path / "kept"
     assert "compiled for sm_90, not run on a GPU" in tree.run(*arguments, f"--keep={kept}").stdout
     done = run_on_the_runtime_alone(kept)
     assert "llvm: agrees" in done.stdout, done.stderr
@@ -193,34 +197,33 @@ def test_without_a_gpu_cuda_is_compiled_and_not_called_run(tree, tmp_path, monke
 
 
 @needs_nvcc
-def test_the_architecture_is_the_gpus_unless_another_is_named(tree, gpu_events, monkeypatch):
+def test_the_architecture_is_the_gpus_unless_another_is_named(tree, own, gpu_events, monkeypatch):
     def places(*options):
-        (model,) = tree.validate("--model=slice", "--target=cuda", *options)["models"]
+        (model,) = tree.validate(own, "--target=cuda", *options)["models"]
         return model["compiled_only_for"], model["ran_on"]
 
     monkeypatch.setenv("CUDA_STAND_IN_CAPABILITY", "75")
     assert places() == places("--arch=sm_75") == (None, "sm_75")
     assert places("--arch=sm_90") == ("sm_90", "llvm")
-    refused = tree.run("validate", "--model=slice", "--require-gpu", "--arch=sm_90")
+    refused = tree.run("validate", own, "--require-gpu", "--arch=sm_90")
     assert (refused.exit_code, "the GPU is an sm_75" in refused.stderr) == (2, True)
 
 
 @needs_nvcc
-def test_an_edit_that_breaks_only_cuda(tree, break_schedule, monkeypatch):
+def test_an_edit_that_breaks_only_cuda(tree, own, break_schedule, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     break_schedule("Fallback", "tanh")
     tree.replace(ONNX, LEAKY, f"        x = x + (relax.op.tanh(x) - relax.op.tanh(x))\n{LEAKY}")
     assert tree.validate("--model=changed", "--budget=1")["verdict"] == "equivalent"
-    model = tree.onnx_model("own", ONE_NODE)
-    report = tree.validate("--model=changed", "--budget=1", model, "--target=cuda")
-    failure, own = report["failures"][0], report["models"][-1]
+    report = tree.validate("--model=changed", "--budget=1", own, "--target=cuda")
+    failure, model = report["failures"][0], report["models"][-1]
     assert (failure["stage"], failure["target"], failure["is_right_on_cpu"]) == (
         "compile",
         "cuda",
         True,
     )
-    assert (own["verdict"], own["target"]) == ("regressed", "cuda")
-    assert "It is right on the CPU." in own["detail"]
+    assert (model["verdict"], model["target"]) == ("regressed", "cuda")
+    assert "It is right on the CPU." in model["detail"]
     assert not tree.passes(failure["reproducer"])
     assert tree.passes_on_installed(failure["reproducer"])
 
@@ -246,6 +249,7 @@ def test_probes_run_on_the_gpu_and_a_fault_there_costs_only_its_case(tree, gpu_e
     assert gpu_events().keys() == {"initialised", "launched", "faulted"}
 
 
+@pytest.mark.nightly
 @pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
 @pytest.mark.parametrize("name", catalogue.DETECTORS)
 def test_a_detector_agrees_on_a_real_gpu(tree, name):

@@ -4,9 +4,14 @@ from reviewer.validation import catalogue
 from reviewer.worker.cases.models.evidence import why_no_evidence
 from reviewer.worker.compare import compare
 
+DETECTORS = [
+    pytest.param(name, marks=() if name.endswith("-small") else pytest.mark.nightly)
+    for name in catalogue.DETECTORS
+]
+
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", catalogue.DETECTORS)
+@pytest.mark.parametrize("name", DETECTORS)
 def test_a_static_detector_gives_stock_torchvisions_detections(name):
     torch = pytest.importorskip("torch")
     from torchvision.models.detection.roi_heads import paste_masks_in_image

@@ -102,25 +102,26 @@ def test_what_was_wrong_is_mentioned_and_is_no_regression(tree):
 
 
 def test_an_old_refusal_is_mentioned_last_with_a_valid_model(tree):
-    refusal = 'if x.ty.dtype == "float16":', '    raise ValueError("float16 is not supported")'
-    in_leaky_relu(tree, *refusal, 'attr.get("alpha").real')
+    refusal = 'if "alpha" in attr:', '    raise ValueError("alpha is not supported")'
+    # Its words are those of a refusal, but an operand that the converter failed to read is a slip.
+    slip = 'raise TypeError(f"it needs a tensor, not {type(None)}")'
+    in_leaky_relu(tree, "alpha *= 1", *refusal, slip)
     tree.commit()
-    in_leaky_relu(tree, "alpha *= 1")
+    tree.replace(ONNX, "alpha *= 1", "alpha /= 1")
     report = tree.validate(*FEW)
     crash, refused = report["old_failures"]
     assert (report["status"], crash["kind"], refused["kind"]) == (0, "crash", "refused")
     assert "NoneType" in crash["wrong"]
-    for each in (crash, refused):
-        assert not tree.passes(each["reproducer"])
+    assert not any(tree.passes(each["reproducer"]) for each in (crash, refused))
     assert tree.passes_on_installed(refused["reproducer"])
 
 
-def test_the_conversion_of_if_itself_is_probed(tree):
+def test_the_conversion_of_if_itself_is_probed(whole_tree):
     picking = "self.bb.emit(relax.TupleGetItem(if_result, {}))"
-    tree.replace(ONNX, picking.format("i"), picking.format("0"))
-    failure = tree.validate(*FEW)["failures"][0]
+    whole_tree.replace(ONNX, picking.format("i"), picking.format("0"))
+    failure = whole_tree.validate(*FEW)["failures"][0]
     assert (failure["operator"], "of an If" in failure["model"]) == ("If", True)
-    assert not tree.passes(failure["reproducer"])
+    assert not whole_tree.passes(failure["reproducer"])
 
 
 def test_undoing_support_is_a_regression(tree):

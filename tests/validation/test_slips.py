@@ -9,6 +9,7 @@ TAKE = "        return relax.op.take(data, indices, axis)\n"
 CUMSUM = "        data = relax.op.cumsum(data, axis, exclusive=exclusive)\n"
 LEAKY = "        return relax.op.nn.leakyrelu(x, alpha)\n"
 ABS = "            output = _np.abs(inputs[0].value.numpy())\n"
+RESHAPE = "        out = relax.op.reshape(data, new_shape)\n"
 # The first hundred cases of an operator are planned, and this budget runs a fifth of them.
 ONE_BATCH = "--model=changed", "--budget=20"
 
@@ -66,9 +67,7 @@ def test_a_constant_that_is_changed_in_place(tree):
 
 
 def test_a_constant_that_is_no_longer_folded(tree):
-    tree.plant_converter(
-        "Reshape", "return relax.op.reshape(inputs[0], inputs[1].value.numpy().tolist())"
-    )
+    insert(tree, RESHAPE, "if isinstance(new_shape, relax.Var):", "    new_shape.missing")
     tree.commit()
     insert(tree, ABS, "return relax.op.abs(inputs[0])")
     failure = only_failure(tree)
@@ -94,7 +93,7 @@ def test_the_script_of_a_crash_fails_an_identity(tree):
 
 
 def test_the_forms_that_users_reported_are_shown(tree):
-    """Padding that needs a symbolic size, and scales that are given at run time."""
+    """Padding that needs a symbolic size, and sizes that come with empty scales."""
     other_forms = 'raise NotImplementedError("other forms are not supported")'
     tree.plant_converter(
         "MaxPool",
@@ -104,12 +103,12 @@ def test_the_forms_that_users_reported_are_shown(tree):
     )
     tree.plant_converter(
         "Resize",
-        "if len(inputs) > 2 and isinstance(inputs[2], relax.Var):",
-        '    raise NotImplementedError("only constant scales are supported")',
+        "if len(inputs) > 3 and inputs[2] is not None and inputs[3] is not None:",
+        '    raise NotImplementedError("scales beside sizes are not supported")',
         other_forms,
     )
     report = tree.probe("MaxPool", "Resize", "--target=llvm")
     models = [each["model"] for each in report["failures"] if each["operator"] == "MaxPool"]
     assert any("?" in each and "SAME_" in each for each in models)
-    (scaled,) = (each for each in report["refused"] if "constant scales" in each["detail"])
+    (scaled,) = (each for each in report["refused"] if "beside sizes" in each["detail"])
     assert "scales={}" in scaled["model"] and scaled["reproducer"]

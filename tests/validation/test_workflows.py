@@ -12,7 +12,7 @@ from act import Act, documented_workflows, with_plain_step
 from scenario import Scenario
 from workspace import Workspace
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.nightly]
 
 AFTER_BUILD, ON_WHEEL, BOT = documented_workflows("docs/validation.md")
 (AUDIT,) = documented_workflows("docs/audit.md")
