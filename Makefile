@@ -14,7 +14,7 @@ demo: $(VENV)/.has-base
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not nightly"
 
-# Also the full-size detectors, and the workflows under `act`. It lists the tests that were skipped.
+# Also the larger detectors, and the workflows under `act`. It lists the tests that were skipped.
 test-all: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -rfEs
 

@@ -91,11 +91,12 @@ def test_what_an_interpreter_prints_as_it_starts_does_no_harm(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_leaves_no_process_and_no_changed_file(tree, tmp_path, sent):
-    tree.prepend(BASE, "_topk", "print(node)")
+    tree.plant_converter("Neg", "print(inputs)", "return relax.op.negative(inputs[0])")
+    model = tree.onnx_model("own", "(float[4] x) => (float[4] y) { y = Neg(x) }")
     before, scratch = tree.snapshot(), tmp_path / "scratch"
     scratch.mkdir()
     with subprocess.Popen(
-        [*COMMAND, "fix", "--select", "debug-print", "--validate", "--model", "topk"],
+        [*COMMAND, "fix", "--select", "debug-print", "--validate", model],
         cwd=tree.root,
         env={**os.environ, "TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,

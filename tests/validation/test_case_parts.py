@@ -9,6 +9,7 @@ np = pytest.importorskip("numpy")
 from reviewer.worker.cases.covering import covering_array  # noqa: E402
 from reviewer.worker.cases.long_axes import LENGTHS, formula_of, long_values  # noqa: E402
 from reviewer.worker.cases.magnitudes import INTEGER_BITS, is_beyond_need, past_bits  # noqa: E402
+from reviewer.worker.literals import literal  # noqa: E402
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -27,6 +28,12 @@ def test_a_formula_gives_its_array_back(dtype):
     np.testing.assert_array_equal(eval(formula_of(array)), array, strict=True)
     array[0, 5] = not array[0, 5]
     assert formula_of(array) is None
+
+
+@pytest.mark.parametrize("shape", [(), (2, 3), (2, 0, 3)])
+def test_a_literal_gives_its_array_back(shape):
+    array = np.full(shape, 0.1, "float32")
+    np.testing.assert_array_equal(eval(literal(array)), array, strict=True)
 
 
 def test_long_floats_are_distinct_and_end_on_their_extremes():

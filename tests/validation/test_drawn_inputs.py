@@ -75,16 +75,16 @@ def test_indices_span_their_table_in_a_program_without_examples(tmp_path, lookup
 
 
 @pytest.mark.slow
-def test_an_audit_runs_a_named_test_and_an_operators_tests_on_sensible_inputs(tree):
-    shutil.copytree(REPOSITORY / "fixtures/suite", tree.root, dirs_exist_ok=True)
+def test_an_audit_runs_a_named_test_and_an_operators_tests_on_sensible_inputs(whole_tree):
+    shutil.copytree(REPOSITORY / "fixtures/suite", whole_tree.root, dirs_exist_ok=True)
     cropping = (
         "\n\ndef test_cropping():\n    import onnx.parser\n\n"
         f"    assert from_onnx(onnx.parser.parse_model({CROPPING!r}))\n"
     )
-    tree.commit({ONNX_TESTS: tree.read(ONNX_TESTS) + cropping})
+    whole_tree.commit({ONNX_TESTS: whole_tree.read(ONNX_TESTS) + cropping})
 
     def audit(*words):
-        return json.loads(tree.run("probe", "--tests", *words, "--output-format=json").stdout)
+        return json.loads(whole_tree.run("probe", "--tests", *words, "--output-format=json").stdout)
 
     named, both = (audit(f"{ONNX_TESTS}::test_cropping", *e) for e in ([], ["LeakyRelu"]))
     (counts,) = named["operators"]

@@ -80,10 +80,13 @@ def run_on_the_runtime_alone(kept):
 
 
 @needs_nvcc
-def test_a_detector_launches_its_kernels_and_so_does_what_is_kept(tree, gpu_events, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["faster-rcnn-small", pytest.param("mask-rcnn-small", marks=pytest.mark.nightly)]
+)
+def test_a_detector_launches_its_kernels_and_so_does_what_is_kept(tree, gpu_events, tmp_path, name):
     tree.prepend(BASE, "_softmax", "name = node.name")
     kept = tmp_path / "kept"
-    report = tree.validate("--require-gpu", "--model=mask-rcnn-small", f"--keep={kept}")
+    report = tree.validate("--require-gpu", f"--model={name}", f"--keep={kept}")
     (model,) = report["models"]
     assert (model["ran_on"], model["device"]) == ("sm_90", "Stand-in GPU"), model["detail"]
     events = gpu_events()

@@ -5,8 +5,8 @@ from reviewer.worker.cases.models.evidence import why_no_evidence
 from reviewer.worker.compare import compare
 
 DETECTORS = [
-    pytest.param(name, marks=() if name.endswith("-small") else pytest.mark.nightly)
-    for name in catalogue.DETECTORS
+    pytest.param(name, marks=pytest.mark.nightly if "ResNet-50" in description else ())
+    for name, description in catalogue.DETECTORS.items()
 ]
 
 

@@ -189,9 +189,9 @@ def test_a_case_that_dies_or_hangs_costs_only_itself(tree, fault):
     assert "float16" in failure["inputs"] and tally["unchanged"] > tally["regressed"]
 
 
-def test_a_head_that_does_not_load_regresses(tree):
-    place = in_leaky_relu(tree, "if (")
-    (failure,) = tree.validate(*FEW)["failures"]
+def test_a_head_that_does_not_load_regresses(whole_tree):
+    place = in_leaky_relu(whole_tree, "if (")
+    (failure,) = whole_tree.validate(*FEW)["failures"]
     assert (failure["stage"], failure["frontend_line"]) == ("load", place)
 
 

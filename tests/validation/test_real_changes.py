@@ -181,7 +181,7 @@ def test_the_safe_fixes_of_a_real_frontend_do_not_regress_it(whole_tree):
     whole_tree.commit()
     whole_tree.fix(FOLDER)
     assert "print(x)" not in whole_tree.read(f"{FOLDER}/{ONNX}")
-    report = whole_tree.validate("--model=changed")
+    report = whole_tree.validate(*FEW)
     assert (report["verdict"], report["status"]) == ("unchanged", 0)
 
 

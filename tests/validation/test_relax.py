@@ -102,9 +102,10 @@ def test_a_tvm_that_was_imported_too_early_is_refused(tree, tmp_path, monkeypatc
 
 
 def test_a_change_to_the_onnx_frontend_takes_that_route(whole_tree):
-    whole_tree.replace("onnx/onnx_frontend.py", "largest=largest", "largest=not largest")
-    (model,) = whole_tree.validate(*TOPK)["models"]
-    assert (model["route"], model["verdict"]) == ("onnx", "regressed")
+    old = "iou_threshold = inputs[3] if len(inputs) > 3 else None"
+    whole_tree.replace("onnx/onnx_frontend.py", old, "iou_threshold = relax.const(0.9, 'float32')")
+    (model,) = whole_tree.validate("--model=nms", "--target=llvm")["models"]
+    assert (model["route"], model["verdict"], model["stage"]) == ("onnx", "regressed", "compare")
 
 
 def test_models_of_the_users_own(tree):
