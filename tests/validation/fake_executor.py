@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -102,7 +103,10 @@ class _Tensor:
 
 def report(subject, behave, cases=1, *, cuda=None, has_same_ir=False, has_base=True, **fields):
     base, head = (FrontendPackage("relax", Path("/a"), {"a.py": each}, "") for each in (b"", b"#"))
-    with open_workspace(Options(sys.executable, jobs=1), lambda _: None) as workspace:
+    with (
+        patch("reviewer.validation.execution.workspace.install_worker"),  # No worker starts.
+        open_workspace(Options(sys.executable, jobs=1), lambda _: None) as workspace,
+    ):
         executor = FakeExecutor(workspace, behave, cuda, has_same_ir, fields)
         change = FrontendChange(base, head) if has_base else None
         campaign = Campaign(Comparison(executor, head, change), ".")
