@@ -10,6 +10,7 @@ from reviewer.pulls.client import Client
 ROUNDS = 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("REVIEWER_HISTORIES", "6"))))
 def test_every_clean_run_leaves_the_pull_request_right(pull, seed, tmp_path, monkeypatch):
     monkeypatch.setattr(Client, "let_settle", lambda client: None)

@@ -22,6 +22,8 @@ from reviewer.worker.cases.tflite.options import options_of  # noqa: E402
 from reviewer.worker.compare import compare  # noqa: E402
 from reviewer.worker.protocol import CPU  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 SOURCE = TfliteSource("tflite", Path())
 AUDITED = 20
 
@@ -226,7 +228,6 @@ def test_boxes_are_not_built_from_large_values():
     assert not any("large values" in e.features for e in planned("NON_MAX_SUPPRESSION_V4", 33))
 
 
-@pytest.mark.slow
 def test_a_bias_is_reported_with_a_script_that_rounding_mends(tree):
     file = "tflite/tflite_frontend.py"
     pool = 'relax.op.nn.avg_pool2d(relax.op.astype(in_expr, "float32"), **params)'
