@@ -1,7 +1,4 @@
-"""A class's bases, and which member a name means on it.
-
-Nothing here remembers another file's nodes, because the project may forget that file.
-"""
+"""A class's bases, and which member a name means on it."""
 
 from __future__ import annotations
 
@@ -9,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_node
-from reviewer.analysis.syntax import Definition, last_name, walk_scope
+from reviewer.analysis.syntax import Definition, last_name, walk_statements
 
 _EMPTY_BASES = frozenset({"ABC", "object"})
 
@@ -43,14 +40,23 @@ def class_around(module: Module, node: ast.AST) -> Class | None:
     return Class(module, around) if around else None
 
 
-def lineage(start: Class, below: tuple[Class, ...] = ()) -> list[Class | str]:
+def lineage(start: Class) -> list[Class | str]:
     """A class and its bases in the order of lookup. A base that is out of sight is its name."""
+    return _whole_lineage(*start)
+
+
+@per_node
+def _whole_lineage(module: Module, node: ast.ClassDef) -> list[Class | str]:
+    return _lineage(Class(module, node), ())
+
+
+def _lineage(start: Class, below: tuple[Class, ...]) -> list[Class | str]:
     order: list[Class | str] = [start]
     for expression in start.node.bases:
         base, name = class_named(start.module, expression), last_name(expression) or ""
         inherited: list[Class | str] = [] if name in _EMPTY_BASES else [name]
         if base and base not in (start, *below):
-            inherited = lineage(base, (start, *below))
+            inherited = _lineage(base, (start, *below))
         # A base that two parents share comes after both.
         order = [each for each in order if each not in inherited] + inherited
     return order
@@ -76,7 +82,7 @@ def member_names(owner: Class) -> set[str]:
 @per_node
 def _own_members(module: Module, owner: ast.ClassDef) -> dict[str, ast.stmt]:
     found: dict[str, ast.stmt] = {}
-    for node in walk_scope(*owner.body):
+    for node in walk_statements(*owner.body):
         match node:
             case ast.Assign(targets):
                 names = (each for target in targets for each in ast.walk(target))

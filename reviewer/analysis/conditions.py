@@ -33,6 +33,13 @@ from reviewer.analysis.terms import Term, memo, per_term, transitive
 
 H = TypeVar("H", bound=Hashable)
 
+# These run all of their parts whenever they run.
+_UNCONDITIONAL = frozenset(
+    {ast.Assign, ast.AugAssign, ast.Expr, ast.Raise, ast.Return}
+    | {ast.Attribute, ast.BinOp, ast.Call, ast.Compare, ast.Subscript, ast.UnaryOp}
+    | {ast.Dict, ast.List, ast.Slice, ast.Starred, ast.Tuple, ast.keyword}
+)
+
 
 class Place(Enum):
     AROUND = auto()  # The term is in a branch of the test.
@@ -57,7 +64,7 @@ def find_condition(
     """
     known = memo(term, (question, about))
     way: list[Term] = []
-    place: Term | None = term.whole
+    place: Term | None = _anchor(term)
     found: Condition | None = None
     while place and not found and place not in known:
         way.append(place)
@@ -73,7 +80,7 @@ def find_condition(
 
 def conditions(term: Term) -> Iterator[Condition]:
     """All of them, the nearest first."""
-    place: Term | None = term.whole
+    place: Term | None = _anchor(term)
     while place:
         passed, place = _step_back(place)
         yield from passed
@@ -138,11 +145,21 @@ def _class_names(classes: Term) -> Iterable[Term | str]:
     return steps(classes) or [last_name(classes.node) or ""]
 
 
+def _anchor(term: Term) -> Term:
+    """The outermost node around `term` that runs under the same conditions."""
+    node, parent = term.node, term.module.syntax.parent
+    while type(above := parent(node)) in _UNCONDITIONAL and above:
+        node = above
+    return term.at(node)
+
+
 @per_term
 def _step_back(term: Term) -> tuple[list[Condition], Term | None]:
     """The place that runs before `term`, and what is tested between the two."""
     node, parent = term.node, term.parent
     earlier = _earlier(term.module, parent).get(node) if parent else None
+    if type(earlier) in (ast.Assign, ast.AugAssign) and earlier:
+        return [], term.at(earlier)
     if isinstance(earlier, ast.stmt):
         above = _looked_up(term, left_behind_by(earlier, partial(_exits, term)), Place.ABOVE)
         statement = term.at(earlier)

@@ -1,4 +1,4 @@
-"""Where a value goes: the plumbing of `sources`, followed forwards.
+"""Forward dataflow: where a value goes. It takes the steps of `sources` in reverse.
 
 Here a term's `path` says where in its node the value is, as after `pair = (value, 1)`.
 """
@@ -25,8 +25,9 @@ class Use(NamedTuple):
     @property
     def user(self) -> ast.AST | None:
         """The parent, but the call for a keyword argument."""
-        parent = self.term.parent
-        return self.term.module.syntax.parent(parent) if isinstance(parent, ast.keyword) else parent
+        parent_of = self.term.module.syntax.parent
+        parent = parent_of(self.term.node)
+        return parent_of(parent) if type(parent) is ast.keyword else parent
 
 
 def consumers(term: Term) -> Collection[Use]:
@@ -62,14 +63,17 @@ def _formula(term: Term) -> Iterator[Term | ast.AST]:
 def onward(term: Term) -> list[Term | Use]:
     """The terms that get the value from `term`, and the use that its parent makes of it."""
     node, parent = term.node, term.parent
-    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
-    if isinstance(node, Merge | ast.arg):
+    if type(node) is Merge or type(node) is ast.arg:
         return [term.moved(each) for each in readers(term.module, node)]
-    if isinstance(node, ast.AugAssign):
+    if type(node) is ast.AugAssign:
         return _stored(term, node.target)
-    if is_target and not isinstance(parent, ast.AugAssign):
+    if type(getattr(node, "ctx", None)) is ast.Store and type(parent) is not ast.AugAssign:
         return _stored(term, node)
     match parent:
+        case ast.Call() | ast.keyword():
+            return _passed(term)
+        case ast.Attribute() | ast.Compare():
+            return [Use(term)]
         case ast.Assign(targets):
             return [term.moved(each) for each in targets]
         case ast.AnnAssign(target):
@@ -82,8 +86,6 @@ def onward(term: Term) -> list[Term | Use]:
             return [term.moved(parent)] if node is values[-1] else [term.moved(parent), Use(term)]
         case ast.Return() | ast.Lambda():
             return _returned(term, parent)
-        case ast.Call() | ast.keyword():
-            return _passed(term)
     return _through_container(term) or [Use(term)]
 
 

@@ -16,6 +16,7 @@ from reviewer.analysis.names import Binding, source_order
 from reviewer.analysis.syntax import Comprehension, Function
 
 _Step = ast.stmt | ast.ExceptHandler | ast.match_case
+_SIMPLE = frozenset({ast.Assert, ast.Assign, ast.AugAssign, ast.Expr})
 
 
 class Merge(ast.AST):
@@ -25,7 +26,7 @@ class Merge(ast.AST):
     """
 
     def __init__(self, inputs: Iterable[ast.AST | None], test: ast.expr | None = None) -> None:
-        self.inputs = list(dict.fromkeys(each for each in inputs if each))
+        self.inputs = list(dict.fromkeys(filter(None, inputs)))
         self.test = test
 
 
@@ -157,14 +158,14 @@ def _walk(module: Module, first: ast.AST) -> _Walk:
 
 
 def _step(module: Module, node: ast.AST) -> ast.AST:
-    if isinstance(node, _Step):
-        return node
-    return next(above for above in module.syntax.ancestors(node) if isinstance(above, _Step))
+    return (
+        node if isinstance(node, _Step) else module.syntax.enclosing(node, *_Step.__args__) or node
+    )
 
 
 def _merge(*inputs: ast.AST | None, test: ast.expr | None = None) -> ast.AST | None:
-    merge = Merge(inputs, test)
-    return merge if len(merge.inputs) > 1 else next(iter(merge.inputs), None)
+    distinct = dict.fromkeys(filter(None, inputs))
+    return Merge(distinct, test) if len(distinct) > 1 else next(iter(distinct), None)
 
 
 class _Walk:
@@ -181,7 +182,12 @@ class _Walk:
 
     def block(self, statements: Sequence[ast.stmt], live: ast.AST | None) -> ast.AST | None:
         for statement in statements:
-            live = self._statement(statement, live)
+            # Most statements are simple, are passed once, and leave the variable alone.
+            is_plain = type(statement) in _SIMPLE and statement not in self.seen
+            if is_plain and statement not in self.bindings and statement not in self.inline:
+                self.seen[statement] = live
+            else:
+                live = self._statement(statement, live)
         return live
 
     def _statement(self, statement: ast.stmt, live: ast.AST | None) -> ast.AST | None:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from reviewer.analysis.module import Module, per_node
 from reviewer.analysis.patterns import case_test
-from reviewer.analysis.syntax import Definition, last_name, past_ifs, walk_scope
+from reviewer.analysis.syntax import Definition, last_name, past_ifs, walk_statements
 
 _Jump = ast.Continue | ast.Break
 _Exit = ast.Return | ast.Raise | _Jump
 _Loop = ast.For | ast.AsyncFor | ast.While
+_CATCHERS = (ast.With, ast.Try, getattr(ast, "TryStar", ast.Try))
 _SWALLOWERS = {"suppress", "raises", "assertRaises", "assertRaisesRegex"}
 
 
@@ -92,6 +93,8 @@ def is_caught(module: Module, node: ast.AST, *errors: type[BaseException]) -> bo
     With no `errors`, catching anything counts. Both `except` and a `with` such as
     `contextlib.suppress` catch, whatever they do next, and so may a variable's unknown classes.
     """
+    if not module.syntax.enclosing(node, *_CATCHERS):
+        return False
     caught = {name for handler in handlers(module, node) for name in caught_names(handler)}
     caught.update(map(last_name, _suppressed(module, node)))
     if not errors:
@@ -126,7 +129,8 @@ def endings(block: Sequence[ast.stmt]) -> Iterator[ast.stmt | None]:
         statements = pending.pop()
         last = statements[-1] if statements else None
         for statement in statements[:-1]:
-            yield from _early_exits(statement)
+            if type(statement) is not ast.Assign:
+                yield from _early_exits(statement)
         if isinstance(last, ast.If | ast.Match):
             pending += (each.body for each in branches(last))
         elif isinstance(last, ast.With | ast.AsyncWith) and not swallows(last):
@@ -137,14 +141,11 @@ def endings(block: Sequence[ast.stmt]) -> Iterator[ast.stmt | None]:
 
 def _early_exits(statement: ast.stmt) -> Iterator[ast.stmt]:
     """Each return, break or continue in `statement` that leaves it."""
-    pending: list[tuple[ast.AST, bool]] = [(statement, False)]
-    while pending:
-        node, in_loop = pending.pop()
-        if isinstance(node, ast.Return) or (isinstance(node, _Jump) and not in_loop):
+    inner = list(walk_statements(statement))
+    in_loops = {e for loop in inner if isinstance(loop, _Loop) for e in walk_statements(*loop.body)}
+    for node in inner:
+        if isinstance(node, ast.Return) or (isinstance(node, _Jump) and node not in in_loops):
             yield node
-        elif not isinstance(node, Definition | ast.expr):
-            body = node.body if isinstance(node, _Loop) else []
-            pending += [(child, in_loop or child in body) for child in ast.iter_child_nodes(node)]
 
 
 def swallows(block: ast.With | ast.AsyncWith) -> bool:
@@ -204,7 +205,7 @@ def left_behind_by(
     if isinstance(statement, ast.Assert):
         yield from split(statement.test, True, statement)
     elif isinstance(statement, ast.While):
-        if not any(isinstance(each, ast.Break) for each in walk_scope(*statement.body)):
+        if not any(isinstance(each, ast.Break) for each in walk_statements(*statement.body)):
             yield from split(statement.test, False, statement)
     elif isinstance(statement, ast.If | ast.Match):
         arms = list(branches(statement))

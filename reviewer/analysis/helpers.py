@@ -35,7 +35,10 @@ def enter_afresh(call: Term) -> Term | None:
 
 
 def _receiver(term: Term) -> Class | None:
-    return next((each.callee.receiver for each in reversed(term.frames) if each.callee), None)
+    for frame in reversed(term.frames):
+        if frame.callee:
+            return frame.callee.receiver
+    return None
 
 
 def helper_called(module: Module, call: ast.Call, receiver: Class | None = None) -> Callee | None:

@@ -51,8 +51,9 @@ class Recorder:
 
     def __init__(self) -> None:
         self.inputs = Inputs()
-        self.facts: dict[object, object] = {}
+        self.facts: dict[object, Any] = {}
         self.answers: defaultdict[object, dict[Any, Any]] = defaultdict(dict)
+        self.nesting = 0  # How many searches are waiting for another.
 
     @contextmanager
     def computation(self) -> Iterator[Inputs]:

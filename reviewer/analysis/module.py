@@ -5,8 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import cached_property, wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 from reviewer.analysis.names import Names
 from reviewer.analysis.syntax import SyntaxIndex
@@ -24,13 +23,10 @@ class Module:
 
     def __init__(self, source: Source, project: Project) -> None:
         self.source = source
+        self.path = source.path
         self.project = project
         self.tree = source.parse()
         self._recorder = project._recorder
-
-    @property
-    def path(self) -> Path:
-        return self.source.path
 
     @cached_property
     def package(self) -> str:
@@ -65,7 +61,8 @@ def per_module(compute: Callable[[Module], T]) -> Callable[[Module], T]:
         facts, key = module._recorder.facts, (compute, module)
         if key not in facts:
             facts[key] = compute(module)
-        return cast(T, facts[key])
+        found: T = facts[key]
+        return found
 
     return remembered
 
@@ -78,7 +75,8 @@ def per_node(compute: Callable[[Module, N], T]) -> Callable[[Module, N], T]:
         facts, key = module._recorder.facts, (compute, module, node)
         if key not in facts:
             facts[key] = compute(module, node)
-        return cast(T, facts[key])
+        found: T = facts[key]
+        return found
 
     return remembered
 
@@ -92,6 +90,7 @@ def per_variable(compute: Callable[[Module, str, N], T]) -> Callable[[Module, st
         key = (compute, module, name, *module.names.bindings(name, at)[:1])
         if key not in facts:
             facts[key] = compute(module, name, at)
-        return cast(T, facts[key])
+        found: T = facts[key]
+        return found
 
     return remembered

@@ -6,6 +6,7 @@ import ast
 import builtins
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -24,7 +25,10 @@ NAME_MAKERS = ("_init_api", "init_ffi_api", "globals()", "sys.modules")
 # The same, but only outside functions and classes.
 TOP_LEVEL_NAME_MAKERS = ("exec(", "locals()", "vars()", "setattr(", "__path__", "(__name__")
 
+source_order: Callable[[ast.AST], tuple[int, int]] = attrgetter("lineno", "col_offset")
+
 _MAX_ALIAS_HOPS = 8
+_ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.NamedExpr)
 _line = attrgetter("lineno")
 _SCOPES = frozenset({*Definition.__args__, ast.Lambda, *Comprehension.__args__})
 
@@ -48,10 +52,10 @@ class Names:
         self._module_name = module_name
         self._package = package
         self._meanings: dict[tuple[ast.AST, int], str | None] = {}
-        self._known_scopes: dict[ast.AST, ast.AST] = {}  # Of statements, and of names.
+        self._known_scopes: dict[ast.AST, ast.AST] = {}
         self._variable_reads: dict[ast.AST | str, list[ast.Name]] = {}
         self._variables: dict[ast.AST, list[Binding]] = {}  # By each node that binds it.
-        self._sorted: set[str] = set()
+        self._reads: dict[str, list[ast.Name]] = {}
         self._scoped: dict[str, dict[ast.AST, list[Binding]]] = {}
 
     def qualified(self, expression: ast.AST) -> str | None:
@@ -65,15 +69,16 @@ class Names:
 
     def bindings(self, name: str, at: ast.AST | None = None) -> list[Binding]:
         """Every binding, in source order, of `name` as seen from `at` or from the top level."""
-        scopes = self._bindings_by_scope(name)
+        scopes = self._scoped.get(name) or self._bindings_by_scope(name)
         if at is None or not scopes:
             return scopes.get(self._syntax.tree, [])
         if len(scopes) == 1 and self._syntax.tree in scopes:  # As with most imports.
             return scopes[self._syntax.tree]
         scope = innermost = self.scope(at)
-        while not isinstance(scope, ast.Module) and self._declared(name, scope) is not ast.Global:
+        declarations = self._declarations
+        while type(scope) is not ast.Module and declarations.get((name, scope)) is not ast.Global:
             # A class's names are not visible from the functions in it.
-            if scope in scopes and (scope is innermost or not isinstance(scope, ast.ClassDef)):
+            if scope in scopes and (scope is innermost or type(scope) is not ast.ClassDef):
                 return scopes[scope]
             scope = self.scope(scope)
         return scopes.get(self._syntax.tree, [])
@@ -88,7 +93,7 @@ class Names:
 
     def is_taken(self, name: str) -> bool:
         """Whether anything in the file binds or reads `name`."""
-        return name in self._binders or name in self._reads
+        return bool(self._syntax.named(name)) or name in self._other_binders
 
     def calls(self, *names: str) -> list[ast.Call]:
         """Calls, in source order, whose callee ends in one of `names` or is an alias of one."""
@@ -105,21 +110,24 @@ class Names:
 
     def scope(self, node: ast.AST) -> ast.AST:
         """The module, class, function, lambda or comprehension in which `node` is evaluated."""
-        parent, known = self._syntax.parent, self._known_scopes
+        known = self._known_scopes
         if node in known:
             return known[node]
+        parent = self._syntax.parent
         below, child = node, node
-        passed: list[ast.AST] = [node] if type(node) is ast.Name else []
-        while child not in known and (above := parent(child)):
-            if isinstance(child, ast.stmt):
-                passed.append(child)
+        passed = [node]
+        while above := parent(child):
             if type(above) in _SCOPES and _is_inside(above, child, below, node):
                 break
+            if isinstance(above, ast.stmt):
+                if above in known:
+                    above = known[above]
+                    break
+                passed.append(above)
             below, child = child, above
-        else:
-            above = known.get(child, self._syntax.tree)
-        known.update(dict.fromkeys(passed, above))
-        return above
+        for each in passed:
+            known[each] = above or self._syntax.tree
+        return known[node]
 
     def imported(self, alias: ast.alias) -> str:
         """The dotted name of what an import binds."""
@@ -148,10 +156,9 @@ class Names:
         return [self.import_source(each) for each in star_statements(self._syntax)]
 
     def _find_reads(self, name: str, variable: list[Binding]) -> list[ast.Name]:
-        nearby = self._reads.get(name, [])
-        if name not in self._sorted:
-            self._sorted.add(name)
-            nearby.sort(key=_line)
+        if name not in self._reads:
+            self._reads[name] = sorted(filter(self._is_read, self._syntax.named(name)), key=_line)
+        nearby = self._reads[name]
         scope = self._owning_scope(name, variable[0].node) if variable else None
         if isinstance(scope, Function):  # A frontend has thousands of other `inputs`.
             first, last = scope.lineno, last_line(scope)
@@ -161,12 +168,15 @@ class Names:
         same = [each for each in nearby if self.bindings(name, each)[:1] == variable[:1]]
         return sorted(same, key=source_order)
 
+    def _is_read(self, name: ast.Name) -> bool:
+        return type(name.ctx) is not ast.Store or type(self._syntax.parent(name)) is ast.AugAssign
+
     def _qualify(self, expression: ast.AST, hops: int) -> str | None:
         attributes: list[str] = []
-        while isinstance(expression, ast.Attribute):
+        while type(expression) is ast.Attribute:
             attributes.insert(0, expression.attr)
             expression = expression.value
-        if not isinstance(expression, ast.Name) or not hops:
+        if type(expression) is not ast.Name or not hops:
             return None
         name = expression.id
         if bindings := self.bindings(name, expression):
@@ -193,7 +203,7 @@ class Names:
     def _bindings_by_scope(self, name: str) -> dict[ast.AST, list[Binding]]:
         if name not in self._scoped:
             scopes = self._scoped[name] = {}
-            for node in sorted(self._binders.get(name, ()), key=source_order):
+            for node in sorted(self._binders(name), key=source_order):
                 variable = scopes.setdefault(self._owning_scope(name, node), [])
                 variable.append(self._binding(node))
                 self._variables[node] = variable
@@ -201,28 +211,28 @@ class Names:
 
     def _owning_scope(self, name: str, binder: ast.AST) -> ast.AST:
         scope = self.scope(binder)
-        if isinstance(self._syntax.parent(binder), ast.NamedExpr):
+        if type(self._syntax.parent(binder)) is ast.NamedExpr:
             while isinstance(scope, Comprehension):
                 scope = self.scope(scope)
-        declaration = self._declared(name, scope)
+        declaration = self._declarations.get((name, scope))
         if declaration is ast.Nonlocal:
-            owners = set(map(self.scope, self._binders[name]))
+            owners = set(map(self.scope, self._binders(name)))
             for outer in self._syntax.ancestors(scope):
                 if (
                     isinstance(outer, Function)
                     and outer in owners
-                    and not self._declared(name, outer)
+                    and (name, outer) not in self._declarations
                 ):
                     return outer
         return self._syntax.tree if declaration else scope
 
     def _binding(self, binder: ast.AST) -> Binding:
         parent = self._syntax.parent(binder)
-        is_plain = isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr)
-        return Binding(binder, vars(parent)["value"] if is_plain else None)
+        return Binding(binder, parent.value if isinstance(parent, _ASSIGNMENTS) else None)
 
-    def _declared(self, name: str, scope: ast.AST) -> type[ast.stmt] | None:
-        return self._declarations.get((name, scope))
+    def _binders(self, name: str) -> list[ast.AST]:
+        stored = [each for each in self._syntax.named(name) if type(each.ctx) is not ast.Load]
+        return [*stored, *self._other_binders.get(name, ())]
 
     @cached_property
     def _declarations(self) -> dict[tuple[str, ast.AST], type[ast.stmt]]:
@@ -234,12 +244,10 @@ class Names:
         }
 
     @cached_property
-    def _binders(self) -> dict[str, list[ast.AST]]:
+    def _other_binders(self) -> dict[str, list[ast.AST]]:
+        """The nodes that bind a name without being a `Name`."""
         nodes = self._syntax.nodes
         binders: defaultdict[str, list[ast.AST]] = defaultdict(list)
-        for name in nodes(ast.Name):
-            if type(name.ctx) is not ast.Load:
-                binders[name.id].append(name)
         for parameter in nodes(ast.arg):
             binders[parameter.arg].append(parameter)
         for alias in nodes(ast.alias):
@@ -248,17 +256,6 @@ class Names:
             if bound := getattr(node, "name", None) or getattr(node, "rest", None):
                 binders[bound].append(node)
         return dict(binders)
-
-    @cached_property
-    def _reads(self) -> dict[str, list[ast.Name]]:
-        reads = defaultdict(list)
-        for name in self._syntax.nodes(ast.Name):
-            if type(name.ctx) is not ast.Store:
-                reads[name.id].append(name)
-        for update in self._syntax.nodes(ast.AugAssign):
-            if isinstance(update.target, ast.Name):
-                reads[update.target.id].append(update.target)
-        return dict(reads)
 
     @cached_property
     def _calls(self) -> dict[str | None, list[ast.Call]]:
@@ -275,8 +272,8 @@ class Names:
             if alias.asname:
                 aliases[alias.name].add(alias.asname)
         for assignment in self._syntax.nodes(ast.Assign):
-            target = assignment.targets[0]
-            if (original := last_name(assignment.value)) and isinstance(target, ast.Name):
+            original = last_name(assignment.value)
+            if original and isinstance(target := assignment.targets[0], ast.Name):
                 aliases[original].add(target.id)
         return dict(aliases)
 
@@ -297,14 +294,8 @@ def join_dotted(module: str, name: str) -> str:
 
 def _is_inside(scope: ast.AST, child: ast.AST, below: ast.AST, node: ast.AST) -> bool:
     """Whether `node`, reached through `child` and then `below`, is evaluated in `scope`."""
-    if isinstance(scope, Function | ast.ClassDef | ast.Lambda):
-        if isinstance(child, ast.arguments):  # Defaults and annotations are evaluated outside.
-            return below is node and isinstance(node, ast.arg)
-        return isinstance(child, ast.stmt) or isinstance(scope, ast.Lambda)
-    if isinstance(scope, Comprehension):
-        return below is not scope.generators[0].iter
-    return False
-
-
-def source_order(node: ast.AST) -> tuple[int, int]:
-    return vars(node)["lineno"], vars(node)["col_offset"]
+    if type(child) is ast.arguments:  # Defaults and annotations are evaluated outside.
+        return below is node and type(node) is ast.arg
+    if isinstance(child, ast.stmt) or type(scope) is ast.Lambda:
+        return True
+    return isinstance(scope, Comprehension) and below is not scope.generators[0].iter

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from reviewer.analysis.inputs import Files, Inputs, Recorder
 from reviewer.analysis.module import Module
@@ -48,7 +48,7 @@ class Project:
         self._files = Files(tree, self._recorder)
         self._modules: OrderedDict[Path, tuple[Module, Inputs]] = OrderedDict()
         self._cached_bytes = 0
-        self._facts: dict[Hashable, tuple[object, Inputs]] = {}
+        self._facts: dict[Hashable, tuple[Any, Inputs]] = {}
 
     def on_disk(self) -> Project:
         """A view of the disk, for files that no revision holds, such as an installed package's."""
@@ -116,17 +116,19 @@ class Project:
         dotted = module.names.qualified(expression)
         return self.lookup(dotted, module) if dotted else None
 
-    def _lookup(self, dotted: str, importer: Module, seen: set[tuple[Path, str]]) -> Symbol | None:
+    def _lookup(
+        self, dotted: str, importer: Module, seen: set[tuple[Module, str]]
+    ) -> Symbol | None:
         owner, name = split_dotted(dotted)
         if owner == importer.name:
             return self._member(importer, name, seen)
         module = self.find_module(owner, importer) if owner else None
         return self._member(module, name, seen) if module else None
 
-    def _member(self, module: Module, name: str, seen: set[tuple[Path, str]]) -> Symbol | None:
-        if (module.path, name) in seen:
+    def _member(self, module: Module, name: str, seen: set[tuple[Module, str]]) -> Symbol | None:
+        if (module, name) in seen:
             return None
-        seen.add((module.path, name))
+        seen.add((module, name))
         if bindings := module.names.bindings(name):
             last = bindings[-1]
             if isinstance(last.node, ast.alias):
@@ -181,12 +183,12 @@ def per_project(compute: Callable[[Project, K], T]) -> Callable[[Project, K], T]
 
     @wraps(compute)
     def remembered(project: Project, key: K) -> T:
-        if (compute, key) not in project._facts:
+        if (fact := project._facts.get((compute, key))) is None:
             with project._recorder.computation() as inputs:
-                project._facts[compute, key] = compute(project, key), inputs
-        result, inputs = project._facts[compute, key]
-        project._recorder.inputs.shared.add(inputs)
-        return cast(T, result)
+                fact = project._facts[compute, key] = compute(project, key), inputs
+        project._recorder.inputs.shared.add(fact[1])
+        result: T = fact[0]
+        return result
 
     return remembered
 

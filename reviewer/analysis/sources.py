@@ -1,6 +1,6 @@
-"""Where an expression gets its value from: Python's plumbing, followed backwards.
+"""Backward dataflow: where an expression gets its value from.
 
-That is variables, unpacking, loops, conditional expressions, containers, and calls to helpers.
+It follows variables, unpacking, loops, conditional expressions, containers, and calls to helpers.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from reviewer.analysis.terms import Found, Frame, Key, Term, per_term, transitiv
 
 KEEP_ORDER = frozenset({"dict", "iter", "list", "tuple"})
 REORDER = frozenset({"reversed", "set", "sorted"})
+_NOT_VARIABLES = frozenset({ast.alias, *Definition.__args__})
 _COPIERS = frozenset({"copy.copy", "copy.deepcopy"})
 # A loop around `x = x[0]` or `x = x[1:]` would make paths and positions grow without end.
 MAX_PATH = 3
@@ -39,6 +40,8 @@ def source(term: Term) -> Term:
 
 def literal(term: Term) -> object:
     """The one number, string or boolean that `term` holds, or else None."""
+    if type(term.node) is ast.Constant:
+        return None if term.path else term.node.value
     found = {constant(each) for each in sources(term)}
     return found.pop() if len(found) == 1 else None
 
@@ -92,10 +95,12 @@ def _sources(term: Term) -> list[Term] | list[Found]:
 def steps(term: Term) -> list[Term] | None:
     """The terms that hand their value to `term`. None if it computes the value itself."""
     match node := term.node:
-        case ast.Name() | ast.Tuple() | ast.List() | ast.Starred() if _is_target(term):
-            return _assigned(term)
         case ast.Name():
-            return _variable(term, node)
+            return _assigned(term) if _is_target(term, node) else _variable(term, node)
+        case ast.Call():
+            return _call(term, node)
+        case ast.Tuple() | ast.List() | ast.Starred() if _is_target(term, node):
+            return _assigned(term)
         case Merge():
             return [_bound(term, each) for each in node.inputs]
         case ast.arg():
@@ -114,8 +119,6 @@ def steps(term: Term) -> list[Term] | None:
         case ast.Attribute(ast.Name("self" | "cls"), name):
             shared = _class_constants(term.module).get(name)
             return [Term(term.module, shared, (), term.path)] if shared else None
-        case ast.Call():
-            return _call(term, node)
     return _contents(term) if term.path else None
 
 
@@ -128,21 +131,20 @@ def _is_test(node: ast.expr) -> bool:
     )
 
 
-def _is_target(term: Term) -> bool:
+def _is_target(term: Term, node: ast.Name | ast.Tuple | ast.List | ast.Starred) -> bool:
     """The target of `+=` stands for its old value, and the statement for the new."""
-    is_stored = isinstance(vars(term.node)["ctx"], ast.Store)
-    return is_stored and not isinstance(term.parent, ast.AugAssign)
+    return type(node.ctx) is ast.Store and type(term.parent) is not ast.AugAssign
 
 
 def _bound(term: Term, binder: ast.AST) -> Term:
     parent = term.module.syntax.parent(binder)
-    return term.moved(parent if isinstance(parent, ast.AugAssign) else binder)
+    return term.moved(parent if type(parent) is ast.AugAssign else binder)
 
 
 def _variable(read: Term, name: ast.Name) -> list[Term] | None:
     module = read.module
     bindings = module.names.bindings(name.id, name)
-    if not bindings or isinstance(bindings[-1].node, ast.alias | Definition):
+    if not bindings or type(bindings[-1].node) in _NOT_VARIABLES:
         return None
     # A closure sees its function's variables as they are where it is called.
     at: ast.AST = name

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeGuard, TypeVar
 
 N = TypeVar("N", bound=ast.AST)
@@ -23,32 +24,38 @@ class _ChildFields(dict[type, tuple[str, ...]]):
 
 
 _CHILD_FIELDS = _ChildFields()
+_BLOCK_FIELDS = frozenset({"body", "handlers", "orelse", "finalbody", "cases"})
+_OWN_SCOPES = frozenset({*Definition.__args__, ast.Lambda})
 
 
 class SyntaxIndex:
     """A tree's nodes by type, and each node's parent."""
+
+    parent: Callable[[ast.AST], ast.AST | None]
 
     def __init__(self, tree: ast.Module) -> None:
         # This loop visits every node of every file, so it avoids ast.walk and recursion, and
         # spells out the four kinds that make up most of a tree.
         parents: dict[Any, ast.AST] = {}
         by_type: defaultdict[type, list[Any]] = defaultdict(list)
+        by_id: defaultdict[str, list[ast.Name]] = defaultdict(list)
         queue: list[Any] = [tree]
         node_class, name, constant = ast.AST, ast.Name, ast.Constant
         attribute, call = ast.Attribute, ast.Call
         for node in queue:
             node_type = type(node)
             by_type[node_type].append(node)
-            if node_type is name or node_type is constant:
-                continue
-            if node_type is attribute:
-                parents[node.value] = node
-                queue.append(node.value)
+            if node_type is name:
+                by_id[node.id].append(node)
+            elif node_type is attribute:
+                child = node.value
+                parents[child] = node
+                queue.append(child)
             elif node_type is call:
                 for child in (node.func, *node.args, *node.keywords):
                     parents[child] = node
                     queue.append(child)
-            else:
+            elif node_type is not constant:
                 for field in _CHILD_FIELDS[node_type]:
                     value = getattr(node, field)
                     for child in value if type(value) is list else (value,):
@@ -56,8 +63,10 @@ class SyntaxIndex:
                             parents[child] = node
                             queue.append(child)
         self.tree = tree
+        self.parent = parents.get
         self._parents = parents
         self._by_type = dict(by_type)
+        self._by_id = dict(by_id)
         self._outermost_ifs: dict[ast.AST, ast.AST] = {}
         for branch in by_type.get(ast.If, ()):  # An outer `if` comes before those in it.
             self._outermost_ifs[branch] = self._outermost_ifs.get(parents[branch], branch)
@@ -66,22 +75,23 @@ class SyntaxIndex:
     def nodes(self, *types: type[N]) -> list[N]:
         """Every node of these types, in no promised order."""
         found: list[N] = []
-        for node_type, nodes in self._by_type.items():
-            if issubclass(node_type, types):
-                found += nodes
+        for node_type in _with_subclasses(types):
+            found += self._by_type.get(node_type, ())
         return found
+
+    def named(self, name: str) -> Sequence[ast.Name]:
+        """Every `Name` node with this id, in no promised order."""
+        return self._by_id.get(name, ())
 
     def nodes_in(self, function: Function | None, *types: type[N]) -> Sequence[N]:
         """The nodes of these types in a function's own body, in order. None has none."""
-        if function is None:
+        if function is None or self._by_type.keys().isdisjoint(_with_subclasses(types)):
             return ()
         if (function, types) not in self._walked:
-            nodes = walk_scope(*function.body)
+            is_statement = all(issubclass(each, ast.stmt) for each in types)
+            nodes = (walk_statements if is_statement else walk_scope)(*function.body)
             self._walked[function, types] = [each for each in nodes if isinstance(each, types)]
         return self._walked[function, types]
-
-    def parent(self, node: ast.AST) -> ast.AST | None:
-        return self._parents.get(node)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """From the parent outwards, ending with the module."""
@@ -90,12 +100,18 @@ class SyntaxIndex:
             node = parent
 
     def enclosing(self, node: ast.AST, *types: type[N]) -> N | None:
-        around = self.ancestors(node) if issubclass(ast.If, types) else past_ifs(self, node)
-        return next((above for above in around if isinstance(above, types)), None)
+        """The innermost node of these types around `node`."""
+        wanted = _with_subclasses(types)
+        shortcuts = {} if ast.If in wanted else self._outermost_ifs
+        above: Any = self.parent(node)
+        while above and type(above) not in wanted:
+            above = self.parent(shortcuts.get(above, above))
+        found: N | None = above
+        return found
 
     def function(self, node: ast.AST) -> Function | None:
         """The innermost `def` around `node`."""
-        return next((above for above in past_ifs(self, node) if isinstance(above, Function)), None)
+        return self.enclosing(node, *Function.__args__)
 
     def statement(self, node: ast.AST) -> ast.stmt:
         """`node` if it is a statement, or else the innermost one around it."""
@@ -119,20 +135,50 @@ def past_ifs(syntax: SyntaxIndex, node: ast.AST) -> Iterator[ast.AST]:
 
 
 def walk_scope(*nodes: ast.AST) -> Iterator[ast.AST]:
-    """`nodes` and all below them, in order, without entering a def, class or lambda."""
+    """`nodes` and all below them, in order, without entering a def, class or lambda.
+
+    Unlike `ast.walk`, it leaves out operators and contexts such as `ast.Load()`.
+    """
     stack = list(reversed(nodes))
     while stack:
         node = stack.pop()
         yield node
-        if not isinstance(node, Definition | ast.Lambda):
-            stack.extend(reversed(list(ast.iter_child_nodes(node))))
+        if type(node) not in _OWN_SCOPES:
+            for field in reversed(_CHILD_FIELDS[type(node)]):
+                value = getattr(node, field, None)
+                if type(value) is list:
+                    stack += [each for each in reversed(value) if isinstance(each, ast.AST)]
+                elif isinstance(value, ast.AST):
+                    stack.append(value)
+
+
+def walk_statements(*statements: ast.AST) -> Iterator[ast.AST]:
+    """Like `walk_scope`, but only statements, handlers and `case`s, which is much quicker."""
+    stack = list(reversed(statements))
+    while stack:
+        node = stack.pop()
+        yield node
+        if type(node) not in _OWN_SCOPES:
+            for field in reversed(_block_fields(type(node))):
+                stack += reversed(getattr(node, field))
+
+
+@cache
+def _block_fields(node_type: type[ast.AST]) -> tuple[str, ...]:
+    return tuple(field for field in node_type._fields if field in _BLOCK_FIELDS)
+
+
+@cache
+def _with_subclasses(types: tuple[type, ...]) -> dict[type, None]:
+    """The types, and those below them, as `ast.If` is below `ast.stmt`."""
+    return dict.fromkeys(each for given in types for each in (given, *given.__subclasses__()))
 
 
 def last_name(expression: ast.AST) -> str | None:
     """`c` for both `c` and `a.b.c`."""
-    if isinstance(expression, ast.Attribute):
+    if type(expression) is ast.Attribute:
         return expression.attr
-    return expression.id if isinstance(expression, ast.Name) else None
+    return expression.id if type(expression) is ast.Name else None
 
 
 def argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from reviewer.analysis.calls import Callee
 from reviewer.analysis.module import Module
@@ -17,6 +17,7 @@ R = TypeVar("R")
 _MAX_NESTING = 30
 # Twice as fast as calling a NamedTuple, for the terms that every step makes.
 _new = tuple.__new__
+_NOTHING: dict[Any, None] = {}
 
 
 class Frame(NamedTuple):
@@ -83,13 +84,16 @@ class Term(NamedTuple):
         """The call, or the comprehension, of the innermost frame."""
         if not self.frames:
             return None
-        return Term(self.frames[-1].module, self.frames[-1].site, self.frames[:-1])
+        frame = self.frames[-1]
+        return _new(Term, (frame.module, frame.site, self.frames[:-1], ()))
 
     @property
     def outermost(self) -> Term:
         """The call that leads here from the code that was asked about, or else this term."""
-        calls = (each for each in self.frames if each.callee)
-        return next((Term(each.module, each.site) for each in calls), self)
+        for frame in self.frames:
+            if frame.callee:
+                return Term(frame.module, frame.site)
+        return self
 
     @property
     def places(self) -> list[tuple[Module, ast.AST]]:
@@ -109,15 +113,18 @@ class Found(NamedTuple):
 
 def per_term(compute: Callable[Concatenate[Term, P], R]) -> Callable[Concatenate[Term, P], R]:
     """Remember a function's result for each term, and for any further arguments."""
+    call: Callable[..., R] = compute
 
     @wraps(compute)
-    def remembered(term: Term, /, *arguments: P.args, **_: P.kwargs) -> R:
-        known: dict[Term, R] = memo(term, (compute, arguments) if arguments else compute)
-        if term not in known:
-            known[term] = compute(term, *arguments, **_)
-        return known[term]
+    def remembered(term: Term, /, *arguments: object) -> R:
+        question = (compute, arguments) if arguments else compute
+        known: dict[Term, R] = term.module._recorder.answers[question]
+        if term in known:
+            return known[term]
+        known[term] = found = call(term, *arguments) if arguments else call(term)
+        return found
 
-    return remembered
+    return cast(Callable[Concatenate[Term, P], R], remembered)
 
 
 def transitive(
@@ -130,52 +137,78 @@ def transitive(
     """
 
     @wraps(expand)
-    def solve(start: Term, /, *arguments: P.args, **_: P.kwargs) -> Collection[R]:
-        known: dict[Term, Collection[R]] = memo(start, (expand, arguments))
-        if start not in known and len(running := memo(start, _solve)) < _MAX_NESTING:
-            running[len(running)] = start
+    def solve(start: Term, /, *arguments: object) -> Collection[R]:
+        recorder = start.module._recorder
+        known: dict[Term, Collection[R]] = recorder.answers[expand, arguments]
+        if start not in known:
+            if recorder.nesting >= _MAX_NESTING:
+                return ()
+            recorder.nesting += 1
             try:
-                _solve(start, lambda term: expand(term, *arguments, **_), known)
+                _solve(start, expand, arguments, known)
             finally:
-                running.popitem()
-        return known.get(start, ())
+                recorder.nesting -= 1
+        return known[start]
 
-    return solve
+    return cast(Callable[Concatenate[Term, P], Collection[R]], solve)
 
 
 def memo(term: Term, question: Hashable) -> dict[Any, Any]:
     """Where the answers to a question are kept, by term."""
-    asker = term.frames[0].module if term.frames else term.module
-    return asker._recorder.answers[asker, question]
+    return term.module._recorder.answers[question]
 
 
-def _solve(start: Term, expand: Callable[[Term], Iterable[Any]], known: dict[Any, Any]) -> None:
-    edges: dict[Term, list[Any]] = {}
-    order: list[Term] = []
-    stack: list[tuple[Term, Iterator[Any]]] = []
-
-    def enter(term: Term) -> None:
-        known[term] = {}  # An `expand` that comes to ask about its own term gets no results.
-        try:
-            edges[term] = list(expand(term))
-        finally:
-            del known[term]
-        stack.append((term, iter(edges[term])))
-
-    enter(start)
-    while stack:  # Depth first, so that a term comes after those that it depends on.
-        for each in stack[-1][1]:
-            if type(each) is Term and each not in edges and each not in known:
-                enter(each)
+def _solve(
+    start: Term,
+    expand: Callable[..., Iterable[Any]],
+    arguments: tuple[object, ...],
+    known: dict[Any, Any],
+) -> None:
+    """Search depth first. A term is solved after those that it leads to, unless in a cycle."""
+    unsolved: dict[Term, list[Any]] = {}
+    in_cycles: list[Term] = []
+    stack: list[tuple[Term, list[Any], Iterator[Any]]] = []
+    entered: Term | None = start
+    while entered or stack:
+        if entered:
+            known[entered] = _NOTHING  # An `expand` that asks about its own term gets no results.
+            try:
+                unsolved[entered] = edges = list(expand(entered, *arguments))
+            finally:
+                del known[entered]
+            stack.append((entered, edges, iter(edges)))
+        term, edges, unvisited = stack[-1]
+        for entered in unvisited:
+            if type(entered) is Term and entered not in known and entered not in unsolved:
                 break
         else:
-            order.append(stack.pop()[0])
-    while _collect(order, edges, known):
+            entered = None
+            stack.pop()
+            if (found := _joined(edges, known)) is None:
+                in_cycles.append(term)
+            else:
+                known[term] = found
+    while in_cycles and _collect(in_cycles, unsolved, known):
         pass
 
 
+def _joined(edges: list[Any], known: dict[Any, Any]) -> dict[Any, None] | None:
+    """The results along the edges. None if an edge leads to a term that is not solved yet."""
+    if len(edges) == 1:  # Most terms only hand on another's results, and can share them.
+        return known.get(edges[0]) if type(edges[0]) is Term else {edges[0]: None}
+    found: dict[Any, None] = {}
+    for each in edges:
+        if type(each) is not Term:
+            found[each] = None
+        elif each in known:
+            found |= known[each]
+        else:
+            return None
+    return found or _NOTHING
+
+
 def _collect(order: list[Term], edges: dict[Term, list[Any]], known: dict[Any, Any]) -> bool:
-    """Join the results along the edges. True if a cycle calls for another round."""
+    """Join the results along the edges of cycles. True if that calls for another round."""
     is_stale = False
     for term in order:
         found: dict[Any, None] = {}

@@ -30,6 +30,7 @@ READ_CONSTANT = "get_tensor_value"
 _TOOLS = frozenset(
     {"get_name", "get_relay_op", READ_CONSTANT, "infer_shape", "infer_type", "new_var"}
 )
+IDIOM_NODES = frozenset({ast.arg, ast.Attribute, ast.Call, ast.Constant})
 _TYPE_FIELDS = ("struct_info", "ty")
 
 

@@ -9,6 +9,8 @@ from reviewer.analysis.terms import Term
 
 
 class Kind(Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every search hashes kinds.
+
     # What a converter is given.
     NODE = auto()  # An `fx.Node`.
     OPERANDS = auto()  # `inputs`, `node.args` or `node.kwargs`.

@@ -14,7 +14,7 @@ from reviewer.analysis import vocabulary
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.flow import Merge
 from reviewer.analysis.sources import steps
-from reviewer.analysis.terms import Found, Term, transitive
+from reviewer.analysis.terms import Found, Term, per_term, transitive
 from reviewer.converters.idioms import arguments, callee_name
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.values import ANY_ITEM, only, step, values
@@ -40,6 +40,8 @@ _OPPOSITES = {ast.IsNot: ast.Is(), ast.NotIn: ast.In(), ast.NotEq: ast.Eq()}
 
 
 class Verdict(Enum):
+    __hash__ = object.__hash__  # As for `Kind`.
+
     TRUE = auto()
     FALSE = auto()
     UNSURE = auto()  # The test looks at the value in a way that is not understood.
@@ -100,9 +102,12 @@ class Supposition:
         return Verdict.UNSURE if is_call and is_given(test.term, self) else Verdict.UNRELATED
 
 
+@per_term
 def verdict(test: Term, case: Supposition) -> Verdict:
     """How `test` comes out, through `not`, `and`, `or`, flags and predicates."""
-    outcomes = set(_outcomes(test, case))
+    outcomes = _outcomes(test, case)
+    if len(outcomes) == 1 and type(sole := next(iter(outcomes))) is Verdict:
+        return sole
     literals = {Verdict.of(each) for each in outcomes if isinstance(each, bool)}
     verdicts = {each for each in outcomes if isinstance(each, Verdict)}
     if len(agreed := verdicts | literals) == 1:
@@ -163,7 +168,9 @@ def narrowed(term: Term, case: Supposition) -> list[Term] | Value:
 def arrives(term: Term, case: Supposition) -> Iterable[Term | bool]:
     """Empty unless the subject gets to `term` past every test on its way."""
     found = narrowed(term, case)
-    return [True] * case.is_subject(found) if isinstance(found, Value) else found
+    if isinstance(found, Value):
+        return [True] if case.is_subject(found) else []
+    return found
 
 
 def _may_turn_away(condition: Condition, case: Supposition) -> bool:

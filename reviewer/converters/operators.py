@@ -130,6 +130,7 @@ _RELAX_SLOTS = {
         *(Slot(Role.INDEX | Role.RELAX_INTS, each.keywords) for each in _SLICE),
     ),
 }
+_ROLES_IN_USE = {slot.role for row in [*_ROWS.values(), *_RELAX_SLOTS.values()] for slot in row}
 _METHODS = _names("astuple astype flatten reshape")
 _NOT_OPERATORS = _names(
     "Tuple TupleGetItem TupleWrapper shape_of numpy.arange numpy.array numpy.asarray"
@@ -196,9 +197,10 @@ class Call(NamedTuple):
 @cache
 def operators_with(role: Role) -> tuple[str, ...]:
     """The last name of each operator that has a parameter in one of these roles."""
-    rows = [*_SLOTS.items(), *_RELAX_SLOTS.items()]
-    fitting = (name for name, slots in rows if any(each.role & role for each in slots))
-    return tuple(dict.fromkeys(name.rpartition(".")[2] for name in fitting))
+    rows = [*_ROWS.items(), *_RELAX_SLOTS.items()]
+    wanted = {each for each in _ROLES_IN_USE if each & role}
+    fitting = (names for names, slots in rows if any(each.role in wanted for each in slots))
+    return tuple(dict.fromkeys(e.rpartition(".")[2] for names in fitting for e in names.split()))
 
 
 @per_term

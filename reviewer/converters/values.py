@@ -1,4 +1,4 @@
-"""What an expression in a converter may hold: Python's plumbing, and the frontends' idioms."""
+"""What an expression in a converter may hold, by dataflow and the frontends' idioms."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from reviewer.analysis.sources import constant, steps
 from reviewer.analysis.syntax import last_name
 from reviewer.analysis.terms import Key, Term, per_term, transitive
 from reviewer.converters.frontends import operator
-from reviewer.converters.idioms import FX_OPERANDS, callee_name, idiom
+from reviewer.converters.idioms import FX_OPERANDS, IDIOM_NODES, callee_name, idiom
 from reviewer.converters.kinds import Kind, Value
 
 R = TypeVar("R")
@@ -77,7 +77,10 @@ def some(term: Term, *kinds: Kind) -> list[Value]:
 def only(term: Term, *kinds: Kind) -> list[Value]:
     """The values of `term`, if it holds one of these kinds on every path."""
     found = values(term)
-    return [*found] if all(each.kind in kinds for each in found) else []
+    for each in found:
+        if each.kind not in kinds:
+            return []
+    return [*found]
 
 
 def supplied(term: Term, *kinds: Kind) -> list[Value]:
@@ -175,9 +178,9 @@ def _is_built(term: Term) -> bool:
 @per_term
 def step(term: Term) -> list[Term] | Value:
     """The terms that hand their value to `term`, or else the value that it computes."""
-    known = idiom(term.whole)
+    known = idiom(term.whole) if type(term.node) in IDIOM_NODES else None
     if isinstance(known, Term):
-        return [known._replace(path=term.path)]
+        return [known.at(known.node, term.path)]
     if known is None and (earlier := steps(term)) is not None:
         return earlier
     whole = known or _computed(term.whole)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from reviewer.analysis.consumers import Use
 from reviewer.analysis.flow import Merge
 from reviewer.analysis.helpers import calls_of
+from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.terms import Found, Term, per_term, transitive
-from reviewer.api import last_name
+from reviewer.api import Module, last_name, per_module
 from reviewer.converters.idioms import callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import (
@@ -25,6 +27,7 @@ from reviewer.converters.values import ANY_ITEM, forward, uses, values
 
 from .._computed import Computed
 
+_OPERAND_SPELLINGS = ast.Name | ast.Subscript | ast.Call
 _INSPECTORS = frozenset({"get_name", "hasattr", "isinstance", "len", "str", "type"})
 
 
@@ -32,11 +35,13 @@ def stand_ins(read: Term, case: Computed) -> Iterator[Term]:
     """The numbers that a computed operand gets, where a constant one gets the value at `read`."""
     module, node, *_ = read.outermost
     converter = Term(module, module.syntax.function(node) or module.tree)
-    for [junction] in _junctions(read, case) if is_ruled_out(read, case) else ():
+    if not is_ruled_out(read, case) or _complains(converter, case):
+        return
+    for [junction] in _junctions(read, case):
         numbers = [each.term for each in _numbers(junction, case)]
         # Dropout is the identity at inference, whatever its rate.
         if numbers and not all(map(_is_dropout, uses(junction))):
-            yield from [] if _is_dealt_with(converter, case) else numbers
+            yield from [] if _uses_operand(converter, case) else numbers
 
 
 @transitive
@@ -85,18 +90,28 @@ def _is_dropout(use: Use) -> bool:
 
 
 @per_term
-def _is_dealt_with(converter: Term, case: Computed) -> bool:
-    """Whether a computed operand still reaches the graph, or brings an error or a warning."""
-    for term in map(converter.at, ast.walk(converter.node)):
-        match term.node:
-            case ast.Raise() | ast.Call(ast.Attribute(_, "warn" | "warning") | ast.Name("warn")):
-                if is_ruled_in(term, case) and not is_ruled_out(term, case):
-                    return True
-            case ast.Name() | ast.Subscript() | ast.Call():
-                is_operand = holds_subject(term, case) is Verdict.TRUE
-                if is_operand and any(_passes_on(each, case) for each in uses(term)):
-                    return True
-    return False
+def _complains(converter: Term, case: Computed) -> bool:
+    """Whether a computed operand brings an error or a warning."""
+    complaints = map(converter.at, _complaints(converter.module).get(converter.node, ()))
+    return any(is_ruled_in(each, case) and not is_ruled_out(each, case) for each in complaints)
+
+
+@per_module
+def _complaints(module: Module) -> dict[ast.AST, list[ast.AST]]:
+    """Each `raise` and each warning, by each node around it."""
+    found = defaultdict(list)
+    for node in [*module.syntax.nodes(ast.Raise), *module.names.calls("warn", "warning")]:
+        for above in past_ifs(module.syntax, node):
+            found[above].append(node)
+    return dict(found)
+
+
+@per_term
+def _uses_operand(converter: Term, case: Computed) -> bool:
+    """Whether a computed operand still reaches the graph."""
+    nodes = (each for each in ast.walk(converter.node) if isinstance(each, _OPERAND_SPELLINGS))
+    terms = (e for e in map(converter.at, nodes) if holds_subject(e, case) is Verdict.TRUE)
+    return any(_passes_on(use, case) for term in terms for use in uses(term))
 
 
 def _passes_on(use: Use, case: Computed) -> bool:

@@ -40,9 +40,13 @@ HARMLESS = (
 )
 
 
+_PAIRS = frozenset(
+    (operator, attribute)
+    for row in HARMLESS
+    for operator in row.operators.split() or [None]
+    for attribute in row.attributes.split()
+)
+
+
 def is_harmless(operator: str, attribute: str) -> bool:
-    return any(
-        attribute in row.attributes.split()
-        and (not row.operators or operator in row.operators.split())
-        for row in HARMLESS
-    )
+    return (operator, attribute) in _PAIRS or (None, attribute) in _PAIRS
