@@ -17,7 +17,6 @@ from reviewer.analysis.syntax import (
     Function,
     SyntaxIndex,
     last_line,
-    last_name,
 )
 
 # Code that may add top-level names at run time, from anywhere in the file.
@@ -44,6 +43,13 @@ class Binding(NamedTuple):
     value: ast.expr | None
 
 
+class _Spelled(NamedTuple):
+    """The calls whose callee ends in some name, and the other names that it is given."""
+
+    calls: list[ast.Call]
+    aliases: set[str]
+
+
 class Names:
     """Python's scoping rules, worked out one name at a time, when asked."""
 
@@ -55,6 +61,7 @@ class Names:
         self._known_scopes: dict[ast.AST, ast.AST] = {}
         self._variable_reads: dict[ast.AST | str, list[ast.Name]] = {}
         self._variables: dict[ast.AST, list[Binding]] = {}  # By each node that binds it.
+        self._spellings: dict[str, _Spelled] = {}
         self._reads: dict[str, list[ast.Name]] = {}
         self._scoped: dict[str, dict[ast.AST, list[Binding]]] = {}
 
@@ -97,13 +104,13 @@ class Names:
 
     def calls(self, *names: str) -> list[ast.Call]:
         """Calls, in source order, whose callee ends in one of `names` or is an alias of one."""
-        spellings = {*names, *(alias for name in names for alias in self._aliases.get(name, ()))}
-        for spelling in list(spellings):
-            spellings.update(self._aliases.get(spelling, ()))
+        spellings = {*names, *(alias for name in names for alias in self._spelled(name).aliases)}
+        for spelling in spellings.difference(names):
+            spellings.update(self._spelled(spelling).aliases)
         found = [
             call
             for spelling in spellings
-            for call in self._calls.get(spelling, ())
+            for call in self._spelled(spelling).calls
             if spelling in names or (self.qualified(call.func) or "").rpartition(".")[2] in names
         ]
         return sorted(found, key=source_order)
@@ -257,24 +264,23 @@ class Names:
                 binders[bound].append(node)
         return dict(binders)
 
-    @cached_property
-    def _calls(self) -> dict[str | None, list[ast.Call]]:
-        calls = defaultdict(list)
-        for call in self._syntax.nodes(ast.Call):
-            calls[last_name(call.func)].append(call)
-        return dict(calls)
+    def _spelled(self, name: str) -> _Spelled:
+        if name not in self._spellings:
+            found = self._spellings[name] = _Spelled([], set(self._import_aliases.get(name, ())))
+            for node in (*self._syntax.named(name), *self._syntax.attributes(name)):
+                user = self._syntax.parent(node)
+                if type(user) is ast.Call and user.func is node:
+                    found.calls.append(user)
+                elif type(user) is ast.Assign and user.value is node:
+                    found.aliases.update(e.id for e in user.targets[:1] if type(e) is ast.Name)
+        return self._spellings[name]
 
     @cached_property
-    def _aliases(self) -> dict[str, set[str]]:
-        """For each name, the other names that an import or an assignment gives it."""
-        aliases = defaultdict(set)
+    def _import_aliases(self) -> dict[str, list[str]]:
+        aliases = defaultdict(list)
         for alias in self._syntax.nodes(ast.alias):
             if alias.asname:
-                aliases[alias.name].add(alias.asname)
-        for assignment in self._syntax.nodes(ast.Assign):
-            original = last_name(assignment.value)
-            if original and isinstance(target := assignment.targets[0], ast.Name):
-                aliases[original].add(target.id)
+                aliases[alias.name].append(alias.asname)
         return dict(aliases)
 
 

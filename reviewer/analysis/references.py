@@ -12,14 +12,9 @@ from reviewer.analysis.syntax import Definition, last_name
 IMPORT_LINE = r"(?m)^[ \t\f]*(?:from|import) .*"
 
 
-def attributes(module: Module, name: str) -> list[ast.Attribute]:
-    """Each `.name` in the file, whatever its owner."""
-    return _attributes(module).get(name, [])
-
-
 def assigned_values(module: Module, name: str) -> Iterator[ast.expr]:
     """What the file assigns to a `.name` of any owner."""
-    for each in attributes(module, name):
+    for each in module.syntax.attributes(name):
         statement = module.syntax.parent(each)
         if isinstance(statement, ast.Assign | ast.AnnAssign) and isinstance(each.ctx, ast.Store):
             yield from filter(None, [statement.value])
@@ -32,7 +27,7 @@ def definitions(module: Module, name: str | None) -> list[Definition]:
 
 def outside_references(module: Module, name: str) -> Iterator[ast.Name | ast.Attribute]:
     """What may stand for another file's `name`: an attribute, or a read of an imported name."""
-    yield from attributes(module, name)
+    yield from module.syntax.attributes(name)
     for alias in module.syntax.nodes(ast.alias):
         if alias.name in (name, "*"):
             yield from module.names.reads(alias.asname or name, alias)
@@ -76,14 +71,6 @@ def importers_beside(module: Module, naming: str = "") -> Iterator[Module]:
         is_wanted = each != path and naming in (project.text(each) or "")
         if is_wanted and (importer := project.module(each)):
             yield importer
-
-
-@per_module
-def _attributes(module: Module) -> dict[str, list[ast.Attribute]]:
-    by_name = defaultdict(list)
-    for node in module.syntax.nodes(ast.Attribute):
-        by_name[node.attr].append(node)
-    return dict(by_name)
 
 
 @per_module

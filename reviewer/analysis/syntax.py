@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any, TypeGuard, TypeVar
 
 N = TypeVar("N", bound=ast.AST)
@@ -23,13 +22,24 @@ class _ChildFields(dict[type, tuple[str, ...]]):
         return self.setdefault(node_type, fields)
 
 
+class _WithSubclasses(dict[tuple[type, ...], dict[type, None]]):
+    """Some types, and those below them, as `ast.If` is below `ast.stmt`."""
+
+    def __missing__(self, types: tuple[type, ...]) -> dict[type, None]:
+        family = list(types)
+        for each in family:  # The list grows as subclasses are found.
+            family += each.__subclasses__()
+        return self.setdefault(types, dict.fromkeys(family))
+
+
 _CHILD_FIELDS = _ChildFields()
+_WITH_SUBCLASSES = _WithSubclasses()
 _BLOCK_FIELDS = frozenset({"body", "handlers", "orelse", "finalbody", "cases"})
 _OWN_SCOPES = frozenset({*Definition.__args__, ast.Lambda})
 
 
 class SyntaxIndex:
-    """A tree's nodes by type, and each node's parent."""
+    """A tree's nodes by type and by name, and each node's parent."""
 
     parent: Callable[[ast.AST], ast.AST | None]
 
@@ -39,6 +49,7 @@ class SyntaxIndex:
         parents: dict[Any, ast.AST] = {}
         by_type: defaultdict[type, list[Any]] = defaultdict(list)
         by_id: defaultdict[str, list[ast.Name]] = defaultdict(list)
+        by_attr: defaultdict[str, list[ast.Attribute]] = defaultdict(list)
         queue: list[Any] = [tree]
         node_class, name, constant = ast.AST, ast.Name, ast.Constant
         attribute, call = ast.Attribute, ast.Call
@@ -48,6 +59,7 @@ class SyntaxIndex:
             if node_type is name:
                 by_id[node.id].append(node)
             elif node_type is attribute:
+                by_attr[node.attr].append(node)
                 child = node.value
                 parents[child] = node
                 queue.append(child)
@@ -67,6 +79,7 @@ class SyntaxIndex:
         self._parents = parents
         self._by_type = dict(by_type)
         self._by_id = dict(by_id)
+        self._by_attr = dict(by_attr)
         self._outermost_ifs: dict[ast.AST, ast.AST] = {}
         for branch in by_type.get(ast.If, ()):  # An outer `if` comes before those in it.
             self._outermost_ifs[branch] = self._outermost_ifs.get(parents[branch], branch)
@@ -75,7 +88,7 @@ class SyntaxIndex:
     def nodes(self, *types: type[N]) -> list[N]:
         """Every node of these types, in no promised order."""
         found: list[N] = []
-        for node_type in _with_subclasses(types):
+        for node_type in _WITH_SUBCLASSES[types]:
             found += self._by_type.get(node_type, ())
         return found
 
@@ -83,9 +96,13 @@ class SyntaxIndex:
         """Every `Name` node with this id, in no promised order."""
         return self._by_id.get(name, ())
 
+    def attributes(self, name: str) -> Sequence[ast.Attribute]:
+        """Every `.name`, whatever its owner, in no promised order."""
+        return self._by_attr.get(name, ())
+
     def nodes_in(self, function: Function | None, *types: type[N]) -> Sequence[N]:
         """The nodes of these types in a function's own body, in order. None has none."""
-        if function is None or self._by_type.keys().isdisjoint(_with_subclasses(types)):
+        if function is None or not any(map(self._by_type.get, _WITH_SUBCLASSES[types])):
             return ()
         if (function, types) not in self._walked:
             is_statement = all(issubclass(each, ast.stmt) for each in types)
@@ -101,7 +118,7 @@ class SyntaxIndex:
 
     def enclosing(self, node: ast.AST, *types: type[N]) -> N | None:
         """The innermost node of these types around `node`."""
-        wanted = _with_subclasses(types)
+        wanted = _WITH_SUBCLASSES[types]
         shortcuts = {} if ast.If in wanted else self._outermost_ifs
         above: Any = self.parent(node)
         while above and type(above) not in wanted:
@@ -159,19 +176,9 @@ def walk_statements(*statements: ast.AST) -> Iterator[ast.AST]:
         node = stack.pop()
         yield node
         if type(node) not in _OWN_SCOPES:
-            for field in reversed(_block_fields(type(node))):
-                stack += reversed(getattr(node, field))
-
-
-@cache
-def _block_fields(node_type: type[ast.AST]) -> tuple[str, ...]:
-    return tuple(field for field in node_type._fields if field in _BLOCK_FIELDS)
-
-
-@cache
-def _with_subclasses(types: tuple[type, ...]) -> dict[type, None]:
-    """The types, and those below them, as `ast.If` is below `ast.stmt`."""
-    return dict.fromkeys(each for given in types for each in (given, *given.__subclasses__()))
+            for field in reversed(node._fields):
+                if field in _BLOCK_FIELDS:
+                    stack += reversed(getattr(node, field))
 
 
 def last_name(expression: ast.AST) -> str | None:

@@ -136,9 +136,11 @@ def _has_converter_signature(function: Function) -> bool:
 
 
 def _converts(module: Module) -> bool:
+    if "pytest" in module.names.imports:
+        return False
     functions = module.syntax.nodes(ast.FunctionDef)
     tests = sum(each.name.startswith("test_") for each in functions)
-    if tests > sum(map(is_converter, functions)) or "pytest" in module.names.imports:
+    if tests and tests > sum(map(is_converter, functions)):
         return False
     imported = {name.rpartition(".")[2] for name in module.names.imports}
     is_plain = _FRONTEND_TOOLS & imported or any(map(_has_converter_signature, functions))

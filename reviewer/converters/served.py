@@ -10,7 +10,7 @@ from reviewer.analysis.calls import access
 from reviewer.analysis.classes import class_around
 from reviewer.analysis.flow import reaching
 from reviewer.analysis.module import Module, per_module
-from reviewer.analysis.references import attributes, importers_beside, outside_references
+from reviewer.analysis.references import importers_beside, outside_references
 from reviewer.analysis.syntax import Definition, Function, last_name, walk_scope
 from reviewer.converters.convert_map import keys_of
 from reviewer.converters.frontends import ONNX_VERSION, converter_parameters
@@ -129,7 +129,7 @@ def _references(module: Module, definition: Definition) -> list[_Reference]:
 
 def _method_references(module: Module, method: Definition) -> Iterator[ast.Attribute]:
     """The attributes in a file that mean `method`, which may be another file's."""
-    for each in attributes(module, method.name):
+    for each in module.syntax.attributes(method.name):
         found = access(module, each, class_around(module, each))
         if found and found.member and found.member.node is method:
             yield each

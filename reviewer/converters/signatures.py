@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from reviewer.analysis import vocabulary
-from reviewer.analysis.helpers import MAX_FRAMES, callers, calls_of
+from reviewer.analysis.helpers import MAX_FRAMES, callers, calls_of, is_library
 from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.syntax import Function, last_name
 from reviewer.analysis.terms import Term
@@ -98,5 +98,11 @@ def _converts(module: Module, function: ast.FunctionDef | ast.Lambda) -> bool:
 
 @per_module
 def _mapped(module: Module) -> set[ast.AST]:
-    functions = (converter_function(module, each) for each in entries(module))
+    own = (each for each in entries(module) if not _names_library(module, each.value))
+    functions = (converter_function(module, each) for each in own)
     return {each.node for each in functions if each}
+
+
+def _names_library(module: Module, value: ast.AST) -> bool:
+    """Following an entry such as `relay.nn.relu` would parse TVM's files, and find no converter."""
+    return is_library(module.names.qualified(getattr(value, "func", value)) or "")

@@ -6,12 +6,13 @@ import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, NamedTuple
 
 from reviewer.git import GitError, Repository, repository_top
 from reviewer.trees import DiskTree
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 class Ignores(NamedTuple):
@@ -52,6 +53,8 @@ class Ignores(NamedTuple):
 
 
 def _read(file: Path) -> GitIgnoreSpec:
+    from pathspec import GitIgnoreSpec
+
     spec = GitIgnoreSpec([])
     with suppress(OSError), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # `re` warns about valid patterns such as `[[]`.

@@ -7,9 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from multiprocessing import parent_process
 from pathlib import Path
 
 from reviewer.analysis.project import Project
@@ -91,6 +89,8 @@ def _in_turn(job: Job, paths: Sequence[Path]) -> Iterator[FileResult]:
 
 
 def _in_pool(job: Job, paths: Sequence[Path], processes: int) -> Iterator[FileResult]:
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
     try:
         pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(job,))
     except (OSError, NotImplementedError):  # Some sandboxes have no semaphores.
@@ -114,6 +114,8 @@ def _start_worker(job: Job) -> None:
 
 def _exit_with_parent() -> None:
     """Without this, workers would wait forever if the parent were killed."""
+    from multiprocessing import parent_process
+
     if parent := parent_process():
         parent.join()
         os._exit(1)

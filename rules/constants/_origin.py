@@ -8,7 +8,6 @@ from contextlib import suppress
 from reviewer.analysis.names import join_dotted, star_statements
 from reviewer.analysis.project import split_dotted
 from reviewer.analysis.pytest_model.reading import strings
-from reviewer.analysis.references import attributes
 from reviewer.api import Module, Symbol, is_bound, last_name
 
 _MAX_HOPS = 8
@@ -89,7 +88,7 @@ def is_patched(module: Module, name: str) -> bool:
 
 def _replaces(module: Module, name: str) -> bool:
     """By `other.name = ...`, or with the name as a string, as `setattr` and `globals()` take it."""
-    stores = (each for each in attributes(module, name) if not isinstance(each.ctx, ast.Load))
+    stores = (each for each in module.syntax.attributes(name) if not isinstance(each.ctx, ast.Load))
     quoted = (each for each in module.syntax.nodes(ast.Constant) if each.value == name)
     return any(last_name(each.value) not in ("self", "cls") for each in stores) or any(
         isinstance(module.syntax.parent(each), ast.Call | ast.Subscript) for each in quoted

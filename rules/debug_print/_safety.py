@@ -7,7 +7,7 @@ import re
 
 from reviewer.analysis.pytest_model.decorators import marks_of
 from reviewer.analysis.pytest_model.reading import Namespace
-from reviewer.analysis.references import attributes, imports_package
+from reviewer.analysis.references import imports_package
 from reviewer.analysis.vocabulary import words
 from reviewer.api import (
     Function,
@@ -95,7 +95,9 @@ def _test_risk(module: Module, test: Function) -> str | None:
     if parameters - given or _has_hidden_fixture(module):
         return "A fixture may capture it."
     reads = module.names.reads(test.name, test)
-    if attributes(module, test.name) or not all(map(pytest_collection(module).under_main, reads)):
+    if module.syntax.attributes(test.name) or not all(
+        map(pytest_collection(module).under_main, reads)
+    ):
         return "Other code calls this test, and may rely on it."
     return None
 

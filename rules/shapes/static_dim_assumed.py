@@ -54,8 +54,8 @@ def _conversions(module: Module) -> Iterator[ast.expr]:
     for call in module.names.calls("map"):
         if len(call.args) == 2 and last_name(call.args[0]) == "int":
             yield call
-    for node in module.syntax.nodes(ast.Attribute):
-        if node.attr == "value" and not isinstance(module.syntax.parent(node), ast.Attribute):
+    for node in module.syntax.attributes("value"):
+        if not isinstance(module.syntax.parent(node), ast.Attribute):
             yield node
 
 

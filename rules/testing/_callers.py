@@ -6,7 +6,7 @@ import ast
 import re
 
 from reviewer.analysis.files import TooWideError, import_stem, texts_with
-from reviewer.analysis.references import attributes, outside_references
+from reviewer.analysis.references import outside_references
 from reviewer.analysis.syntax import past_ifs
 from reviewer.api import Definition, Module, per_module, pytest_collection
 
@@ -40,7 +40,7 @@ def may_be_found_by_name(node: Definition, module: Module) -> bool:
 @per_module
 def _lists_its_names(module: Module) -> bool:
     listings = module.names.calls("globals", "locals", "vars", "dir")
-    tables = attributes(module, "modules")
+    tables = module.syntax.attributes("modules")
     return (
         any(not each.args for each in listings)
         or any(module.names.qualified(each) == "sys.modules" for each in tables)
@@ -73,7 +73,7 @@ def only_script_uses(importer: Module, name: str) -> bool:
 def _spells(module: Module, name: str) -> bool:
     """Whether the file has `name` in an import, an attribute or a string."""
     is_imported = any(name in each.split(".") for each in module.names.imports)
-    return is_imported or bool(attributes(module, name)) or name in _words_of_code(module)
+    return is_imported or bool(module.syntax.attributes(name)) or name in _words_of_code(module)
 
 
 @per_module

@@ -126,15 +126,12 @@ def _follow(
 
 
 def _uses(module: Module, package: Package, roots: dict[str, set[str]]) -> list[ast.Name]:
-    """Where a function is called or a module is looked into. This is cheaper than every read."""
-    functions, modules = set(), set()
+    """Where a function is called or a module is looked into."""
+    parent = module.syntax.parent
+    found: dict[ast.Name, None] = {}
     for name, meanings in roots.items():
         for target in map(package.resolve, meanings):
-            if isinstance(target, Defined):
-                functions.add(name)
-            elif isinstance(target, str):
-                modules.add(name)
-    found = [each.func for each in module.names.calls(*functions)] if functions else []
-    found += [each.value for each in module.syntax.nodes(ast.Attribute)] if modules else []
-    wanted = functions | modules
-    return [each for each in found if type(each) is ast.Name and each.id in wanted]
+            if isinstance(target, Defined | str):
+                user = ast.Call if isinstance(target, Defined) else ast.Attribute
+                found |= {e: None for e in module.syntax.named(name) if type(parent(e)) is user}
+    return list(found)

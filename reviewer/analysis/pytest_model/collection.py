@@ -13,7 +13,6 @@ from reviewer.analysis.pytest_model.config import Config, config_for, is_reached
 from reviewer.analysis.pytest_model.conftests import is_left_to_conftest
 from reviewer.analysis.pytest_model.decorators import Effect, is_fixture
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, statements, under_main
-from reviewer.analysis.references import attributes
 from reviewer.analysis.syntax import Definition, Function
 
 
@@ -154,7 +153,7 @@ class Collection:
     @cached_property
     def _switches(self) -> dict[str, bool]:
         switches = {}
-        for each in attributes(self._module, "__test__"):
+        for each in self._module.syntax.attributes("__test__"):
             match self._module.syntax.parent(each):
                 case ast.Assign([ast.Attribute(ast.Name(name), "__test__")], value):
                     switches[name] = is_true(value)

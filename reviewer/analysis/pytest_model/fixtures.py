@@ -11,7 +11,7 @@ from reviewer.analysis.module import Module, per_module, per_node
 from reviewer.analysis.names import bound_name
 from reviewer.analysis.pytest_model.decorators import Effect, makes_fixture
 from reviewer.analysis.pytest_model.reading import Namespace, assigned, statements, strings
-from reviewer.analysis.references import attributes, imports_package
+from reviewer.analysis.references import imports_package
 from reviewer.analysis.syntax import Function, argument, last_name
 
 TVM_PLUGIN = "tvm.testing.plugin"
@@ -61,8 +61,8 @@ def _adds_global_names(module: Module) -> bool:
 
 
 def _extends_pytest(module: Module) -> bool:
-    managers = (each.value for each in attributes(module, "register"))
-    stores = (module.syntax.parent(each) for each in attributes(module, "funcargs"))
+    managers = (each.value for each in module.syntax.attributes("register"))
+    stores = (module.syntax.parent(each) for each in module.syntax.attributes("funcargs"))
     return (
         imports_package(module, *_DYNAMIC_PLUGINS)
         or bool(module.names.calls(*_DYNAMIC_CALLS) or module.names.is_taken("pytest_pyfunc_call"))

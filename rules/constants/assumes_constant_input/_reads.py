@@ -28,7 +28,7 @@ class Read(NamedTuple):
 def candidates(module: Module) -> list[Term]:
     """Each `.numpy` and `.data`, and each expression that may be an operand's name."""
     fields = ("numpy", "asnumpy", "data", "name_hint", "name")
-    nodes = [each for each in module.syntax.nodes(ast.Attribute) if each.attr in fields]
+    nodes = [each for field in fields for each in module.syntax.attributes(field)]
     loads = (each for each in nodes if isinstance(each.ctx, ast.Load))
     terms = (Term(module, each) for each in (*loads, *module.names.calls("get_name", "str")))
     return list(filter(_may_read_operand, terms))
@@ -44,7 +44,7 @@ def _may_read_operand(term: Term) -> bool:
         case ast.Attribute(_, "name_hint"):
             subject = named(term) or term
         case _:
-            is_key = any(isinstance(each.user, ast.Subscript | ast.Call) for each in uses(term))
+            is_key = any(_table(each.term, each.user) for each in uses(term))
             subject = (is_key and named(term)) or term
     return subject != term and may_hold(subject, Kind.OPERAND)
 
@@ -62,14 +62,15 @@ def reads(term: Term, is_relax: bool) -> Iterator[Read]:
             if getattr(term.node, "attr", None) == "name_hint" and not is_relax:
                 yield Read(term, subject, AttributeError)
             for use in uses(term):
-                if _is_lookup(use.term, use.user):
+                if (table := _table(use.term, use.user)) and some(table, Kind.WEIGHTS):
                     yield Read(use.term.at(use.user or term.node), subject, KeyError)
 
 
-def _is_lookup(key: Term, user: ast.AST | None) -> bool:
+def _table(key: Term, user: ast.AST | None) -> Term | None:
+    """What `user` looks `key` up in, if a missing key raises."""
     match user:
         case ast.Subscript(table, index, ast.Load()) | ast.Call(
             ast.Attribute(table, "pop"), [index]
-        ):
-            return index is key.node and bool(some(key.at(table), Kind.WEIGHTS))
-    return False
+        ) if index is key.node:
+            return key.at(table)
+    return None

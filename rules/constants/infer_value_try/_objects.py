@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from reviewer.analysis.calls import defaults
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.guards import entered
-from reviewer.analysis.references import assigned_values, attributes
+from reviewer.analysis.references import assigned_values
 from reviewer.analysis.sources import identity, steps
 from reviewer.analysis.terms import Term, transitive
 from reviewer.api import Binding, Module, is_bound, last_name, reaching
@@ -150,7 +150,7 @@ def _class_of_element(module: Module, value: ast.expr) -> ast.ClassDef | None:
     """For `self._table[key]`, where the table starts empty and is never handed to other code."""
     match value:
         case ast.Subscript(ast.Attribute(owner, table)) if _class_of_self(module, owner):
-            mentions = attributes(module, table)
+            mentions = module.syntax.attributes(table)
         case _:
             return None
     is_own = any(isinstance(each.ctx, ast.Store) for each in mentions)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from reviewer.analysis.helpers import calls_of
+from reviewer.analysis.syntax import walk_statements
 from reviewer.api import (
     Example,
     Finding,
@@ -60,9 +61,11 @@ def _only_wraps(module: Module, function: Function | ast.Lambda, call: ast.Call)
 
     A `try` around any other function may be there for something else than the inference.
     """
-    parts = set(ast.walk(function)).difference([function], ast.walk(call))
-    builds = any(isinstance(each, ast.Call) and operator(module, each) for each in parts)
-    return not builds and all(isinstance(e, _STRAIGHT) for e in parts if isinstance(e, ast.stmt))
+    body = () if isinstance(function, ast.Lambda) else function.body
+    if not all(isinstance(each, _STRAIGHT) for each in walk_statements(*body)):
+        return False
+    parts = set(ast.walk(function)).difference(ast.walk(call))
+    return not any(isinstance(each, ast.Call) and operator(module, each) for each in parts)
 
 
 @rule(

@@ -68,7 +68,7 @@ def _harms(module: Module) -> dict[ast.AST, tuple[_Harm, bool]]:
     reached: dict[_Harm, dict[Found, None]] = defaultdict(dict)
     for call in _operator_calls(module):
         for scalar, harm in _scalars_given(call):
-            if taken_from(scalar, None):
+            if taken_from(scalar, None) and not _is_repaired(call, harm.role):
                 reached[harm] |= dict.fromkeys(taken_from(scalar, INFERRED))
     found: dict[ast.AST, tuple[_Harm, bool]] = {}
     for harm in sorted(reached, key=lambda each: each.role is Role.LIST):
@@ -105,7 +105,7 @@ def _scalars_given(call: Call) -> Iterator[tuple[Term, _Harm]]:
     """Each argument, or item of one, that must not be a NumPy scalar."""
     for given, slot in (e for e in call.arguments if not isinstance(e.term.node, ast.Constant)):
         for role, effect in _EFFECTS.items():
-            if effect.ir is call.ir and role in slot.role and not _is_repaired(call, role):
+            if effect.ir is call.ir and role in slot.role:
                 keywords = slot.keywords.split()
                 harm = _Harm(call.name, keywords[-1 if call.ir is IR.RELAX else 0], role)
                 for depth in effect.depths:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from reviewer.analysis.calls import Callee
 from reviewer.analysis.classes import Class, class_around, lineage, member
-from reviewer.analysis.references import attributes, importers_beside, imports_package
+from reviewer.analysis.references import importers_beside, imports_package
 from reviewer.analysis.terms import Frame, Term, per_term
 from reviewer.api import Module, per_module
 from reviewer.converters.convert_map import Entry, converter_function, entries
@@ -71,10 +71,10 @@ def _handles_fx_nodes(module: Module) -> bool:
     """A use of `.args` alone does not show it, as Relay's calls have that field too."""
     if "torch" not in module.source.text:
         return False
-    if attributes(module, "env") or module.names.calls("retrieve_args"):
+    if module.syntax.attributes("env") or module.names.calls("retrieve_args"):
         return True
     kinds = (parameter_kind(module, each) for each in module.syntax.nodes(ast.arg))
-    has_arguments = attributes(module, "args") or attributes(module, "kwargs")
+    has_arguments = module.syntax.attributes("args") or module.syntax.attributes("kwargs")
     return bool(has_arguments) and imports_package(module, "torch") and Kind.NODE in kinds
 
 

@@ -43,10 +43,10 @@ HARMLESS = (
 _PAIRS = frozenset(
     (operator, attribute)
     for row in HARMLESS
-    for operator in row.operators.split() or [None]
+    for operator in row.operators.split() or [""]
     for attribute in row.attributes.split()
 )
 
 
 def is_harmless(operator: str, attribute: str) -> bool:
-    return (operator, attribute) in _PAIRS or (None, attribute) in _PAIRS
+    return (operator, attribute) in _PAIRS or ("", attribute) in _PAIRS

@@ -6,7 +6,6 @@ import ast
 from collections.abc import Iterator
 
 from reviewer.analysis import vocabulary
-from reviewer.analysis.references import attributes
 from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.vocabulary import spellings
 from reviewer.api import (
@@ -166,7 +165,7 @@ def _misnamed_method(method: Function, owner: ast.ClassDef, module: Module) -> s
         or not _is_collected_class(owner, module)
         or pytest_collection(module).decorators(method).is_opaque
         or not _was_written_as_test(method, True, module)
-        or attributes(module, method.name)
+        or module.syntax.attributes(method.name)
         or not pytest_collection(module).lineage(owner).is_complete
         or any(each is not module for each, _ in pytest_collection(module).lineage(owner).ancestors)
         or not _is_unused(method, module)

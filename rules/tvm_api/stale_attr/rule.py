@@ -42,7 +42,7 @@ def _attributes(module: Module) -> Iterator[Term]:
         return
     parameters = [] if frontend(module) else module.syntax.nodes(ast.arg)
     yield from (Term(module, each) for each in parameters if vocabulary.ATTRIBUTES.fits(each.arg))
-    for term in (Term(module, e) for e in module.syntax.nodes(ast.Attribute) if e.attr == "attrs"):
+    for term in (Term(module, e) for e in module.syntax.attributes("attrs")):
         yield from (term, *callers(term))
 
 
