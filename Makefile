@@ -12,11 +12,11 @@ demo: $(VENV)/.has-base
 	@cd fixtures/demo && { $(BIN)/reviewer fix --unsafe-fixes --diff; test $$? -eq 1; }
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not nightly"
+	$(BIN)/pytest -m "not nightly"
 
 # Also the larger detectors, and the workflows under `act`. It lists the tests that were skipped.
 test-all: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -rfEs
+	$(BIN)/pytest -rfEs
 
 # Probes and models, with each package of the extra `validate` at the lowest version that it admits.
 test-lowest: export VIRTUAL_ENV := $(VENV)-lowest
@@ -24,7 +24,7 @@ test-lowest:
 	uv venv --clear --python $(PYTHON) $(VIRTUAL_ENV)
 	uv pip install --resolution lowest-direct --editable '.[validate]'
 	uv pip install 'click>=8.2' hypothesis junitparser pytest pytest-xdist
-	$(VIRTUAL_ENV)/bin/pytest --numprocesses auto -m "not nightly" $(LOWEST_TESTS:%=tests/validation/test_%.py)
+	$(VIRTUAL_ENV)/bin/pytest -m "not nightly" $(LOWEST_TESTS:%=tests/validation/test_%.py)
 
 lint: $(VENV)/.has-$(EXTRAS)
 	$(BIN)/ruff check

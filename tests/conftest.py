@@ -1,6 +1,7 @@
 import compileall
 import gc
 import os
+from pathlib import Path
 
 import pytest
 from workspace import REPOSITORY, Workspace
@@ -12,6 +13,12 @@ def pytest_configure(config):
         # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile these.
         for folder in ("reviewer", "rules"):
             compileall.compile_dir(REPOSITORY / folder, quiet=2)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """One file or test starts sooner without workers. None leaves their number to xdist."""
+    return 0 if len(config.args) == 1 and not Path(config.args[0]).is_dir() else None
 
 
 def pytest_collection_finish():

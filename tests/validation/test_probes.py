@@ -58,7 +58,8 @@ def test_break_read_reproduce_and_mend(tree):
     assert tree.passes(tree.read(command[1]))
     # On the installed TVM it is a plain test, which needs nothing of ours.
     assert "reviewer" not in (tree.root / command[1]).read_text()
-    assert subprocess.run([sys.executable, "-m", "pytest", "-q", command[1]]).returncode == 0
+    as_a_test = subprocess.run([sys.executable, "-m", "pytest", "-q", command[1]], cwd=tree.root)
+    assert as_a_test.returncode == 0
     report = tree.validate(*FEW)
     assert (report["verdict"], report["status"], report["not_run"]) == ("unchanged", 0, [])
 
