@@ -91,7 +91,8 @@ def test_what_an_interpreter_prints_as_it_starts_does_no_harm(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_leaves_no_process_and_no_changed_file(tree, tmp_path, sent):
-    tree.plant_converter("Neg", "print(inputs)", "return relax.op.negative(inputs[0])")
+    waiting = "__import__('time').sleep(600)"  # The run cannot end before the signal comes.
+    tree.plant_converter("Neg", "print(inputs)", waiting, "return relax.op.negative(inputs[0])")
     model = tree.onnx_model("own", "(float[4] x) => (float[4] y) { y = Neg(x) }")
     before, scratch = tree.snapshot(), tmp_path / "scratch"
     scratch.mkdir()
