@@ -10,9 +10,9 @@ from reviewer.analysis.guards import (
     handlers,
     is_caught,
 )
-from reviewer.analysis.module import Module, per_module, per_node
+from reviewer.analysis.module import Module, Project, Symbol, per_module, per_node
 from reviewer.analysis.names import Binding, Names
-from reviewer.analysis.project import Project, Symbol, per_project
+from reviewer.analysis.project_files import per_project
 from reviewer.analysis.pytest_model.arguments import unsupplied_arguments
 from reviewer.analysis.pytest_model.collection import pytest_collection
 from reviewer.analysis.syntax import (

@@ -249,7 +249,7 @@ class _BlobReader:
         requests.flush()
         match answers.readline().split():
             case [_, b"blob", size] if at_most is not None and int(size) > at_most:
-                self._stop()  # Its bytes would come before the next answer.
+                self._stop()  # The unread bytes would be taken for the next answer.
                 _blob_reader.cache_clear()
                 raise OverflowError
             case [_, b"blob", size]:

@@ -58,7 +58,7 @@ class Settings:
     def matches(self, patterns: Patterns, path: Path, *, is_folder: bool = False) -> bool:
         if not patterns.lines or not path.is_relative_to(self.root):
             return False
-        return patterns.match(path.relative_to(self.root).as_posix() + "/" * is_folder)
+        return patterns.match(path.relative_to(self.root).as_posix() + ("/" if is_folder else ""))
 
     def excludes(self, path: Path, *, is_folder: bool = False) -> bool:
         return self.matches(self.exclude, path, is_folder=is_folder)

@@ -103,7 +103,7 @@ class Source:
             raise UnreadableSourceError(self._explain(error)) from None
         except RecursionError:
             raise UnreadableSourceError("it is nested too deeply for Python's parser") from None
-        except (MemoryError, SystemError):  # The parser reports both troubles in both ways.
+        except (MemoryError, SystemError):  # Either may mean deep nesting or lack of memory.
             raise UnreadableSourceError(
                 "it is nested too deeply for Python's parser, or memory ran out"
             ) from None

@@ -1,1 +1,1 @@
-"""Private. The built-in rule pack: every module below this one is searched for rules."""
+"""The built-in rules. Every module below this one is searched for them; none is a public API."""

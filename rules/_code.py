@@ -1,4 +1,4 @@
-"""Small readings of syntax that rules of several subjects share."""
+"""Syntax helpers that several rules share."""
 
 from __future__ import annotations
 

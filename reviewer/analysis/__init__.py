@@ -1,1 +1,1 @@
-"""What can be known of code without running it; rules get it from `reviewer.api`."""
+"""Static analysis of Python: names, dataflow, conditions, calls and imports."""

@@ -40,7 +40,8 @@ def _owning_scope(module: Module, name: str, at: ast.AST) -> ast.AST | None:
             return None
     if bindings == module.names.bindings(name):
         return module.tree
-    scopes = {module.names.scope(each.node) for each in bindings}  # Inner ones say `nonlocal`.
+    # Inner functions may bind it too, as `nonlocal`.
+    scopes = {module.names.scope(each.node) for each in bindings}
     return min(scopes, key=lambda each: len(list(module.syntax.ancestors(each))))
 
 

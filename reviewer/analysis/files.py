@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.module import Project
+from reviewer.analysis.project_files import per_project
 
 _MAX_ENTRIES = 200_000
 _FOREIGN = frozenset({"__pycache__", "node_modules", "site-packages"})
@@ -15,18 +16,13 @@ class TooWideError(Exception):
 
 
 @per_project
-def texts_of_kind(project: Project, suffix: str) -> dict[Path, str]:
-    """Each file whose name ends in `suffix`, such as ".py". Raises TooWideError."""
+def texts_with(project: Project, word: str) -> dict[Path, str]:
+    """The Python files that have `word` in them. Raises TooWideError."""
     files = _files_below(project, project.root)
     if files is None:
         raise TooWideError
-    return {path: project.text(path) or "" for path in files if path.name.endswith(suffix)}
-
-
-@per_project
-def texts_with(project: Project, word: str) -> dict[Path, str]:
-    """The Python files that have `word` in them. Raises TooWideError."""
-    return {path: text for path, text in texts_of_kind(project, ".py").items() if word in text}
+    python = (path for path in files if path.name.endswith(".py"))
+    return {path: text for path in python if word in (text := project.text(path) or "")}
 
 
 def import_stem(path: Path) -> str:

@@ -298,6 +298,12 @@ def join_dotted(module: str, name: str) -> str:
     return f"{module}.{name}" if module.strip(".") else module + name
 
 
+def split_dotted(dotted: str) -> tuple[str, str]:
+    """A qualified name's module and last part. The module of `..name` is `..`."""
+    owner, _, name = dotted.rpartition(".")
+    return owner if owner.strip(".") else dotted.removesuffix(name), name
+
+
 def _is_inside(scope: ast.AST, child: ast.AST, below: ast.AST, node: ast.AST) -> bool:
     """Whether `node`, reached through `child` and then `below`, is evaluated in `scope`."""
     if type(child) is ast.arguments:  # Defaults and annotations are evaluated outside.

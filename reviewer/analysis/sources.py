@@ -189,8 +189,9 @@ def _assigned(target: Term) -> list[Term] | None:
             return [target.at(parent, _shifted(target.path, targets.index(target.node)))]
         case ast.Tuple(targets) | ast.List(targets) if isinstance(target.node, ast.expr):
             index = targets.index(target.node)
-            is_after_star = any(isinstance(each, ast.Starred) for each in targets[:index])
-            return _item(target, parent, Key(index - len(targets) * is_after_star, target.whole))
+            if any(isinstance(each, ast.Starred) for each in targets[:index]):
+                index -= len(targets)
+            return _item(target, parent, Key(index, target.whole))
         case ast.Starred():
             return [target.moved(parent)]
     return None
@@ -260,7 +261,7 @@ def _contents(term: Term) -> list[Term] | None:
         case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]) if not loop.ifs:
             position = first.value if isinstance(first.value, int) else None
             is_new = position is not None and all(each.site is not node for each in term.frames)
-            frames = (Frame(term.module, node, None, position),) * is_new
+            frames = (Frame(term.module, node, None, position),) if is_new else ()
             return [Term(term.module, item, term.frames + frames, rest)]
         case _ if isinstance(node, Comprehension):
             return [term.at(node.value if isinstance(node, ast.DictComp) else node.elt, rest)]

@@ -1,1 +1,1 @@
-"""Which code converts which operator. Built-in rules and validation share it; it is not public."""
+"""Static analysis of TVM's converters: what they read, and which operator each one converts."""

@@ -13,8 +13,7 @@ from typing import NamedTuple
 from reviewer.analysis.classes import Class, Member, member_names
 from reviewer.analysis.flow import only_value
 from reviewer.analysis.guards import always_raises
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.analysis.syntax import Function, last_name
 from reviewer.converters.convert_map import Entry, Table, converter_class, tables
 from reviewer.converters.loading import loaded_files, side_effects
@@ -72,7 +71,7 @@ class Importer:
 
     @cached_property
     def shared(self) -> Reached:
-        """What it runs for any model."""
+        """The code that the importer runs for every model."""
         loaded = filter(None, map(self.project.module, self.files))
         roots = [*self._roots, *(piece for each in loaded for piece in side_effects(each))]
         if usual := self._usual_dispatcher:
@@ -80,7 +79,7 @@ class Importer:
         return self._reach.closure(roots)
 
     def converter(self, operator: str) -> str:
-        """What the convert map has for it, as written. Aliases have the same."""
+        """The operator's entry in the convert map, as written. Aliases share one."""
         listed = self._entries.get(operator, ())
         values = (entry.value for _, entry in listed)
         names = (ast.unparse(e) if isinstance(e, ast.expr) else e.name for e in values)
@@ -243,7 +242,7 @@ def _route(maps: Sequence[Table]) -> str:
 
 
 def _set_apart(table: Table) -> Iterator[ast.AST]:
-    """Its entries, and what the function that builds it defines for them."""
+    """A convert map's entries, and the local definitions that they use."""
     syntax = table.module.syntax
     yield from (node for entry in table.entries for node in entry.written)
     match statement := syntax.statement(table.node):

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.analysis.syntax import last_name
 from reviewer.converters.convert_map import keys_of
 from reviewer.converters.frontends import IR

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.editor.buffers import Buffer
 from reviewer.editor.findings import review_of
 from reviewer.engine.checker import FileResult

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reviewer.analysis.inputs import Input
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.analysis.syntax import Definition
 from reviewer.engine.fingerprints import fingerprint
 from reviewer.engine.registry import all_rules, expand

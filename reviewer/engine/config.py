@@ -130,7 +130,7 @@ def _own_table(folder: Path, tree: Tree) -> _Table | None:
         return _parse(_read(file, tree), file)
     if tree.is_file(file := folder / "pyproject.toml"):
         data = _read(file, tree)
-        # One that never names this tool is not ours to complain about. UTF-16 adds the NULs.
+        # A broken file that never names this tool is no error. UTF-16 adds the NULs.
         if b"reviewer" in data.replace(b"\0", b""):
             tools = _parse(data, file).table("tool")
             return tools.table("reviewer") if "reviewer" in tools.values else None
@@ -164,7 +164,7 @@ def _line_length(table: _Table, root: Path, tree: Tree) -> int:
 
 
 def _formatter_line_length(root: Path, tree: Tree) -> int | None:
-    """What ruff or black is told. Their files are not ours to complain about."""
+    """The line length in ruff's or black's settings. Errors in their files are ignored."""
     for name in ("ruff.toml", ".ruff.toml", "pyproject.toml"):
         try:
             table = _parse(_read(root / name, tree), root / name)
@@ -173,7 +173,7 @@ def _formatter_line_length(root: Path, tree: Tree) -> int | None:
                 if type(length := each.values.get("line-length")) is int:
                     return length
             if name != "pyproject.toml" or {"ruff", "black"} & tools.values.keys():
-                return 88  # The default of both.
+                return 88  # The default of ruff and of black.
         except ReviewerError:
             continue
     return None

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from reviewer.analysis.files import import_stem
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.analysis.pytest_model.config import config_for
 from reviewer.analysis.pytest_model.fixtures import TVM_PLUGIN
 from reviewer.analysis.pytest_model.plugins import configured_folder
@@ -30,7 +30,7 @@ from reviewer.trees import CommitTree, Tree
 
 # A change that passes through this many modules will reach most, so the search gives up.
 _MAX_MODULES = 16
-# So will one to a module with this many aliases.
+# It also gives up on a module with this many aliases.
 _MAX_SPELLINGS = 12
 # Each changed file costs a search of the project, and this many cost more than they can save.
 _MAX_CHANGED = 100

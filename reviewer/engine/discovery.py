@@ -48,7 +48,7 @@ def find_files(
 
 
 def find_committed(paths: Sequence[Path], tree: CommitTree, settings: Settings) -> list[Path]:
-    """The same in a commit, where a path that it lacks gives no file."""
+    """Like `find_files`, in a commit. A path that the commit lacks gives no file."""
     found = [
         file
         for path in paths

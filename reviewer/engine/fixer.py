@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.engine.checker import FileResult
 from reviewer.engine.review import Report, Review
 from reviewer.engine.runner import Progress, check_files, collector_paused
@@ -89,12 +89,12 @@ class Fixer:
         groups += [[change] for change in changes if change.path not in linked]
         for group in groups:
             if error := write_together(group):
-                others = f" and so were the {len(group) - 1} that go with it" * (len(group) > 1)
+                others = f" and so were the {len(group) - 1} that go with it" if group[1:] else ""
                 self._fail(error.path, f"{error.message}; the file was left alone{others}")
                 self._discard({change.path for change in group})
 
     def report(self) -> Report:
-        """What is left to do."""
+        """The findings and errors that remain after the fixes."""
         report = self._review.report(self._results.values(), self._job)
         return report._replace(errors=[*self._errors, *report.errors])
 

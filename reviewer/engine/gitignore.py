@@ -46,7 +46,7 @@ class Ignores(NamedTuple):
         if self.paths is not None:
             return path in self.paths
         for folder, spec in self.specs:
-            name = path.relative_to(folder).as_posix() + "/" * is_folder
+            name = path.relative_to(folder).as_posix() + ("/" if is_folder else "")
             if (verdict := spec.check_file(name).include) is not None:
                 return verdict
         return False

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.engine.checker import FileResult, Job, check_file
 from reviewer.engine.result_cache import ResultCache
 from reviewer.errors import ReviewerError

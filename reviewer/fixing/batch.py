@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.errors import UnreadableSourceError
 from reviewer.findings import Diagnostic, Edit, FileError, Span
 from reviewer.fixing.imports import drop_unused_import, imports_at_stake

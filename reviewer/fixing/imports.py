@@ -155,7 +155,7 @@ def _is_quoted(module: Module, name: str) -> bool:
 def _is_imported_elsewhere(module: Module, name: str) -> bool:
     package = module.project.module(module.path.with_name("__init__.py"))
     is_reexported = package and module.name in package.names.star_imports and name[0] != "_"
-    stems = [module.path.stem, *[module.path.parent.name] * bool(is_reexported)]
+    stems = [module.path.stem, module.path.parent.name] if is_reexported else [module.path.stem]
     try:
         return any(_is_imported_through(stem, module, name) for stem in stems)
     except TooWideError:

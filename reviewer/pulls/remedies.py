@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.analysis.syntax import first_line, last_line
 from reviewer.engine.checker import Job
 from reviewer.errors import UnreadableSourceError

@@ -1,1 +1,1 @@
-"""Operands that a converter takes for constants, and how it resolves them."""
+"""Rules about operands that a converter takes for constants, and how it resolves them."""

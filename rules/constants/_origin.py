@@ -5,8 +5,7 @@ from __future__ import annotations
 import ast
 from contextlib import suppress
 
-from reviewer.analysis.names import join_dotted, star_statements
-from reviewer.analysis.project import split_dotted
+from reviewer.analysis.names import join_dotted, split_dotted, star_statements
 from reviewer.analysis.pytest_model.reading import strings
 from reviewer.api import Module, Symbol, is_bound, last_name
 

@@ -116,13 +116,13 @@ def _suspects(term: Term) -> Iterator[Term]:
 def _python_floats(value: Value) -> Iterable[Term | bool]:
     match value.kind, value.term.node:
         case Kind.LITERAL, _:
-            return [True] * isinstance(value.key, float)
+            return [True] if isinstance(value.key, float) else []
         case Kind.FIELD | Kind.CALL, _ if spelling(value) in ("float", "float32", "inf", "pi"):
             return [True]
         case Kind.CALL, ast.Call(ast.Attribute(ast.Name("math"), "sqrt" | "log" | "exp")):
             return [True]
         case Kind.CALL, _ if not (call := describe(value.term)).ir:
-            return [True] * (dtype_name(call.dtype) == "float32")
+            return [True] if dtype_name(call.dtype) == "float32" else []
         case Kind.OTHER, ast.BinOp(left, how, right):
             parts = [value.term.at(left), value.term.at(right)]
             is_ratio = isinstance(how, ast.Div) and all(only(e, Kind.LITERAL) for e in parts)
@@ -153,7 +153,7 @@ def _meetings(term: Term) -> Iterable[Term | bool]:
     """Empty unless the value is first combined with a tensor whose dtype the model decides."""
     partners = [each.term for each in carry(term) if isinstance(each, Found)]
     if partners:
-        return [True] * any(map(_has_operand_dtype, partners))
+        return [True] if any(map(_has_operand_dtype, partners)) else []
     return [] if _is_cast(term) else [each for each in carry(term) if isinstance(each, Term)]
 
 
@@ -173,7 +173,7 @@ def _operands_behind(value: Value) -> Iterable[Term | bool]:
         case (Kind.OPERAND, _):
             return [True]
         case Kind.PARAMETER, ast.arg(_, ast.expr() as annotation):
-            return [True] * (last_name(annotation) in ("Expr", "Var"))
+            return [True] if last_name(annotation) in ("Expr", "Var") else []
         case Kind.CALL, _:
             givers = describe(term).sharing_dtype
             return [*givers, *(each.at(each.node, ANY_ITEM) for each in givers)]

@@ -1,1 +1,1 @@
-"""Uses of TVM's Python API, checked against TVM's own source."""
+"""Rules that check uses of TVM's Python API against TVM's own source."""

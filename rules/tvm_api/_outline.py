@@ -14,9 +14,9 @@ from reviewer.analysis.names import (
     NAME_MAKERS,
     TOP_LEVEL_NAME_MAKERS,
     source_order,
+    split_dotted,
     star_statements,
 )
-from reviewer.analysis.project import split_dotted
 from reviewer.api import Binding, Function, Names, SyntaxIndex
 
 _COMMENT_OR_STRING = re.compile(

@@ -17,7 +17,7 @@ _PROBES = frozenset({"dir", "getattr", "getfullargspec", "hasattr", "signature",
 
 
 def allows_for_failure(module: Module, node: ast.AST, error: type[Exception]) -> bool:
-    """Whether `node` may raise `error` unharmed, or runs only on some versions."""
+    """Whether an `error` from `node` is caught, or `node` runs only on some versions."""
     signs = {error.__name__, "AttributeError", "ImportError"}
     return (
         is_caught(module, node, error)
@@ -27,7 +27,7 @@ def allows_for_failure(module: Module, node: ast.AST, error: type[Exception]) ->
 
 
 def _asks_which_tvm(condition: Condition) -> bool:
-    """Itself, or through the value of a flag that it reads."""
+    """Whether the test, or a flag that it reads, checks TVM's version or features."""
     module, forms = condition.test.module, written_forms(condition.test)
     bindings = (e for flag in names_in(forms[0]) for e in module.names.bindings(flag.id, flag))
     values = (each.value for each in bindings if each.value)

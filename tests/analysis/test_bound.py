@@ -2,8 +2,7 @@ from textwrap import indent
 
 import pytest
 
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.api import is_bound
 from reviewer.settings import Settings
 from reviewer.source import Source

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.api import IR, Framework, Operator, converter_parameters, frontend, operator
 from reviewer.settings import Patterns, Settings
 from reviewer.trees import DiskTree

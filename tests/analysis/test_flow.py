@@ -2,8 +2,7 @@ import ast
 
 import pytest
 
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.api import only_value, reaching, uses
 from reviewer.settings import Settings
 from reviewer.source import Source

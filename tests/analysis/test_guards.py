@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from reviewer.analysis.guards import always_exits
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.api import (
     Module,
     always_raises,

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.settings import Patterns, Settings
 from reviewer.trees import DiskTree
 

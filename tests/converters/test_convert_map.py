@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.converters.convert_map import converter_function, entries, tables
 from reviewer.settings import Settings
 from reviewer.trees import DiskTree

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 from reviewer.api import served_operators
 from reviewer.settings import Settings
 from reviewer.trees import DiskTree

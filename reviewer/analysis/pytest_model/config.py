@@ -12,7 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.module import Project
+from reviewer.analysis.project_files import per_project
 from reviewer.toml import parse_toml
 
 # In pytest's order of preference.

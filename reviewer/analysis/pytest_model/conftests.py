@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.module import Project
+from reviewer.analysis.project_files import per_project
 from reviewer.analysis.pytest_model.config import matches_any
 from reviewer.analysis.pytest_model.reading import assigned, strings
 

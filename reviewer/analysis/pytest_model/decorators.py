@@ -27,7 +27,7 @@ _PLUGIN_MARK = re.compile(r"pytest\.mark\.\w*(param|cases|matrix|combin)\w*")
 
 
 class Effect:
-    """The sum of some decorators. `leading` and `trailing` count arguments filled by position."""
+    """The decorators' joint effect. `leading` and `trailing` count arguments filled by position."""
 
     def __init__(self) -> None:
         self.names: set[str] = set()

@@ -24,7 +24,7 @@ _DYNAMIC_PLUGINS = ("pytest_factoryboy", "pytest_cases", "pytest_bdd")
 _DYNAMIC_CALLS = ("import_plugin", "register_fixture", "_register_fixture")
 
 
-# Among the names that are offered, it stands for any name at all.
+# A wildcard: a file that offers this name may offer any.
 ANY = "*"
 
 

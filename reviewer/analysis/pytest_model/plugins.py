@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.module import Project
+from reviewer.analysis.project_files import per_project
 from reviewer.analysis.pytest_model.config import CONFIG_FILES
 
 
@@ -108,7 +109,8 @@ class Installed(NamedTuple):
 def installed_for(project: Project, folder: Path) -> Installed:
     """From the manifests in `folder` and in each folder above it in the project."""
     text = "\n\n".join(project.text(path) or "" for path in _manifests(project, folder))
-    text = _COMMENT.sub("", text)  # Beside ruff's codes stand names such as "pytest-raises-...".
+    # A comment may name a ruff rule such as "pytest-raises-...", which looks like a plugin.
+    text = _COMMENT.sub("", text)
     own = tuple(
         name for group in _ENTRY_POINTS.findall(text) for name in _ENTRY_POINT.findall(group)
     )

@@ -1,4 +1,4 @@
-"""Small questions about a namespace that the rest of the model asks."""
+"""Reads the statements and assignments of a module or a class body."""
 
 from __future__ import annotations
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from reviewer.analysis import vocabulary
 from reviewer.analysis.calls import Callee
-from reviewer.analysis.module import Module, per_module
-from reviewer.analysis.project import Project, per_project
+from reviewer.analysis.module import Module, Project, per_module
+from reviewer.analysis.project_files import per_project
 from reviewer.analysis.pytest_model.collection import CollectedTest, pytest_collection
 from reviewer.analysis.pytest_model.conftests import conftests
 from reviewer.analysis.pytest_model.decorators import is_fixture

@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.analysis.module import Module
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Module, Project
 from reviewer.analysis.syntax import first_line, is_docstring
 from reviewer.converters.importers import Importer, importers
 from reviewer.converters.reach import Piece, is_header

@@ -1,1 +1,1 @@
-"""The `assumes-constant-input` rule."""
+"""`assumes-constant-input` finds operands that are read as constants but may be computed."""

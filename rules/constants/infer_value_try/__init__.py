@@ -1,1 +1,1 @@
-"""The `infer-value-try` rule."""
+"""`infer-value-try` finds `try` blocks around `infer_value`, and calls one helper instead."""

@@ -1,4 +1,4 @@
-"""Reads a `try` as an inference, what is made of its value, and a fallback."""
+"""Splits a `try` into the inference, the code that uses its value, and the fallback."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class Block:
         return [each for each in self.handler.body if not isinstance(each, ast.Pass)]
 
     def risks(self) -> Iterator[str]:
-        """What changes whichever way the block is rewritten."""
+        """The changes in behaviour that every rewrite of the block would bring."""
         module = self.module
         yield from handler_risks(module, self.handler)
         if not all(is_harmless(module, statement) for statement in self.leading):

@@ -60,7 +60,7 @@ class Callback:
             if not starts_with(self._module, following, reads[0]):
                 return None
             if self._module.syntax.enclosing(reads[0], ast.JoinedStr):
-                return None  # Quotes may clash there, and `{name=}` prints the code.
+                return None  # In an f-string, quotes may clash and `{name=}` prints the code.
             code = text.one_line(sink.value, known)
             known[reads[0]] = code if isinstance(sink.value, _TIGHT) else f"({code})"
         result = self._expression(last, text, known)
@@ -71,7 +71,7 @@ class Callback:
         replacements = {span(self.numpy_call): self.parameter}
         for statement in () if self._stores else self._endings:
             if (sink := sink_of(statement)) and sink.target:
-                # What is left of `sizes.append(value)` is the value in brackets.
+                # With the call taken off `sizes.append(value)`, its brackets remain.
                 method = self._module.syntax.parent(sink.target) if sink.kind is ast.Expr else None
                 after = span(method or sink.target)
                 rest = self._module.source.read(Span(after.end, span(statement).end))
@@ -117,7 +117,7 @@ class Callback:
         binders = (each.node for each in module.names.bindings(name, node))
         has_other_binding = any(each not in self._names for each in binders)
         if not has_other_binding and any(each not in self._names for each in reads):
-            return True  # Those reads would be of a global.
+            return True  # Once it is the callback's, reads outside would look for a global.
         # A closure that is made in the callback would no longer see a later value.
         is_set_again = has_other_binding or module.syntax.enclosing(
             node, ast.For, ast.AsyncFor, ast.While

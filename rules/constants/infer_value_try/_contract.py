@@ -18,7 +18,7 @@ from ._symbolic import Run, UnknownCodeError
 
 
 class _Value(Enum):
-    """What stands for the helper's arguments, and for the results of the calls that it makes."""
+    """Symbols for the helper's arguments, and for the results of the calls that it makes."""
 
     OPERAND = auto()
     WEIGHTS = auto()
@@ -45,7 +45,7 @@ class _Raised(Exception):
 
 @per_node
 def helper_risk(home: Module, helper: ast.FunctionDef) -> str | None:
-    """What is in doubt about the helper. Raises NoFix if it is unfit."""
+    """Why using the helper may be unsafe, if it may. Raises NoFix if it cannot be used."""
     signature, inference = read_signature(home, helper)
     subject = f"`{helper.name}` in {home.path.name}"
     if helper.args.posonlyargs or needs_its_frame(helper):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewer.analysis.project import split_dotted
+from reviewer.analysis.names import split_dotted
 from reviewer.analysis.references import imports_package
 from reviewer.api import (
     Edit,

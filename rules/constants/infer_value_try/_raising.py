@@ -1,4 +1,4 @@
-"""Whether code can do without the handler around it."""
+"""Whether code can be moved out of its `try` without changing what happens on an error."""
 
 from __future__ import annotations
 

@@ -83,7 +83,7 @@ def _imports_back(module: Module, home: Module) -> bool:
 
 
 def _reference(module: Module, call: ast.Call, home: Path) -> Reference:
-    """Follow the way that `call` names the inferring function."""
+    """Name the helper in the same style as `call` names the inferring function."""
     name = module.project.settings.resolver.helper
     if home == module.path:
         if module.names.bindings(name, call) != module.names.bindings(name):

@@ -143,7 +143,7 @@ class Rewriter:
         if definition:
             above = self._module.source.lines[self.block.node.lineno - 2].strip()
             is_set_off = not leading and above[:1] in ("", "#")
-            definition = [*[""] * (not is_set_off), *definition, ""]
+            definition = [*definition, ""] if is_set_off else ["", *definition, ""]
         return [*leading, *definition, *comments, *call, *branches]
 
     def _success(self, callback: Callback) -> tuple[list[str], str]:
@@ -172,7 +172,7 @@ class Rewriter:
         return fallback.value
 
     def _is_operand_again(self, fallback: ast.expr) -> bool:
-        """Whether the operand, which the helper returns after a failure, will do for `fallback`."""
+        """Whether `fallback` equals the operand, which the helper returns after a failure."""
         block, module = self.block, self._module
         if not (self._signature.returns_operand and same_code(fallback, block.operand)):
             return False
@@ -198,7 +198,7 @@ class Rewriter:
             yield "The fallback calls a function that uses the exception, which is gone by then."
 
     def _may_clobber(self, name: str, callback: Callback) -> bool:
-        """Whether it goes unseen that a failure leaves the operand in `name`."""
+        """Whether a failure may overwrite `name` with the operand, as nothing would read it."""
         block = self.block
         if is_exposed(self._module, name, block.node):
             return False

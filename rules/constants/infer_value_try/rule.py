@@ -22,7 +22,7 @@ from reviewer.api import (
 
 from .._inference import inference_calls
 
-# A handler for only these is there for the code around the inference.
+# A handler that catches only these guards other code, and not the inference.
 _UNRELATED_ERRORS = frozenset(
     {"AttributeError", "ImportError", "IndexError", "KeyError", "KeyboardInterrupt", "LookupError"}
 )

@@ -1,1 +1,1 @@
-"""The `resolver-misuse` rule."""
+"""`resolver-misuse` finds calls of `try_infer_value` with wrong arguments or a misread result."""

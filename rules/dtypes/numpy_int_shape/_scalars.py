@@ -77,7 +77,7 @@ def taken_from(term: Term, case: Inferred | None) -> Iterable[Term | Found]:
         case ast.UnaryOp(ast.USub(), inner):
             return [term.moved(inner)]
         case ast.Call(ast.Name("abs" | "max" | "min" | "sum"), given) if not term.path:
-            return [term.at(each, ANY_ITEM * (len(given) == 1)) for each in given]
+            return [term.at(each, ANY_ITEM if len(given) == 1 else ()) for each in given]
     return []
 
 

@@ -1,1 +1,1 @@
-"""The `stale-attr` rule."""
+"""`stale-attr` finds reads of attributes that the operator's C++ does not declare."""

@@ -18,7 +18,7 @@ _UNKNOWN: frozenset[str] = frozenset()
 
 
 def owners(attrs: Term, read: Term) -> frozenset[str]:
-    """By a test on the way to `read`, or else by the hook. Empty if the source does not show it."""
+    """The operators that a test before `read` allows, or else the hook's. Empty if unknown."""
     if not isinstance(attrs.node, ast.Attribute):
         return _received(attrs)
     call = attrs.at(attrs.node.value)
@@ -71,7 +71,9 @@ def _operators(condition: Condition, call: Hashable) -> frozenset[str]:
             tested = owner(named or test.at(left), "op")
             if not tested or identity(tested) != call:
                 return _UNKNOWN
-            listed = sources(test.at(right, ANY_ITEM * isinstance(how, ast.In | ast.NotIn)))
+            listed = sources(
+                test.at(right, ANY_ITEM if isinstance(how, ast.In | ast.NotIn) else ())
+            )
             names = set(map(literal if named else _looked_up, listed))
             if all(isinstance(each, str) for each in names):
                 return frozenset(map(str, names))

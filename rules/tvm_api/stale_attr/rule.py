@@ -37,7 +37,7 @@ _SOURCES = {
 
 
 def _attributes(module: Module) -> Iterator[Term]:
-    """Each parameter that a hook may get them in, and each `call.attrs`, also for each caller."""
+    """Each parameter that may hold a call's attributes, and each `call.attrs` in each context."""
     if "attrs" not in module.source.text or not checkout(module):
         return
     parameters = [] if frontend(module) else module.syntax.nodes(ast.arg)

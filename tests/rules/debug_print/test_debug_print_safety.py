@@ -5,7 +5,7 @@ from textwrap import indent
 
 import pytest
 
-from reviewer.analysis.project import Project
+from reviewer.analysis.module import Project
 
 LIBRARY, TEST = "library.py", "test_library.py"
 HEAD = "import contextlib, functools, os, sys, tvm\n"
