@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -26,6 +27,8 @@ from .probes.checkout import FRONTEND, Checkout
 CONVERTERS = "torch/base_fx_graph_translator.py"
 STAND_IN = Path(__file__).parents[1] / "tests/validation/cuda_stand_in.c"
 CORES_FOR_A_STEP = 4
+# TFLite is left out, so that the machine needs no LiteRT.
+ROUTES = "onnx", "torch"
 # Every detector's NMS selects by index, so the fix of this cast changes each one's IR.
 NARROWED_INDEX = """\
         indices = relax.op.astype(self.env[node.args[2]], "int32")
@@ -44,10 +47,10 @@ class Scale(NamedTuple):
     fixing: list[str]
 
 
-FULL = Scale([*DETECTORS], ["--shard=1/12", "--cases=4"], ["--budget=40"])
+FULL = Scale([*DETECTORS], ["--cases=3"], ["--budget=40"])
 REHEARSAL = Scale(
     ["faster-rcnn-small", "mask-rcnn-small"],
-    ["Relu", "aten.neg", "--cases=2"],
+    ["--shard=1/100", "--cases=2"],
     ["--budget=2", "--model=changed", "--route=onnx"],
 )
 
@@ -76,23 +79,27 @@ def wrong_edit(checkout: Checkout, scale: Scale) -> list[Row]:
 
 def fixing(checkout: Checkout, scale: Scale) -> list[Row]:
     options = "--unsafe-fixes", "--validate", "--require-gpu", *scale.fixing
-    done = checkout.run("fix", *options, str(FRONTEND))
+    done = checkout.run("fix", *options, *(str(FRONTEND / each) for each in ROUTES))
     text = " ".join(done.stdout.decode().split())
     said = re.findall(r"Verdict: [\w-]+|nothing was validated|Fixed \d+ findings?", text)
     result = "; ".join([*said, f"{text.count('Left out:')} left out", f"status {done.returncode}"])
-    return [(f"`fix --unsafe-fixes --validate {scale.fixing[0]}`, on the frontend", result)]
+    return [(f"`fix --unsafe-fixes --validate {scale.fixing[0]}`, on two importers", result)]
 
 
 def probes(checkout: Checkout, scale: Scale) -> list[Row]:
-    done = checkout.run("probe", "--require-gpu", "--output-format=json", *scale.sample)
+    return [_audit(checkout, f"--route={route}", *scale.sample) for route in ROUTES]
+
+
+def _audit(checkout: Checkout, *options: str) -> Row:
+    done = checkout.run("probe", "--require-gpu", "--output-format=json", *options)
     audit = Audit.of(audit_from_json(done.stdout))
     only_there = [each for each in audit.failures if each.target == "cuda" and each.is_right_on_cpu]
-    names = ", ".join(sorted({f"`{each.operator}`" for each in only_there})) or "none"
+    kinds = Counter(each.kind for each in only_there)
     result = (
         f"Of {audit.cases} cases, {sum(each.ran_on_gpu for each in audit.operators)} ran on the GPU"
-        f" and {sum(each.cases for each in only_there)} fail only for CUDA ({names})."
+        f" and {sum(each.cases for each in only_there)} fail only for CUDA, as {dict(kinds)}."
     )
-    return [(f"`probe {' '.join(scale.sample)}`", " ".join([result, *audit.problems]))]
+    return f"`probe {' '.join(options)}`", " ".join([result, *audit.problems])
 
 
 def _prepend(checkout: Checkout, method: str, lines: str) -> None:

@@ -33,18 +33,13 @@ def main(arguments: list[str]) -> None:
         sys.exit(__doc__)
     commands = {
         "`ast.parse`": [sys.executable, "-c", PARSE, *files],
-        "`reviewer check`, concise": [
-            REVIEWER,
-            "check",
-            "--no-cache",
-            "--output-format=concise",
-            *paths,
-        ],
-        "`reviewer check`, full": [REVIEWER, "check", "--no-cache", *paths],
+        "`reviewer check`, concise": [REVIEWER, "check", "--output-format=concise", *paths],
+        "`reviewer check`, full": [REVIEWER, "check", *paths],
     }
     print(f"{len(files)} files\n")
     # The others get each file by name, since semgrep would pass over a folder of tests.
-    compare(commands | {name: [*command, *files] for name, command in rivals.items()}, ROUNDS)
+    commands |= {name: [*command, *files] for name, command in rivals.items()}
+    compare(commands, ROUNDS, is_cold=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 REVIEWER = str(Path(sys.executable).with_name("reviewer"))
@@ -37,14 +37,19 @@ def measure(command: Sequence[str]) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, elapsed, usage.ru_maxrss / 1024)
 
 
-def compare(commands: Mapping[str, Sequence[str]], rounds: int) -> None:
+def _measure_cold(command: Sequence[str]) -> Cost:
+    with TemporaryDirectory() as empty:
+        return measure(["env", f"REVIEWER_CACHE_DIR={empty}", *command])
+
+
+def compare(commands: Mapping[str, Sequence[str]], rounds: int, *, is_cold: bool = False) -> None:
     """Print the medians, with the CPU time as a multiple of the first command's."""
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
     # Interleave the commands, so that other load on the machine affects all alike.
     for _ in range(rounds):
         for name, command in commands.items():
             if sum(each.cpu_seconds for each in costs[name]) < _ENOUGH_SECONDS:
-                costs[name].append(measure(command))
+                costs[name].append(_measure_cold(command) if is_cold else measure(command))
     medians = {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}
     baseline = next(iter(medians.values())).cpu_seconds
     print("| Command | CPU, s | Ratio | Wall, s | Peak memory, MB |\n|---|---|---|---|---|")
