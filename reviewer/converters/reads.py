@@ -53,6 +53,14 @@ class Whole(NamedTuple):
         return Whole(self.kind, term, self.start, self.field, self.is_cut)
 
 
+class Length(NamedTuple):
+    """A call of `len` that counts the operands from `start`, and with `is_cut` not to the end."""
+
+    call: ast.AST
+    start: int = 0
+    is_cut: bool = False
+
+
 class Change(NamedTuple):
     """A use of `whole` that puts in an item of the converter's own, or removes one."""
 
@@ -85,16 +93,20 @@ class Reads:
         return frozenset(Kind.OPERANDS if e.kind is Kind.NODE else e.kind for e in self.lost)
 
     @cached_property
-    def counts(self) -> list[Term]:
-        """Each `len(inputs)` or `len(node.args)` that counts all the positional operands."""
-        whole = (each for each in self.used if not (each.start or each.is_cut))
-        operands = (e.term for e in whole if e.kind is Kind.OPERANDS and not e.has_names)
-        return [e.at(call) for e in operands if (call := e.parent) and is_length(call)]
+    def lengths(self) -> frozenset[Length]:
+        """Each `len` of the positional operands, or of a slice of them."""
+        return frozenset(Length(call.node, e.start, e.is_cut) for e, call in self._counted)
 
     @cached_property
-    def lengths(self) -> frozenset[ast.AST]:
-        """The nodes of `counts`."""
-        return frozenset(each.node for each in self.counts)
+    def counts(self) -> list[Term]:
+        """The calls of `lengths`, in their contexts."""
+        return [call for _, call in self._counted]
+
+    @cached_property
+    def _counted(self) -> list[tuple[Whole, Term]]:
+        operands = (e for e in self.used if e.kind is Kind.OPERANDS and not e.has_names)
+        users = ((each, each.term.parent) for each in operands)
+        return [(each, each.term.at(call)) for each, call in users if call and is_length(call)]
 
     @cached_property
     def changes(self) -> list[Change]:

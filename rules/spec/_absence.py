@@ -21,8 +21,8 @@ from reviewer.converters.narrowing import (
     is_ruled_out,
     verdict,
 )
-from reviewer.converters.reads import Reads
-from reviewer.converters.values import ANY_ITEM, mentions, uses, values
+from reviewer.converters.reads import Length, Reads
+from reviewer.converters.values import ANY_ITEM, mentions, some, uses, values
 
 _COMPARISONS = ORDERS | {ast.In: ORDERS[ast.Eq]}
 _NONE = frozenset({"NoneType"})
@@ -36,11 +36,11 @@ class Absent(Supposition):
     """
 
     key: object
-    lengths: frozenset[ast.AST]
+    lengths: frozenset[Length]
     is_truthy = False
 
     @classmethod
-    def of(cls, key: object, lengths: frozenset[ast.AST]) -> Absent:
+    def of(cls, key: object, lengths: frozenset[Length]) -> Absent:
         kind = Kind.ATTRIBUTE if isinstance(key, str) else Kind.OPERAND
         return cls((kind, key), _NONE, key, lengths)
 
@@ -52,7 +52,7 @@ class Absent(Supposition):
         return default is None or is_none(default)
 
     def is_length(self, value: Value) -> bool:
-        return value.kind is Kind.CALL and value.term.node in self.lengths
+        return value.kind is Kind.CALL and any(e.call is value.term.node for e in self.lengths)
 
     def compare(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
         held = [*values(left), *values(right)]
@@ -70,10 +70,13 @@ class Absent(Supposition):
 
     def decide(self, test: Value) -> Verdict:
         if self.is_length(test) and isinstance(self.key, int):
-            return Verdict.of(self.key > 0)
+            count = self._count(test)
+            return Verdict.UNSURE if count is None else Verdict.of(count > 0)
         is_involved = super().is_subject(test) or test.kind in (Kind.ATTRIBUTES, Kind.OPERANDS)
         if isinstance(node := test.term.node, ast.BinOp):  # As in `attr.keys() & {"axis"}`.
             is_involved = any(_holds_attributes(test.term.at(e)) for e in (node.left, node.right))
+        elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
+            is_involved = bool(some(test.term.at(node, ANY_ITEM), Kind.OPERAND))
         return Verdict.UNSURE if is_involved else super().decide(test)
 
     def _compare_numbers(self, left: Term, how: ast.cmpop, right: Term) -> Verdict:
@@ -85,12 +88,21 @@ class Absent(Supposition):
             return Verdict.UNSURE
         return Verdict.of(any(_COMPARISONS[type(how)](counts[0], each) for each in limits))
 
+    def _count(self, length: Value) -> int | None:
+        """What a call of `len` gives, if that is known."""
+        match [each for each in self.lengths if each.call is length.term.node]:
+            case [Length(_, start, False)] if isinstance(self.key, int):
+                return max(self.key - start, 0)
+        return None
+
     def _numbers(self, term: Term) -> list[int]:
         """Empty unless all that `term` may hold is known."""
         numbers = []
         for each in values(term):
             written = each.key if each.kind is Kind.LITERAL else None
-            if not isinstance(number := self.key if self.is_length(each) else written, int):
+            if not isinstance(
+                number := self._count(each) if self.is_length(each) else written, int
+            ):
                 return []
             numbers.append(number)
         return numbers

@@ -140,6 +140,25 @@ def test_no_slip(workspace, rule, operator, body):
     assert found(workspace, rule, operator, body) == []
 
 
+@pytest.mark.parametrize(
+    "part", ["a, b, *rest = inputs", "rest = inputs[2:]", "rest = inputs[2:][:]"]
+)
+@pytest.mark.parametrize(
+    ("guard", "count"),
+    [
+        ("if len(rest) != 1:\n    return", 0),
+        ("if len(rest) == 0:\n    return", 0),
+        ("if not len(rest):\n    return", 0),
+        ("if not rest:\n    return", 0),
+        ("assert len(rest) == 1", 0),
+        ("if len(rest) > 1:\n    raise ValueError", 1),
+    ],
+)
+def test_the_length_of_a_slice_counts_from_its_start(workspace, part, guard, count):
+    body = f"{part}\n{guard}\nreturn relax.op.add(inputs[0], rest[0])"
+    assert len(found(workspace, OPTIONAL, "Gemm@13", body)) == count
+
+
 def test_shared_code_is_reported_once_for_the_operators_that_it_fails(workspace):
     base = converter("Activation", v1="return attr.get('alpha', 0.01)")
     classes = [converter(each, base="Activation") for each in ("Elu", "Celu", "LeakyRelu")]
@@ -215,7 +234,9 @@ def test_unknown_operator(workspace, key, name, meant):
 def test_no_operator_of_onnx_runtime_is_taken_for_a_slip():
     runtime = pytest.importorskip("onnxruntime.capi.onnxruntime_pybind11_state")
     names = sorted({each.name for each in runtime.get_all_operator_schema()})
-    for name in (each for each in names if each not in operators()):
+    unknown = [each for each in names if each not in operators()]
+    assert unknown
+    for name in unknown:
         assert not any(_is_meant(name, each, name) for each in operators()) or name in _LOOKALIKES
 
 

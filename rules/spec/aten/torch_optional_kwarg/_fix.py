@@ -11,6 +11,7 @@ from reviewer.analysis.terms import Term, per_term
 from reviewer.api import Edit, Fix, Module, NoFix, insert_above, replace
 from reviewer.converters.kinds import Kind
 from reviewer.converters.narrowing import is_none, is_ruled_out
+from reviewer.converters.reads import Length
 from reviewer.converters.values import only, uses
 
 from ...._repairs import LETS_MODELS_THROUGH
@@ -84,9 +85,9 @@ def _most_arguments(place: Term, conversions: list[Conversion]) -> int:
 
 
 @per_term
-def _exact_lengths(function: Term, lengths: frozenset[ast.AST]) -> frozenset[ast.AST]:
-    own = (each for each in lengths if function.module.syntax.function(each) is function.node)
-    return frozenset(each for each in own if _counts_the_original(function.at(each)))
+def _exact_lengths(function: Term, lengths: frozenset[Length]) -> frozenset[Length]:
+    own = (e for e in lengths if function.module.syntax.function(e.call) is function.node)
+    return frozenset(each for each in own if _counts_the_original(function.at(each.call)))
 
 
 def _counts_the_original(length: Term) -> bool:
