@@ -19,6 +19,7 @@ from reviewer.analysis.pytest_model.config import config_for
 from reviewer.analysis.pytest_model.fixtures import TVM_PLUGIN
 from reviewer.analysis.pytest_model.plugins import configured_folder
 from reviewer.analysis.references import IMPORT_LINE
+from reviewer.analysis.tvm_users import imports_in, reaches_tvm
 from reviewer.converters.registrations import declares_operators, holds_hooks
 from reviewer.engine.checker import Job
 from reviewer.engine.mentions import ANY_NAME, aliases_of, attributes_of, imported_from, words
@@ -85,6 +86,8 @@ class _Search:
             self._take_change(path)
         while self._pending:
             self._follow(*self._pending.pop())
+        if any(self._changes_imports(path) for path in changed if path.suffix == ".py"):
+            self._add_new_and_former_tvm_users()
 
     def _take_change(self, path: Path) -> None:
         self._require_one_name(path)
@@ -111,6 +114,18 @@ class _Search:
             is_beside = came_or_went and each.parent == path.parent and not self._is_test_file(each)
             if (is_beside or import_stem(each) in named) and self._has_tests(each):
                 self.found.add(each)
+
+    def _changes_imports(self, path: Path) -> bool:
+        old, new = self._old_project.text(path), self._project.text(path)
+        return old is None or new is None or {*imports_in(old)} != {*imports_in(new)}
+
+    def _add_new_and_former_tvm_users(self) -> None:
+        """A print in a test is judged by whether any chain of imports leads from it to TVM."""
+        for path in self._files_with("print"):
+            if self._project.imported_file("tvm", path.parent):
+                continue  # Every test beside TVM's source counts as one of TVM's.
+            if reaches_tvm(self._old_project, path) != reaches_tvm(self._project, path):
+                self.found.add(path)
 
     def _require_one_name(self, path: Path) -> None:
         """What is in a linked folder has other paths, and so other names to be imported by."""

@@ -7,20 +7,16 @@ from reviewer.analysis.references import definitions
 from reviewer.api import Function, Module, is_bound, last_name, per_module, per_node
 
 from .._code import call_of, package_of
+from ._origins import imported_class_of, is_plain_data
 
 # `list`, `sum`, `max` and their like are missing because they use up an iterator.
 _READERS = {
     f"builtins.{name}"
-    for name in ("dir", "format", "id", "isinstance", "len", "repr", "str", "type")
+    for name in ("dir", "format", "hasattr", "id", "isinstance", "len", "repr", "str", "type")
 }
 _VIEWS = {"items", "keys", "values"}
 _ACTIVE = ast.Await | ast.NamedExpr | ast.Starred | ast.Yield | ast.YieldFrom | ast.comprehension
 _DISPLAY = ast.Constant | ast.Dict | ast.List | ast.Set | ast.Tuple
-# The fields of tensors and graph nodes. Any other attribute may be a property with effects.
-_FIELDS = {
-    *("shape", "dtype", "ndim", "size", "data", "struct_info", "ty", "checked_type"),
-    *("op", "op_type", "target", "args", "kwargs", "attrs", "meta", "params", "body"),
-}
 _PLAIN = ast.Name | ast.Constant | ast.JoinedStr | ast.Tuple | ast.List
 _NEVER_FAIL = {"dir", "id", "repr", "str", "type"}
 _SHOWING = {"__str__", "__repr__", "__format__"}
@@ -39,8 +35,10 @@ def argument_risk(call: ast.Call, module: Module) -> str | None:
             )
         if name := min(_methods_run_by(part, module) & _active_methods(module), default=None):
             return f"Its arguments may run this file's `{name}`, which may have effects."
-        if isinstance(part, ast.Attribute) and not _is_field(part, module):
-            return f"`{part.attr}` may be a property that has effects."
+        if name := _possible_property(part, module):
+            return f"`{name}` may be a property that has effects."
+        if isinstance(part, ast.Name) and (name := imported_class_of(part, module)):
+            return f"Its arguments may run a special method of `{name}`, which may have effects."
     return None
 
 
@@ -73,10 +71,18 @@ def _has_membership_test(operators: list[ast.cmpop]) -> bool:
     return any(isinstance(each, ast.In | ast.NotIn) for each in operators)
 
 
-def _is_field(attribute: ast.Attribute, module: Module) -> bool:
-    """Whether it is a usual field, one that the file assigns, or a method that `_acts` allows."""
-    is_stored = attribute.attr in _FIELDS or attribute.attr in assigned_attributes(module)
-    return is_stored or call_of(module, attribute) is not None
+def _possible_property(node: ast.AST, module: Module) -> str | None:
+    """The attribute that `node` reads, if its owner may be of a class that is out of sight."""
+    match node:
+        case ast.Attribute(ast.Name("cls")):  # A class gives a property without running it.
+            return None
+        case ast.Attribute(ast.Name("self"), name) if name in assigned_attributes(module):
+            return None
+        case ast.Attribute(owner, name) if not call_of(module, node):  # `_acts` judges methods.
+            return None if is_plain_data(owner, module) else name
+        case ast.Call(ast.Name("hasattr"), [owner, wanted]) if not is_plain_data(owner, module):
+            return ast.unparse(wanted).strip("'")
+    return None
 
 
 @per_module
@@ -126,7 +132,7 @@ def _items_read(module: Module, first: ast.stmt) -> set[str]:
 def _methods_run_by(node: ast.AST, module: Module) -> set[str]:
     """The names of the properties and special methods that Python may call for `node`."""
     match node:
-        case ast.Attribute(_, name):
+        case ast.Attribute(_, name) | ast.Call(ast.Name("hasattr"), [_, ast.Constant(str(name))]):
             return {name, "__getattr__", "__getattribute__"}
         case ast.Name():
             return _SHOWING

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
 from reviewer.analysis import vocabulary
@@ -10,6 +10,7 @@ from reviewer.analysis.conditions import Condition, Place, find_condition
 from reviewer.analysis.names import source_order
 from reviewer.analysis.references import imports_package
 from reviewer.analysis.terms import Term, transitive
+from reviewer.analysis.tvm_users import reaches_tvm
 from reviewer.analysis.vocabulary import spellings, words
 from reviewer.api import (
     Definition,
@@ -87,7 +88,8 @@ def _is_shown_on_failure(module: Module) -> bool:
     if module.project.find_file("tvm", module):
         return False
     config = pytest_collection(module).config
-    return config.captures_output() and (bool(config.options) or _is_in_a_project(module))
+    is_captured = config.captures_output() and (bool(config.options) or _is_in_a_project(module))
+    return is_captured and not reaches_tvm(module.project, module.path)
 
 
 def _is_in_a_project(module: Module) -> bool:
@@ -109,9 +111,8 @@ def _is_vouched_for(call: ast.Call, module: Module) -> bool:
 
 def _echoes_command(call: ast.Call, module: Module) -> bool:
     """Whether it shows a command line that the next statement runs."""
-    statement = module.syntax.statement(call)
-    block = module.syntax.block(statement)
-    following = block[block.index(statement) + 1 :][:1]
+    block, index = _place_in_block(call, module)
+    following = block[index + 1 : index + 2]
     printed = {each.id for each in names_in(*call.args)}
     return any(
         (module.names.qualified(node.func) or "").startswith(("subprocess.", "os.system"))
@@ -119,6 +120,12 @@ def _echoes_command(call: ast.Call, module: Module) -> bool:
         for node in walk_scope(*following)
         if isinstance(node, ast.Call)
     )
+
+
+def _place_in_block(call: ast.Call, module: Module) -> tuple[list[ast.stmt], int]:
+    statement = module.syntax.statement(call)
+    block = module.syntax.block(statement)
+    return block, bisect_left(block, source_order(statement), key=source_order)
 
 
 def _definitions_around(node: ast.AST, module: Module) -> list[Definition]:
@@ -140,9 +147,7 @@ def _reads_as_leftover(call: ast.Call, module: Module) -> bool:
 
 def _message(call: ast.Call, module: Module) -> list[ast.expr]:
     """What `call` prints, with the heading above it or the value below it: they go together."""
-    statement = module.syntax.statement(call)
-    block = module.syntax.block(statement)
-    index = block.index(statement)
+    block, index = _place_in_block(call, module)
     prints = map(as_print, block[max(index - 1, 0) : index + 2])
     for above, below in pairwise(prints):
         if above and below and call in (above, below) and _is_text(above) and not _is_text(below):

@@ -1,37 +1,25 @@
-"""Whether deleting a print or a debugger call is safe, judging by its own file alone."""
+"""Whether deleting a print or a debugger call is safe, judging without reading its callers."""
 
 from __future__ import annotations
 
 import ast
-import re
 
 from reviewer.analysis.pytest_model.decorators import marks_of
 from reviewer.analysis.pytest_model.reading import Namespace
 from reviewer.analysis.references import imports_package
-from reviewer.analysis.vocabulary import words
-from reviewer.api import (
-    Function,
-    Module,
-    frontend,
-    is_converter,
-    operator,
-    per_module,
-    per_node,
-    pytest_collection,
-)
+from reviewer.api import Function, Module, is_caught, per_module, per_node, pytest_collection
 
 from .._surroundings import around
-from .._tests import is_test, is_test_code
+from .._tests import is_test_code
 from ._arguments import argument_risk, may_raise
 from ._calls import DEBUGGERS, called_name
 from ._captures import replacements
+from ._fixtures import fixture_may_capture
+from ._hosts import host_of, is_test_function
 from ._wording import Tone, tone
 from ._wrappers import Wrapper, level_of_mark, wrapper_around, wrapper_of_callers
 
-# Ways to run a fixture that the test's parameters do not show.
-_HIDDEN_FIXTURE = re.compile(r"\b(autouse|usefixtures|getfixturevalue|indirect)\b|def set_?[uU]p")
-# TVM's pytest plugin supplies `target` and `dev`.
-_PLAIN_PARAMETERS = {"self", "cls", "target", "dev"}
+_PLAIN_BASES = {"builtins.object", "unittest.TestCase"}
 
 
 def why_unsafe(call: ast.Call, module: Module) -> str | None:
@@ -39,18 +27,24 @@ def why_unsafe(call: ast.Call, module: Module) -> str | None:
     if risk := argument_risk(call, module):
         return risk
     if called_name(call, module) not in DEBUGGERS:
+        if is_caught(module, call):
+            return "A handler around it may be waiting for it to raise."
         # TVM's tests run with `pytest -s`. Elsewhere pytest shows a print only on failure.
         if is_test_code(module) and not imports_package(module, "tvm"):
             return "It may be there to explain a failure."
         if tone(module, call.args) is not Tone.DUMP:
             return "Someone may rely on the message."
     function = module.syntax.function(call)
-    if function and _is_test_function(module, function):
-        callers = _wrapper_of_test(module, function)
-        return _test_risk(module, function) or _observer_risk(call, module, callers)
-    if function and _is_converter(module, function):
-        return _observer_risk(call, module, wrapper_of_callers(call, module))
-    return "It is not in a converter or a test, so a caller in another file may rely on it."
+    host = host_of(module, function) if function else None
+    if host is None:
+        return "It is not in a converter or a test, so a caller in another file may rely on it."
+    if host.calls is None:
+        return "Its function is handed to other code, which may rely on it."
+    inner = [wrapper_around(each, module) for each in host.calls]
+    if is_test_function(module, host.function):
+        callers = max([_wrapper_of_test(module, host.function), *inner])
+        return _test_risk(module, host.function) or _observer_risk(call, module, callers)
+    return _observer_risk(call, module, max([wrapper_of_callers(call, module), *inner]))
 
 
 def _observer_risk(call: ast.Call, module: Module, callers: Wrapper) -> str | None:
@@ -66,34 +60,12 @@ def _observer_risk(call: ast.Call, module: Module, callers: Wrapper) -> str | No
 
 
 @per_node
-def _is_converter(module: Module, function: Function) -> bool:
-    is_named_so = words(function.name)[:1] == ["convert"]
-    if frontend(module):
-        return is_named_so or is_converter(function)
-    calls = module.syntax.nodes_in(function, ast.Call)
-    return is_named_so and any(operator(module, each) for each in calls)
-
-
-@per_node
-def _is_test_function(module: Module, function: Function) -> bool:
-    """Whether it is a test itself. Other files may import a helper or a fixture."""
-    collection = pytest_collection(module)
-    return (
-        is_test(function, module)
-        and collection.is_named
-        and not collection.is_fixture(function)
-        and not module.syntax.function(function)
-    )
-
-
-@per_node
 def _test_risk(module: Module, test: Function) -> str | None:
-    if any(each.bases for each in around(module, test, ast.ClassDef)):
+    bases = (base for each in around(module, test, ast.ClassDef) for base in each.bases)
+    if not _PLAIN_BASES.issuperset(map(module.names.qualified, bases)):
         return "A base class may capture it."
-    given = _PLAIN_PARAMETERS | pytest_collection(module).decorators(test).names
-    parameters = {each.arg for each in (*test.args.args, *test.args.kwonlyargs)}
-    if parameters - given or _has_hidden_fixture(module):
-        return "A fixture may capture it."
+    if fixture_may_capture(test, module):
+        return "A fixture or a conftest.py may capture it."
     reads = module.names.reads(test.name, test)
     if module.syntax.attributes(test.name) or not all(
         map(pytest_collection(module).under_main, reads)
@@ -109,11 +81,6 @@ def _wrapper_of_test(module: Module, test: Function) -> Wrapper:
     levels = [level_of_mark(mark, module) for each in namespaces for mark in marks_of(module, each)]
     levels += (wrapper_around(each, module) for each in module.names.reads(test.name, test))
     return max(levels, default=Wrapper.INERT)
-
-
-@per_module
-def _has_hidden_fixture(module: Module) -> bool:
-    return _HIDDEN_FIXTURE.search(module.source.text) is not None
 
 
 @per_module

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
@@ -24,8 +25,15 @@ from reviewer.api import (
 from .._code import call_of, callee_of, package_of
 from ._arguments import assigned_attributes
 
-# Their decorators and context managers leave output and errors alone, unless named otherwise.
-_KNOWN_PACKAGES = {"mock", "pytest", "torch", "tvm", *sys.stdlib_module_names}
+# Their decorators and context managers leave the output alone.
+_KNOWN_PACKAGES = {"mock", "numpy", "pytest", "torch", "tvm", *sys.stdlib_module_names}
+# Theirs also let errors through, unless they are named for catching.
+_TRANSPARENT_PACKAGES = {
+    *("abc", "builtins", "contextlib", "dataclasses", "functools", "io", "tempfile", "typing"),
+    *("unittest", "warnings", "mock", "pytest", "torch", "tvm"),
+}
+# Python may take an error of any other special method as an answer, as `hasattr` and `for` do.
+_ANSWERING_METHOD = re.compile(r"__(?!init__|call__)\w+__")
 _With = ast.With | ast.AsyncWith
 
 
@@ -63,7 +71,13 @@ def level_of_mark(mark: ast.expr, module: Module) -> Wrapper:
         return Wrapper.CAPTURES
     if vocabulary.CATCHING.fits(name) or vocabulary.PROPERTY.fits(name):
         return Wrapper.CATCHES
-    return Wrapper.INERT
+    return Wrapper.CATCHES if package and package not in _TRANSPARENT_PACKAGES else Wrapper.INERT
+
+
+def is_foreign(expression: ast.expr, module: Module) -> bool:
+    """Whether it is imported from code that the rule does not know."""
+    package = package_of(module, expression)
+    return bool(package) and package not in _KNOWN_PACKAGES and not _is_own(expression, module)
 
 
 def _called_name(callee: ast.expr, module: Module) -> str:
@@ -75,8 +89,8 @@ def _level(module: Module, node: ast.AST) -> Wrapper:
     if isinstance(node, _With):
         return max(level_of_mark(each, module) for each in _managers(node, module))
     if isinstance(node, Definition):
-        levels = (_level_of_decorator(each, module) for each in node.decorator_list)
-        return max(levels, default=Wrapper.INERT)
+        own = Wrapper.CATCHES if _ANSWERING_METHOD.fullmatch(node.name) else Wrapper.INERT
+        return max([own, *(_level_of_decorator(each, module) for each in node.decorator_list)])
     handlers = getattr(node, "handlers", [])
     if getattr(node, "finalbody", []) or not all(map(_reraises, handlers)):
         return Wrapper.CATCHES
@@ -121,9 +135,8 @@ def _wrapped_code(module: Module) -> dict[Wrapper, set[ast.AST]]:
 def _callbacks(module: Module) -> Iterator[ast.expr]:
     """The functions that the file hands to code that may run them under any wrapper."""
     for call in module.syntax.nodes(ast.Call):
-        package = package_of(module, call.func)
-        is_unknown = package and package not in _KNOWN_PACKAGES and not _is_own(call.func, module)
-        if is_unknown or vocabulary.DETACHING.fits(_called_name(call.func, module)):
+        is_detached = vocabulary.DETACHING.fits(_called_name(call.func, module))
+        if is_detached or is_foreign(call.func, module):
             arguments = (*call.args, *(each.value for each in call.keywords))
             yield from (each for each in arguments if _may_be_function(each, module))
 

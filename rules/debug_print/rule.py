@@ -86,9 +86,10 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     - the echo of a command line, and a call under `# noqa: T201` or a comment like "intentional"
 
     Other projects print in tests on purpose: pytest captures the output, and shows it when a test
-    fails. So a print in test code is not reported if the file does not import TVM, the project
-    holds no TVM, and its pytest settings have no `-s`. A loose file, with no package, packaging or
-    pytest settings around it, is judged as one of TVM's.
+    fails. So a print in test code is not reported if the file does not use TVM, the project holds
+    no TVM, and its pytest settings have no `-s`. A file uses TVM if it imports it, even with
+    `importorskip`, or if a conftest.py above it or a project file that it loads does. A loose file,
+    with no package, packaging or pytest settings around it, is judged as one of TVM's.
 
     ## Fix
 
@@ -96,17 +97,21 @@ def debug_print(call: ast.Call, module: Module) -> Iterator[Finding]:
     as `import torchvision` has. There is no fix when nothing else reads a local variable, since
     the code that computes it may have to go too.
 
-    The fix is judged by the print's own file. It is safe for a debugger call or a plain dump in an
-    operator's converter or in a test function. It is unsafe anywhere else, such as in a helper
-    that other files may call, and when:
+    The fix is judged without reading callers in other files. It is safe for a debugger call or a
+    plain dump in an operator's converter, in a test function, or in a function nested in one that
+    is only called there. It is unsafe anywhere else, such as in a helper that other files may call,
+    and when:
 
     - the arguments call something, use up an iterator, or may run a property or a special method;
-      the usual fields of tensors and nodes, such as `shape` and `args`, are taken as plain data
+      what a converter is given, and the objects of TVM, NumPy and the frameworks, are plain data
     - they look up a key, divide, or read a name that may be unbound
+    - an `except` or a `suppress` is around the print
     - they can raise, as an attribute can, and the file may handle the error
     - the file captures output, replaces `print` or the debugger, or has a doctest
     - the print may run under a decorator or a `with` that the rule does not know
-    - the test has a fixture, a base class or a caller, or does not use TVM
+    - a conftest.py above the test captures output
+    - the test has a fixture or a set-up function that runs code which the rule does not know
+    - the test has a caller or a base class other than `unittest.TestCase`, or does not import TVM
     - a comment would go with it
 
     Other files are taken not to read what a converter or a test prints, nor to rely on a crash in

@@ -103,8 +103,20 @@ def test_every_spelling_of_an_import_is_followed(review, use, ending):
             },
             {"support/named.py": RENAMED_FIXTURE.replace("size", "rank")},
         ),
+        (
+            {
+                "python/tvm/__init__.py": None,
+                "npu/__init__.py": "from . import ops\n",
+                "npu/ops.py": "size = 1\n",
+                "npu/tests/__init__.py": "",
+                "npu/tests/test_it.py": "import npu\ndef test_it():\n"
+                "    print(npu)\n    assert npu\n",
+                "npu/pytest.ini": "[pytest]\naddopts = -ra\n",
+            },
+            {"npu/ops.py": "import tvm\nsize = 1\n"},
+        ),
     ],
-    ids=["namespace plugin", "tvm gains names", "tvm's plugin", "renamed fixture"],
+    ids=["namespace plugin", "tvm gains names", "tvm's plugin", "renamed fixture", "uses tvm"],
 )
 def test_a_file_depends_on_what_it_never_names(review, before, after):
     review(before)

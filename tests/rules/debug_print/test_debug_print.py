@@ -290,6 +290,29 @@ def test_print_that_pytest_shows_only_on_failure_outside_tvm(workspace, top, fil
     assert len(reported_lines(workspace, code, TEST)) == count
 
 
+LAZY = "def build():\n    import tvm\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "files", "count"),
+    [
+        ("import pytest\ntvm = pytest.importorskip('tvm.relay')\n", {}, 1),
+        ("from .common import build\n", {"tests/common.py": "import os, tvm"}, 1),
+        ("from . import (\n    common as c,\n)\n", {"tests/common.py": LAZY}, 1),
+        ("import npu.ops\n", {"npu/__init__.py": "from tvm import relay", "npu/ops.py": ""}, 1),
+        ("import npu\n", {"npu/__init__.py": "from .ops import *", "npu/ops.py": "import tvm"}, 1),
+        ("", {"conftest.py": "import tvm.testing"}, 1),
+        ("import npu\n", {"npu/__init__.py": "from . import ops", "npu/ops.py": LAZY}, 0),
+        ("import npu\n", {"npu/__init__.py": "import npu, tvmlike", "npu/ops.py": "import tvm"}, 0),
+        ("from backends import tvm  # import tvm\n", {}, 0),
+    ],
+)
+def test_print_in_a_test_that_uses_tvm_indirectly(workspace, top, files, count):
+    workspace.write({"pyproject.toml": PACKAGING, "tests/__init__.py": "", **files})
+    code = function("print(x)\nassert x", "def test_a(x):", top)
+    assert len(reported_lines(workspace, code, f"tests/{TEST}")) == count
+
+
 def test_print_in_the_tests_inside_another_package(workspace):
     workspace.write({"shapes/__init__.py": "", "shapes/tests/__init__.py": ""})
     code = function("print(x)\nassert x", "def test_a(x):")

@@ -36,6 +36,9 @@ SIGNATURE = "def _impl_v1(cls, bb, inputs, attr):"
 ONNX_METHOD = function("print(inputs)\nreturn tvm.relax.op.abs(inputs[0])", SIGNATURE)
 ONNX = function(f"@classmethod\n{ONNX_METHOD}", "class Abs(Base):")
 PARAMETRIZED = "@pytest.mark.parametrize('n', [1])\ndef test_a(n):"
+FIXTURE = "@pytest.fixture\n"
+QUIET_FIXTURE = f"import tools\n{FIXTURE}def quiet():\n    with tools.muted():\n        yield\n"
+METHOD = a_test(head="def test_a(self):")
 
 
 @pytest.mark.parametrize(
@@ -50,6 +53,15 @@ PARAMETRIZED = "@pytest.mark.parametrize('n', [1])\ndef test_a(n):"
         (TEST, a_test("with tvm.transform.PassContext():\n    print(x.shape)")),
         (TEST, function(a_test(head="def test_a(self):"), "class TestA:")),
         (TEST, a_test() + "if __name__ == '__main__':\n    test_a()\n"),
+        (TEST, a_test(head="def test_a(tmp_path, monkeypatch):")),
+        (TEST, "n = tvm.testing.parameter(1)\n" + a_test(head="def test_a(n):")),
+        (TEST, "m, n = tvm.testing.parameters((1, 2))\n" + a_test(head="def test_a(n):")),
+        (TEST, "pytestmark = pytest.mark.parametrize('n', [1])\n" + a_test(head="def test_a(n):")),
+        (TEST, FIXTURE + "def n(tmp_path):\n    return 1\n" + a_test(head="def test_a(n):")),
+        (TEST, "@pytest.fixture(autouse=True)\ndef clean():\n    os.chdir('.')\n" + a_test()),
+        (TEST, "import unittest\n" + function(METHOD, "class A(unittest.TestCase):")),
+        (TEST, function("def setup_method(self):\n    self.n = 1\n" + METHOD, "class TestA:")),
+        (TEST, "import numpy\n" + a_test("with numpy.errstate():\n    print(x)")),
     ],
 )
 def test_safe_in_a_converter_or_a_test(workspace, path, code):
@@ -67,7 +79,6 @@ def test_safe_in_a_converter_or_a_test(workspace, path, code):
         (LIBRARY, a_test()),
         (TEST, a_test(head="def verify():")),
         (TEST, a_test(head="@pytest.fixture\ndef test_data():")),
-        (TEST, a_test("def check():\n    print(x)")),
         (TEST, "print(sys)\n"),
     ],
 )
@@ -83,7 +94,12 @@ def test_unsafe_where_other_files_may_call(workspace, path, code):
         (a_test(head=PARAMETRIZED.replace("[1]", "[1], indirect=True")), "A fixture"),
         (a_test() + "pytestmark = pytest.mark.usefixtures('shown')\n", "A fixture"),
         (a_test() + "@pytest.fixture(autouse=True)\ndef always(shown): ...\n", "A fixture"),
-        (a_test() + "def setup_module():\n    start()\n", "A fixture"),
+        (a_test() + "import tools\ndef setup_module():\n    tools.start()\n", "A fixture"),
+        (a_test() + "always = pytest.fixture(autouse=True)(print)\n", "A fixture"),
+        (a_test(head="def test_a(pytester):"), "A fixture"),
+        (FIXTURE + "def size(shown): ...\n" + a_test(head="def test_a(size):"), "A fixture"),
+        (QUIET_FIXTURE + a_test(head="def test_a(quiet):"), "A fixture"),
+        ("import numpy\n" + a_test("with numpy.errstate():\n    print(x.shape)"), "A handler"),
         (function(a_test(head="def test_a(self):"), "class TestA(Base):"), "A base class"),
         (a_test() + "def test_b():\n    test_a()\n", "Other code calls"),
         ("from tools import quietly\n" + a_test("with quietly():\n    print(x)"), "captures"),
@@ -153,6 +169,7 @@ CATCHERS = [
     function("with x.assertRaises(AttributeError):\n    convert(x)"),
     function("with contextlib.suppress(AttributeError):\n    convert(x)"),
     function("@property\ndef length(self):\n    return convert(self)", "class Node:"),
+    function("def __next__(self):\n    return convert(self)", "class Node:"),
     function("each = (convert(n) for n in x)\ntry:\n    list(each)\nexcept Exception:\n    pass"),
 ]
 
@@ -180,8 +197,6 @@ def test_debugger_whose_absence_a_caller_allows_for(workspace):
         "print(1 in x)",
         "print('{a}'.format(**x))",
         "print(unknown)",
-        "print(x.fresh_name)",
-        "print(hasattr(x, 'fresh_name'))",
         "breakpoint(x['a'])",
     ],
 )
@@ -221,6 +236,115 @@ BYSTANDERS = [
 def test_code_that_cannot_tell(workspace, code):
     body = "x.seen = 1\nprint(x.shape, f'{x.dtype}', x.seen, x[1])\nx = x[1]"
     assert risk_of(workspace, converter(body) + code) == ""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "try:\n    print(x)\nexcept Exception:\n    pass",
+        "try:\n    print(x)\nexcept ValueError:\n    raise",
+        "with contextlib.suppress(OSError):\n    print(x)",
+    ],
+)
+def test_print_that_is_caught_where_it_stands(workspace, body):
+    assert "A handler around it" in risk_of(workspace, converter(body))
+    assert "A handler around it" in risk_of(workspace, a_test(body), TEST)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "print(x.name, x.op.type)",
+        "print(x[0].name_hint, x[0].struct_info.shape.values)",
+        "print(hasattr(x[0], 'data'))",
+        "for each in x.args:\n    print(each.name)\n    x = each",
+        "x = tvm.relay.exp(x) + x\nprint(x.span)",
+        "import numpy\nx = numpy.zeros(2).astype('int8')\nprint(x.strides)",
+        "def inner(y):\n    print(y.name)\ninner(x)",
+    ],
+)
+def test_field_of_the_model_or_of_a_library_object(workspace, body):
+    assert risk_of(workspace, converter(body)) == ""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = Store()\nprint(x.data)",
+        "x = load()\nprint(x.shape)",
+        "x = load().first\nprint(hasattr(x, 'shape'))",
+        "x.data = 1\nx = load()\nprint(x.data)",
+        "if x:\n    x = load()\nprint(x.dtype)",
+        "x = [load()]\nprint(x[0].dtype)",
+        "import copy\nx = copy.copy(load())\nprint(x.dtype)",
+        "def inner(node):\n    print(node.data)\ninner(load())",
+        "print(Store.shared.data)",
+        "x = Store()\nprint(x)",
+        "x = Store()\nprint(len(x))",
+    ],
+)
+def test_object_of_a_class_that_is_out_of_sight(workspace, body):
+    top = "from stores import Store, load\n"
+    assert "effects" in risk_of(workspace, top + converter(body))
+    assert "effects" in risk_of(workspace, top + a_test(body), TEST)
+
+
+@pytest.mark.parametrize(
+    ("head", "shown", "is_safe"),
+    [
+        ("def convert(cls, x):", "cls.name", True),
+        ("def convert(self, x):", "self.count", True),
+        ("def convert(self, x):", "self.data", False),
+        ("def convert(x: tvm.relay.Var):", "x.name_hint", True),
+        ("def convert(x, store: stores.Store):", "store.data", False),
+    ],
+)
+def test_field_of_a_parameter(workspace, head, shown, is_safe):
+    method = converter(f"print({shown})", head) + function("self.count = 0", "def reset(self):")
+    code = "import stores\n" + function(method, "class Importer(stores.Base):")
+    assert (risk_of(workspace, code) == "") == is_safe
+
+
+@pytest.mark.parametrize(
+    ("rest", "reason"),
+    [
+        ("inner(x)", ""),
+        ("def outer():\n    inner(x)\n    outer()\n[outer() for _ in x]", ""),
+        ("with x:\n    inner(x)", "captures"),
+        ("def outer():\n    inner(x)\nwith x:\n    outer()", "captures"),
+        ("x.visit(inner)", "handed to other code"),
+        ("x.visit(lambda: inner(x))", "handed to other code"),
+        ("def outer():\n    inner(x)\nx.hook = outer", "handed to other code"),
+        ("    yield y\nx.visit(inner(x))", "handed to other code"),
+    ],
+)
+def test_nested_function(workspace, rest, reason):
+    body = f"def inner(y):\n    print(y)\n    assert y\n{rest}"
+    for risk in risk_of(workspace, converter(body)), risk_of(workspace, a_test(body), TEST):
+        assert reason in risk if reason else risk == ""
+
+
+AUTOUSE = "@pytest.fixture(autouse=True)\n"
+
+
+@pytest.mark.parametrize(
+    ("conftest", "parameters", "is_safe"),
+    [
+        (AUTOUSE + "def golden(capsys): ...", "", False),
+        (AUTOUSE + "def golden(from_a_plugin): ...", "", False),
+        (QUIET_FIXTURE.replace(FIXTURE, AUTOUSE), "", False),
+        ("import sys\ndef pytest_configure():\n    sys.stdout = None", "", False),
+        (QUIET_FIXTURE, "quiet", False),
+        (QUIET_FIXTURE.replace("quiet", "tmp_path"), "tmp_path", False),
+        (QUIET_FIXTURE, "", True),
+        (AUTOUSE + "def clean(tmp_path): ...", "", True),
+        (FIXTURE + "def size():\n    return 1", "size", True),
+    ],
+)
+def test_conftest_above_a_test(workspace, conftest, parameters, is_safe):
+    workspace.write({"conftest.py": f"import pytest\n{conftest}\n"})
+    risk = risk_of(workspace, a_test(head=f"def test_a({parameters}):"), f"unit/{TEST}")
+    assert risk == ("" if is_safe else "A fixture or a conftest.py may capture it.")
 
 
 def test_no_caller_is_read(workspace, monkeypatch):
