@@ -102,4 +102,9 @@ def _runs_foreign_code(module: Module, function: Function) -> bool:
 
 
 def _parameters(function: Function) -> set[str]:
-    return {each.arg for each in (*function.args.args, *function.args.kwonlyargs)} - {"self", "cls"}
+    """Those that pytest supplies, which are the ones without a default."""
+    given = function.args
+    positional = given.args[: max(len(given.args) - len(given.defaults), 0)]
+    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+    required = [*positional, *(each for each, default in named if default is None)]
+    return {each.arg for each in required} - {"self", "cls"}

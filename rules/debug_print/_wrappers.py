@@ -26,7 +26,7 @@ from .._code import call_of, callee_of, package_of
 from ._arguments import assigned_attributes
 
 # Their decorators and context managers leave the output alone.
-_KNOWN_PACKAGES = {"mock", "numpy", "pytest", "torch", "tvm", *sys.stdlib_module_names}
+_KNOWN_PACKAGES = {"mock", "numpy", "pytest", "torch", "tvm", "tvm_ffi", *sys.stdlib_module_names}
 # Theirs also let errors through, unless they are named for catching.
 _TRANSPARENT_PACKAGES = {
     *("abc", "builtins", "contextlib", "dataclasses", "functools", "io", "tempfile", "typing"),
