@@ -238,6 +238,11 @@ def _iterated(term: Term, builtin: str, arguments: list[ast.expr]) -> list[Term]
     if builtin in KEEP_ORDER | REORDER:
         first = first if builtin in KEEP_ORDER else first._replace(value=None)
         return [term.at(arguments[0], (first, *rest))]
+    if builtin == "map":
+        keeps_rows = rest and len(arguments) == 2 and last_name(arguments[0]) in ("list", "tuple")
+        return [term.at(arguments[1], (first, *rest))] if keeps_rows else None
+    if builtin == "zip" and rest and rest[0].value is None:
+        return [term.at(each, (first, *rest[1:])) for each in arguments]
     columns: list[ast.expr | None] = [*arguments] if builtin == "zip" else []
     if builtin == "enumerate":
         columns = [None, arguments[0]]

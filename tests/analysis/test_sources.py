@@ -16,6 +16,8 @@ from reviewer.analysis.sources import constant, identity, literal, sources
         ("a = 1\nif flag:\n    a = 2\nhere(a)", {1, 2}),
         ("for a in [1, 2]:\n    here(a)", {1, 2}),
         ("for a, b in zip([1], [2]):\n    here(b)", {2}),
+        ("for pair in zip([1], [2]):\n    here(pair[flag])", {1, 2}),
+        ("for row in map(tuple, [[1, 2]]):\n    here(row[1])", {2}),
         ("a = {'x': 1, 'y': 2}\nhere(a.get('y', 3))", {2, 3}),
         ("a = [1, 2]\na[0] = 3\nhere(a[0])", {3}),
         ("a = []\na.append(1)\nhere(a[0])", {1}),
