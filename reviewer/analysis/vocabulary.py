@@ -142,9 +142,11 @@ DTYPE = Words("dtype dtypes")
 FLOAT = Words("float bfloat")
 NUMBER_TYPE = Words("int uint float bfloat bool")
 RANK = Words("shape ndim ndims dim dims rank scalar")
-# Code that deals with quantised values, and a tensor of booleans.
-QUANTIZED = Words("qnn quant quantize quantized dequantize requantize qlinear zp lut")
+# Quantised values, a table with an entry for each of them, a tensor of booleans, and positions.
+QUANTIZED = Words("qnn quant quantize quantized dequantize requantize qlinear zp")
+LOOKUP_TABLE = Words("lut")
 MASK = Words("mask masks")
+INDEX = Words("id ids idx index indexes indices position positions")
 # An operator with one output for each slice, whose exporter has had to fix the dimension.
 UNBINDING = Words("unbind unstack")
 # An operator with operands that are always float32. `q` is for QLinearConv and the like.

@@ -8,6 +8,7 @@ from enum import Flag, auto
 from functools import cache
 from typing import NamedTuple, cast
 
+from reviewer.analysis.module import Module
 from reviewer.analysis.sources import literal, sources
 from reviewer.analysis.syntax import argument, last_name
 from reviewer.analysis.terms import Key, Term, per_term
@@ -30,6 +31,7 @@ class Role(Flag):
     SHAPE = auto()  # In Relay, a list that ends up in the result's type.
     LIST = auto()  # In Relay, a list that stays in the call's attributes.
     PAD = auto()  # In Relay, a list of the widths that are added to a shape.
+    PAD_PAIRS = auto()  # The same, with a pair of widths for each axis.
     INT = auto()  # In Relay, a lone number is tested for `int`.
     RELAX_INT = auto()  # In Relax, a lone number is tested for `int`.
     RELAX_INTS = auto()  # In Relax, each item of a list is.
@@ -59,6 +61,8 @@ _SIZE = Slot(_SHAPE.role | Role.RELAX_INT, "size")
 _AXIS = Slot(Role.INT, "axis")
 _AXES = Slot(Role.INT | Role.RELAX_INT, "axis")
 _PADDING = Slot(Role.PAD | Role.RELAX_INT, "padding")
+_STRIDES, _DILATION = (Slot(Role.RELAX_INT, each) for each in ("strides", "dilation"))
+_POOL_SIZE = Slot(Role.RELAX_INT, "pool_size")
 _FACTOR = Slot(Role.FACTOR, "data x x1 tensor_a")
 _OUT_DTYPE = Slot(Role.OUT_DTYPE, "out_dtype")
 _NORM = (_X, Slot(Role.DATA, "gamma weight"), Slot(Role.DATA, "beta"))
@@ -72,9 +76,9 @@ _ROWS: dict[str, tuple[Slot, ...]] = {
     "acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh "
     "flatten ones_like permute_dims repeat reverse transpose zeros_like "
     "nn.gelu nn.log_softmax nn.relu nn.silu nn.softmax nn.softplus": (_X,),
-    "nn.mirror_pad nn.pad": (_X, Slot(Role.PAD, "pad_width")),
-    "nn.batch_to_space_nd nn.space_to_batch_nd": (_, _, Slot(Role.PAD, "paddings crops")),
-    _POOLS: (_X, Slot(Role.RELAX_INT, "pool_size"), _, _, _PADDING),
+    "nn.mirror_pad nn.pad": (_X, Slot(Role.PAD_PAIRS, "pad_width")),
+    "nn.batch_to_space_nd nn.space_to_batch_nd": (_, _, Slot(Role.PAD_PAIRS, "paddings crops")),
+    _POOLS: (_X, _POOL_SIZE, _, _, _PADDING),
     "add atan2 divide floor_divide floor_mod maximum minimum mod multiply power subtract "
     "bitwise_and bitwise_or bitwise_xor left_shift right_shift": (_X, _Y),
     COMPARISONS: (Slot(Role.COMPARED, "lhs x1"), Slot(Role.COMPARED, "rhs x2")),
@@ -85,7 +89,7 @@ _ROWS: dict[str, tuple[Slot, ...]] = {
     "all any argmax argmin logsumexp": (_, _AXIS),
     "squeeze": (_X, Slot(_AXES.role | Role.LIST, "axis")),
     "split": (_X, Slot(Role.INT | Role.SHAPE, "indices_or_sections")),
-    "broadcast_to": (_X, _SHAPE),
+    "broadcast_to collapse_sum_to": (_X, _SHAPE),
     "reshape": (_X, Slot(_SHAPE.role, "newshape shape")),
     "tile": (_X, Slot(_SHAPE.role | Role.RELAX_INT, "reps repeats")),
     "strided_slice": (_X, *_SLICE, _, Slot(Role.LIST, "axes")),
@@ -111,18 +115,25 @@ _ROWS: dict[str, tuple[Slot, ...]] = {
     "matmul": (_FACTOR, _, _OUT_DTYPE),
     "linear nn.linear nn.dense nn.matmul": (_FACTOR, _, _, _OUT_DTYPE),
     "nn.batch_matmul": (_FACTOR, _, _OUT_DTYPE),
-    CONVOLUTIONS: (_FACTOR, _, _, _PADDING, *[_] * 7, _OUT_DTYPE),
+    CONVOLUTIONS: (_FACTOR, _, _STRIDES, _PADDING, *[_] * 7, _OUT_DTYPE),
     "nn.group_norm nn.instance_norm nn.layer_norm": _NORM,
     "nn.rms_norm": _NORM[:2],
     "nn.batch_norm": (*_NORM, Slot(Role.DATA, "moving_mean"), Slot(Role.DATA, "moving_var")),
     "nn.prelu": (_X, Slot(Role.DATA | Role.VECTOR, "alpha")),
     _POOLS.replace("nn.", "nn.adaptive_"): (_X, Slot(Role.SHAPE | Role.RELAX_INT, "output_size")),
     "image.resize image.resize1d image.resize2d image.resize3d": (_, _SIZE),
+    "new_var var": (_, _, Slot(Role.SHAPE, "shape")),
+    "TensorType": (Slot(Role.SHAPE, "shape"),),
     "Tuple TupleGetItem TupleWrapper astuple": (Slot(Role.TUPLE, "fields tuple_value"),),
 }
 _SLOTS = {name: slots for names, slots in _ROWS.items() for name in names.split()}
 # Where Relax has the parameters in another order.
 _RELAX_SLOTS = {
+    **dict.fromkeys(_POOLS.split(), (_X, _POOL_SIZE, _STRIDES, _PADDING, _DILATION)),
+    **{
+        f"nn.conv{rank}d": (_FACTOR, _, _STRIDES, _PADDING, _DILATION, *[_] * 4, _OUT_DTYPE)
+        for rank in "123"
+    },
     "full": (_SHAPE, _, _DTYPE),
     "strided_slice": (
         _X,
@@ -131,6 +142,12 @@ _RELAX_SLOTS = {
     ),
 }
 _ROLES_IN_USE = {slot.role for row in [*_ROWS.values(), *_RELAX_SLOTS.values()] for slot in row}
+# A wrapper of an operator that has no row shows by its variables' names which are shapes and pads.
+_SLOTS_BY_NAME = {
+    **{name: Slot(Role.SHAPE, name) for name in ("newshape", "output_shape", "reps", "shape")},
+    **{name: Slot(Role.PAD_PAIRS, name) for name in ("pad_width", "paddings")},
+}
+_PADS = Role.PAD | Role.PAD_PAIRS
 _METHODS = _names("astuple astype flatten reshape")
 _NOT_OPERATORS = _names(
     "Tuple TupleGetItem TupleWrapper shape_of numpy.arange numpy.array numpy.asarray"
@@ -140,6 +157,7 @@ _NOT_OPERATORS = _names(
 NARROW_INTEGERS = {f"{sign}int{bits}": bits for sign in ("", "u") for bits in (8, 16, 32)}
 CASTS = _names("astype cast")
 CONSTANTS = _names("const numpy.array numpy.asarray")
+DECLARE_SHAPES = _names("TensorType new_var var")
 GIVE_SIZES = _names("infer_shape ndarray_size shape_of shape_to_tensor")
 RANKINGS = _names("argsort searchsorted topk")
 GIVE_INDICES = RANKINGS | _names("argmax argmin argwhere nonzero")
@@ -149,6 +167,10 @@ GIVE_NO_WIDE_INTEGER = _names(
 )
 # What these give is counted or made up by the converter, whatever their arguments are.
 GIVE_OWN_VALUES = _names("enumerate len range numpy.ones numpy.zeros ones zeros")
+# Nothing that these give is larger than their second operand.
+REMAINDERS = _names("floor_mod mod")
+# Nothing that these give is larger than either operand.
+CAPS = _names("bitwise_and minimum")
 NEED_INT32 = ("qnn.", "vision.", "non_max_suppression", "quantize", "dequantize")
 
 
@@ -217,6 +239,8 @@ def describe(term: Term) -> Call:
         name = dotted
         if name.removeprefix("numpy.") in NARROW_INTEGERS:  # It is its own dtype.
             name, positional = "numpy.array", [*node.args[:1], node.func]
+    elif dotted and _is_relay_builder(module, dotted, name):
+        ir = IR.RELAY
     elif not dotted and isinstance(node.func, ast.Attribute) and name in _METHODS:
         positional = [node.func.value, *node.args]
     elif not dotted and isinstance(node.func, ast.Name):
@@ -224,7 +248,21 @@ def describe(term: Term) -> Call:
     slots = _SLOTS.get(name, ()) if ir or name in _METHODS or name in _NOT_OPERATORS else ()
     if ir is IR.RELAX:
         slots = _RELAX_SLOTS.get(name, slots)
+    elif ir and not slots and is_make_call(node):
+        slots = tuple(_SLOTS_BY_NAME.get(last_name(each) or "", _) for each in positional)
     return Call(term, name, ir, tuple(_bound(term, slots, positional, node.keywords)))
+
+
+def is_make_call(node: ast.Call) -> bool:
+    """Whether it is the call with which a wrapper of a Relay operator ends."""
+    return isinstance(node.func, ast.Attribute) and last_name(node.func.value) == "_make"
+
+
+def _is_relay_builder(module: Module, dotted: str, name: str) -> bool:
+    """Whether it declares a variable's shape, or is `_make` in a wrapper outside TVM's tree."""
+    if name in DECLARE_SHAPES:
+        return dotted.startswith("tvm.relay.")
+    return "._make." in dotted and any(".expr" in each for each in module.names.imports)
 
 
 def dtype_name(dtype: Term | None) -> str | None:
@@ -273,7 +311,7 @@ def _bound(
     for slot in slots[len(positional) :]:
         fitting = (each for each in keywords if each.arg in slot.keywords.split())
         yield from (Argument(call.at(each.value), slot) for each in fitting)
-        if slot.role & Role.PAD:  # Converters often collect it in a dictionary of options.
+        if slot.role & _PADS:  # Converters often collect it in a dictionary of options.
             path = (Key(slot.keywords.split()[0]),)
             unpacked = (each.value for each in keywords if each.arg is None)
             yield from (Argument(call.at(each, path), slot) for each in unpacked)

@@ -31,11 +31,17 @@ class End(Enum):
 class Destination(NamedTuple):
     end: End
     operator: str = ""
+    indexed: Term | None = None
 
 
 def destinations(term: Term) -> dict[End, str]:
     """Where the value ends up, each with the first operator that takes it so."""
-    return dict(reversed([*_destinations(term)]))
+    return {each.end: each.operator for each in reversed([*_destinations(term)])}
+
+
+def indexed_by(term: Term) -> list[Term]:
+    """The tensors that the value is an index into."""
+    return [each.indexed for each in _destinations(term) if each.indexed]
 
 
 @transitive
@@ -85,8 +91,10 @@ def _passed(term: Term, call: Call) -> Iterator[Term | Destination | Found]:
     role = call.role_of(term)
     if call.ir and call.name.startswith(NEED_INT32):
         yield Destination(End.NEEDS_INT32, call.name)
-    elif role & (Role.INDEX | Role.CONDITION):
-        yield Destination(End.INDEX if role & Role.INDEX else End.CONDITION, call.name)
+    elif role & Role.INDEX:
+        yield Destination(End.INDEX, call.name, call.first(Role.DATA))
+    elif role & Role.CONDITION:
+        yield Destination(End.CONDITION, call.name)
     elif role & Role.TUPLE:
         yield from _regrouped(term, call)
     elif role & Role.COMPARED or (role & Role.DATA and not call.dtype):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from reviewer.analysis import vocabulary
+from reviewer.analysis.bounds import upper_bounds, whole_number
 from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
 from reviewer.analysis.sources import source
 from reviewer.analysis.terms import Term, per_term
@@ -22,7 +23,9 @@ from reviewer.api import (
     rule,
     unpacks_arguments,
 )
+from reviewer.converters.idioms import arguments
 from reviewer.converters.kinds import Kind, Value
+from reviewer.converters.labels import names_given
 from reviewer.converters.operators import (
     CASTS,
     CONSTANTS,
@@ -35,10 +38,11 @@ from reviewer.converters.operators import (
     dtype_name,
     operators_with,
 )
+from reviewer.converters.ranges import Input, is_capped, largest, model_inputs
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import mentions, spelling, uses
+from reviewer.converters.values import mentions, spelling, tracing, uses, values
 
-from .._destinations import End, destinations
+from .._destinations import End, destinations, indexed_by
 from ._origins import Origin, origins
 from ._widening import follows_a_partner, narrow_dtype, result, widen
 
@@ -153,8 +157,11 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
 
     - literals, counters, quantised values, and casts or counts of floats, booleans or a mask;
     - values that reach an operator that needs int32, such as non-maximum suppression;
-    - 8 bits in a function that deals with quantisation, where data indexes a lookup table;
-    - a dtype that the model asked for, that follows a range check, or that comes with a warning;
+    - 8 bits for quantised data that indexes a lookup table, unlike the rows of a model's tensor;
+    - a dtype that the model asked for, or that comes with a warning;
+    - a value that fits, after `mod`, `bitwise_and` or `minimum` with a small enough number;
+    - a cast after a test against the dtype's limit, or against any smaller bound on the value or
+      on the size of the tensor that it indexes;
     - 32 bits in frameworks whose indices are floats, such as MXNet and Caffe;
     - 32 bits for a TensorFlow or TFLite index, unless a test shows that the converter admits int64;
     - NumPy values that stay out of the graph, and code that is not a converter;
@@ -272,25 +279,65 @@ def _bits(call: Call) -> int:
 def _is_deliberate(call: Call) -> bool:
     """Whether the code has looked at the dtype or the range, or warns of what it does."""
     term, bits = call.term, _bits(call)
-    if bits == 8 and _is_quantized_or_mask(term):
+    if bits == 8 and (_is_named_as_bytes(term) or _indexes_lookup_table(term)):
         return True
     blocks = (module.syntax.block(module.syntax.statement(node)) for module, node in term.places)
     warned = _blocks_that_warn(Term(term.module, term.module.tree), bits)
     warns = any(each[0] in warned for each in blocks)
-    return warns or bool(find_condition(term, _excuses, narrow_dtype(call)))
+    dtype = narrow_dtype(call)
+    return warns or bool(find_condition(term, _excuses, dtype)) or _fits(call, largest(dtype))
 
 
-def _is_quantized_or_mask(term: Term) -> bool:
-    """Bytes are the indices of a quantised lookup table, and PyTorch's old masks."""
-    functions = (Term(module, module.syntax.function(node) or node) for module, node in term.places)
-    is_mask = vocabulary.MASK.fits(*vocabulary.spellings(term.node))
-    return is_mask or any(map(_speaks_of_quantization, functions))
+def _fits(cast: Call, limit: int) -> bool:
+    """Whether arithmetic or a test bounds the value, or a test bounds the size that it indexes."""
+    if any(is_capped(each, limit) for each in cast.having(Role.CONVERTED)):
+        return True
+    indexed = frozenset(each for tensor in indexed_by(cast.term) for each in model_inputs(tensor))
+    own = frozenset(model_inputs(cast.term))
+    return bool(find_condition(cast.term, _bounds, (limit, own, indexed)))
+
+
+def _bounds(condition: Condition, index: tuple[int, frozenset[Input], frozenset[Input]]) -> bool:
+    (test, holds, place), (limit, own, indexed) = condition, index
+    is_sure = holds is not None and place is not Place.NESTED
+    for subject, bound in upper_bounds(test, bool(holds)) if is_sure else ():
+        origin = origins(subject)  # A rank or a length has none.
+        related = indexed if Origin.SIZE in origin else own
+        if origin and 0 < bound <= limit and not related.isdisjoint(model_inputs(subject)):
+            return True
+    return False
+
+
+def _is_named_as_bytes(term: Term) -> bool:
+    """Quantised values are bytes, and so are PyTorch's old masks. `mask_index` is neither."""
+    names = [*vocabulary.spellings(term.node), *names_given(term)]
+    kept = [each for each in names if not vocabulary.INDEX.fits(each)]
+    return vocabulary.MASK.fits(*kept) or vocabulary.QUANTIZED.fits(*kept)
+
+
+def _indexes_lookup_table(term: Term) -> bool:
+    """Bytes index a table that the converter makes. A tensor of the model may be any size."""
+    functions = [Term(module, module.syntax.function(node) or node) for module, node in term.places]
+    if any(_speaks_of(each, vocabulary.LOOKUP_TABLE) for each in functions):
+        return True
+    tables = indexed_by(term)
+    parts = (part for table in tables for e in values(table) for part in arguments(e.term))
+    is_full = any(mentions(each, _LimitOf("uint8")) for each in parts)
+    is_quantized = any(_speaks_of(each, vocabulary.QUANTIZED) for each in functions)
+    return (is_full or is_quantized) and not any(map(_model_tensors, tables))
+
+
+@tracing
+def _model_tensors(tensor: Value) -> list[Term] | list[Value]:
+    """The operands that a tensor is, or that operators make it of."""
+    if tensor.kind is Kind.CALL and (call := describe(tensor.term)).ir:
+        return [] if call.name in CONSTANTS else arguments(call.term)[:1]
+    return [tensor] if tensor.kind in (Kind.OPERAND, Kind.WEIGHT) else []
 
 
 @per_term
-def _speaks_of_quantization(function: Term) -> bool:
-    name = getattr(function.node, "name", None)
-    return vocabulary.QUANTIZED.fits(name, *vocabulary.spellings(function.node))
+def _speaks_of(function: Term, words: vocabulary.Words) -> bool:
+    return words.fits(getattr(function.node, "name", None), *vocabulary.spellings(function.node))
 
 
 def _excuses(condition: Condition, narrow: str) -> bool:
@@ -328,14 +375,15 @@ def _is_int64(value: Value) -> bool:
 
 @dataclass(frozen=True)
 class _LimitOf:
-    """Asks whether a value names the dtype, its largest number or that number's bits."""
+    """Asks whether a value names the dtype, its largest number or the next, or counts bits."""
 
     dtype: str
 
     def __call__(self, value: Value) -> bool:
-        bits = NARROW_INTEGERS.get(self.dtype, 64) - self.dtype.startswith("int")
-        is_number = value.kind is Kind.LITERAL and value.key in (bits, 2**bits - 1, 2**bits)
-        return is_number or self.dtype in spelling(value).lower()
+        name, limit = spelling(value).lower(), largest(self.dtype)
+        is_number = value.kind in (Kind.LITERAL, Kind.OTHER)
+        is_limit = is_number and whole_number(value.term) in (limit, limit + 1)
+        return is_limit or self.dtype in name or name == "bit_length"
 
 
 @per_term

@@ -1,4 +1,4 @@
-"""The fix: `.tolist()` or `.item()` where the array is taken apart."""
+"""The fix: `.tolist()`, which gives a Python number for a scalar and a list for a row."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from reviewer.converters.values import ANY_ITEM, forward
 from ._scalars import arrays, is_taken_apart
 
 _COLLECTORS = ("builtins.list", "builtins.tuple")
-_ARITHMETIC = ast.BinOp | ast.UnaryOp | ast.AugAssign
+_ARITHMETIC = ast.BinOp | ast.UnaryOp | ast.AugAssign | ast.Compare
 
 
 class _Need(Enum):
@@ -24,7 +24,7 @@ class _Need(Enum):
     ARITHMETIC = auto()
 
 
-def convert(array: Term, risk: str) -> Fix:
+def convert(array: Term, risk: str, has_rows: bool) -> Fix:
     module, node = array.module, array.node
     if isinstance(node, ast.Name) and module.names.qualified(node) in _COLLECTORS:
         raise NoFix("Pass a callback that calls `.tolist()` in its place.")
@@ -33,8 +33,7 @@ def convert(array: Term, risk: str) -> Fix:
     needs = _needs(array.at(node, ANY_ITEM))
     if _Need.NUMPY in needs:
         raise NoFix("Other code uses the items' dtype or their NumPy methods.")
-    has_rows = _Need.ROW in needs
-    if has_rows and _Need.ARITHMETIC in needs:
+    if (has_rows or _Need.ROW in needs) and _Need.ARITHMETIC in needs:
         raise NoFix("Arithmetic on a row would mean something else for a list.")
 
     code = module.code(node)
@@ -44,11 +43,14 @@ def convert(array: Term, risk: str) -> Fix:
         case ast.Call(ast.Name("list")) if "\n" not in module.code(parent):
             edit = replace(module, parent, f"{code}.tolist()")
         case ast.Subscript():
-            method = "tolist" if has_rows else "item"
-            edit = replace(module, parent, f"{module.code(parent)}.{method}()")
+            edit = replace(module, parent, f"{module.code(parent)}.tolist()")
         case _:
             edit = replace(module, node, f"{code}.tolist()")
     return Fix.unsafe("Convert to Python ints", edit, risk=risk)
+
+
+def is_computed_with(array: Term) -> bool:
+    return _Need.ARITHMETIC in _needs(array.at(array.node, ANY_ITEM))
 
 
 @transitive
@@ -61,6 +63,8 @@ def _needs(term: Term) -> Iterator[Term | _Need]:
             yield _Need.NUMPY
         elif not each.term.path and is_taken_apart(each.term):
             yield _Need.ROW
+    if not term.path and isinstance(getattr(term.parent, "slice", None), ast.Tuple):
+        yield _Need.NUMPY  # A list has no `row[0, 1]`.
     if isinstance(term.parent, _ARITHMETIC) and not term.path:
         yield from (_Need.ARITHMETIC, term.at(term.parent))
 

@@ -15,13 +15,13 @@ from reviewer.api import Module, argument, last_name, per_module
 from reviewer.converters.idioms import READ_CONSTANT, callee_name, first_argument
 from reviewer.converters.kinds import Kind, Value
 from reviewer.converters.narrowing import Supposition, Verdict, narrowed
-from reviewer.converters.operators import NARROW_INTEGERS, describe, dtype_name
+from reviewer.converters.operators import NARROW_INTEGERS, Role, describe, dtype_name
 from reviewer.converters.values import ANY_ITEM, only, step
 
 _SAME_ITEMS = frozenset(
     {"abs", "atleast_1d", "copy", "cumsum", "flatten", "flip", "ravel", "reshape", "squeeze"}
 )
-_COLLECT = frozenset({"enumerate", "extend", "list", "reversed", "sorted", "tuple", "zip"})
+_COLLECT = frozenset({"enumerate", "extend", "list", "map", "reversed", "sorted", "tuple", "zip"})
 _INTEGRAL = ast.Add | ast.Sub | ast.Mult | ast.FloorDiv | ast.Mod
 _SCALAR_CLASSES = frozenset({"Integral", "Number", "generic", "int32", "int64", "integer"})
 
@@ -59,10 +59,13 @@ INFERRED = Inferred((Kind.ARRAY, None), frozenset())
 
 @transitive
 def taken_from(term: Term, case: Inferred | None) -> Iterable[Term | Found]:
-    """The arrays that the scalar `term` may be an item of, each where it is taken apart."""
+    """The arrays that the scalar `term` may be an item of, each where it is taken apart.
+
+    Without a `case` this is a quick first look, which ignores tests and conversions in place.
+    """
     if term.path and is_taken_apart(term) and any(arrays(term.whole, case)):
         return [Found(term.whole)]
-    if term.path and _is_converted_in_place(term):
+    if case and term.path and _is_converted_in_place(term):
         return []
     found = narrowed(term, case) if case else step(term)
     if not isinstance(found, Value):
@@ -84,6 +87,9 @@ def taken_from(term: Term, case: Inferred | None) -> Iterable[Term | Found]:
 @transitive
 def arrays(term: Term, case: Inferred | None) -> Iterable[Term | Array | None]:
     """The NumPy arrays from the model that `term` may be. None is for anything else."""
+    match None if term.path else term.node:
+        case ast.Subscript(inner, ast.Tuple(parts)) if ast.Slice in map(type, parts):
+            return [term.at(inner)]
     found = narrowed(term, case) if case else step(term)
     if not isinstance(found, Value):
         return found
@@ -100,11 +106,13 @@ def arrays(term: Term, case: Inferred | None) -> Iterable[Term | Array | None]:
             return [term.at(inner)]
         case ast.BinOp(left, how, right) if isinstance(how, _INTEGRAL):
             return [each for each in map(term.at, (left, right)) if not only(each, Kind.LITERAL)]
-        case ast.Call(ast.Attribute(inner, "astype")) if dtype := describe(term).dtype:
-            name = dtype_name(dtype) or source(dtype).code
-            if name in ("int64", *NARROW_INTEGERS) and any(arrays(term.at(inner), case)):
+        case ast.Call(ast.Attribute(_, "array" | "asarray" | "astype")):
+            call = describe(term)
+            given = call.first(Role.CONVERTED)
+            name = (dtype_name(call.dtype) or source(call.dtype).code) if call.dtype else None
+            if given and name in ("int64", *NARROW_INTEGERS) and any(arrays(given, case)):
                 return [Array.CAST_TO_INT64 if name == "int64" else Array.CAST_TO_NARROW]
-            return [term.at(inner) if name == "int" else None]  # NumPy reads `int` as int64.
+            return [given if name in (None, "int") else None]  # NumPy reads `int` as int64.
         case ast.Call(ast.Attribute(inner, method)) if method in _SAME_ITEMS:
             is_function = describe(term).name.startswith("numpy.")
             return [first_argument(term) if is_function else term.at(inner)]

@@ -3,17 +3,27 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from reviewer.analysis.terms import Found, Term
 from reviewer.api import IR, Example, Finding, Module, frontend, per_module, rule, unpacks_arguments
 from reviewer.converters.idioms import READ_CONSTANT, VECTOR_SUFFIX
-from reviewer.converters.operators import Call, Role, describe, operators_with
+from reviewer.converters.kinds import Value
+from reviewer.converters.operators import (
+    DECLARE_SHAPES,
+    Call,
+    Role,
+    describe,
+    is_make_call,
+    operators_with,
+)
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import ANY_ITEM
+from reviewer.converters.values import ANY_ITEM, values
 
 from ..._repairs import LETS_MODELS_THROUGH
-from ._conversion import convert
+from ._conversion import convert, is_computed_with
 from ._scalars import INFERRED, Array, arrays, taken_from
 
 
@@ -31,9 +41,11 @@ _MIXES = "If they are int64, so is {}, which can fail to lower beside Relay's in
 _RAISES = "The operator does not take one for an `int`, and raises"
 _FROM_TFLITE = {Array.FLATBUFFER_VECTOR, Array.TFLITE_CONSTANT}
 _SELDOM_INT64 = {Array.CAST_TO_NARROW, Array.TFLITE_CONSTANT}
+_PADS = _Effect(IR.RELAY, (1,), {Array.CAST_TO_NARROW}, _MIXES.format("the padding"))
 _EFFECTS = {
     Role.SHAPE: _Effect(IR.RELAY, (1,), _SELDOM_INT64, _MIXES.format("the result's shape")),
-    Role.PAD: _Effect(IR.RELAY, (1, 2), {Array.CAST_TO_NARROW}, _MIXES.format("the padding")),
+    Role.PAD: _PADS,
+    Role.PAD_PAIRS: _PADS._replace(depths=(1, 2)),
     Role.INT: _Effect(IR.RELAY, (0,), set(), _RAISES),
     Role.LIST: _Effect(
         IR.RELAY,
@@ -51,6 +63,8 @@ _EFFECTS = {
         "A range of integers that was float32 becomes int64.",
     ),
 }
+# In Relay and in Relax, these take a list and raise for an array.
+_NO_ARRAY = Role.SHAPE | Role.RELAX_INTS
 _PROMOTED = " In NumPy 1, arithmetic with a Python int makes int64 of TFLite's int32."
 # In later releases these apply `int` to each item of a list.
 _LEARNED_TO_CONVERT = frozenset({"reshape", "squeeze"})
@@ -60,23 +74,33 @@ class _Harm(NamedTuple):
     operator: str
     parameter: str
     role: Role
+    depth: int
+
+    @property
+    def is_row(self) -> bool:
+        return self.role is Role.PAD_PAIRS and self.depth == 1
 
 
 @per_module
 def _harms(module: Module) -> dict[ast.AST, tuple[_Harm, bool]]:
     """For each array that is taken apart: its worst harm, and whether it comes from TFLite."""
     reached: dict[_Harm, dict[Found, None]] = defaultdict(dict)
-    for call in _operator_calls(module):
-        for scalar, harm in _scalars_given(call):
-            if taken_from(scalar, None) and not _is_repaired(call, harm.role):
-                reached[harm] |= dict.fromkeys(taken_from(scalar, INFERRED))
     found: dict[ast.AST, tuple[_Harm, bool]] = {}
-    for harm in sorted(reached, key=lambda each: each.role is Role.LIST):
+    for call in _operator_calls(module):
+        for given, harm in _given(call):
+            if harm.role is _NO_ARRAY:
+                if _is_whole_array(given):
+                    found[given.node] = harm, False
+            elif taken_from(given, None) and not _is_repaired(call, harm.role):
+                reached[harm] |= dict.fromkeys(taken_from(given, INFERRED))
+    for harm in sorted(reached, key=lambda each: (each.role is Role.LIST, not each.is_row)):
         harmless = _EFFECTS[harm.role].harmless
         if harm.role is Role.LIST and harm.parameter in ("axis", "axes"):
             harmless = harmless | _FROM_TFLITE  # Axes are passed on as they are, in int32.
         for [array] in reached[harm]:
             origins = {*filter(None, arrays(array, INFERRED))} or {Array.AS_STORED}
+            if harm.operator in DECLARE_SHAPES and not is_computed_with(array):
+                origins -= _FROM_TFLITE  # The variable's shape stays int32.
             if origins - harmless:
                 place = array if array.module is module else array.outermost
                 found.setdefault(place.node, (harm, origins <= _FROM_TFLITE))
@@ -89,34 +113,61 @@ def _operator_calls(module: Module) -> Iterator[Call]:
         return
     converter = frontend(module)
     irs = set(converter.irs or IR) if converter else set()
-    if any(name.startswith("tvm.relay") for name in module.names.imports):
+    is_wrapper = any(name.endswith("._make") for name in module.names.imports)
+    if is_wrapper or any(name.startswith("tvm.relay") for name in module.names.imports):
         irs.add(IR.RELAY)
     if module.package.startswith("tvm.relax.op"):
         irs.add(IR.RELAX)
     roles = (role for role, effect in _EFFECTS.items() if effect.ir in irs)
     names = {name: None for role in roles for name in ("AttrCvt", *operators_with(role))}
-    for node in module.names.calls(*names):
+    made = filter(is_make_call, module.syntax.nodes(ast.Call)) if is_wrapper else ()
+    for node in dict.fromkeys([*module.names.calls(*names), *made]):
         call = describe(Term(module, node))
         if call.ir in irs and ".dyn." not in (module.names.qualified(node.func) or ""):
             yield call
 
 
-def _scalars_given(call: Call) -> Iterator[tuple[Term, _Harm]]:
-    """Each argument, or item of one, that must not be a NumPy scalar."""
-    for given, slot in (e for e in call.arguments if not isinstance(e.term.node, ast.Constant)):
-        for role, effect in _EFFECTS.items():
-            if effect.ir is call.ir and role in slot.role:
-                keywords = slot.keywords.split()
-                harm = _Harm(call.name, keywords[-1 if call.ir is IR.RELAX else 0], role)
-                for depth in effect.depths:
-                    scalar = given.at(given.node, given.path + ANY_ITEM * depth)
-                    yield from ((each, harm) for each in contexts(scalar))
+def _given(call: Call) -> Iterator[tuple[Term, _Harm]]:
+    """Each argument, or item of one, that must not be NumPy's."""
+    for given, slot in call.arguments:
+        if (places := _places(call.ir, slot.role)) and not _is_written_out(given.node):
+            parameter = slot.keywords.split()[-1 if call.ir is IR.RELAX else 0]
+            for reached, (role, depth) in product(contexts(given), places):
+                item = reached.at(reached.node, reached.path + ANY_ITEM * depth)
+                yield item, _Harm(call.name, parameter, role, depth)
+
+
+@cache
+def _places(ir: IR | None, roles: Role) -> list[tuple[Role, int]]:
+    """The role and the depth of each harm that a parameter can suffer."""
+    fitting = (each for each, effect in _EFFECTS.items() if effect.ir is ir and each in roles)
+    found = [(role, depth) for role in fitting for depth in _EFFECTS[role].depths]
+    return [*found, (_NO_ARRAY, 0)] if roles & _NO_ARRAY else found
+
+
+def _is_written_out(node: ast.AST) -> bool:
+    if isinstance(node, ast.List | ast.Tuple):
+        return all(map(_is_written_out, node.elts))
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
+
+
+def _is_whole_array(given: Term) -> bool:
+    may_be = not given.path and any(arrays(given, None)) and not taken_from(given, None)
+    return may_be and any(arrays(given, INFERRED))
 
 
 def _is_repaired(call: Call, role: Role) -> bool:
     if role is Role.BOUND:
-        return call.dtype is not None or unpacks_arguments(call.node)
+        has_float = any(all(map(_is_float, values(each))) for each in call.having(role))
+        return has_float or call.dtype is not None or unpacks_arguments(call.node)
     return role in (Role.SHAPE, Role.LIST) and _converts_lists(call)
+
+
+def _is_float(value: Value) -> bool:
+    match value.term.node:
+        case ast.BinOp(op=ast.Div()) | ast.Call(ast.Name("float")):
+            return True
+    return isinstance(value.key, float)
 
 
 @rule(
@@ -151,7 +202,7 @@ def _is_repaired(call: Call, role: Role) -> bool:
             from tvm import relay
 
             def convert_join(inputs, attr, params):
-                axis = params[inputs[-1].name_hint].numpy()[0].item()
+                axis = params[inputs[-1].name_hint].numpy()[0].tolist()
                 return relay.concatenate(inputs[:-1], axis)
             """,
         ),
@@ -179,42 +230,52 @@ def numpy_int_shape(array: ast.expr, module: Module) -> Iterator[Finding]:
     lone NumPy scalar stands for an `int`.
 
     Relax's `strided_slice` raises for any NumPy scalar. So do its reductions, `squeeze`,
-    `expand_dims`, `tile`, resizes, and the sizes and padding of pools and convolutions, for a
-    lone one in place of a list. Its `arange` takes one for a float, and gives float32 unless it
-    has a `dtype`.
+    `expand_dims`, `tile`, resizes, and the sizes, strides and padding of pools and convolutions,
+    for a lone one in place of a list. Its `arange` takes one for a float, and gives float32 unless
+    it has a `dtype`. A whole array raises as a shape in either IR, as a pair of pads in Relay, and
+    in Relax's `strided_slice`.
 
     The rule follows the result of `.numpy()`, `.asnumpy()`, a flatbuffer's `...AsNumpy()`,
     `get_tensor_value` and `try_infer_value` through variables, containers, arithmetic and helpers,
-    and reports where it is taken apart. It checks converters and the operators' Python wrappers.
-    It does not follow arrays that NumPy itself creates.
+    and reports where it is taken apart. It checks converters, the shapes of their Relay variables,
+    and the operators' Python wrappers. In the wrapper of an operator that it does not know, it goes
+    by names such as `shape`. It does not follow arrays that NumPy makes of Python's numbers.
 
     It does not report:
 
     - a list for a shape or a pad in Relax, which converts the items itself;
     - in Relay's lists, an array that is cast to int32, or to int64 for an axis or a slice's bounds;
     - there too, TFLite's `get_tensor_value`, which is int32 as a rule, unless it gives a pad;
+    - a flatbuffer's shape that a variable gets without any arithmetic;
     - a lone scalar that the operator accepts, such as the axis of Relay's `expand_dims`;
+    - an `arange` with a float among its bounds, which is float32 either way;
     - a list of axes for a reduction or `transpose`, where the dtype changes nothing;
     - lists for `reshape` and `squeeze`, unless your TVM is too old to convert them itself.
 
     ## Fix
 
-    The fix takes the items out with `.tolist()` or `.item()`. It never casts the array, so it does
-    not undo `int32-index`. It is unsafe because the dtype of the graph's shapes changes, or
-    because a model that failed goes on.
+    The fix calls `.tolist()`, which gives a number for a scalar and a list for a row. It never
+    casts the array, so it does not undo `int32-index`. It is unsafe because the dtype of the
+    graph's shapes changes, or because a model that failed goes on.
 
-    There is no fix when the value may be something other than an array, or when other code needs
-    its items to be NumPy's.
+    There is no fix when the value may be something other than an array, when other code needs
+    its items to be NumPy's, or when it does arithmetic on a row.
     """
     harm, is_from_tflite = _harms(module)[array]
-    effect = _EFFECTS[harm.role]
-    note = _PROMOTED if is_from_tflite and effect.harmless else ""
-    yield Finding(
-        array,
-        f"This array's items reach the `{harm.parameter}` of `{harm.operator}` as NumPy scalars. "
-        f"{effect.consequence}.{note} Convert to Python ints, with `.tolist()` or `int`.",
-        lambda: convert(Term(module, array), effect.risk),
-    )
+    place = f"the `{harm.parameter}` of `{harm.operator}`"
+    if harm.role is _NO_ARRAY or harm.is_row:
+        subject = "This array's rows reach" if harm.is_row else "This NumPy array reaches"
+        message = f"{subject} {place}, which takes lists and not arrays. Convert with `.tolist()`."
+        risk = LETS_MODELS_THROUGH
+    else:
+        effect = _EFFECTS[harm.role]
+        note = _PROMOTED if is_from_tflite and effect.harmless else ""
+        message = (
+            f"This array's items reach {place} as NumPy scalars. "
+            f"{effect.consequence}.{note} Convert to Python ints, with `.tolist()` or `int`."
+        )
+        risk = effect.risk
+    yield Finding(array, message, lambda: convert(Term(module, array), risk, harm.is_row))
 
 
 def _converts_lists(call: Call) -> bool:

@@ -313,3 +313,72 @@ def test_fewer_than_32_bits_narrow_any_frameworks_indices(check, framework, dtyp
 def test_an_unsigned_dtype_wraps_negative_indices(check):
     [finding] = check('return r.take(x, r.cast(i, "uint32"))')
     assert "negative" in finding["message"]
+
+
+def take_after(check, before, dtype, index="i"):
+    return check(f'{before}\nreturn r.take(x, r.cast({index}, "{dtype}"))')
+
+
+@pytest.mark.parametrize(
+    ("guard", "dtype", "count"),
+    [
+        ("assert infer_shape(x)[0] < 100", "int8", 0),
+        ("n = x.shape[0]\nassert 0 < n <= 128", "uint8", 0),
+        ("if x.struct_info.shape[0] > 1000:\n    raise ValueError", "int16", 0),
+        ("assert 30000 > params[i.name_hint].numpy().max()", "int16", 0),
+        ("assert (i.data.numpy() < 2**10).all()", "int16", 0),
+        ("assert all(d < 1 << 20 for d in infer_shape(x))", "int32", 0),
+        ("assert size < 1 << 7", "int8", 0),
+        ("assert size.bit_length() < 8", "int8", 0),
+        ("assert infer_shape(x)[0] < 200", "int8", 1),
+        ("assert infer_shape(x)[0] > 100", "int8", 1),
+        ("if infer_shape(x)[0] < 100:\n    raise ValueError", "int8", 1),
+        ("if strict:\n    assert infer_shape(x)[0] < 100", "int8", 1),
+        ("assert infer_shape(i)[0] < 100", "int8", 1),
+        ("assert len(infer_shape(x)) <= 4", "int32", 1),
+        ("assert x.ndim <= 4", "int32", 1),
+        ("assert attr['axis'] < 4", "int32", 1),
+        ("assert x.shape[1] > 8", "uint8", 1),
+        ("if attr.get('opset', 9) < 7:\n    raise ValueError", "int8", 1),
+        ("assert version != 31", "int32", 1),
+    ],
+)
+def test_a_range_check_must_bound_the_index(check, guard, dtype, count):
+    assert len(take_after(check, guard, dtype)) == count
+
+
+@pytest.mark.parametrize(
+    ("index", "count"),
+    [
+        ("r.bitwise_and(i, r.const(15, 'int64'))", 0),
+        ("r.mod(i, r.const(128, 'int64'))", 0),
+        ("i % r.const(16, 'int64')", 0),
+        ("r.minimum(r.const(100, 'int64'), i)", 0),
+        ("r.bitwise_and(i, r.const(128, 'int64'))", 1),
+        ("r.bitwise_and(i, r.const(-2, 'int64'))", 1),
+        ("r.mod(i, r.const(129, 'int64'))", 1),
+        ("r.mod(r.const(16, 'int64'), i)", 1),
+        ("r.mod(i, x)", 1),
+        ("r.mod(i, r.const(16, 'int64')) if wraps else i", 1),
+    ],
+)
+def test_arithmetic_that_bounds_the_index(check, index, count):
+    assert len(take_after(check, "", "int8", index)) == count
+
+
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [
+        ('mask = r.cast(i, "uint8")\nreturn r.adv_index([x, mask])', 0),
+        ('mask_index = r.cast(i, "uint8")\nreturn r.adv_index([x, mask_index])', 1),
+        ('quantized = r.cast(i, "uint8")\nreturn r.take(x, quantized)', 0),
+        ('lut = x\nreturn r.take(lut, r.cast(i, "uint8"))', 0),
+        ('return r.take(r.const(np.arange(256) / 2), r.cast(i, "uint8"))', 0),
+        ('return r.take(r.exp(r.const(levels(x.qnn_params))), r.cast(i, "uint8"))', 0),
+        ('assert not i.qnn_params\nreturn r.take(x, r.cast(i, "int8"))', 1),
+        ('return r.qnn.op.dequantize(r.take(x, r.cast(i, "int8")), scale, offset)', 1),
+        ('return r.take(r.qnn.op.dequantize(x, scale, offset), r.cast(i, "int8"))', 1),
+    ],
+)
+def test_bytes_are_for_masks_and_lookup_tables(check, body, count):
+    assert len(check(body)) == count

@@ -36,19 +36,29 @@ def check(workspace):
             "list(c.numpy())",
             "c.numpy().tolist()",
         ),
-        ("sizes = {{'h': {}}}\nr.ones([sizes['h'] - 1])", "c.numpy()[0]", "c.numpy()[0].item()"),
+        ("sizes = {{'h': {}}}\nr.ones([sizes['h'] - 1])", "c.numpy()[0]", "c.numpy()[0].tolist()"),
         ("r.zeros({})", "list(c.numpy() + 1)", "(c.numpy() + 1).tolist()"),
         ("r.zeros([1, *{}])", "c.numpy()[1:]", "c.numpy()[1:].tolist()"),
-        ("r.zeros([1, {} * 2])", "c.numpy()[0]", "c.numpy()[0].item()"),
+        ("r.zeros([1, {} * 2])", "c.numpy()[0]", "c.numpy()[0].tolist()"),
         ("r.zeros(list({}))", "c.numpy()[0]", "c.numpy()[0].tolist()"),
-        ("r.sum(x, {})", "c.numpy().astype(int)[0]", "c.numpy().astype(int)[0].item()"),
+        ("r.sum(x, {})", "c.numpy().astype(int)[0]", "c.numpy().astype(int)[0].tolist()"),
         ("h, w = {}\nr.image.resize2d(x, (h, w))", "c.numpy()", "c.numpy().tolist()"),
+        ("r.nn.pad(x, [(0, 0), {}])", "c.numpy()[0]", "c.numpy()[0].tolist()"),
+        ("r.nn.pad(x, tuple(map(tuple, {})))", "c.numpy()", "c.numpy().tolist()"),
+        ("r.nn.pad(x, list(zip({}, after)))", "c.numpy()[:4]", "c.numpy()[:4].tolist()"),
+        ("r.nn.pad(x, [*zip(before, {})])", "c.numpy()[:, 1]", "c.numpy()[:, 1].tolist()"),
+        ("r.nn.conv2d(x, k, padding=[{} // 2])", "c.numpy()[0]", "c.numpy()[0].tolist()"),
+        ("r.var('x', shape=[d * 2 for d in {}])", "t.ShapeAsNumpy()", "t.ShapeAsNumpy().tolist()"),
+        ("r.TensorType([1, *{}])", "c.numpy()", "c.numpy().tolist()"),
+        ("r.ones([*{}])", "np.array(t.ShapeAsNumpy())", "np.array(t.ShapeAsNumpy()).tolist()"),
+        ("s = t.ShapeAsNumpy()\nr.broadcast_to(x, {})", "s", "s.tolist()"),
+        ("r.reshape(x, newshape={})", "c.numpy() * 2", "(c.numpy() * 2).tolist()"),
         ("a = c.numpy()\nr.full(x, {})", "list(a)", "a.tolist()"),
         ("AttrCvt('tile', extras={{'reps': {}}})", "list(c.numpy())", "c.numpy().tolist()"),
         ("s, _ = try_infer_value(c, lambda a: {})\nr.ones(s)", "list(a)", "a.tolist()"),
         ("def read():\n    return {}\nr.ones(read())", "list(c.numpy())", "c.numpy().tolist()"),
         ("r.zeros({})", "tuple(t.ShapeAsNumpy())[1:]", "tuple(t.ShapeAsNumpy().tolist())[1:]"),
-        ("r.strided_slice(x, [0], [{}])", "t.ShapeAsNumpy()[0]", "t.ShapeAsNumpy()[0].item()"),
+        ("r.strided_slice(x, [0], [{}])", "t.ShapeAsNumpy()[0]", "t.ShapeAsNumpy()[0].tolist()"),
         (
             "h, w = {}\no = {{}}\no['padding'] = [h // 2, w // 2]\no['groups'] = int(g)\n"
             "r.nn.conv2d(x, k, **o)",
@@ -95,6 +105,14 @@ def test_reported_once_and_fixed(workspace, check, template, before, after):
         "r.ones(list(c.numpy().astype('int32')))",
         "r.ones(list(c.numpy().shape))",
         "r.ones([1] * c.numpy()[0])",
+        "r.ones(list(np.array(c.numpy(), dtype='int32')))",
+        "r.ones(list(np.array([1, 2])))",
+        "r.nn.pad(x, [tuple(map(int, p)) for p in c.numpy()])",
+        "r.nn.pad(x, list(zip(c.numpy().tolist(), after)))",
+        "r.var('x', shape=tuple(t.ShapeAsNumpy()))",
+        "np.var(x, 0, list(c.numpy()))",
+        "s = c.numpy() if static else c\nif isinstance(s, r.Expr):\n    r.ones(s)",
+        "s = c.numpy()\nif isinstance(s, np.ndarray):\n    s = s.tolist()\nr.ones(s)",
         "r.ones([sizes[c.numpy()[0]]])",
         "r.ones(to_int_list(t.ShapeAsNumpy()))",
         "r.ones([len(t.ShapeAsNumpy())])",
@@ -129,6 +147,11 @@ def test_not_reported(check, body):
         ("s = list(c.numpy())\nr.ones(s)\nr.const(s)", "dtype"),
         ("n = c.numpy()[0]\nr.ones([n], n.dtype)", "dtype"),
         ("r.nn.pad(x, [list(row * 2) for row in c.numpy()])", "row"),
+        ("r.nn.pad(x, [(0, 0), c.numpy()[0] * 2])", "row"),
+        ("h, w = c.numpy()\nr.nn.pad(x, [h, w + 1])", "row"),
+        ("p = c.numpy()[0]\nif (p > 0).any():\n    r.nn.pad(x, [p])", "NumPy"),
+        ("p = c.numpy()[0]\nr.ones([p[0, 1]])", "NumPy"),
+        ("r.ones(c.numpy() if static else [1])", "every path"),
     ],
 )
 def test_a_missing_fix_is_explained(check, body, reason):
@@ -204,6 +227,33 @@ def test_a_constant_in_a_wrapper(workspace, package, call):
     assert len(workspace.findings(*SELECT)) == 1
 
 
+@pytest.mark.parametrize("package", ["tvm/relay/op", "copied/op", None])
+@pytest.mark.parametrize(
+    ("call", "count"),
+    [
+        ("_make.zeros(shape, 'int8')", 1),
+        ("_make.crop_to(data, shape)", 1),
+        ("_make.rescale(data, scales)", 0),
+    ],
+)
+def test_wrappers_of_any_operator_in_any_folder(workspace, package, call, count):
+    folder = Path(package or ".")
+    if package:
+        workspace.write({f"{each}/__init__.py": "" for each in [folder, *folder.parents[:-1]]})
+    wrapper = f"""
+        from . import _make
+        from ..expr import Constant
+
+        def wrap(data, shape, scales):
+            if isinstance(shape, Constant):
+                shape = list(shape.data.numpy())
+                scales = list(scales.data.numpy())
+            return {call}
+    """
+    workspace.write({f"{folder}/wrappers.py": wrapper})
+    assert len(workspace.findings(*SELECT)) == count
+
+
 # `{}` is an array. The flag says whether TVM 0.27 treats its items otherwise than Python ints.
 RELAX_CALLS = [
     ("strided_slice(x, [2], [0], list({}))", True),
@@ -220,7 +270,20 @@ RELAX_CALLS = [
     ("nn.adaptive_avg_pool2d(x, {}[0])", True),
     ("nn.conv2d(x, x, padding={}[0])", True),
     ("image.resize2d(x, {}[0])", True),
+    ("nn.max_pool2d(x, 2, {}[0])", True),
+    ("nn.max_pool2d(x, 2, 1, {}[0])", True),
+    ("nn.avg_pool2d(x, 2, 1, 0, {}[0])", True),
+    ("nn.conv2d(x, x, {}[0])", True),
+    ("nn.conv2d(x, x, 1, 0, {}[0])", True),
+    ("strided_slice(x, [2], {}, [4])", True),
+    ("strided_slice(x, {}, [0], [1])", True),
+    ("reshape(x, {})", True),
+    ("zeros({}, 'float32')", True),
+    ("split(x, {})", True),
+    ("tile(x, {})", True),
     ("arange(0, {}[0])", True),
+    ("arange(0.0, {}[0], 0.5)", False),
+    ("arange(0, {}[0], 1 / 2)", False),
     ("arange(0, {}[0], dtype='int64')", False),
     ("sum(x, list({}))", False),
     ("concat([x, x], {}[0])", False),
