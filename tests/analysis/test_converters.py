@@ -129,3 +129,24 @@ def test_settings_override_both_ways(load):
 def test_parameters_start_after_the_context(context):
     [function] = ast.parse(f"def f({context}, inputs, attr): ...").body
     assert [each.arg for each in converter_parameters(function)] == ["inputs", "attr"]
+
+
+@pytest.mark.parametrize(
+    ("code", "frameworks"),
+    [
+        (
+            "def f(inputs, attr, params, mod):\n    return ops.abs(inputs[0])",
+            {Framework.TENSORFLOW},
+        ),
+        ("def f(self, node):\n    return ops.abs(self.env[node.args[0]])", {Framework.PYTORCH}),
+        (f"{CONVERTER}def f(self, key):\n    return self.env[key]", set()),
+    ],
+)
+def test_a_file_without_imports_shows_its_framework_by_convention(load, code, frameworks):
+    assert frontend(load(RELAY + code)).frameworks == frameworks
+
+
+def test_a_part_of_tvm_outside_its_frontends_is_no_converter_on_a_hint_alone(load):
+    code = RELAY + "def convert_layout(data):\n    return ops.negative(data)\n"
+    assert frontend(load(code, "tvm/frontend/a.py", ["tvm", "tvm/frontend"]))
+    assert not frontend(load(code, "tvm/contrib/a.py", ["tvm", "tvm/contrib"]))

@@ -84,3 +84,9 @@ def test_sources_hold_whatever_the_code_computes(seed):
         namespace["run"](flag)
 
     assert computed <= set(map(constant, sources(term))), term.module.source.text
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(10, 0), (150, None)])
+def test_searches_within_searches_give_up_before_the_stack_does(depth, expected):
+    lookups = "".join(f"i{n + 1} = [0, 1][i{n}]\n" for n in range(depth))
+    assert literal(marked(f"i0 = 0\n{lookups}here(i{depth})")) == expected

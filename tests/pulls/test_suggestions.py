@@ -193,3 +193,14 @@ def test_a_file_whose_lines_git_counts_otherwise_gets_no_inline_comment(pull):
     pull.run()
     assert pull.places == []
     assert "debug-print" in pull.summary
+
+
+def test_the_command_for_an_unsafe_fix_applies_it(pull):
+    code = TOPK.format(imported="infer_value").replace("except Exception", "except ValueError")
+    pull.open(package(), package(topk=code))
+    (body,) = (each["body"] for each in planned(pull) if "Unsafe fix" in each["body"])
+    (command,) = re.findall(r"```sh\nreviewer (.*)\n```", body)
+
+    pull.origin.run(*shlex.split(command))
+
+    assert "try_infer_value(" in pull.origin.read("frontend/topk.py")
