@@ -139,10 +139,11 @@ class SyntaxIndex:
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The run of statements that `statement` is one of."""
         owner = self._parents[statement]
+        start = statement.lineno, statement.col_offset
         blocks: Iterator[list[ast.stmt]] = (
-            getattr(owner, field, []) for field in ("body", "orelse", "finalbody")
+            getattr(owner, field, []) for field in ("finalbody", "orelse", "body")
         )
-        return next(block for block in blocks if statement in block)
+        return next(e for e in blocks if e and (e[0].lineno, e[0].col_offset) <= start)
 
 
 def past_ifs(syntax: SyntaxIndex, node: ast.AST) -> Iterator[ast.AST]:
