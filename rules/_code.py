@@ -1,7 +1,5 @@
 """Syntax helpers that several rules share."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 

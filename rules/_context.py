@@ -1,7 +1,5 @@
 """Which operators a piece of code converts, and what a finding's message calls it."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.analysis.terms import Term

@@ -1,7 +1,5 @@
 """A function's parameters, and how a call fails to fit them."""
 
-from __future__ import annotations
-
 import ast
 from typing import NamedTuple
 

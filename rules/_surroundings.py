@@ -1,7 +1,5 @@
 """What stands around a piece of code, read once for all the branches of a long `elif` chain."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from typing import TypeVar

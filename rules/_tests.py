@@ -1,7 +1,5 @@
 """Tells tests from library code."""
 
-from __future__ import annotations
-
 from reviewer.analysis import vocabulary
 from reviewer.analysis.vocabulary import words
 from reviewer.api import Definition, Module, per_module

@@ -1,7 +1,5 @@
 """Phrases that the messages of several rules share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 

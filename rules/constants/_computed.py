@@ -1,7 +1,5 @@
 """The supposition that an operand is known only at run time."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 

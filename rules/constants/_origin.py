@@ -1,7 +1,5 @@
 """What a name means at run time, through each import that leads to it."""
 
-from __future__ import annotations
-
 import ast
 from contextlib import suppress
 

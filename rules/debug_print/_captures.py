@@ -1,7 +1,5 @@
 """Finds the code of a file that captures output, or replaces `print` or the debugger."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

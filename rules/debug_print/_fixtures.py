@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from reviewer.analysis.pytest_model.arguments import required_arguments
 from reviewer.analysis.pytest_model.conftests import conftests
 from reviewer.analysis.pytest_model.decorators import Effect, is_fixture, marks_of
 from reviewer.analysis.pytest_model.fixtures import TVM_PLUGIN_NAMES
@@ -103,8 +104,5 @@ def _runs_foreign_code(module: Module, function: Function) -> bool:
 
 def _parameters(function: Function) -> set[str]:
     """Those that pytest supplies, which are the ones without a default."""
-    given = function.args
-    positional = given.args[: max(len(given.args) - len(given.defaults), 0)]
-    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
-    required = [*positional, *(each for each, default in named if default is None)]
-    return {each.arg for each in required} - {"self", "cls"}
+    positional, keyword_only = required_arguments(function, is_method=False)
+    return {each.arg for each in (*positional, *keyword_only)} - {"self", "cls"}

@@ -1,7 +1,5 @@
 """The fix that deletes a print or a debugger call."""
 
-from __future__ import annotations
-
 import ast
 import re
 

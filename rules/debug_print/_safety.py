@@ -1,7 +1,5 @@
 """Whether deleting a print or a debugger call is safe, judging without reading its callers."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.analysis.pytest_model.decorators import marks_of

@@ -1,7 +1,5 @@
 """Which code of a file runs under a `try`, a `with` or a decorator that may observe a print."""
 
-from __future__ import annotations
-
 import ast
 import re
 import sys

@@ -1,7 +1,5 @@
 """Follows a tensor forwards, for as long as it keeps its dtype."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from enum import Enum, auto

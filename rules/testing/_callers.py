@@ -1,7 +1,5 @@
 """Who uses a test file's functions: the file itself, its script part, and other files."""
 
-from __future__ import annotations
-
 import ast
 import re
 

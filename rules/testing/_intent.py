@@ -1,7 +1,5 @@
 """Whether a function was written as a test, and whether it is kept from pytest on purpose."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable

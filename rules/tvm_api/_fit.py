@@ -5,8 +5,6 @@ fails that is no slip, or more fails than slips would explain. Each file is judg
 gets the same answer whichever others are checked with it.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping, Set
 

@@ -3,8 +3,6 @@
 A frontend leans on dozens of TVM's files, and parsing them would take longer than all the rules.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """What a dotted name means in a TVM package, by reading as few of its files as will tell."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

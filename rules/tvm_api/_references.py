@@ -1,7 +1,5 @@
 """Each place where a frontend names something of TVM's, and those of them that would fail."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The parameters of a function or class of TVM's, read from its source."""
 
-from __future__ import annotations
-
 import ast
 from functools import lru_cache
 

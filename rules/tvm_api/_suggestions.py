@@ -1,7 +1,5 @@
 """What the author may have meant by a name that TVM lacks."""
 
-from __future__ import annotations
-
 import re
 from difflib import get_close_matches
 

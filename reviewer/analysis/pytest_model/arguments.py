@@ -15,7 +15,7 @@ from reviewer.analysis.syntax import Definition, Function, last_name
 def unsupplied_arguments(test: CollectedTest, module: Module) -> list[str]:
     """The required arguments for which pytest has no value. Any doubt leaves one out."""
     function = test.function
-    positional, keyword_only = _required(function, is_method=bool(test.classes))
+    positional, keyword_only = required_arguments(function, is_method=bool(test.classes))
     if not positional and not keyword_only:
         return []
     effect = _effect_on(test, module)
@@ -32,7 +32,8 @@ def unsupplied_arguments(test: CollectedTest, module: Module) -> list[str]:
     return [each.arg for each in missing]
 
 
-def _required(function: Function, is_method: bool) -> tuple[list[ast.arg], list[ast.arg]]:
+def required_arguments(function: Function, is_method: bool) -> tuple[list[ast.arg], list[ast.arg]]:
+    """The positional and the keyword-only parameters that have no default, less `self`."""
     spec, optional = function.args, defaults(function.args)
     has_self = is_method and "staticmethod" not in map(last_name, function.decorator_list)
     positional = [each for each in spec.posonlyargs + spec.args if each.arg not in optional]

@@ -1,7 +1,5 @@
 """Numbers that take the place of an operand when it is not a constant."""
 
-from __future__ import annotations
-
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

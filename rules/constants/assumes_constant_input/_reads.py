@@ -1,7 +1,5 @@
 """Code that works only on a constant."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Turns the statements that work on an inferred value into the helper's `on_success`."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The rewrite of a list that is inferred all or nothing."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.api import NoFix

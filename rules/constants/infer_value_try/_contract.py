@@ -1,7 +1,5 @@
 """Checks an existing helper, by following its code for each kind of call that a fix writes."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """What a piece of code does when it runs, and in which order."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Sequence
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """Whether an object is sure to have an attribute, or to accept one."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.api import Module, last_name, walk_scope

@@ -1,7 +1,5 @@
 """The fix for one `try`: its new code, the helper and the import."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Iterator

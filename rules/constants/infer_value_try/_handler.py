@@ -1,7 +1,5 @@
 """What a handler catches, and whether it needs the exception."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

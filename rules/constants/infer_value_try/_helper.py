@@ -1,7 +1,5 @@
 """Finds the shared helper, and writes or extends it where it falls short."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What kind of object an expression gives: a list, a dict, an integer, an instance or None."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Hashable, Iterator
 

@@ -1,7 +1,5 @@
 """Whether code can be moved out of its `try` without changing what happens on an error."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.api import Module, guards, is_bound

@@ -1,7 +1,5 @@
 """How a file names the helper, and the import that this takes."""
 
-from __future__ import annotations
-
 import ast
 import os
 from pathlib import Path

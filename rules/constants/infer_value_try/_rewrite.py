@@ -1,7 +1,5 @@
 """The code that replaces a `try`."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Runs a small function on symbols, to prove that it does what a fix expects of it."""
 
-from __future__ import annotations
-
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

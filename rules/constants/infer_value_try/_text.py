@@ -1,7 +1,5 @@
 """Copies code out of a `try` with its comments, and lays out new code as black would."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which variables a `try` sets, who reads them, and names for new ones."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count, takewhile

@@ -1,7 +1,5 @@
 """Whether a call's arguments fit the helper."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Whether the helper's `(value, succeeded)` is mistaken for the value."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

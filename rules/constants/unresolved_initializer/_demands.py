@@ -1,7 +1,5 @@
 """What a converter does with an operand that is a `relax.Var` where it hopes for a constant."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from enum import Enum

@@ -1,7 +1,5 @@
 """The fix: the operand goes through `get_constant` before it is tested."""
 
-from __future__ import annotations
-
 import ast
 from bisect import bisect_left
 from collections import defaultdict

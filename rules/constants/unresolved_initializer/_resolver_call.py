@@ -1,7 +1,5 @@
 """Whether `get_constant(operand, params)` can be called at some place."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.api import Binding, Module, NoFix, uses

@@ -1,7 +1,5 @@
 """What an integer is computed from."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """The fix: int64 for a value, and for everything that must have the same dtype."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator

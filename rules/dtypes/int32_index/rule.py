@@ -1,15 +1,9 @@
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
-from reviewer.analysis import vocabulary
-from reviewer.analysis.bounds import upper_bounds, whole_number
-from reviewer.analysis.conditions import Condition, Place, find_condition, tested_classes
-from reviewer.analysis.sources import source
-from reviewer.analysis.terms import Term, per_term
+from reviewer.analysis.conditions import Condition, find_condition
+from reviewer.analysis.terms import Term
 from reviewer.api import (
     IR,
     Example,
@@ -23,9 +17,7 @@ from reviewer.api import (
     rule,
     unpacks_arguments,
 )
-from reviewer.converters.idioms import arguments
 from reviewer.converters.kinds import Kind, Value
-from reviewer.converters.labels import names_given
 from reviewer.converters.operators import (
     CASTS,
     CONSTANTS,
@@ -38,11 +30,11 @@ from reviewer.converters.operators import (
     dtype_name,
     operators_with,
 )
-from reviewer.converters.ranges import Input, is_capped, largest, model_inputs
 from reviewer.converters.signatures import contexts
-from reviewer.converters.values import mentions, spelling, tracing, uses, values
+from reviewer.converters.values import mentions, uses
 
-from .._destinations import End, destinations, indexed_by
+from .._destinations import End, destinations
+from ._intent import bits_of, is_deliberate, is_int64
 from ._origins import Origin, origins
 from ._widening import follows_a_partner, narrow_dtype, result, widen
 
@@ -185,7 +177,7 @@ def int32_index(node: ast.Call, module: Module) -> Iterator[Finding]:
 def _finding(term: Term) -> Finding | None:
     call = describe(term)
     finding = _narrowing(call)
-    return finding if finding and not _is_subordinate(call) and not _is_deliberate(call) else None
+    return finding if finding and not _is_subordinate(call) and not is_deliberate(call) else None
 
 
 def _is_reported(cast: Term) -> bool:
@@ -259,8 +251,8 @@ def _narrows_index(call: Call, becomes_tensor: bool, frameworks: frozenset[Frame
     if not call.ir and not becomes_tensor and mentions(call.term, _is_numpy):
         return False
     # These have int32 indices unless the converter admits more.
-    is_as_declared = frameworks & _DECLARED_SIZES and _bits(call) == 32
-    return not is_as_declared or bool(find_condition(call.term, _names, _is_int64))
+    is_as_declared = frameworks & _DECLARED_SIZES and bits_of(call) == 32
+    return not is_as_declared or bool(find_condition(call.term, _names, is_int64))
 
 
 def _is_subordinate(call: Call) -> bool:
@@ -272,89 +264,6 @@ def _is_subordinate(call: Call) -> bool:
     return is_argument or bool(follows_a_partner(call.term))
 
 
-def _bits(call: Call) -> int:
-    return NARROW_INTEGERS.get(narrow_dtype(call), 64)
-
-
-def _is_deliberate(call: Call) -> bool:
-    """Whether the code has looked at the dtype or the range, or warns of what it does."""
-    term, bits = call.term, _bits(call)
-    if bits == 8 and (_is_named_as_bytes(term) or _indexes_lookup_table(term)):
-        return True
-    blocks = (module.syntax.block(module.syntax.statement(node)) for module, node in term.places)
-    warned = _blocks_that_warn(Term(term.module, term.module.tree), bits)
-    warns = any(each[0] in warned for each in blocks)
-    dtype = narrow_dtype(call)
-    return warns or bool(find_condition(term, _excuses, dtype)) or _fits(call, largest(dtype))
-
-
-def _fits(cast: Call, limit: int) -> bool:
-    """Whether arithmetic or a test bounds the value, or a test bounds the size that it indexes."""
-    if any(is_capped(each, limit) for each in cast.having(Role.CONVERTED)):
-        return True
-    indexed = frozenset(each for tensor in indexed_by(cast.term) for each in model_inputs(tensor))
-    own = frozenset(model_inputs(cast.term))
-    return bool(find_condition(cast.term, _bounds, (limit, own, indexed)))
-
-
-def _bounds(condition: Condition, index: tuple[int, frozenset[Input], frozenset[Input]]) -> bool:
-    (test, holds, place), (limit, own, indexed) = condition, index
-    is_sure = holds is not None and place is not Place.NESTED
-    for subject, bound in upper_bounds(test, bool(holds)) if is_sure else ():
-        origin = origins(subject)  # A rank or a length has none.
-        related = indexed if Origin.SIZE in origin else own
-        if origin and 0 < bound <= limit and not related.isdisjoint(model_inputs(subject)):
-            return True
-    return False
-
-
-def _is_named_as_bytes(term: Term) -> bool:
-    """Quantised values are bytes, and so are PyTorch's old masks. `mask_index` is neither."""
-    names = [*vocabulary.spellings(term.node), *names_given(term)]
-    kept = [each for each in names if not vocabulary.INDEX.fits(each)]
-    return vocabulary.MASK.fits(*kept) or vocabulary.QUANTIZED.fits(*kept)
-
-
-def _indexes_lookup_table(term: Term) -> bool:
-    """Bytes index a table that the converter makes. A tensor of the model may be any size."""
-    functions = [Term(module, module.syntax.function(node) or node) for module, node in term.places]
-    if any(_speaks_of(each, vocabulary.LOOKUP_TABLE) for each in functions):
-        return True
-    tables = indexed_by(term)
-    parts = (part for table in tables for e in values(table) for part in arguments(e.term))
-    is_full = any(mentions(each, _LimitOf("uint8")) for each in parts)
-    is_quantized = any(_speaks_of(each, vocabulary.QUANTIZED) for each in functions)
-    return (is_full or is_quantized) and not any(map(_model_tensors, tables))
-
-
-@tracing
-def _model_tensors(tensor: Value) -> list[Term] | list[Value]:
-    """The operands that a tensor is, or that operators make it of."""
-    if tensor.kind is Kind.CALL and (call := describe(tensor.term)).ir:
-        return [] if call.name in CONSTANTS else arguments(call.term)[:1]
-    return [tensor] if tensor.kind in (Kind.OPERAND, Kind.WEIGHT) else []
-
-
-@per_term
-def _speaks_of(function: Term, words: vocabulary.Words) -> bool:
-    return words.fits(getattr(function.node, "name", None), *vocabulary.spellings(function.node))
-
-
-def _excuses(condition: Condition, narrow: str) -> bool:
-    test, holds, place = condition
-    match (found := source(test)).node:
-        case ast.Compare(left, [ast.Eq() | ast.NotEq() as comparison], [right]):
-            dtype = dtype_name(found.at(right)) or dtype_name(found.at(left))
-            is_equal = isinstance(comparison, ast.Eq) == holds
-            admits_int64 = dtype == "int64" if is_equal else dtype in (narrow, "int32")
-            if admits_int64:
-                return False
-    if place is Place.AROUND and not tested_classes(test) and mentions(test, _is_dtype):
-        return True
-    is_range = mentions(test, _LimitOf(narrow)) and not mentions(test, _is_int64)
-    return is_range and place is not Place.NESTED
-
-
 def _names(condition: Condition, question: Callable[[Value], bool]) -> bool:
     return mentions(condition.test, question)
 
@@ -362,40 +271,6 @@ def _names(condition: Condition, question: Callable[[Value], bool]) -> bool:
 def _is_numpy(value: Value) -> bool:
     name = describe(value.term).name if value.kind is Kind.CALL else ""
     return value.kind is Kind.ARRAY or (name.startswith("numpy.") and name != "numpy.dtype")
-
-
-def _is_dtype(value: Value) -> bool:
-    is_function = value.kind in (Kind.CALL, Kind.OTHER)  # As `int` is.
-    return not is_function and vocabulary.NUMBER_TYPE.fits(spelling(value))
-
-
-def _is_int64(value: Value) -> bool:
-    return "int64" in spelling(value).lower()
-
-
-@dataclass(frozen=True)
-class _LimitOf:
-    """Asks whether a value names the dtype, its largest number or the next, or counts bits."""
-
-    dtype: str
-
-    def __call__(self, value: Value) -> bool:
-        name, limit = spelling(value).lower(), largest(self.dtype)
-        is_number = value.kind in (Kind.LITERAL, Kind.OTHER)
-        is_limit = is_number and whole_number(value.term) in (limit, limit + 1)
-        return is_limit or self.dtype in name or name == "bit_length"
-
-
-@per_term
-def _blocks_that_warn(file: Term, bits: int) -> set[ast.stmt]:
-    """The first statement of each block that has a warning about so many bits."""
-
-    def says_bits(value: Value) -> bool:
-        return str(bits) in spelling(value)
-
-    syntax, calls = file.module.syntax, file.module.names.calls("warn", "warning")
-    fitting = (each for each in calls if mentions(file.at(each), says_bits))
-    return {syntax.block(syntax.statement(each))[0] for each in fitting}
 
 
 def _meets_int32_constants() -> Fix:

@@ -1,7 +1,5 @@
 """The fix: `.tolist()`, which gives a Python number for a scalar and a list for a row."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from enum import Enum, auto

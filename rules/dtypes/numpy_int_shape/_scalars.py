@@ -1,7 +1,5 @@
 """Follows an argument backwards, to the NumPy arrays that its scalars were taken out of."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Which tensor of the model an array holds, and how tests come out if it has the shape [1]."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 

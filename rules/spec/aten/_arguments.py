@@ -1,7 +1,5 @@
 """What a converter does with the arguments of its PyTorch node."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from functools import cached_property

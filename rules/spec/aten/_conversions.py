@@ -1,7 +1,5 @@
 """Which function converts which PyTorch operators, according to the convert maps."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """PyTorch's signatures, from the data that scripts/aten_schemas.py writes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Which function converts which ONNX operator at which opsets, and what it reads."""
 
-from __future__ import annotations
-
 import ast
 from collections import defaultdict
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """Where a converter crashes when the node lacks an attribute or an input."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Attributes that a converter may leave unread, as they do not change what inference gives."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -1,7 +1,5 @@
 """Reports a mistake in a read, a slip, once for all the operators that share the code."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What ONNX says of each operator at each opset. scripts/onnx_schemas.py writes the data."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path

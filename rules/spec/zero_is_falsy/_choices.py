@@ -1,7 +1,5 @@
 """Code that keeps a value if it is truthy, and otherwise takes a default."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple

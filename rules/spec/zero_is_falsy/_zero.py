@@ -1,7 +1,5 @@
 """Whether 0 is a value that a model may give, and differs from the default."""
 
-from __future__ import annotations
-
 import ast
 
 from reviewer.analysis import vocabulary

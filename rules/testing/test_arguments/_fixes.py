@@ -1,7 +1,5 @@
 """The two ways to mend a test whose arguments only its callers supply."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Sequence
 from itertools import product

@@ -1,7 +1,5 @@
 """The ways in which a test comes to be left out."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

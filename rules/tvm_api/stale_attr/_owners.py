@@ -1,7 +1,5 @@
 """Which operators an `attrs` may belong to."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Hashable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Operators' attributes and operands, read from the C++ of the checkout under review."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

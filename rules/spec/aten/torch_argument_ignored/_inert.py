@@ -1,7 +1,5 @@
 """The arguments that a converter for inference may leave unread, and why."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

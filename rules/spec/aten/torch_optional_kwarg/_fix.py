@@ -1,7 +1,5 @@
 """Rewrites `node.kwargs["x"]` to find the argument wherever PyTorch puts it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 from itertools import islice

@@ -1,7 +1,5 @@
 """How a read by PyTorch's schema may still get another value than the model meant."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 
