@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from reviewer.analysis.guards import branches, swallows
@@ -60,8 +61,9 @@ def reaching(module: Module, read: ast.Name) -> list[Binding]:
 
 def only_value(module: Module, read: ast.AST | None) -> ast.expr | None:
     """What was assigned to the variable `read`, if one plain assignment alone reaches it."""
-    bindings = reaching(module, read) if isinstance(read, ast.Name) else []
-    return bindings[0].value if len(bindings) == 1 else None
+    merged = _merged(definition(module, read)) if isinstance(read, ast.Name) else ()
+    nodes = list(islice((each for each in merged if not isinstance(each, Merge)), 2))
+    return module.names._binding(nodes[0]).value if len(nodes) == 1 else None
 
 
 def readers(module: Module, defined: ast.Name | ast.arg | Merge) -> list[ast.Name | Merge]:
@@ -107,15 +109,15 @@ def unbound_steps(
     return known[bindings[0]]
 
 
-def _merged(start: ast.AST | None) -> set[ast.AST]:
-    """`start`, and all that is merged into it."""
+def _merged(start: ast.AST | None) -> Iterator[ast.AST]:
+    """`start`, and all that is merged into it, the nearest first."""
     pending = [start] if start else []
     found = set(pending)
-    while pending:
-        if isinstance(merge := pending.pop(), Merge):
-            pending += (each for each in merge.inputs if each not in found)
-            found.update(merge.inputs)
-    return found
+    for node in pending:  # The list grows as merges are opened.
+        yield node
+        if isinstance(node, Merge):
+            pending += (each for each in node.inputs if each not in found)
+            found.update(node.inputs)
 
 
 def _is_certain(module: Module, binding: Binding) -> bool:

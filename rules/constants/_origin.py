@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reviewer.analysis.names import join_dotted, split_dotted, star_statements
 from reviewer.analysis.pytest_model.reading import strings
-from reviewer.api import Module, Symbol, is_bound, last_name
+from reviewer.api import Module, Symbol, is_bound, last_name, per_module
 
 _MAX_HOPS = 8
 # Picks the files to parse: an attribute that is neither called nor looked into, or a quoted name.
@@ -86,10 +86,15 @@ def is_patched(module: Module, name: str) -> bool:
 def _replaces(module: Module, name: str) -> bool:
     """By `other.name = ...`, or with the name as a string, as `setattr` and `globals()` take it."""
     stores = (each for each in module.syntax.attributes(name) if not isinstance(each.ctx, ast.Load))
-    quoted = (each for each in module.syntax.nodes(ast.Constant) if each.value == name)
-    return any(last_name(each.value) not in ("self", "cls") for each in stores) or any(
-        isinstance(module.syntax.parent(each), ast.Call | ast.Subscript) for each in quoted
+    return any(last_name(each.value) not in ("self", "cls") for each in stores) or (
+        name in _passed_constants(module)
     )
+
+
+@per_module
+def _passed_constants(module: Module) -> set[object]:
+    nodes, parent = module.syntax.nodes(ast.Constant), module.syntax.parent
+    return {each.value for each in nodes if isinstance(parent(each), ast.Call | ast.Subscript)}
 
 
 def _is_function(found: Symbol | str, hops: int) -> bool:

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import permutations
 
 from reviewer.analysis.flow import Merge
+from reviewer.analysis.guards import entered
 from reviewer.analysis.sources import identity, literal, source
 from reviewer.analysis.terms import Found, Key, Term, transitive
 from reviewer.api import (
     IR,
+    Definition,
     Edit,
     Fix,
     Module,
     NoFix,
     Position,
     Span,
-    guards,
     insert,
     only_value,
     per_module,
@@ -197,13 +198,22 @@ def _is_narrow(call: Call) -> bool:
 def _guard_dtypes(*calls: Call) -> Iterator[Term]:
     """The int32 in `if dtype != "int32":` around a cast to that dtype."""
     for call in (each for each in calls if each.name in CASTS):
-        for test, holds, owner in guards(call.term.module, call.node, earlier_exits=False):
-            match test:
-                case ast.Compare(left, [ast.NotEq() | ast.Eq() as how], [right]):
-                    for tested, dtype in permutations(map(call.term.at, (left, right))):
-                        is_other = isinstance(how, ast.NotEq) == holds
-                        is_guard = is_other and dtype_name(dtype) == narrow_dtype(call)
-                        yield from [dtype] if is_guard and _is_about(call, tested, owner) else []
+        for tested, dtype, owner in _dtype_tests(call.term.whole, narrow_dtype(call)):
+            yield from [dtype] if _is_about(call, tested, owner) else []
+
+
+@transitive
+def _dtype_tests(term: Term, narrow: str) -> Iterator[Term | tuple[Term, Term, ast.AST]]:
+    """The branches around `term` for other dtypes than `narrow`: both sides, and the `if`."""
+    if (parent := term.parent) is None or isinstance(parent, Definition | ast.Lambda):
+        return
+    for test, holds, owner in entered(parent, term.node):
+        match test:
+            case ast.Compare(left, [ast.NotEq() | ast.Eq() as how], [right]):
+                for tested, dtype in permutations(map(term.at, (left, right))):
+                    if isinstance(how, ast.NotEq) == holds and dtype_name(dtype) == narrow:
+                        yield tested, dtype, owner
+    yield term.at(parent)
 
 
 def _is_about(cast: Call, tested: Term, branch: ast.AST) -> bool:
