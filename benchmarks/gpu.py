@@ -1,4 +1,4 @@
-"""Shows in one run all that only a real GPU can, and prints the table for docs/benchmarks.md.
+"""Shows in one run all that only a real GPU can, and prints the results as a table.
 
 Usage: python -m benchmarks.gpu [--rehearse]
 
@@ -95,9 +95,11 @@ def _audit(checkout: Checkout, *options: str) -> Row:
     audit = Audit.of(audit_from_json(done.stdout))
     only_there = [each for each in audit.failures if each.target == "cuda" and each.is_right_on_cpu]
     kinds = Counter(each.kind for each in only_there)
+    symptoms = ", ".join(f"{number} {kind}" for kind, number in kinds.items()) or "none"
     result = (
         f"Of {audit.cases} cases, {sum(each.ran_on_gpu for each in audit.operators)} ran on the GPU"
-        f" and {sum(each.cases for each in only_there)} fail only for CUDA, as {dict(kinds)}."
+        f" and {sum(each.cases for each in only_there)} fail only for CUDA."
+        f" Their symptoms: {symptoms}."
     )
     return f"`probe {' '.join(options)}`", " ".join([result, *audit.problems])
 
