@@ -20,6 +20,16 @@ def assigned_values(module: Module, name: str) -> Iterator[ast.expr]:
             yield from filter(None, [statement.value])
 
 
+@per_module
+def stored_attributes(module: Module) -> dict[str, list[int]]:
+    """The lines that assign to an attribute of each name."""
+    lines: dict[str, list[int]] = {}
+    for node in module.syntax.nodes(ast.Attribute):
+        if type(node.ctx) is ast.Store:
+            lines.setdefault(node.attr, []).append(node.lineno)
+    return lines
+
+
 def definitions(module: Module, name: str | None) -> list[Definition]:
     """Each function, method and class of that name in the file."""
     return _definitions(module).get(name, [])

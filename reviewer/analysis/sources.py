@@ -13,6 +13,7 @@ from reviewer.analysis.containers import changes_before
 from reviewer.analysis.flow import Merge, definition
 from reviewer.analysis.helpers import enter, given, returned
 from reviewer.analysis.module import Module, per_module
+from reviewer.analysis.references import stored_attributes
 from reviewer.analysis.syntax import Comprehension, Definition, last_name, past_ifs
 from reviewer.analysis.terms import Found, Frame, Key, Term, per_term, transitive
 
@@ -79,7 +80,7 @@ def identity(term: Term) -> Hashable:
         if not isinstance(node := found.node, ast.Attribute):
             root = node.id if isinstance(node, ast.Name) else (node, found.frames)
             return root, path, *fields.values()
-        stores = _stored_attributes(found.module).get(node.attr, [])
+        stores = stored_attributes(found.module).get(node.attr, [])
         fields[found] = node.attr, sum(line < node.lineno for line in stores), path
         term = found.at(node.value)
     return object()  # A variable that is only ever computed from itself.
@@ -303,16 +304,6 @@ def _listed(term: Term, items: list[ast.expr]) -> Iterator[Term]:
 
 
 @per_module
-def _stored_attributes(module: Module) -> dict[str, list[int]]:
-    """The lines that assign to an attribute of each name."""
-    lines: dict[str, list[int]] = {}
-    for node in module.syntax.nodes(ast.Attribute):
-        if type(node.ctx) is ast.Store:
-            lines.setdefault(node.attr, []).append(node.lineno)
-    return lines
-
-
-@per_module
 def _class_constants(module: Module) -> dict[str, ast.expr]:
     """Class attributes that the file sets once. An empty one waits for a subclass to set it."""
     found: dict[str, list[ast.expr]] = {}
@@ -325,6 +316,6 @@ def _class_constants(module: Module) -> dict[str, ast.expr]:
     return {
         name: values[0]
         for name, values in found.items()
-        if len(values) == 1 and name not in _stored_attributes(module)
+        if len(values) == 1 and name not in stored_attributes(module)
         if getattr(values[0], "value", True) not in (None, "")
     }

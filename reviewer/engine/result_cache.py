@@ -66,12 +66,8 @@ def _installed_versions() -> Iterator[str]:
 def _files_of(package: str) -> Iterator[tuple[str, bytes]]:
     module = sys.modules[package]
     walked = (step for folder in getattr(module, "__path__", ()) for step in os.walk(folder))
-    files = [f"{top}/{e}" for top, _, names in walked for e in names if not e.endswith(".pyc")]
+    files = [Path(top, e) for top, _, names in walked for e in names if not e.endswith(".pyc")]
     # A pack that is one module keeps its helpers beside it.
-    for file in map(Path, sorted(files)) if files else _beside(module.__file__ or ""):
+    for file in sorted(files or Path(module.__file__ or "").parent.glob("*.py"), key=str):
         with suppress(OSError):
             yield file.name, file.read_bytes()
-
-
-def _beside(file: str) -> list[Path]:
-    return sorted(Path(file).parent.glob("*.py"))

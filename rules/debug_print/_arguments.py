@@ -3,7 +3,7 @@
 import ast
 import sys
 
-from reviewer.analysis.references import definitions
+from reviewer.analysis.references import definitions, stored_attributes
 from reviewer.api import Function, Module, is_bound, last_name, per_module, per_node
 
 from .._code import call_of, package_of
@@ -76,19 +76,13 @@ def _possible_property(node: ast.AST, module: Module) -> str | None:
     match node:
         case ast.Attribute(ast.Name("cls")):  # A class gives a property without running it.
             return None
-        case ast.Attribute(ast.Name("self"), name) if name in assigned_attributes(module):
+        case ast.Attribute(ast.Name("self"), name) if name in stored_attributes(module):
             return None
         case ast.Attribute(owner, name) if not call_of(module, node):  # `_acts` judges methods.
             return None if is_plain_data(owner, module) else name
         case ast.Call(ast.Name("hasattr"), [owner, wanted]) if not is_plain_data(owner, module):
             return ast.unparse(wanted).strip("'")
     return None
-
-
-@per_module
-def assigned_attributes(module: Module) -> set[str]:
-    nodes = module.syntax.nodes(ast.Attribute)
-    return {each.attr for each in nodes if isinstance(each.ctx, ast.Store)}
 
 
 def _fails_on_ordinary_values(node: ast.AST, module: Module) -> bool:

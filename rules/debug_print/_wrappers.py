@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from reviewer.analysis import vocabulary
-from reviewer.analysis.references import assigned_values, definitions
+from reviewer.analysis.references import assigned_values, definitions, stored_attributes
 from reviewer.analysis.syntax import past_ifs
 from reviewer.analysis.vocabulary import spellings
 from reviewer.api import (
@@ -21,7 +21,6 @@ from reviewer.api import (
 )
 
 from .._code import call_of, callee_of, package_of
-from ._arguments import assigned_attributes
 
 # Their decorators and context managers leave the output alone.
 _KNOWN_PACKAGES = {"mock", "numpy", "pytest", "torch", "tvm", "tvm_ffi", *sys.stdlib_module_names}
@@ -201,5 +200,5 @@ def _runs_anything(node: ast.AST, module: Module) -> bool:
         is_variable = not all(isinstance(each.node, Definition | ast.alias) for each in bindings)
         return is_variable or node.id in ("eval", "exec", "filter", "map")
     if isinstance(node, ast.Attribute):
-        return _is_member(node, module) and node.attr in assigned_attributes(module)
+        return _is_member(node, module) and node.attr in stored_attributes(module)
     return True

@@ -6,22 +6,14 @@ import ast
 from collections.abc import Iterator
 
 from reviewer.analysis.module import Module, per_module
-from reviewer.analysis.syntax import Definition
+from reviewer.analysis.syntax import walk_statements
 
 Namespace = ast.Module | ast.ClassDef
-_NOT_ENTERED = (*Definition.__args__, ast.Assign, ast.Expr, ast.Import, ast.ImportFrom)
 
 
 def statements(namespace: Namespace) -> Iterator[ast.stmt]:
     """What a module or class runs, in order, through its `if`s, `try`s, `with`s and loops."""
-    pending: list[ast.AST] = list(reversed(namespace.body))
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.stmt):
-            yield node
-        if not isinstance(node, _NOT_ENTERED):
-            for field in ("finalbody", "orelse", "handlers", "cases", "body"):
-                pending += reversed(getattr(node, field, ()))
+    return (each for each in walk_statements(*namespace.body) if isinstance(each, ast.stmt))
 
 
 def assigned(namespace: Namespace, name: str) -> list[ast.expr]:
